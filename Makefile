@@ -32,11 +32,11 @@ COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) -fPIC -pthread -MMD -MP
 unsanitized = $(filter-out -fsanitize% --coverage -fprofile-%,$(1))
 
 # libsidecar uses libc and libcrypto and nothing else; the probe uses only libc.
-RUNTIME_SOURCES := $(addprefix common/,digest.c dynamic.c file.c hasher.c progress.c report.c \
-	sniff.c status.c text.c verity.c workers.c) $(addprefix registry/,digests.c names.c \
+RUNTIME_SOURCES := $(addprefix common/,digest.c dynamic.c dynsym.c elf_image.c file.c hasher.c \
+	progress.c report.c sniff.c status.c text.c verity.c workers.c) $(addprefix registry/,digests.c names.c \
 	operations.c records.c registry.c rows.c system.c targets.c) $(wildcard verify/runtime/*.c)
 PROBE_SOURCES := $(wildcard verify/runtime/probe/*.c) \
-	$(addprefix common/,dynamic.c file.c report.c text.c) \
+	$(addprefix common/,dynamic.c elf_image.c file.c report.c text.c) \
 	$(addprefix verify/runtime/,cuda.c linker.c protocol.c sealed.c)
 TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES),$(wildcard common/*.c registry/*.c release/*.c \
 	verify/*.c verify/*/*.c pack/*.c))

@@ -1,119 +1,20 @@
 /* Reads a library's dynamic section. Every offset comes from the file and is checked against it. */
 #include "common/dynamic.h"
 
-#include <elf.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/elf_image.h"
 #include "common/file.h"
 
-#define MAX_ENTRIES 65536
 #define MAX_SEARCH_PATH MIB
 
-struct image {
-	int fd;
-	uint64_t size;
-	bool programs; /* whether one is acceptable */
-	Elf64_Phdr *segments;
-	size_t segment_count;
-	Elf64_Dyn *entries;
-	size_t entry_count;
-};
-
-static bool inside(const struct image *image, uint64_t offset, uint64_t size)
-{
-	return offset <= image->size && size <= image->size - offset;
-}
-
-static int read_segments(struct image *image, unsigned *machine)
-{
-	Elf64_Ehdr header = { 0 };
-	int error = sdc_read_at(image->fd, &header, MIN(sizeof(header), image->size), 0);
-	size_t size = header.e_phnum * sizeof(Elf64_Phdr);
-
-	if (error)
-		return error;
-	if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-		header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-		(header.e_type != ET_DYN && !(image->programs && header.e_type == ET_EXEC)))
-		return ENOEXEC;
-	/* Device code, such as AMD's code objects, is data that only looks like a library. */
-	if (header.e_machine == EM_CUDA || header.e_machine == EM_AMDGPU)
-		return ENOEXEC;
-	if (size == 0 || header.e_phentsize != sizeof(Elf64_Phdr) ||
-		!inside(image, header.e_phoff, size))
-		return EBADMSG;
-	*machine = header.e_machine;
-	image->segments = malloc(size);
-	if (!image->segments)
-		return ENOMEM;
-	image->segment_count = header.e_phnum;
-	return sdc_read_at(image->fd, image->segments, size, header.e_phoff);
-}
-
-/* Where the loader's @address is in the file, and how many of the segment's bytes follow it. */
-static int locate(const struct image *image, uint64_t address, uint64_t *offset, uint64_t *room)
-{
-	/* Backwards, since a later segment is mapped over an earlier one. */
-	for (size_t i = image->segment_count; i-- > 0;) {
-		const Elf64_Phdr *segment = &image->segments[i];
-		uint64_t into = address - segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && into < segment->p_filesz) {
-			*offset = segment->p_offset + into;
-			*room = segment->p_filesz - into;
-			return 0;
-		}
-	}
-	return EBADMSG;
-}
-
-static int read_entries(struct image *image)
-{
-	const Elf64_Phdr *table = NULL;
-	uint64_t offset, room;
-	size_t count;
-	int error;
-
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const Elf64_Phdr *segment = &image->segments[i];
-
-		if (segment->p_type == PT_LOAD && segment->p_filesz > 0 &&
-			!inside(image, segment->p_offset, segment->p_filesz))
-			return EBADMSG;
-		if (segment->p_type == PT_DYNAMIC)
-			table = segment;
-	}
-	/* A file of split debug information keeps the header and drops the table. */
-	if (!table || table->p_filesz == 0)
-		return ENOEXEC;
-	error = locate(image, table->p_vaddr, &offset, &room);
-	if (error)
-		return error;
-	count = MIN(MIN(room, table->p_filesz) / sizeof(Elf64_Dyn), MAX_ENTRIES);
-	image->entries = calloc(count + 1, sizeof(Elf64_Dyn));
-	if (!image->entries)
-		return ENOMEM;
-	error = sdc_read_at(image->fd, image->entries, count * sizeof(Elf64_Dyn), offset);
-	while (image->entries[image->entry_count].d_tag != DT_NULL)
-		image->entry_count++;
-	return error ? error : image->entry_count < count ? 0 : EBADMSG;
-}
-
-/* The value of the last entry with @tag, which is the one that the loader keeps; or 0. */
-static uint64_t value_of(const struct image *image, Elf64_Sxword tag)
-{
-	for (size_t i = image->entry_count; i-- > 0;) {
-		if (image->entries[i].d_tag == tag)
-			return image->entries[i].d_un.d_val;
-	}
-	return 0;
-}
-
-static int read_string(const struct image *image, uint64_t index, size_t limit, char **string)
+static int read_string(const struct sdc_image *image, uint64_t index, size_t limit, char **string)
 {
 	uint64_t offset, room;
-	int error = locate(image, value_of(image, DT_STRTAB) + index, &offset, &room);
+	int error =
+		sdc_image_locate(image, sdc_image_value(image, DT_STRTAB) + index, &offset, &room);
 	char *buffer;
 
 	if (error)
@@ -132,7 +33,7 @@ static int read_string(const struct image *image, uint64_t index, size_t limit, 
 	return error;
 }
 
-static int read_names(const struct image *image, struct sdc_dynamic *dynamic)
+static int read_names(const struct sdc_image *image, struct sdc_dynamic *dynamic)
 {
 	int error = 0;
 
@@ -176,19 +77,19 @@ static int read_names(const struct image *image, struct sdc_dynamic *dynamic)
 
 static int read_image(int fd, uint64_t size, bool programs, struct sdc_dynamic *dynamic)
 {
-	struct image image = { .fd = fd, .size = size, .programs = programs };
+	struct sdc_image image = { .fd = fd, .size = size, .programs = programs };
 	int error;
 
 	*dynamic = (struct sdc_dynamic){ 0 };
-	error = read_segments(&image, &dynamic->machine);
+	error = sdc_image_read_segments(&image);
+	dynamic->machine = image.machine;
 	if (!error)
-		error = read_entries(&image);
-	if (!error && !programs && (value_of(&image, DT_FLAGS_1) & DF_1_PIE))
+		error = sdc_image_read_entries(&image);
+	if (!error && !programs && (sdc_image_value(&image, DT_FLAGS_1) & DF_1_PIE))
 		error = ENOEXEC;
 	if (!error)
 		error = read_names(&image, dynamic);
-	free(image.entries);
-	free(image.segments);
+	sdc_image_free(&image);
 	return error;
 }
 
@@ -202,44 +103,47 @@ int sdc_dynamic_read_any(int fd, uint64_t size, struct sdc_dynamic *dynamic)
 	return read_image(fd, size, true, dynamic);
 }
 
-static int find_build_id(const struct image *image, const Elf64_Phdr *segment, uint64_t *id)
+int sdc_dynamic_read_path(const char *path, struct sdc_dynamic *dynamic)
+{
+	struct stat status = { 0 };
+	int fd, error = sdc_open_regular(AT_FDCWD, path, &fd, &status);
+
+	*dynamic = (struct sdc_dynamic){ 0 };
+	if (!error)
+		error = read_image(fd, (uint64_t)status.st_size, true, dynamic);
+	if (error)
+		sdc_dynamic_free(dynamic);
+	sdc_close(&fd);
+	return error;
+}
+
+static int find_build_id(const struct sdc_image *image, const Elf64_Phdr *segment, uint64_t *id)
 {
 	unsigned char notes[KIB];
-	size_t size = MIN(segment->p_filesz, sizeof(notes)), align = segment->p_align == 8 ? 8 : 4;
+	size_t size = MIN(segment->p_filesz, sizeof(notes));
 	int error = sdc_read_at(image->fd, notes, size, segment->p_offset);
+	const unsigned char *found = sdc_find_note(notes, error ? 0 : size, segment->p_align,
+		ELF_NOTE_GNU, NT_GNU_BUILD_ID, sizeof(*id));
 
-	for (size_t at = 0; !error && at + sizeof(Elf64_Nhdr) <= size;) {
-		const unsigned char *name = notes + at + sizeof(Elf64_Nhdr);
-		Elf64_Nhdr note;
-
-		memcpy(&note, notes + at, sizeof(note));
-		at = DIV_ROUND_UP(at + sizeof(note) + note.n_namesz, align) * align;
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
-			note.n_descsz >= sizeof(*id) && at + sizeof(*id) <= size &&
-			memcmp(name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0) {
-			for (size_t i = 0; i < sizeof(*id); i++)
-				*id = *id << 8 | notes[at + i];
-		}
-		at = DIV_ROUND_UP(at + note.n_descsz, align) * align;
-	}
+	for (size_t i = 0; found && i < sizeof(*id); i++)
+		*id = *id << 8 | found[i];
 	return error;
 }
 
 int sdc_dynamic_build_id(int fd, uint64_t size, uint64_t *id)
 {
-	struct image image = { .fd = fd, .size = size, .programs = true };
-	unsigned machine;
-	int error = read_segments(&image, &machine);
+	struct sdc_image image = { .fd = fd, .size = size, .programs = true };
+	int error = sdc_image_read_segments(&image);
 
 	*id = 0;
 	for (size_t i = 0; !error && !*id && i < image.segment_count; i++) {
 		const Elf64_Phdr *segment = &image.segments[i];
 
 		if (segment->p_type == PT_NOTE &&
-			inside(&image, segment->p_offset, segment->p_filesz))
+			sdc_image_has(&image, segment->p_offset, segment->p_filesz))
 			error = find_build_id(&image, segment, id);
 	}
-	free(image.segments);
+	sdc_image_free(&image);
 	return error == ENOEXEC || error == EBADMSG ? 0 : error;
 }
 

@@ -30,6 +30,9 @@ int sdc_dynamic_read(int fd, uint64_t size, struct sdc_dynamic *dynamic);
 /* The same, but it takes a dynamically linked program as well. */
 int sdc_dynamic_read_any(int fd, uint64_t size, struct sdc_dynamic *dynamic);
 
+/* The same for the file at @path. On failure @dynamic is empty. */
+int sdc_dynamic_read_path(const char *path, struct sdc_dynamic *dynamic);
+
 /* The first 8 bytes of a library's or program's GNU build ID, or 0. Returns 0 or an errno value. */
 int sdc_dynamic_build_id(int fd, uint64_t size, uint64_t *id);
 
