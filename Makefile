@@ -24,8 +24,9 @@ SYSTEM_LIBS := -pthread -ldl
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 PROBE := $(BUILD)/libexec/sidecar-probe
+PROBE_LIBRARY := $(BUILD)/probe/sidecar-probe.so
 BASE_FLAGS := -std=c11 -D_GNU_SOURCE -I. -Iinclude $(DEP_CFLAGS) $(WARNINGS) \
-	-DSDC_PROBE_PROGRAM='"$(PROBE)"'
+	-DSDC_PROBE_PROGRAM='"$(PROBE)"' -DSDC_PROBE_LIBRARY='"$(PROBE_LIBRARY)"'
 COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) -fPIC -pthread -MMD -MP
 
 # A sanitizer's runtime would take over the probe's signals and address space from the backend.
@@ -33,11 +34,12 @@ unsanitized = $(filter-out -fsanitize% --coverage -fprofile-%,$(1))
 
 # libsidecar uses libc and libcrypto and nothing else; the probe uses only libc.
 RUNTIME_SOURCES := $(addprefix common/,digest.c dynamic.c dynsym.c elf_image.c file.c hasher.c \
-	progress.c report.c sniff.c status.c text.c verity.c workers.c) $(addprefix registry/,digests.c names.c \
-	operations.c records.c registry.c rows.c system.c targets.c) $(wildcard verify/runtime/*.c)
+	progress.c report.c scratch.c sniff.c status.c text.c verity.c workers.c) \
+	$(addprefix registry/,digests.c names.c operations.c records.c registry.c rows.c system.c \
+	targets.c) $(wildcard verify/runtime/*.c)
 PROBE_SOURCES := $(wildcard verify/runtime/probe/*.c) \
 	$(addprefix common/,dynamic.c elf_image.c file.c report.c text.c) \
-	$(addprefix verify/runtime/,cuda.c linker.c protocol.c sealed.c)
+	$(addprefix verify/runtime/,alias.c cuda.c fork_guard.c linker.c proc.c protocol.c sealed.c)
 TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES),$(wildcard common/*.c registry/*.c release/*.c \
 	verify/*.c verify/*/*.c pack/*.c))
 
@@ -71,16 +73,22 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/settings
 
 $(BUILD)/probe/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(COMPILE) $(call unsanitized,$(CFLAGS)) -ffunction-sections -c $< -o $@
+	$(COMPILE) $(call unsanitized,$(CFLAGS)) -ffunction-sections -fvisibility=hidden -c $< -o $@
 
-$(PROBE): $(PROBE_OBJECTS)
+$(PROBE): $(filter-out %/hosted.o,$(PROBE_OBJECTS))
 	@mkdir -p $(@D)
 	$(CC) $(call unsanitized,$(CFLAGS) $(LDFLAGS)) -s -Wl,--gc-sections $^ $(SYSTEM_LIBS) -o $@
 
+$(PROBE_LIBRARY): $(filter-out %/main.o,$(PROBE_OBJECTS))
+	$(CC) $(call unsanitized,$(CFLAGS) $(LDFLAGS)) -shared -s -Wl,--gc-sections $^ $(SYSTEM_LIBS) \
+		-o $@
+
 # These embed other files with .incbin, which neither -MMD nor link-time optimisation can follow.
 $(call objects,verify/runtime/child.c): $(PROBE)
+$(call objects,verify/runtime/serve_probe.c): $(PROBE_LIBRARY)
 $(call objects,registry/source.c): $(wildcard include/*.h)
-$(call objects,verify/runtime/child.c registry/source.c): private EMBEDDING := -fno-lto
+$(call objects,verify/runtime/child.c verify/runtime/serve_probe.c registry/source.c): \
+	private EMBEDDING := -fno-lto
 
 $(STATIC_LIBRARY): $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)

@@ -11,6 +11,8 @@
 #include "verify/census.h"
 #include "verify/runtime/startup.h"
 
+#define MOST_OUTPUT MIB
+
 struct doctor {
 	struct sdc_command *command;
 	struct sdc_trial_settings settings;
@@ -18,6 +20,7 @@ struct doctor {
 	struct sdc_census census;
 	cJSON *gates;
 	int64_t since; /* when the last gate ended */
+	char output[MOST_OUTPUT + 1]; /* what the probes have printed */
 };
 
 static void show_gate(void *context, const char *name, int device, enum sidecar_status status)
@@ -39,6 +42,7 @@ static void show_gate(void *context, const char *name, int device, enum sidecar_
 	sdc_say(doctor->command, "  %-20s %-21s %8.1f ms", label, sidecar_status_name(status),
 		(double)(now - doctor->since) / 1000);
 	doctor->since = now;
+	fflush(stdout);
 }
 
 static enum sidecar_status pass(struct doctor *doctor, const char *gate, enum sidecar_status status)
@@ -142,10 +146,45 @@ static void show_next_step(struct sdc_command *command, const struct sidecar_err
 	sdc_say(command, "Next: %s", next);
 }
 
+static void show_output(struct doctor *doctor)
+{
+	struct sdc_command *command = doctor->command;
+	struct sdc_text all = { 0 };
+	char *rest = doctor->output, shown[4 * 200 + 1];
+
+	if (!rest[0])
+		return;
+	sdc_say(command, "The package printed%s:",
+		strlen(rest) >= MOST_OUTPUT - 1 ? " (the first MiB)" : "");
+	while (*rest) {
+		size_t length = MIN(strcspn(rest, "\n"), sizeof(shown) / 4);
+		char line[sizeof(shown) / 4 + 1];
+
+		snprintf(line, sizeof(line), "%.*s", (int)length, rest);
+		sdc_printable(shown, sizeof(shown), line);
+		sdc_say(command, "  %s", shown);
+		rest += length;
+		sdc_text_printf(&all, "%s%s", shown, *rest == '\n' ? "\n" : "");
+		rest += *rest == '\n';
+	}
+	sdc_json_string(&command->json, command->json.root, "output", all.failed ? "" : all.data);
+	sdc_text_free(&all);
+}
+
+/* Hashing takes long, and cannot change this; but a damaged package is still worth knowing of. */
+static void foretell(const struct doctor *doctor, const struct sdc_registry *registry)
+{
+	if (!registry->cuda || doctor->census.count > 0)
+		return;
+	sdc_say(doctor->command, "  It needs a GPU, so expect %s; its bytes are checked first",
+		sidecar_status_name(doctor->census.failure.status));
+	fflush(stdout);
+}
+
 static enum sidecar_status examine(struct doctor *doctor, const char *path)
 {
 	struct sdc_command *command = doctor->command;
-	struct sdc_startup startup = { .directory.fd = -1 };
+	struct sdc_startup startup = SDC_STARTUP_INIT;
 	const struct sidecar_error *cause = &command->report.verdict;
 	struct sdc_loaded loaded = { 0 };
 	enum sidecar_status status;
@@ -156,11 +195,17 @@ static enum sidecar_status examine(struct doctor *doctor, const char *path)
 	doctor->since = sdc_now_us();
 	status = pass(doctor, "registry", sdc_command_load(command, &loaded));
 	if (status == SIDECAR_OK)
+		foretell(doctor, &loaded.registry);
+	if (status == SIDECAR_OK)
 		status = pass(doctor, "files",
 			sdc_startup_begin(&startup, &loaded.registry, path, command->threads,
 				&command->report));
 	if (status == SIDECAR_OK)
 		status = sdc_startup_finish(&startup, &doctor->settings, &command->report);
+	for (size_t i = 0; i < startup.trials.count; i++)
+		sdc_child_stop(&startup.trials.each[i].child);
+	fflush(doctor->settings.log);
+	show_output(doctor);
 	/* Where some GPUs pass, what is left to do is for the first that does not. */
 	for (size_t i = 0; cause->status == SIDECAR_OK && i < startup.trials.count; i++)
 		cause = &startup.trials.each[i].verdict;
@@ -189,8 +234,13 @@ static enum sidecar_status run(struct sdc_command *command)
 	doctor->command = command;
 	status = sdc_command_trial(command, &doctor->settings, doctor->devices);
 	if (status == SIDECAR_OK) {
+		doctor->settings.log = fmemopen(doctor->output, MOST_OUTPUT, "w");
+		status = doctor->settings.log ? SIDECAR_OK : sdc_fail_memory(&command->report);
+	}
+	if (status == SIDECAR_OK) {
 		look_at_machine(doctor);
 		status = examine(doctor, sdc_option(&command->options, SDC_OPERAND));
+		fclose(doctor->settings.log);
 	}
 	free(doctor);
 	return status;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "registry/names.h"
 #include "registry/system.h"
 
 #define MAX_SHOWN 12
@@ -52,8 +53,11 @@ static void end(struct list *list)
 static bool is_supplied(const struct sdc_survey *survey, const char *soname)
 {
 	for (size_t f = 0; f < survey->count; f++) {
-		if (survey->files[f].dynamic.soname &&
-			strcmp(survey->files[f].dynamic.soname, soname) == 0)
+		const struct sdc_facts *file = &survey->files[f];
+		const char *own = file->dynamic.soname;
+
+		if ((own && strcmp(own, soname) == 0) ||
+			(file->dynamic.machine && sdc_name_match(file->name, own, soname)))
 			return true;
 	}
 	return false;

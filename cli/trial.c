@@ -4,6 +4,17 @@
 #define MAX_DEVICE 1023
 #define MAX_TIMEOUT 86400
 
+/* The binary that holds the registry, or else the one that serves the probe; or NULL. */
+static const char *host_of(const struct sdc_command *command)
+{
+	const char *registry = sdc_command_source(command).path;
+	struct sdc_dynamic dynamic;
+	bool is_binary = sdc_dynamic_read_path(registry, &dynamic) == 0;
+
+	sdc_dynamic_free(&dynamic);
+	return is_binary ? registry : sdc_option(&command->options, SDC_OPT_PROBE);
+}
+
 enum sidecar_status sdc_command_trial(
 	struct sdc_command *command, struct sdc_trial_settings *settings, int32_t *device)
 {
@@ -18,10 +29,12 @@ enum sidecar_status sdc_command_trial(
 		status = sdc_option_number(
 			options, SDC_OPT_TIMEOUT, 1, MAX_TIMEOUT, &seconds, report);
 	for (size_t i = 0; status == SIDECAR_OK && i < provided->count; i++) {
+		struct stat found;
 		uint64_t size;
 		int fd = -1;
 
-		status = sdc_open_input(provided->items[i], &fd, &size, report);
+		if (stat(provided->items[i], &found) != 0 || !S_ISDIR(found.st_mode))
+			status = sdc_open_input(provided->items[i], &fd, &size, report);
 		sdc_close(&fd);
 	}
 	*device = (int32_t)ordinal;
@@ -29,8 +42,11 @@ enum sidecar_status sdc_command_trial(
 		.devices = device,
 		.device_count = 1,
 		.timeout_ms = seconds * 1000,
-		.probe = sdc_option(options, SDC_OPT_PROBE),
-		.outside = { .provided = provided->items, .provided_count = provided->count },
+		.probe.path = sdc_option(options, SDC_OPT_PROBE),
+		.outside = { .host = host_of(command),
+			.package = sdc_option(options, SDC_OPT_STAGE),
+			.provided = provided->items,
+			.provided_count = provided->count },
 	};
 	return status;
 }

@@ -18,13 +18,19 @@ struct held {
 	} * findings;
 	size_t count;
 	bool lost;
+	struct sdc_report *urgent; /* gets notes at once, such as that of a long wait; or NULL */
 };
 
 static void keep(void *context, enum sdc_level level, const struct sidecar_error *error)
 {
 	struct held *held = context;
-	struct finding *findings = sdc_grow(held->findings, held->count, sizeof(*findings));
+	struct finding *findings;
 
+	if (held->urgent && level == SDC_NOTE) {
+		sdc_report_pass(held->urgent, level, error);
+		return;
+	}
+	findings = sdc_grow(held->findings, held->count, sizeof(*findings));
 	if (!findings) {
 		held->lost = true;
 		return;
@@ -33,9 +39,9 @@ static void keep(void *context, enum sdc_level level, const struct sidecar_error
 	findings[held->count++] = (struct finding){ level, *error };
 }
 
-static struct sdc_report *hold(struct held *held)
+static struct sdc_report *hold(struct held *held, struct sdc_report *urgent)
 {
-	*held = (struct held){ .report = SDC_REPORT_INIT };
+	*held = (struct held){ .report = SDC_REPORT_INIT, .urgent = urgent };
 	held->report.listener = keep;
 	held->report.context = held;
 	return &held->report;
@@ -125,7 +131,7 @@ static enum sidecar_status check_signature(struct sdc_command *command,
 		sdc_signers_free(&signers);
 		return status;
 	}
-	status = sdc_list_check_signature(list, NULL, &anyone, hold(&held));
+	status = sdc_list_check_signature(list, NULL, &anyone, hold(&held, NULL));
 	unchecked = status == SIDECAR_IO_ERROR;
 	pass_on(&held, unchecked ? SDC_WARNING : SDC_ERROR, report);
 	if (status == SIDECAR_OK)
@@ -171,7 +177,7 @@ static enum sidecar_status check_package(struct sdc_command *command,
 	 */
 	settings.watcher = (struct sdc_watcher){ note_gate, &trial_began };
 	status = sdc_verify_release(check->registry, release, command->threads,
-		smoke ? &settings : NULL, &check->result, hold(&held));
+		smoke ? &settings : NULL, &check->result, hold(&held, &command->report));
 	check->by_receipt = qualified && trial_began && has_no_device(check, status);
 	pass_on(&held, check->by_receipt ? SDC_NOTE : SDC_ERROR, &command->report);
 	return check->by_receipt ? SIDECAR_OK : status;
@@ -191,7 +197,7 @@ enum sidecar_status sdc_command_verify_release(
 	if (status != SIDECAR_OK)
 		return status;
 	/* These decide whether package code runs; but wrong bytes are the better reason to give. */
-	proven = check_signature(command, &release, &signer, hold(&proofs));
+	proven = check_signature(command, &release, &signer, hold(&proofs, NULL));
 	proven = sdc_worse(
 		proven, sdc_command_policy(command, check->registry, &acceptance, &proofs.report));
 	status = check_package(command, check, &release, check->settings && proven == SIDECAR_OK,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define FIRST_HIGH_DESCRIPTOR 10
@@ -110,6 +111,56 @@ enum sidecar_status sdc_read_file(
 	return status == SIDECAR_OK && text->failed ? sdc_fail_memory(report) : status;
 }
 
+bool sdc_is_file_at(int fd, const char *path)
+{
+	struct stat opened, named;
+
+	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
+		opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+bool sdc_is_same_file(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+		a.st_ino == b.st_ino;
+}
+
+bool sdc_path_is_within(const char *path, const char *folder)
+{
+	return sdc_starts_with(path, folder) && strchr("/", path[strlen(folder)]);
+}
+
+bool sdc_size_is_allowed(uint64_t size)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
+int sdc_duplicate(int fd, int *copy)
+{
+	*copy = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_HIGH_DESCRIPTOR);
+	return *copy >= 0 ? 0 : EMFILE;
+}
+
+int *sdc_descriptors_make(size_t count)
+{
+	int *fds = calloc(count + 1, sizeof(*fds));
+
+	for (size_t i = 0; fds && i < count; i++)
+		fds[i] = -1;
+	return fds;
+}
+
+void sdc_descriptors_free(int *fds, size_t count)
+{
+	for (size_t i = 0; fds && i < count; i++)
+		sdc_close(&fds[i]);
+	free(fds);
+}
+
 void sdc_close(int *fd)
 {
 	if (*fd >= 0)
@@ -123,8 +174,7 @@ int sdc_move_high(int *fd)
 
 	if (*fd >= FIRST_HIGH_DESCRIPTOR)
 		return 0;
-	moved = fcntl(*fd, F_DUPFD_CLOEXEC, FIRST_HIGH_DESCRIPTOR);
-	error = moved >= 0 ? 0 : EMFILE;
+	error = sdc_duplicate(*fd, &moved);
 	close(*fd);
 	*fd = moved;
 	return error;

@@ -33,6 +33,25 @@ int sdc_write_at(int fd, const void *buffer, size_t size, uint64_t offset);
 enum sidecar_status sdc_read_file(
 	const char *path, size_t limit, struct sdc_text *text, struct sdc_report *report);
 
+/* Whether @path leads to the very file that is open as @fd. */
+bool sdc_is_file_at(int fd, const char *path);
+
+/* Whether both paths lead to one file. */
+bool sdc_is_same_file(const char *first, const char *second);
+
+/* Whether @path is @folder or lies below it. Both are as realpath() gives them. */
+bool sdc_path_is_within(const char *path, const char *folder);
+
+/* Whether writing a file of @size bytes stays within `ulimit -f`, past which SIGXFSZ is raised. */
+bool sdc_size_is_allowed(uint64_t size);
+
+/* Another descriptor for @fd's file, above the low numbers. */
+int sdc_duplicate(int fd, int *copy);
+
+/* An array of @count descriptors, each -1; NULL without memory. Freeing closes them. */
+int *sdc_descriptors_make(size_t count);
+void sdc_descriptors_free(int *fds, size_t count);
+
 /* Closes *fd unless it is -1, and leaves it -1. */
 void sdc_close(int *fd);
 

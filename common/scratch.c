@@ -3,23 +3,34 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_DEPTH 64
+#define MAX_DEPTH 200
 
 static const char *_Atomic live[4];
 
 static void swap_live(const char *old, const char *new)
 {
 	for (size_t i = 0; i < ARRAY_LEN(live); i++) {
-		if (live[i] == old) {
-			live[i] = new;
+		const char *expected = old;
+
+		if (atomic_compare_exchange_strong(&live[i], &expected, new))
 			return;
-		}
 	}
+}
+
+void sdc_scratch_add(const char *path)
+{
+	swap_live(NULL, path);
+}
+
+void sdc_scratch_forget(const char *path)
+{
+	swap_live(path, NULL);
 }
 
 enum sidecar_status sdc_scratch_make(char path[PATH_MAX], struct sdc_report *report)
@@ -32,7 +43,7 @@ enum sidecar_status sdc_scratch_make(char path[PATH_MAX], struct sdc_report *rep
 		status = sdc_fail_errno(
 			report, errno, parent, "make a scratch folder here (TMPDIR names another)");
 	if (status == SIDECAR_OK)
-		swap_live(NULL, path);
+		sdc_scratch_add(path);
 	else
 		path[0] = '\0';
 	return status;
@@ -68,7 +79,7 @@ void sdc_scratch_remove(const char *path)
 {
 	if (path[0])
 		remove_folder(AT_FDCWD, path, 0);
-	swap_live(path, NULL);
+	sdc_scratch_forget(path);
 }
 
 void sdc_scratch_remove_all(void)

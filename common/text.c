@@ -81,6 +81,11 @@ bool sdc_ends_with(const char *text, const char *suffix)
 	return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
+int sdc_compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 bool sdc_made_of(const char *text, const char *allowed)
 {
 	return text[0] != '\0' && text[strspn(text, allowed)] == '\0';

@@ -23,6 +23,9 @@ void sdc_printable(char *out, size_t size, const char *text);
 bool sdc_starts_with(const char *text, const char *prefix);
 bool sdc_ends_with(const char *text, const char *suffix);
 
+/* For qsort() and bsearch() on an array of strings. */
+int sdc_compare_strings(const void *a, const void *b);
+
 /* Whether @text is not empty and has only characters of @allowed. */
 bool sdc_made_of(const char *text, const char *allowed);
 

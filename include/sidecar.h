@@ -2,8 +2,9 @@
  * libsidecar: loads an optional backend once its bytes match the registry and its smoke test has
  * passed in another process.
  *
- * Every function may be called from several threads. None prints, exits or installs a signal
- * handler, and none starts CUDA in the calling process unless SIDECAR_MAKE_CONTEXT asks for it.
+ * Every function may be called from several threads, from a library's constructor, after a fork,
+ * and on a stack of only 32 KiB. None prints, exits or installs a signal handler in the host, and
+ * none starts CUDA there unless SIDECAR_MAKE_CONTEXT asks for it.
  */
 #ifndef SIDECAR_H
 #define SIDECAR_H
@@ -78,7 +79,7 @@ struct sidecar_options {
 	int32_t device; /* the CUDA ordinal to test on */
 	uint32_t threads; /* for hashing; default: the cores that this process may use */
 	uint32_t timeout_ms; /* for the probe, from when the bytes match; default: 60000 */
-	uint64_t flags; /* SIDECAR_IN_PLACE, SIDECAR_MAKE_CONTEXT */
+	uint64_t flags; /* SIDECAR_IN_PLACE, SIDECAR_MAKE_CONTEXT, SIDECAR_SELF_PROBE */
 
 	/*
 	 * Several devices to test, in the place of @device. The package opens if it passes on any,
@@ -98,11 +99,20 @@ struct sidecar_options {
 
 	/* This same build's sidecar-probe, for systems that will not run a program from memory. */
 	const char *probe;
+
+	/*
+	 * A command to run as the probe, such as an interpreter and a script: a program's path, its
+	 * arguments, and NULL. It gets one more argument, and must call sidecar_serve_probe().
+	 */
+	const char *const *probe_command;
+
+	/* Folders, up to a NULL, in which libraries from outside the package are sought first. */
+	const char *const *library_folders;
 };
 
 /*
  * Load the libraries from the descriptors that were hashed, not from sealed copies. Processes then
- * share their pages and profilers find them, but nothing stops a later write to the files.
+ * share their pages and perf finds them, but nothing stops a later write to the files.
  */
 #define SIDECAR_IN_PLACE UINT64_C(1)
 
@@ -112,9 +122,23 @@ struct sidecar_options {
  */
 #define SIDECAR_MAKE_CONTEXT UINT64_C(2)
 
+/*
+ * Run this process's own executable as the probe, so that the smoke test has the host's symbols,
+ * allocator, sanitizer and library paths. main() must have called sidecar_serve_probe().
+ */
+#define SIDECAR_SELF_PROBE UINT64_C(4)
+
 /* clang-format off */
-#define SIDECAR_OPTIONS_INIT { sizeof(struct sidecar_options), 0, 0, 0, 0, NULL, NULL, 0, NULL, NULL }
+#define SIDECAR_OPTIONS_INIT \
+	{ sizeof(struct sidecar_options), 0, 0, 0, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL }
 /* clang-format on */
+
+/*
+ * For SIDECAR_SELF_PROBE and probe_command: call it first in main(). In an ordinary start it
+ * returns at once. In a process that was started as the probe, it does the probe's work and never
+ * returns.
+ */
+void sidecar_serve_probe(int argc, char **argv);
 
 struct sidecar;
 
@@ -165,6 +189,13 @@ enum sidecar_status sidecar_verify(const struct sidecar_record *registry, const 
  * sidecar_open() has bound them all; for any other name it is. Valid until sidecar_close().
  */
 void *sidecar_symbol(const struct sidecar *backend, const char *name);
+
+/*
+ * For a host that must load by path: a path for which dlopen() returns the package's library @file,
+ * which is verified and loaded already. NULL if the package has no such library. Valid until
+ * sidecar_close(), in this process and its forks.
+ */
+const char *sidecar_library_path(const struct sidecar *backend, const char *file);
 
 /*
  * Gives the bytes of the package file @name, copied and hashed again now; never a path to open.
@@ -228,7 +259,10 @@ enum sidecar_selection sidecar_select(const struct sidecar *backend,
 /* The reason in words. Never NULL. */
 const char *sidecar_selection_reason(enum sidecar_selection selection);
 
-/* Unloads the package. No other thread may still be using it. NULL is allowed. */
+/*
+ * Unloads the package. No other thread may still be using it. Libraries from outside the package,
+ * and thread-pool runtimes such as OpenMP's, stay loaded. NULL is allowed.
+ */
 void sidecar_close(struct sidecar *backend);
 
 /* "ok", "integrity-failed" and so on; "unknown" for a number that is no status. Never NULL. */

@@ -50,6 +50,7 @@ enum sidecar_row {
 	SIDECAR_ROW_OPERATION_FILE = 19,
 	SIDECAR_ROW_REQUIRE = 20,
 	SIDECAR_ROW_TEST = 21,
+	SIDECAR_ROW_HOST_SYMBOL = 22,
 };
 
 /* One row. Fields that its kind does not use are zero. */
@@ -92,6 +93,12 @@ struct sidecar_record {
 
 /* A dependency that is neither bundled nor a base system library. */
 #define SIDECAR_NEEDS(soname) SIDECAR_ROW_(NEEDS, soname, "", "", "", 0, 0)
+
+/*
+ * The host's own process supplies these symbols, a name or shell pattern. The package may leave
+ * them undefined, and the host's may replace the package's functions of those names.
+ */
+#define SIDECAR_HOST_SYMBOL(pattern) SIDECAR_ROW_(HOST_SYMBOL, pattern, "", "", "", 0, 0)
 
 /* Another name, such as "libcudnn_ops.so.9.19", under which the library in @file is opened. */
 #define SIDECAR_ALIAS(alias, file) SIDECAR_ROW_(ALIAS, file, alias, "", "", 0, 0)

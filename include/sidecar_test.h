@@ -32,7 +32,26 @@ struct sidecar_test {
 	 */
 	int (*file)(const struct sidecar_test *test, const char *name, const void **bytes,
 		size_t *size);
+
+	/*
+	 * Gives a symbol that one of the package's own libraries defines, or NULL. The registry
+	 * need not name it, and the test need not link to that library.
+	 */
+	void *(*symbol)(const struct sidecar_test *test, const char *name);
 };
+
+/*
+ * An ELF note that records sizeof(struct sidecar_test) in the library. Its tests get that value in
+ * @size, so they still find the size that they were compiled with when the struct has grown.
+ */
+#if defined(__ELF__) && defined(__GNUC__) && !defined(__CUDA_ARCH__)
+__asm__(".pushsection .note.sidecar, \"a\", %note\n"
+	".balign 4\n"
+	".long 8, 4, 1\n"
+	".asciz \"sidecar\"\n"
+	".long 40\n"
+	".popsection");
+#endif
 
 /*
  * Computes the results for the inputs that test->seed gives. *count is the room in @out on entry

@@ -1,6 +1,7 @@
 /* Writes a first registry from what the stage holds. */
 #include "pack/init.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,21 +23,42 @@ struct draft {
 	const struct sdc_staged **own; /* for each library of the request */
 	struct sdc_survey survey;
 	struct sdc_text text;
+	void *rows; /* a tsearch() tree of those in @text */
 	struct sdc_stub stub;
 	char smoke[SIDECAR_TEXT_SIZE - sizeof("_reference") + 1]; /* the test's name, once known */
 };
 
-static void add_row(struct draft *draft, const char *macro, const char *value)
+static int compare_rows(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+/* Adds a row unless it is there. @second may be NULL. */
+static void add_row_of(
+	struct draft *draft, const char *macro, const char *first, const char *second)
 {
 	struct sdc_text row = { 0 };
+	char **kept = NULL;
 
 	sdc_text_printf(&row, "\t%s(", macro);
-	sdc_text_c_string(&row, value);
+	sdc_text_c_string(&row, first);
+	if (second) {
+		sdc_text_printf(&row, ", ");
+		sdc_text_c_string(&row, second);
+	}
 	sdc_text_printf(&row, "),\n");
-	draft->text.failed |= row.failed;
-	if (!draft->text.failed && !strstr(draft->text.data, row.data))
+	if (!row.failed)
+		kept = tsearch(row.data, &draft->rows, compare_rows);
+	draft->text.failed |= !kept;
+	if (kept && *kept == row.data)
 		sdc_text_append(&draft->text, row.data, row.length);
-	sdc_text_free(&row);
+	else
+		sdc_text_free(&row);
+}
+
+static void add_row(struct draft *draft, const char *macro, const char *value)
+{
+	add_row_of(draft, macro, value, NULL);
 }
 
 static void make_identifier(char *text)
@@ -201,24 +223,31 @@ static void offer_ceilings(struct draft *draft)
 		sdc_text_printf(&draft->text, "\t/* SIDECAR_MAX_CUDA(%u), */\n", cuda / 1000);
 }
 
+static void add_need(struct draft *draft, const struct sdc_staged *file, const char *need)
+{
+	const struct sdc_staged *linked = sdc_stage_find_link(&draft->stage, need);
+
+	if (strchr(need, '/') || sdc_is_base_library(need) ||
+		sdc_stage_find_library(&draft->stage, need))
+		return;
+	if (linked) {
+		add_row_of(draft, "SIDECAR_ALIAS", need, linked->name);
+		return;
+	}
+	add_row(draft, "SIDECAR_NEEDS", need);
+	sdc_note(draft->report, file->name,
+		"needs %s, which is declared as the host's to supply; to bundle it, put it in the "
+		"stage and remove its SIDECAR_NEEDS row",
+		need);
+}
+
 static void add_needs(struct draft *draft)
 {
 	for (size_t i = 0; i < draft->stage.count; i++) {
 		const struct sdc_staged *file = &draft->stage.files[i];
 
-		for (size_t n = 0; sdc_staged_is_library(file) && n < file->dynamic.need_count;
-			n++) {
-			const char *need = file->dynamic.needs[n];
-
-			if (strchr(need, '/') || sdc_is_base_library(need) ||
-				sdc_stage_find_soname(&draft->stage, need))
-				continue;
-			add_row(draft, "SIDECAR_NEEDS", need);
-			sdc_note(draft->report, file->name,
-				"needs %s, which is declared as the host's to supply; to bundle "
-				"it, put it in the stage and remove its SIDECAR_NEEDS row",
-				need);
-		}
+		for (size_t n = 0; sdc_staged_is_library(file) && n < file->dynamic.need_count; n++)
+			add_need(draft, file, file->dynamic.needs[n]);
 	}
 }
 
@@ -349,7 +378,7 @@ static size_t tell_what_is_left(const struct sdc_init_request *request, struct s
 	struct sdc_report left = SDC_REPORT_INIT;
 	struct sdc_directory stage = { .fd = -1 };
 	struct sdc_loaded loaded = { 0 };
-	struct sdc_contents contents = { &loaded.registry, NULL, sdc_directory_fetch, &stage };
+	struct sdc_contents contents = sdc_directory_contents(&stage, &loaded.registry);
 
 	left.listener = warn_instead;
 	left.context = report;
@@ -412,6 +441,7 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 		result->left = tell_what_is_left(request, report) + (draft.stub.library[0] != 0);
 	else
 		sdc_stub_remove(&draft.stub);
+	tdestroy(draft.rows, free);
 	sdc_text_free(&draft.text);
 	sdc_survey_free(&draft.survey);
 	sdc_stage_free(&draft.stage);

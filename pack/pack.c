@@ -22,7 +22,7 @@ bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_part part)
 static enum sidecar_status audit(struct sdc_directory *stage, const struct sdc_archive_facts *facts,
 	struct sdc_text *sbom, struct sdc_report *report)
 {
-	struct sdc_contents contents = { stage->registry, NULL, sdc_directory_fetch, stage };
+	struct sdc_contents contents = sdc_directory_contents(stage, stage->registry);
 	enum sidecar_status status = sdc_directory_open_libraries(stage, &contents, report);
 
 	if (status == SIDECAR_OK)

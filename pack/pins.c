@@ -70,25 +70,20 @@ static enum sidecar_status vet_file(
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status vet_library(
-	const struct maker *maker, const struct sdc_staged *file, bool own)
+static enum sidecar_status vet_library(const struct maker *maker, const struct sdc_staged *file)
 {
 	const char *soname = file->dynamic.soname;
+	const char *name = soname && soname[0] ? soname : sdc_base_name(file->name);
 
-	if (!own && (!soname || !soname[0]))
-		return sdc_fail(maker->report, SIDECAR_CONTRACT_VIOLATED, file->name,
-			"is a bundled library with no SONAME, so another copy could be loaded in "
-			"its place; link it with -Wl,-soname,NAME, or name it in SIDECAR_LIBRARY "
-			"if it is your own");
 	if (soname && strlen(soname) >= SIDECAR_TEXT_SIZE)
 		return sdc_fail(maker->report, SIDECAR_LIMIT_EXCEEDED, file->name,
 			"its SONAME has more than %d bytes; link it with a shorter one",
 			SIDECAR_TEXT_SIZE - 1);
-	if (soname && sdc_is_never_bundled(soname))
+	if (sdc_is_never_bundled(name))
 		return sdc_fail(maker->report, SIDECAR_CONTRACT_VIOLATED, file->name,
 			"%s belongs to the user's driver or C library and cannot be bundled; "
 			"remove it",
-			soname);
+			name);
 	return SIDECAR_OK;
 }
 
@@ -106,6 +101,18 @@ static enum sidecar_status check_declared(const struct maker *maker)
 			status = sdc_fail(maker->report, SIDECAR_PACKAGE_INCOMPLETE, row->name,
 				"SIDECAR_LIBRARY names it, but it is not in %s; build it there",
 				maker->stage->path);
+	}
+	SDC_EACH_ROW (row, declared, SIDECAR_ROW_NEEDS) {
+		const struct sdc_staged *file = sdc_stage_find_link(maker->stage, row->name);
+
+		if (file && declared->smoke)
+			status = sdc_worse(status,
+				sdc_fail(maker->report, SIDECAR_CONTRACT_VIOLATED, file->name,
+					"is %s in the stage, but SIDECAR_NEEDS would take that "
+					"from "
+					"outside the package; replace the row with "
+					"SIDECAR_ALIAS(\"%s\", \"%s\")",
+					row->name, row->name, file->name));
 	}
 	for (size_t i = 0; i < declared->file_count; i++) {
 		const struct sdc_file *row = &declared->files[i];
@@ -154,7 +161,7 @@ static enum sidecar_status classify(struct maker *maker)
 		if (verdict == SIDECAR_OK && gets_pin(maker, file) &&
 			(own || (bundles && sdc_staged_is_library(file)))) {
 			maker->places[i].mark = WAITING;
-			verdict = vet_library(maker, file, own);
+			verdict = vet_library(maker, file);
 		}
 		status = sdc_worse(status, verdict);
 	}
@@ -167,7 +174,10 @@ static const struct sdc_staged *find_need(const struct maker *maker, const char 
 		if (strcmp(row->text[0], name) == 0)
 			return sdc_stage_find(maker->stage, row->name);
 	}
-	return sdc_stage_find_soname(maker->stage, name);
+	/* Pins that were made with such a row keep their order. A host corrects it as it loads. */
+	if (sdc_registry_row(maker->declared, SIDECAR_ROW_NEEDS, name))
+		return NULL;
+	return sdc_stage_find_library(maker->stage, name);
 }
 
 /* Places a library after all those that it needs. */

@@ -261,14 +261,36 @@ const struct sdc_staged *sdc_stage_find(const struct sdc_stage *stage, const cha
 	return bsearch(&key, stage->files, stage->count, sizeof(key), compare_staged);
 }
 
-const struct sdc_staged *sdc_stage_find_soname(const struct sdc_stage *stage, const char *soname)
+const struct sdc_staged *sdc_stage_find_library(const struct sdc_stage *stage, const char *name)
+{
+	enum sdc_name_match best = SDC_MATCH_NONE;
+	const struct sdc_staged *found = NULL;
+
+	for (size_t i = 0; i < stage->count; i++) {
+		const struct sdc_staged *file = &stage->files[i];
+		const char *soname = file->dynamic.soname;
+		enum sdc_name_match match;
+
+		if (!sdc_staged_is_library(file))
+			continue;
+		if (soname && strcmp(soname, name) == 0)
+			return file;
+		match = sdc_name_match(file->name, soname, name);
+		if (match > best) {
+			best = match;
+			found = file;
+		}
+	}
+	return found;
+}
+
+const struct sdc_staged *sdc_stage_find_link(const struct sdc_stage *stage, const char *name)
 {
 	for (size_t i = 0; i < stage->count; i++) {
 		const struct sdc_staged *file = &stage->files[i];
 
-		if (sdc_staged_is_library(file) && file->dynamic.soname &&
-			strcmp(file->dynamic.soname, soname) == 0)
-			return file;
+		if (file->same_as && strcmp(sdc_base_name(file->name), name) == 0)
+			return sdc_stage_find_library(stage, name) ? NULL : file->same_as;
 	}
 	return NULL;
 }

@@ -42,7 +42,10 @@ enum sidecar_status sdc_stage_hash(
 
 /* Each gives NULL where there is none. */
 const struct sdc_staged *sdc_stage_find(const struct sdc_stage *stage, const char *name);
-const struct sdc_staged *sdc_stage_find_soname(const struct sdc_stage *stage, const char *soname);
+/* The library that answers to @name, as in sdc_registry_library(). */
+const struct sdc_staged *sdc_stage_find_library(const struct sdc_stage *stage, const char *name);
+/* The library that only a link gives this @name. Links are not packed, so it needs an alias. */
+const struct sdc_staged *sdc_stage_find_link(const struct sdc_stage *stage, const char *name);
 
 /* Whether the file is a shared library under the name that it is packed with. */
 static inline bool sdc_staged_is_library(const struct sdc_staged *file)

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <wctype.h>
 
-#include "common/text.h"
+#include "common/file.h"
+#include "registry/system.h"
 
 const char *sdc_name_problem(const char *name)
 {
@@ -109,4 +110,19 @@ enum sidecar_status sdc_names_check_clashes(
 		freelocale(unicode);
 	free(names);
 	return status;
+}
+
+enum sdc_name_match sdc_name_match(const char *name, const char *soname, const char *wanted)
+{
+	const char *file = sdc_base_name(name);
+	bool named = soname && soname[0];
+
+	if (strcmp(file, wanted) == 0)
+		return named && sdc_is_base_library(wanted) ? SDC_MATCH_NONE : SDC_MATCH_FILE_NAME;
+	if (named || sdc_is_base_library(wanted) || !strstr(wanted, ".so") ||
+		!sdc_starts_with(file, wanted))
+		return SDC_MATCH_NONE;
+	file += strlen(wanted);
+	return file[0] == '.' && sdc_made_of(file, SDC_DIGITS ".") ? SDC_MATCH_LINK_NAME
+								   : SDC_MATCH_NONE;
 }

@@ -1,10 +1,12 @@
 /* Indexes a registry, and checks the rules that hold between its rows. */
 #include "registry/registry.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/file.h"
 #include "registry/names.h"
 #include "registry/operations.h"
 #include "registry/rows.h"
@@ -58,6 +60,43 @@ const struct sdc_file *sdc_registry_soname(const struct sdc_registry *registry, 
 			return file;
 	}
 	return NULL;
+}
+
+const struct sdc_file *sdc_registry_library(const struct sdc_registry *registry, const char *name)
+{
+	const struct sdc_file *found = sdc_registry_soname(registry, name);
+	enum sdc_name_match best = found ? SDC_MATCH_FILE_NAME : SDC_MATCH_NONE;
+
+	for (size_t i = 0; best < SDC_MATCH_FILE_NAME && i < registry->library_count; i++) {
+		const struct sdc_file *library = registry->libraries[i];
+		enum sdc_name_match match = sdc_name_match(library->name, library->soname, name);
+
+		if (match > best) {
+			best = match;
+			found = library;
+		}
+	}
+	return found;
+}
+
+const char *sdc_library_name(const struct sdc_file *library)
+{
+	return library->soname[0] ? library->soname : sdc_base_name(library->name);
+}
+
+bool sdc_registry_is_host_symbol(const struct sdc_registry *registry, const char *symbol)
+{
+	for (size_t i = 0; i < registry->host_symbol_count; i++) {
+		if (fnmatch(registry->host_symbols[i], symbol, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool sdc_registry_has_symbol(const struct sdc_registry *registry, const char *symbol)
+{
+	return bsearch(&symbol, registry->symbols, registry->symbol_count, sizeof(symbol),
+		sdc_compare_strings);
 }
 
 static enum sidecar_status count_rows(struct sdc_registry *registry, struct sdc_report *report)
@@ -190,6 +229,27 @@ static enum sidecar_status index_libraries(struct sdc_registry *registry, struct
 	return SIDECAR_OK;
 }
 
+static enum sidecar_status index_symbols(struct sdc_registry *registry, struct sdc_report *report)
+{
+	size_t count = 0;
+
+	/* No row names more than two. */
+	registry->symbols = calloc(2 * registry->count, sizeof(char *));
+	registry->host_symbols = calloc(registry->count, sizeof(char *));
+	if (!registry->symbols || !registry->host_symbols)
+		return sdc_fail_memory(report);
+	for (const struct sidecar_record *row = registry->records; row->kind != SIDECAR_ROW_END;
+		row++) {
+		for (size_t i = 0; sdc_row_symbol(row, i); i++)
+			registry->symbols[count++] = sdc_row_symbol(row, i);
+		if (row->kind == SIDECAR_ROW_HOST_SYMBOL)
+			registry->host_symbols[registry->host_symbol_count++] = row->name;
+	}
+	qsort(registry->symbols, count, sizeof(char *), sdc_compare_strings);
+	registry->symbol_count = count;
+	return SIDECAR_OK;
+}
+
 static enum sidecar_status check_library(
 	const struct sdc_registry *registry, const struct sdc_file *file, struct sdc_report *report)
 {
@@ -199,18 +259,15 @@ static enum sidecar_status check_library(
 		return invalid(report, file->name,
 			"pinned as a library, but the registry has no SIDECAR_LIBRARY; run "
 			"`sidecar pin`");
-	if (!file->own && !file->soname[0])
-		return invalid(report, file->name,
-			"a bundled library needs a SONAME; link it with one and run `sidecar pin`");
 	if (first && first != file)
 		return invalid(report, file->name,
 			"has the same SONAME as %s, %s; keep one of them", first->name,
 			file->soname);
-	if (sdc_is_never_bundled(file->soname))
+	if (sdc_is_never_bundled(sdc_library_name(file)))
 		return invalid(report, file->name,
 			"%s belongs to the user's driver or C library and cannot be bundled; "
 			"remove it",
-			file->soname);
+			sdc_library_name(file));
 	if (sdc_registry_row(registry, SIDECAR_ROW_NEEDS, file->soname))
 		return invalid(report, file->name,
 			"is bundled, and SIDECAR_NEEDS says that the host supplies %s; keep one of "
@@ -239,9 +296,9 @@ static enum sidecar_status check_alias(const struct sdc_registry *registry,
 {
 	const struct sdc_file *file = sdc_registry_file(registry, alias->name);
 
-	if (!file || !file->library || !file->soname[0])
+	if (!file || !file->library)
 		return invalid(report, alias->name,
-			"SIDECAR_ALIAS names it, but it is not pinned as a library with a SONAME; "
+			"SIDECAR_ALIAS names it, but it is not pinned as a library; "
 			"give the library's name in the stage");
 	if (!is_alias_free(registry, alias))
 		return invalid(report, alias->name,
@@ -285,6 +342,8 @@ static enum sidecar_status parse(const struct sidecar_record *records, bool pinn
 	if (status == SIDECAR_OK && pinned)
 		status = check_libraries(registry, report);
 	if (status == SIDECAR_OK && pinned)
+		status = index_symbols(registry, report);
+	if (status == SIDECAR_OK && pinned)
 		status = sdc_operations_index(registry, report);
 	return status;
 }
@@ -303,6 +362,8 @@ enum sidecar_status sdc_registry_parse_unpinned(const struct sidecar_record *rec
 
 void sdc_registry_free(struct sdc_registry *registry)
 {
+	free(registry->host_symbols);
+	free(registry->symbols);
 	free(registry->operations);
 	free(registry->libraries);
 	free(registry->files);

@@ -23,7 +23,7 @@ struct sdc_file {
 	/* Only for a file that is loaded as a library: */
 	bool library;
 	bool own; /* SIDECAR_LIBRARY names it; otherwise it is bundled */
-	const char *soname; /* may be "" in one of the package's own */
+	const char *soname; /* "" if it has none */
 	size_t order; /* its place in sdc_registry.libraries */
 };
 
@@ -41,6 +41,11 @@ struct sdc_registry {
 	size_t file_count;
 	struct sdc_file **libraries; /* in load order */
 	size_t library_count;
+
+	const char **symbols; /* all that the rows name, sorted; one may stand twice */
+	size_t symbol_count;
+	const char **host_symbols; /* the patterns of the SIDECAR_HOST_SYMBOL rows */
+	size_t host_symbol_count;
 
 	struct sdc_operation *operations; /* by family, and in each the most fitting first */
 	size_t operation_count;
@@ -74,6 +79,15 @@ const struct sidecar_record *sdc_registry_row(
 const struct sdc_file *sdc_registry_file(const struct sdc_registry *registry, const char *name);
 /* The library that has this SONAME, or this alias. */
 const struct sdc_file *sdc_registry_soname(const struct sdc_registry *registry, const char *soname);
+/* The library that answers to @name: by those first, and then by its file's name. */
+const struct sdc_file *sdc_registry_library(const struct sdc_registry *registry, const char *name);
+
+/* The name under which others link to @library: its SONAME, or without one its file's name. */
+const char *sdc_library_name(const struct sdc_file *library);
+
+/* Whether a row names @symbol as one of the package's; and whether as one of the host's. */
+bool sdc_registry_has_symbol(const struct sdc_registry *registry, const char *symbol);
+bool sdc_registry_is_host_symbol(const struct sdc_registry *registry, const char *symbol);
 
 /* Symbol number @index, from 0, of those that @row names; NULL past the last. */
 const char *sdc_row_symbol(const struct sidecar_record *row, size_t index);

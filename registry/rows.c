@@ -125,6 +125,13 @@ static const char *symbol_rule(const struct sidecar_record *row)
 	return NULL;
 }
 
+static const char *host_symbol_rule(const struct sidecar_record *row)
+{
+	if (sdc_made_of(row->name, SDC_LETTERS SDC_DIGITS "_.$*?[]!^-"))
+		return NULL;
+	return "give a symbol as `nm -D` shows it, without its version, or a shell pattern";
+}
+
 static const char *abi_rule(const struct sidecar_record *row)
 {
 	if (row->number[0] > UINT32_MAX)
@@ -294,6 +301,7 @@ static const struct kind {
 	[SIDECAR_ROW_OPERATION_FILE] = { "SIDECAR_OPERATION_FILE", .rule = name_rule },
 	[SIDECAR_ROW_REQUIRE] = { "SIDECAR_REQUIRE", require_rule, .numbers = 1, .single = true },
 	[SIDECAR_ROW_TEST] = { "SIDECAR_TEST", test_rule, .numbers = 1, .texts = 2, .real = true },
+	[SIDECAR_ROW_HOST_SYMBOL] = { "SIDECAR_HOST_SYMBOL", .rule = host_symbol_rule },
 };
 
 const char *sdc_row_macro(const struct sidecar_record *row)

@@ -5,7 +5,7 @@
 #include "registry/registry.h"
 
 /* One more than the highest enum sidecar_row. */
-#define SDC_ROW_KINDS (SIDECAR_ROW_TEST + 1)
+#define SDC_ROW_KINDS (SIDECAR_ROW_HOST_SYMBOL + 1)
 
 /* What the smoke test is called among the named tests. */
 #define SDC_SMOKE_NAME "smoke"

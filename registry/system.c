@@ -84,3 +84,9 @@ bool sdc_is_never_bundled(const char *soname)
 
 	return library && library->never_bundled;
 }
+
+bool sdc_is_c_library(const char *soname)
+{
+	return sdc_is_never_bundled(soname) && strcmp(soname, SDC_DRIVER_SONAME) != 0 &&
+		!sdc_starts_with(soname, "libnvidia-");
+}

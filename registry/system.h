@@ -24,4 +24,7 @@ bool sdc_is_base_library(const char *soname);
 /* Whether @soname is part of the driver or the C library, which a package cannot replace. */
 bool sdc_is_never_bundled(const char *soname);
 
+/* Whether @soname is part of the C library. */
+bool sdc_is_c_library(const char *soname);
+
 #endif

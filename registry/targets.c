@@ -185,6 +185,33 @@ unsigned sdc_cuda_for_target(struct sdc_target target)
 	return SDC_CUDA(13, 0);
 }
 
+unsigned sdc_cuda_of_soname(const char *soname)
+{
+	/* cuFFT, cuRAND, cuSOLVER, cuSPARSE and cuDNN have numbers of their own. */
+	static const char *const stems[] = { "libcudart.so.", "libcublas.so.", "libcublasLt.so.",
+		"libnvrtc.so.", "libnvJitLink.so.", "libcupti.so.", "libnppc.so." };
+
+	for (size_t i = 0; i < ARRAY_LEN(stems); i++) {
+		if (sdc_starts_with(soname, stems[i]))
+			return SDC_CUDA(
+				(unsigned)(strtoul(soname + strlen(stems[i]), NULL, 10) % 100), 0);
+	}
+	return 0;
+}
+
+unsigned sdc_cuda_major_of_variant(const char *variant)
+{
+	for (const char *at = variant; (at = strcasestr(at, "cu")); at += 2) {
+		const char *number = at + (strncasecmp(at, "cuda", 4) == 0 ? 4 : 2);
+
+		number += *number == '-' || *number == '_';
+		if ((at == variant || !strchr(SDC_LETTERS, at[-1])) && number[0] == '1' &&
+			strspn(number, SDC_DIGITS) >= 2)
+			return 10 + (unsigned)(number[1] - '0');
+	}
+	return 0;
+}
+
 unsigned sdc_driver_branch(unsigned cuda)
 {
 	for (size_t i = 0; i < ARRAY_LEN(releases); i++) {

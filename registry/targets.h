@@ -61,6 +61,12 @@ unsigned sdc_cuda_for_toolkit(unsigned toolkit);
 /* The same to know @target at all, whichever toolkit built it; 0 if any driver does. */
 unsigned sdc_cuda_for_target(struct sdc_target target);
 
+/* The CUDA version, to its major, that a library with this SONAME belongs to; or 0. */
+unsigned sdc_cuda_of_soname(const char *soname);
+
+/* The major version in a variant such as "cuda12", "cuda-12.4" or "cu128-avx2"; or 0. */
+unsigned sdc_cuda_major_of_variant(const char *variant);
+
 /* The first Linux driver branch, such as 550, that has @cuda; 0 if that is not known. */
 unsigned sdc_driver_branch(unsigned cuda);
 

@@ -84,7 +84,10 @@ static cJSON *add_dependent(struct bill *bill, const char *reference)
 
 static void add_need(struct bill *bill, cJSON *needs, const char *soname)
 {
-	const struct sdc_file *bundled = sdc_registry_soname(bill->registry, soname);
+	/* A declared name stays an outside one, so that a published SBOM keeps its bytes. */
+	const struct sdc_file *bundled = sdc_registry_row(bill->registry, SIDECAR_ROW_NEEDS, soname)
+		? NULL
+		: sdc_registry_library(bill->registry, soname);
 	struct reference reference;
 	char name[SIDECAR_NAME_SIZE];
 

@@ -103,7 +103,7 @@ class Injection(Project):
                             self.assertLessEqual(lines[-1][1], usual, "blocks of memory are left")
                         self.assertIn(lines[-1][2:], {(0, 0), (stuck, 0)},
                                       "descriptors or children are left")
-                    if way != signal.SIGKILL:
+                    if done.returncode not in (-signal.SIGKILL, -signal.SIGSEGV):
                         self.assertEqual(list(self.temporary.iterdir()), [])
                     seen.add(status)
                     check("ok" if status and message.endswith("ended in ok") else status)

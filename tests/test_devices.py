@@ -73,7 +73,7 @@ class Devices(Hosted):
         self.use_driver()
         for result, status in [(35, "driver-too-old"), (222, "driver-too-old"),
                                (209, "unsupported-device"), (719, "smoke-crashed"),
-                               (2, "smoke-failed")]:
+                               (2, "device-busy"), (1, "smoke-failed")]:
             self.assertEqual(self.both(status, str(result), env={"RESULT": str(result)}), [PROBE])
 
     def test_a_crash_that_the_backend_did_not_notice(self):

@@ -115,8 +115,7 @@ class Pin(Project):
 
     def test_libraries_that_cannot_be_bundled(self):
         self.pin_backend()
-        for soname, status, saying in [(False, "contract-violated", "no SONAME"),
-                                       ("libcuda.so.1", "contract-violated", "libcuda.so.1"),
+        for soname, status, saying in [("libcuda.so.1", "contract-violated", "libcuda.so.1"),
                                        ("libb.so", "registry-invalid", "same SONAME")]:
             self.library("stage/libd.so", "dependency.c", soname=soname)
             self.sidecar("pin", status=status, saying=["libd.so", saying])

@@ -96,7 +96,7 @@ manual: $(SIDECAR)
 
 # The runtime embeds the probe, so it does not compile without it.
 lint:
-	@$(BUILD_QUIETLY) $(PROBE)
+	@$(BUILD_QUIETLY) $(PROBE) $(PROBE_LIBRARY)
 	@scripts/lint.sh $(BASE_FLAGS) $(CMOCKA_CFLAGS)
 
 format:

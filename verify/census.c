@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "registry/system.h"
 #include "verify/runtime/talk.h"
 
 void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_census *census)
@@ -11,16 +12,18 @@ void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_censu
 	struct sdc_report report = SDC_REPORT_INIT;
 	struct sdc_child child = { 0 };
 	struct sdc_talk talk = { &child, NULL, &report, settings->timeout_ms, .file = NULL };
-	enum sidecar_status status =
-		sdc_talk_begin(&talk, sdc_child_start(&child, settings->probe), settings->probe);
+	enum sidecar_status status = sdc_talk_begin(
+		&talk, sdc_child_start(&child, &settings->probe), settings->probe.path);
+	struct sdc_message request = { .type = SDC_ASK_DEVICE };
 
+	if (!sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, request.text))
+		request.text[0] = '\0';
 	census->driver = (struct sdc_gpu){ .count = 1 };
 	census->count = 0;
 	talk.phase = SDC_IN_DRIVER;
 	while (status == SIDECAR_OK &&
 		census->count < MIN((size_t)census->driver.count, SDC_MAX_DEVICES)) {
-		struct sdc_message request = { SDC_ASK_DEVICE, .device = (int64_t)census->count };
-
+		request.device = (int64_t)census->count;
 		status = sdc_talk_ask(&talk, "starting", "the CUDA driver (cuInit)", &request, -1);
 		if (census->count == 0)
 			census->driver = talk.answer.gpu;

@@ -195,7 +195,7 @@ enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 {
 	struct check check = { registry, release, report,
 		.container = { registry, sdc_part_name(release, SDC_ARCHIVE), .fd = -1 },
-		.contents = { registry, NULL, sdc_member_fetch, &check.container } };
+		.contents = { registry, .fetch = sdc_member_fetch, .source = &check.container } };
 	bool smoke = settings && registry->smoke;
 	struct sdc_trials trials = { 0 };
 	enum sidecar_status status = open_parts(&check);

@@ -6,7 +6,7 @@
 #include "common/file.h"
 #include "registry/system.h"
 #include "verify/audit/rules.h"
-#include "verify/runtime/plan.h"
+#include "verify/runtime/needs.h"
 
 /* A file is copied to memory to be read, so one that is larger must show what it is by its name. */
 #define MAX_UNNAMED (256 * MIB)
@@ -169,6 +169,16 @@ enum sidecar_status sdc_audit(
 		if (!audit_library(&auditor, registry->libraries[i], contents->libraries[i]) &&
 			registry->libraries[i]->own)
 			symbols = false;
+	}
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS) {
+		const struct sdc_file *own = sdc_registry_library(registry, row->name);
+
+		if (own)
+			sdc_warn(report, SIDECAR_REGISTRY_INVALID, own->name,
+				"answers to %s itself, so the row SIDECAR_NEEDS(\"%s\") is "
+				"ignored; "
+				"remove that row",
+				row->name, row->name);
 	}
 	if (symbols)
 		sdc_audit_symbols(&auditor);

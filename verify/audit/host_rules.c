@@ -30,7 +30,7 @@ static void check_platform(struct sdc_auditor *auditor, const struct sdc_facts *
 				facts->dynamic.machine, declared));
 }
 
-/* A host loads from /proc/self/fd, so that is what $ORIGIN means. */
+/* In a host that has no writable folder, $ORIGIN is /proc/PID/fd. */
 static bool leaves_proc(const char *path)
 {
 	int depth = 3;
@@ -121,17 +121,6 @@ static void check_glibc(struct sdc_auditor *auditor, const struct sdc_facts *fac
 	}
 }
 
-static bool is_declared(const struct sdc_registry *registry, const char *symbol)
-{
-	for (size_t r = 0; r < registry->count; r++) {
-		for (size_t i = 0; sdc_row_symbol(&registry->records[r], i); i++) {
-			if (strcmp(sdc_row_symbol(&registry->records[r], i), symbol) == 0)
-				return true;
-		}
-	}
-	return false;
-}
-
 static void check_internals(struct sdc_auditor *auditor, const struct sdc_facts *facts)
 {
 	const struct sdc_names *names = &facts->symbols.overridable;
@@ -139,7 +128,7 @@ static void check_internals(struct sdc_auditor *auditor, const struct sdc_facts 
 	size_t count = 0;
 
 	for (size_t i = 0; !facts->dynamic.symbolic && i < names->count; i++) {
-		if (is_declared(auditor->registry, names->names[i]) ||
+		if (sdc_registry_has_symbol(auditor->registry, names->names[i]) ||
 			sdc_waiver(auditor, SDC_RULE_EXPORTS, names->names[i]))
 			continue;
 		if (count++ == 0)
@@ -168,8 +157,9 @@ static bool may_export(const struct sdc_auditor *auditor, const char *symbol)
 {
 	for (size_t i = 0; i < auditor->survey.count; i++) {
 		const struct sdc_facts *facts = &auditor->survey.files[i];
+		const struct sdc_file *file = sdc_registry_file(auditor->registry, facts->name);
 
-		if (sdc_registry_row(auditor->registry, SIDECAR_ROW_LIBRARY, facts->name) &&
+		if (file && file->own &&
 			(facts->problem || sdc_names_have(&facts->symbols.functions, symbol) ||
 				sdc_names_have(&facts->symbols.objects, symbol)))
 			return true;
@@ -200,25 +190,11 @@ void sdc_audit_symbols(struct sdc_auditor *auditor)
 	}
 }
 
-/* The major version in a variant such as "cuda12", "cuda-12.4" or "cu128-avx2"; or 0. */
-static unsigned labelled_major(const char *variant)
-{
-	for (const char *at = variant; (at = strcasestr(at, "cu")); at += 2) {
-		const char *number = at + (strncasecmp(at, "cuda", 4) == 0 ? 4 : 2);
-
-		number += *number == '-' || *number == '_';
-		if ((at == variant || !strchr(SDC_LETTERS, at[-1])) && number[0] == '1' &&
-			strspn(number, SDC_DIGITS) >= 2)
-			return 10 + (unsigned)(number[1] - '0');
-	}
-	return 0;
-}
-
 static void check_major(struct sdc_auditor *auditor, const char *file, const char *name,
 	const char *fact, unsigned major, enum sdc_level if_older)
 {
 	const struct sdc_registry *registry = auditor->registry;
-	unsigned label = labelled_major(registry->variant);
+	unsigned label = sdc_cuda_major_of_variant(registry->variant);
 
 	if (major && label && major != label)
 		sdc_find(auditor, major > label ? SDC_ERROR : if_older, SDC_RULE_CUDA_VERSION, name,

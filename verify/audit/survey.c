@@ -100,20 +100,6 @@ const char *sdc_survey_floor(const struct sdc_survey *survey, const char *family
 	return highest;
 }
 
-unsigned sdc_cuda_of_soname(const char *soname)
-{
-	/* cuFFT, cuRAND, cuSOLVER, cuSPARSE and cuDNN have numbers of their own. */
-	static const char *const stems[] = { "libcudart.so.", "libcublas.so.", "libcublasLt.so.",
-		"libnvrtc.so.", "libnvJitLink.so.", "libcupti.so.", "libnppc.so." };
-
-	for (size_t i = 0; i < ARRAY_LEN(stems); i++) {
-		if (sdc_starts_with(soname, stems[i]))
-			return SDC_CUDA(
-				(unsigned)(strtoul(soname + strlen(stems[i]), NULL, 10) % 100), 0);
-	}
-	return 0;
-}
-
 unsigned sdc_code_toolkit(const struct sdc_code *code, const char *file)
 {
 	unsigned newest = 0;

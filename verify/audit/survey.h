@@ -48,9 +48,6 @@ bool sdc_is_foreign_name(const char *name);
 /* The highest version of @family, such as "GLIBCXX", that any file asks for; or NULL. */
 const char *sdc_survey_floor(const struct sdc_survey *survey, const char *family);
 
-/* The CUDA version, to its major, that a library with this SONAME belongs to; or 0. */
-unsigned sdc_cuda_of_soname(const char *soname);
-
 /* The newest CUDA version that built the code of @file, or of any file for NULL; or 0. */
 unsigned sdc_code_toolkit(const struct sdc_code *code, const char *file);
 

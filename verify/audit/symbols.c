@@ -53,18 +53,13 @@ static void add_import(struct reader *reader, const char *version, const char *s
 	reader->failed |= !import->version || (symbol && !import->symbol);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void sort_and_merge(struct sdc_names *list)
 {
 	size_t kept = 1;
 
 	if (list->count == 0)
 		return;
-	qsort(list->names, list->count, sizeof(char *), compare_names);
+	qsort(list->names, list->count, sizeof(char *), sdc_compare_strings);
 	for (size_t i = 1; i < list->count; i++) {
 		if (strcmp(list->names[i], list->names[kept - 1]) == 0)
 			free(list->names[i]);
@@ -77,7 +72,7 @@ static void sort_and_merge(struct sdc_names *list)
 bool sdc_names_have(const struct sdc_names *names, const char *name)
 {
 	return names->count > 0 &&
-		bsearch(&name, names->names, names->count, sizeof(char *), compare_names);
+		bsearch(&name, names->names, names->count, sizeof(char *), sdc_compare_strings);
 }
 
 static Elf_Data *find_table(struct reader *reader, unsigned type, GElf_Shdr *header)

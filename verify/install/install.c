@@ -49,7 +49,7 @@ static enum sidecar_status find_target(struct site *site, const char *to)
 	return SIDECAR_OK;
 }
 
-/* With the lock held, any fresh folder is what a killed install left. */
+/* With the lock held, any fresh folder is from a killed install, or was kept for a host. */
 static void remove_leftovers(const struct site *site)
 {
 	DIR *folder = site->locked ? opendir(site->parent) : NULL;

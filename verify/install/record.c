@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "common/file.h"
 
-#define HEADING "sidecar-installed 1 "
 #define RECORD_LIMIT (256 * MIB)
 
 struct record {
@@ -30,7 +30,7 @@ enum sidecar_status sdc_record_write(
 
 	if (status == SIDECAR_OK)
 		status = sdc_join_path(path, folder, SDC_RECORD_NAME, report);
-	sdc_text_printf(&text, HEADING "%s\n", registry->release);
+	sdc_text_printf(&text, SDC_RECORD_HEADING "%s\n", registry->release);
 	for (size_t i = 0; i < registry->file_count; i++) {
 		if (sdc_starts_with(registry->files[i].name, SDC_RECORD_NAME))
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, registry->files[i].name,
@@ -53,11 +53,6 @@ enum sidecar_status sdc_record_write(
 	return status;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* A folder without a record has an empty one. */
 static enum sidecar_status read_record(
 	const char *folder, struct record *record, struct sdc_report *report)
@@ -69,7 +64,8 @@ static enum sidecar_status read_record(
 	if (status != SIDECAR_OK || lstat(path, &file) != 0 || !S_ISREG(file.st_mode))
 		return status;
 	status = sdc_read_file(path, RECORD_LIMIT, &record->text, report);
-	record->ours = status == SIDECAR_OK && sdc_starts_with(record->text.data, HEADING);
+	record->ours =
+		status == SIDECAR_OK && sdc_starts_with(record->text.data, SDC_RECORD_HEADING);
 	if (!record->ours)
 		return status;
 	strtok_r(record->text.data, "\r\n", &rest);
@@ -82,7 +78,7 @@ static enum sidecar_status read_record(
 		names[record->count++] = line;
 	}
 	if (record->names)
-		qsort(record->names, record->count, sizeof(*record->names), compare_names);
+		qsort(record->names, record->count, sizeof(*record->names), sdc_compare_strings);
 	return SIDECAR_OK;
 }
 
@@ -107,7 +103,7 @@ static bool is_listed(const struct record *record, const FTSENT *entry, const ch
 		return bsearch(
 			name, record->names, record->count, sizeof(char *), compare_with_folder);
 	return entry->fts_info == FTS_F &&
-		bsearch(&name, record->names, record->count, sizeof(char *), compare_names);
+		bsearch(&name, record->names, record->count, sizeof(char *), sdc_compare_strings);
 }
 
 /* Gives the name of something that is not ours in @foreign, or "". No link is followed. */
@@ -174,16 +170,38 @@ enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_repor
 		foreign);
 }
 
+/* If no host has locked the record, this does, in *lock. */
+static bool is_in_use(const char *folder, int *lock)
+{
+	char path[PATH_MAX];
+	struct stat unused;
+
+	if (snprintf(path, sizeof(path), "%s/" SDC_RECORD_NAME, folder) >= PATH_MAX ||
+		sdc_open_regular(AT_FDCWD, path, lock, &unused) != 0 ||
+		flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+		return false;
+	sdc_close(lock);
+	return true;
+}
+
 void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
 {
 	/* By now the outcome is settled, and failing to tidy up does not change it. */
 	struct sdc_report unheard = SDC_REPORT_INIT;
 	char foreign[PATH_MAX];
 	struct stat found;
+	int lock = -1;
 
 	if (lstat(folder, &found) != 0 || !S_ISDIR(found.st_mode))
 		return;
+	if (is_in_use(folder, &lock)) {
+		sdc_note(report, folder,
+			"keeps the old package for a host that is still using it; a later install "
+			"removes it");
+		return;
+	}
 	sweep(folder, true, foreign, &unheard);
+	sdc_close(&lock);
 	if (rmdir(folder) != 0)
 		sdc_warn(report, SIDECAR_IO_ERROR, folder,
 			"is left from an install, since %.300s could not be removed; look into it, "

@@ -2,9 +2,7 @@
 #ifndef SDC_RECORD_H
 #define SDC_RECORD_H
 
-#include "registry/registry.h"
-
-#define SDC_RECORD_NAME ".sidecar-installed"
+#include "verify/runtime/installed.h"
 
 /* The one other file that an install makes, and only while it is unpacking. */
 #define SDC_SCRATCH_NAME SDC_RECORD_NAME ".part"
@@ -15,7 +13,10 @@ enum sidecar_status sdc_record_write(
 /* Refuses a folder that holds anything that its record does not list. It need not exist. */
 enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_report *report);
 
-/* Removes what the record lists, and then the folder; or warns that something else is in it. */
+/*
+ * Removes what the record lists, and then the folder; or warns that something else is in it. A
+ * folder that a running host has locked stays.
+ */
 void sdc_record_remove_folder(const char *folder, struct sdc_report *report);
 
 #endif

@@ -26,7 +26,7 @@ static enum sidecar_status run_case(
 	const struct sidecar_record *row = cases->shard->row;
 	struct sdc_result *result = cases->result;
 	struct sdc_message request = { SDC_ASK_TEST, .device = device, .number = result->seed,
-		.index = index, .named = !sdc_shard_is_smoke(cases->shard), .real = row->real };
+		.index = index, .flag = !sdc_shard_is_smoke(cases->shard), .real = row->real };
 	enum sidecar_status status;
 
 	talk->deadline = sdc_now_ms() + talk->timeout_ms;
@@ -81,9 +81,9 @@ enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const stru
 	settings.examiner = (struct sdc_examiner){ run_cases, &cases };
 	if (shard->entry && shard->entry->timeout)
 		settings.timeout_ms = shard->entry->timeout * 1000;
+	settings.log = log;
+	settings.outside.package = runner->package.directory.path;
 	sdc_trials_begin(&trials, runner->scope->registry, &settings);
-	if (trials.count > 0)
-		trials.each->child.log = log;
 	status = sdc_trials_run(&trials, &runner->package.contents, &own);
 	sdc_trials_end(&trials);
 

@@ -215,7 +215,7 @@ static enum sidecar_status check_stage(const struct sdc_runner *runner, struct s
 	if (status == SIDECAR_OK)
 		status = sdc_directory_check_sizes(&stage, report);
 	if (status == SIDECAR_OK)
-		status = sdc_directory_check_bytes(&stage, NULL, report);
+		status = sdc_directory_check_bytes(&stage, report);
 	sdc_directory_close(&stage);
 	return status;
 }

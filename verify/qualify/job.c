@@ -150,15 +150,14 @@ enum sidecar_status sdc_job_open(struct sdc_job *job)
 	struct sdc_startup *package = &job->runner.package;
 	enum sidecar_status status;
 
-	job->runner =
-		(struct sdc_runner){ job->scope, &request->settings, .group = request->group };
+	job->runner = (struct sdc_runner){ job->scope, &request->settings,
+		.package = SDC_STARTUP_INIT, .group = request->group };
 	job->open = true;
 	status = sdc_directory_open(&package->directory, job->scope->registry, request->stage,
 		"put the pinned files in the stage (--stage), or run `sidecar pin` if the change "
 		"is meant",
 		request->threads, job->report);
-	package->contents = (struct sdc_contents){ job->scope->registry, NULL, sdc_directory_fetch,
-		&package->directory };
+	package->contents = sdc_directory_contents(&package->directory, job->scope->registry);
 	if (status == SIDECAR_OK)
 		status = sdc_directory_check_sizes(&package->directory, job->report);
 	return status == SIDECAR_OK ? sdc_startup_seal(package, job->report) : status;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/dynamic.h"
 #include "common/file.h"
 #include "verify/runtime/sealed.h"
 
@@ -18,7 +19,7 @@ struct image {
 	Elf64_Sym no_symbol;
 	Elf64_Word hash[4]; /* one empty bucket, and a chain for the null symbol */
 	struct strings {
-		char empty[8], soname[SIDECAR_TEXT_SIZE], needed[SIDECAR_TEXT_SIZE];
+		char empty[8], soname[SIDECAR_NAME_SIZE], needed[PATH_MAX];
 	} strings;
 };
 
@@ -54,20 +55,42 @@ static const struct image blank = {
 	.hash = { 1, 1 },
 };
 
-int sdc_alias_make(
-	const char *name, const struct sdc_file *library, struct sdc_file *alias, int *fd)
+void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_error *error)
 {
 	struct image image = blank;
-	int error = sdc_sealed_create(name, sizeof(image), false, fd);
 
 	snprintf(image.strings.soname, sizeof(image.strings.soname), "%s", name);
-	snprintf(image.strings.needed, sizeof(image.strings.needed), "%s", library->soname);
-	*alias = (struct sdc_file){
-		.name = name, .size = sizeof(image), .library = true, .soname = name
-	};
-	if (!error)
-		error = sdc_write_at(*fd, &image, sizeof(image), 0);
-	if (!error)
-		error = sdc_sealed_finish(*fd);
-	return error ? error : sdc_hash_file(*fd, sizeof(image), &alias->hashes);
+	snprintf(
+		image.strings.needed, sizeof(image.strings.needed), "%s", sdc_linker_name(library));
+	*error = (struct sdc_load_error){ .shortage = sdc_sealed_make(
+						  name, &image, sizeof(image), false, fd) };
+	return error->shortage ? NULL : sdc_linker_load(*fd, "", error);
+}
+
+/* It may be the work of another copy of libsidecar in this process, so it is known by its shape. */
+static void *open_target(void *alias)
+{
+	struct sdc_dynamic dynamic = { 0 };
+	char path[PATH_MAX];
+	struct stat status;
+	void *target = NULL;
+
+	if (sdc_starts_with(sdc_linker_name(alias), "/proc/") && sdc_linker_path(alias, path) &&
+		stat(path, &status) == 0 && (size_t)status.st_size <= sizeof(struct image) &&
+		sdc_dynamic_read_path(path, &dynamic) == 0 && dynamic.need_count == 1)
+		target = sdc_linker_resident(dynamic.needs[0]);
+	sdc_dynamic_free(&dynamic);
+	return target;
+}
+
+void *sdc_alias_resolve(const char *name, bool *aliased)
+{
+	void *named = sdc_linker_resident(name), *target = named ? open_target(named) : NULL;
+
+	if (aliased)
+		*aliased = target;
+	if (!target)
+		return named;
+	sdc_linker_close(named);
+	return target;
 }

@@ -1,14 +1,16 @@
 /*
  * Another name for a library: an empty library whose SONAME is that name, and which needs the real
- * one. dlopen() of the name then finds it loaded, and dlsym() reaches through it. cuDNN asks for
- * its parts as .so.9.19.0 before .so.9, so without one a copy on the library path would win.
+ * one by its path. The linker then finds the name loaded, and reaches the symbols through it.
+ *
+ * Without one, a copy on the library path would win. A library that has no SONAME is not found by
+ * its file's name even when it is loaded, and cuDNN asks for its parts as .so.9.19.0 before .so.9.
  */
 #ifndef SDC_ALIAS_H
 #define SDC_ALIAS_H
 
 #include <elf.h>
 
-#include "registry/registry.h"
+#include "verify/runtime/linker.h"
 
 #ifdef __aarch64__
 #define SDC_THIS_MACHINE EM_AARCH64
@@ -16,9 +18,16 @@
 #define SDC_THIS_MACHINE EM_X86_64
 #endif
 
-/* Gives the sealed library, and describes it in @alias, which keeps @name. Returns 0 or an errno
- * value. */
-int sdc_alias_make(
-	const char *name, const struct sdc_file *library, struct sdc_file *alias, int *fd);
+/*
+ * Gives the loaded @library the name @name, and returns the alias's handle or NULL. *fd is the
+ * alias's file, or -1. Keep it open while the alias is loaded, since debuggers read it.
+ */
+void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_error *error);
+
+/*
+ * A new handle for the loaded library that @name leads to, or NULL. *aliased, unless it is NULL,
+ * tells whether it leads there through an alias.
+ */
+void *sdc_alias_resolve(const char *name, bool *aliased);
 
 #endif

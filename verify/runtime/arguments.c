@@ -1,18 +1,27 @@
 /* Checks a host's arguments. */
 #include "verify/runtime/arguments.h"
 
-#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/file.h"
 #include "registry/records.h"
+#include "verify/runtime/fork_guard.h"
 #include "verify/runtime/linker.h"
 
 /* A struct this large is a size field that was never set. */
 #define MAX_STRUCT_SIZE 4096
 
-#define KNOWN_FLAGS (SIDECAR_IN_PLACE | SIDECAR_MAKE_CONTEXT)
+#define KNOWN_FLAGS (SIDECAR_IN_PLACE | SIDECAR_MAKE_CONTEXT | SIDECAR_SELF_PROBE)
+
+static atomic_bool serves_probe;
+
+void sdc_arguments_allow_self_probe(void)
+{
+	serves_probe = true;
+}
 
 bool sdc_read_sized(const void *given, size_t least, void *known, size_t size)
 {
@@ -51,6 +60,24 @@ static const char *devices_problem(const struct sidecar_options *options)
 	return NULL;
 }
 
+static const char *probe_problem(const struct sidecar_options *options)
+{
+	bool self = options->flags & SIDECAR_SELF_PROBE;
+
+	if (options->probe && (options->probe_command || self))
+		return "the probe option names another probe than probe_command or "
+		       "SIDECAR_SELF_PROBE; give one of them";
+	if (options->probe_command && !options->probe_command[0])
+		return "probe_command is empty; begin it with a program's path";
+	if ((self || options->probe_command) && getenv(SDC_PROBE_VARIABLE))
+		return "this process was started as the probe, and would start another; call "
+		       "sidecar_serve_probe() before anything is opened";
+	if (self && !options->probe_command && !serves_probe)
+		return "SIDECAR_SELF_PROBE would run this whole program again; call "
+		       "sidecar_serve_probe() first in main()";
+	return NULL;
+}
+
 static enum sidecar_status read_options(const struct sidecar_options *given,
 	struct sidecar_options *accepted, struct sdc_report *report)
 {
@@ -66,6 +93,8 @@ static enum sidecar_status read_options(const struct sidecar_options *given,
 			SIDECAR_VERSION);
 	if (devices_problem(&options))
 		return sdc_fail(report, SIDECAR_USAGE, NULL, "%s", devices_problem(&options));
+	if (probe_problem(&options))
+		return sdc_fail(report, SIDECAR_USAGE, NULL, "%s", probe_problem(&options));
 	*accepted = options;
 	return SIDECAR_OK;
 }
@@ -73,14 +102,11 @@ static enum sidecar_status read_options(const struct sidecar_options *given,
 /* A registry that is not in any binary, as a host in another language has it, is the program's. */
 static bool find_holder(const struct sidecar_record *records, char path[PATH_MAX])
 {
-	Dl_info info;
-	ssize_t length;
+	void *holder = sdc_linker_at(records);
 
-	if (dladdr(records, &info))
-		return sdc_mapped_file(records, path);
-	length = readlink("/proc/self/exe", path, PATH_MAX - 1);
-	path[MAX(length, 0)] = '\0';
-	return length > 0;
+	if (!holder)
+		holder = sdc_linker_program();
+	return holder && sdc_linker_path(holder, path);
 }
 
 static enum sidecar_status locate(const struct sidecar_record *records, const char *given,
@@ -124,6 +150,40 @@ enum sidecar_status sidecar_registry_from_bytes(const void *bytes, size_t size,
 	return sdc_report_verdict(&report, error);
 }
 
+static enum sidecar_status locate_folders(struct sdc_arguments *arguments,
+	const struct sidecar_record *registry, struct sdc_report *report)
+{
+	const char *const *given = arguments->options.library_folders;
+	char path[PATH_MAX];
+
+	for (size_t i = 0; given && given[i]; i++) {
+		enum sidecar_status status = locate(registry, given[i], path, report);
+		char **folders;
+
+		if (status != SIDECAR_OK)
+			return status;
+		folders = sdc_grow(arguments->folders, i, sizeof(*folders));
+		if (!folders)
+			return sdc_fail_memory(report);
+		arguments->folders = folders;
+		folders[arguments->folder_count++] = strdup(path);
+		if (!folders[i])
+			return sdc_fail_memory(report);
+	}
+	return SIDECAR_OK;
+}
+
+static struct sdc_probe_program probe_of(const struct sdc_arguments *arguments)
+{
+	const struct sidecar_options *options = &arguments->options;
+
+	if (options->probe_command)
+		return (struct sdc_probe_program){ arguments->probe, options->probe_command + 1 };
+	if (options->flags & SIDECAR_SELF_PROBE)
+		return (struct sdc_probe_program){ SDC_THIS_PROGRAM, NULL };
+	return (struct sdc_probe_program){ options->probe ? arguments->probe : NULL, NULL };
+}
+
 enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	const struct sidecar_record *registry, const char *directory,
 	const struct sidecar_options *options, struct sdc_report *report)
@@ -131,8 +191,14 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	const struct sidecar_options *own = &arguments->options;
 	enum sidecar_status status;
 
-	arguments->options = (struct sidecar_options){ 0 };
+	*arguments = (struct sdc_arguments){ 0 };
 	status = read_options(options, &arguments->options, report);
+	if (status == SIDECAR_OK && sdc_loader_is_broken())
+		return sdc_fail(report, SIDECAR_USAGE, NULL,
+			"this process was forked while another thread was in dlopen() or "
+			"dlclose(), "
+			"so it can load no library; fork when no thread is, or start a new "
+			"program");
 	if (status == SIDECAR_OK && (!registry || !directory))
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
 			"the registry or the directory is NULL; give both");
@@ -142,16 +208,29 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 		status = locate(registry, directory, arguments->directory, report);
 	if (status == SIDECAR_OK && own->probe)
 		status = locate(registry, own->probe, arguments->probe, report);
+	if (status == SIDECAR_OK && own->probe_command)
+		status = locate(registry, own->probe_command[0], arguments->probe, report);
+	if (status == SIDECAR_OK)
+		status = locate_folders(arguments, registry, report);
 	if (status == SIDECAR_OK && own->remember_in)
 		status = locate(registry, own->remember_in, arguments->remember_in, report);
 	arguments->settings = (struct sdc_trial_settings){
 		.devices = own->devices ? own->devices : &own->device,
 		.device_count = own->devices ? own->device_count : 1,
 		.timeout_ms = own->timeout_ms,
-		.probe = own->probe ? arguments->probe : NULL,
+		.probe = probe_of(arguments),
 		.remember_in = own->remember_in ? arguments->remember_in : NULL,
 		.in_place = own->flags & SIDECAR_IN_PLACE,
-		.outside.as_loaded = true,
+		.outside = { .holder = registry,
+			.provided = (const char *const *)arguments->folders,
+			.provided_count = arguments->folder_count },
 	};
 	return status;
+}
+
+void sdc_arguments_free(struct sdc_arguments *arguments)
+{
+	for (size_t i = 0; i < arguments->folder_count; i++)
+		free(arguments->folders[i]);
+	free(arguments->folders);
 }

@@ -7,12 +7,20 @@
 struct sdc_arguments {
 	struct sidecar_options options; /* zero unless they were accepted */
 	char directory[PATH_MAX], probe[PATH_MAX], remember_in[PATH_MAX];
+	char **folders;
+	size_t folder_count;
 	struct sdc_trial_settings settings; /* points into the above */
 };
 
+/* Free @arguments in every case. */
 enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	const struct sidecar_record *registry, const char *directory,
 	const struct sidecar_options *options, struct sdc_report *report);
+
+void sdc_arguments_free(struct sdc_arguments *arguments);
+
+/* Notes that main() serves the probe. Otherwise a self probe would run the whole host again. */
+void sdc_arguments_allow_self_probe(void);
 
 /*
  * Copies a struct that opens with its own size into @known, which is zeroed where the caller's is

@@ -13,8 +13,7 @@ struct sidecar {
 	struct sdc_resident resident;
 
 	/* symbols.c */
-	struct sdc_binding *bindings; /* sorted by name */
-	size_t binding_count;
+	void **addresses; /* for each of the registry's symbols */
 
 	/* select.c; nothing in these changes once the package is open */
 	struct sidecar_operation *operations; /* for each of the registry's */
@@ -22,8 +21,7 @@ struct sidecar {
 	unsigned code_capabilities[SDC_MAX_DEVICES]; /* for each trial */
 
 	/* data.c */
-	pthread_mutex_t data_lock;
-	struct sdc_data *data; /* for each file of the registry */
+	struct sdc_data *data; /* for each file of the registry, under the process lock */
 };
 
 /* In this order, once the libraries are loaded. */

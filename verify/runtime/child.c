@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,22 +18,46 @@
 /* Longer than the probe itself waits for a worker that will not die. */
 #define EXIT_TIMEOUT_MS 5000
 
-SDC_EMBED(sdc_probe_program, SDC_PROBE_PROGRAM);
+SDC_EMBED(sdc_probe_bytes, SDC_PROBE_PROGRAM);
 
-static int unpack_program(int *fd)
+/* Free @words in every case. */
+struct command {
+	const char *path;
+	const char **words, **environment;
+};
+
+static size_t count_words(const char *const *words)
 {
-	size_t size = (size_t)(sdc_probe_program_end - sdc_probe_program);
-	int error = sdc_sealed_create("probe", size, true, fd);
+	size_t count = 0;
 
-	if (!error)
-		error = sdc_write_at(*fd, sdc_probe_program, size, 0);
-	return error ? error : sdc_sealed_finish(*fd);
+	while (words && words[count])
+		count++;
+	return count;
 }
 
-static int spawn_with(
-	posix_spawn_file_actions_t *actions, const char *path, int socket, int output, pid_t *pid)
+/* An interpreter finds its own files by its name, so a command keeps that. */
+static int make_command(struct command *command, const struct sdc_probe_program *program)
 {
-	char name[] = "sidecar-probe", *argv[] = { name, NULL };
+	size_t arguments = count_words(program->arguments);
+	size_t variables = count_words((const char *const *)environ);
+	const char **next = command->words = calloc(arguments + variables + 5, sizeof(*next));
+
+	if (!next)
+		return ENOMEM;
+	*next++ = program->arguments ? program->path : "sidecar-probe";
+	for (size_t i = 0; i < arguments; i++)
+		*next++ = program->arguments[i];
+	*next++ = SDC_PROBE_ARGUMENT;
+	command->environment = ++next;
+	*next++ = SDC_PROBE_VARIABLE "=1";
+	for (size_t i = 0; i < variables; i++)
+		*next++ = environ[i];
+	return 0;
+}
+
+static int spawn_with(posix_spawn_file_actions_t *actions, const struct command *command,
+	int socket, int output, pid_t *pid)
+{
 	posix_spawnattr_t attributes;
 	sigset_t all, none;
 	int error = posix_spawn_file_actions_adddup2(actions, socket, SDC_PROBE_SOCKET);
@@ -54,30 +78,35 @@ static int spawn_with(
 	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setflags(&attributes,
 		POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-	error = posix_spawn(pid, path, actions, &attributes, argv, environ);
+	error = posix_spawn(pid, command->path, actions, &attributes, (char *const *)command->words,
+		(char *const *)command->environment);
 	posix_spawnattr_destroy(&attributes);
 	return error;
 }
 
-static int spawn(const char *path, int socket, int output, pid_t *pid)
+static int spawn(const struct command *command, int socket, int output, pid_t *pid)
 {
 	posix_spawn_file_actions_t actions;
 	int error = posix_spawn_file_actions_init(&actions);
 
 	if (error)
 		return error;
-	error = spawn_with(&actions, path, socket, output, pid);
+	error = spawn_with(&actions, command, socket, output, pid);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;
 }
 
-int sdc_child_start(struct sdc_child *child, const char *path)
+int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *program)
 {
-	int sockets[2] = { -1, -1 }, output[2] = { -1, -1 }, program = -1;
-	int error = path ? 0 : unpack_program(&program);
+	int sockets[2] = { -1, -1 }, output[2] = { -1, -1 }, built_in = -1;
 	char unpacked[32];
+	struct command command = { .path = program->path ? program->path : unpacked };
+	int error = make_command(&command, program);
 	pid_t pid = 0;
 
+	if (!error && !program->path)
+		error = sdc_sealed_make("probe", sdc_probe_bytes,
+			(size_t)(sdc_probe_bytes_end - sdc_probe_bytes), true, &built_in);
 	if (!error &&
 		(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0 ||
 			pipe2(output, O_CLOEXEC) != 0 ||
@@ -87,10 +116,11 @@ int sdc_child_start(struct sdc_child *child, const char *path)
 		error = sdc_move_high(&sockets[i]);
 		error = error ? error : sdc_move_high(&output[i]);
 	}
-	snprintf(unpacked, sizeof(unpacked), "/proc/self/fd/%d", program);
+	snprintf(unpacked, sizeof(unpacked), "/proc/self/fd/%d", built_in);
 	if (!error)
-		error = spawn(path ? path : unpacked, sockets[1], output[1], &pid);
-	sdc_close(&program);
+		error = spawn(&command, sockets[1], output[1], &pid);
+	free(command.words);
+	sdc_close(&built_in);
 	sdc_close(&sockets[1]);
 	sdc_close(&output[1]);
 	if (error) {
@@ -107,12 +137,10 @@ int sdc_child_start(struct sdc_child *child, const char *path)
 /* Takes a pipe's worth at most, so that a backend that never stops printing cannot hold us here. */
 static void take_output(struct sdc_child *child)
 {
-	const size_t room = sizeof(child->printed) - 1;
 	char buffer[4 * KIB];
 
 	for (int round = 0; child->output >= 0 && round < 16; round++) {
 		ssize_t got = read(child->output, buffer, sizeof(buffer));
-		size_t fresh, kept, length = strlen(child->printed);
 
 		if (got == 0)
 			sdc_close(&child->output);
@@ -120,15 +148,7 @@ static void take_output(struct sdc_child *child)
 			return;
 		if (child->log)
 			fwrite(buffer, 1, (size_t)got, child->log);
-		fresh = MIN((size_t)got, room);
-		kept = MIN(length, room - fresh);
-		memmove(child->printed, child->printed + length - kept, kept);
-		for (size_t i = 0; i < fresh; i++) {
-			char byte = buffer[(size_t)got - fresh + i];
-
-			child->printed[kept + i] = (char)((unsigned char)byte < ' ' ? ' ' : byte);
-		}
-		child->printed[kept + fresh] = '\0';
+		sdc_printed_add(&child->printed, buffer, (size_t)got);
 	}
 }
 

@@ -7,22 +7,29 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "verify/runtime/printed.h"
 #include "verify/runtime/protocol.h"
+
+#define SDC_THIS_PROGRAM "/proc/self/exe"
+
+struct sdc_probe_program {
+	const char *path; /* NULL: the one inside the library */
+	const char *const
+		*arguments; /* for a command, those after its name, up to a NULL; or NULL */
+};
 
 struct sdc_child {
 	pid_t pid; /* 0 while there is none */
 	pid_t parent;
 	int socket, output;
-	char printed[240]; /* the end of what it has printed */
-	FILE *log; /* gets all of it, unless it is NULL */
+	struct sdc_printed printed;
+	FILE *log; /* gets all that it prints, unless it is NULL */
 	bool reaping;
 	pthread_t reaper;
 };
 
-/*
- * Starts the program at @path, or for NULL the one inside the library. Returns 0 or an errno value.
- */
-int sdc_child_start(struct sdc_child *child, const char *path);
+/* Returns 0 or an errno value. */
+int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *program);
 
 /* Returns 0, ETIMEDOUT at @deadline on sdc_now_ms()'s clock, or as sdc_message_receive() does. */
 int sdc_child_receive(struct sdc_child *child, int64_t deadline, struct sdc_message *message);

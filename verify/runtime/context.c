@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/workers.h"
+#include "registry/system.h"
 #include "verify/runtime/cuda.h"
 #include "verify/runtime/talk.h"
 
@@ -38,13 +39,13 @@ static int retain(struct sdc_contexts *contexts, struct place *place, bool probe
 	int error;
 
 	if (!contexts->started)
-		contexts->started = (cuda->library || sdc_cuda_open(cuda)) &&
-			sdc_cuda_is_complete(cuda) && cuda->retain_context &&
+		contexts->started = sdc_cuda_is_complete(cuda) && cuda->retain_context &&
 			cuda->release_context && cuda->init(0) == 0;
 	error = contexts->started ? cuda->device(&place->device, place->ordinal)
 				  : ERROR_NOT_INITIALIZED;
 	/* Where only one process may have a context, the probe's turn comes first. */
-	if (!error && !probe_is_gone && sdc_cuda_is_exclusive(cuda, place->device))
+	if (!error && !probe_is_gone &&
+		sdc_cuda_compute_mode(cuda, place->device) == SDC_CUDA_MODE_EXCLUSIVE)
 		error = ERROR_DEVICE_UNAVAILABLE;
 	if (!error)
 		error = cuda->retain_context(&context, place->device);
@@ -81,9 +82,14 @@ static void *make_all(void *context)
 struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *settings)
 {
 	struct sdc_contexts *contexts = calloc(1, sizeof(*contexts));
+	char driver[PATH_MAX];
 
 	if (!contexts)
 		return NULL;
+	/* Not on the thread: this one may be in a constructor, and so hold the loader's lock. */
+	sdc_cuda_open(&contexts->cuda,
+		sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, driver) ? driver : "",
+		NULL);
 	contexts->owner = getpid();
 	contexts->timeout_ms = settings->timeout_ms ? settings->timeout_ms : SDC_DEFAULT_TIMEOUT_MS;
 	for (; contexts->count < settings->device_count; contexts->count++)
@@ -120,6 +126,8 @@ static void settle(struct sdc_contexts *contexts, struct place *place, struct sd
 		return;
 	/* The probe's own context may have been what stood in the way. */
 	sdc_child_stop(&trial->child);
+	if (!contexts->cuda.library)
+		sdc_cuda_open(&contexts->cuda, trial->result.gpu.driver_path, NULL);
 	error = retain(contexts, place, true);
 	if (!error)
 		return;

@@ -6,19 +6,18 @@
 
 #include "registry/system.h"
 
-#define MODE_EXCLUSIVE_PROCESS 3
-
 static bool bind_call(const struct sdc_cuda *cuda, const char *name, void *function)
 {
-	void *address = dlsym(cuda->library, name);
+	void *address = sdc_linker_find(cuda->library, name, NULL);
 
 	memcpy(function, &address, sizeof(address));
 	return address;
 }
 
-bool sdc_cuda_open(struct sdc_cuda *cuda)
+bool sdc_cuda_open(struct sdc_cuda *cuda, const char *path, struct sdc_load_error *error)
 {
-	*cuda = (struct sdc_cuda){ .library = dlopen(SDC_DRIVER_SONAME, RTLD_NOW | RTLD_LOCAL) };
+	*cuda = (struct sdc_cuda){ .library = sdc_linker_open(path[0] ? path : SDC_DRIVER_SONAME,
+					   RTLD_NOW | RTLD_LOCAL, error) };
 	if (!cuda->library)
 		return false;
 	bind_call(cuda, "cuInit", &cuda->init);
@@ -31,6 +30,7 @@ bool sdc_cuda_open(struct sdc_cuda *cuda)
 	bind_call(cuda, "cuDevicePrimaryCtxRetain", &cuda->retain_context);
 	bind_call(cuda, "cuCtxSetCurrent", &cuda->set_context);
 	bind_call(cuda, "cuCtxSynchronize", &cuda->synchronize);
+	bind_call(cuda, "cuMemGetInfo_v2", &cuda->memory);
 	/* The second version tells MIG instances apart. */
 	if (!bind_call(cuda, "cuDeviceGetUuid_v2", &cuda->device_uuid))
 		bind_call(cuda, "cuDeviceGetUuid", &cuda->device_uuid);
@@ -44,10 +44,10 @@ bool sdc_cuda_is_complete(const struct sdc_cuda *cuda)
 	return cuda->init && cuda->device_count && cuda->device && cuda->attribute;
 }
 
-bool sdc_cuda_is_exclusive(const struct sdc_cuda *cuda, int device)
+int sdc_cuda_compute_mode(const struct sdc_cuda *cuda, int device)
 {
 	int mode = 0;
 
 	cuda->attribute(&mode, SDC_CUDA_COMPUTE_MODE, device);
-	return mode == MODE_EXCLUSIVE_PROCESS;
+	return mode;
 }

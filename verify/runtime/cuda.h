@@ -4,12 +4,13 @@
 #ifndef SDC_CUDA_H
 #define SDC_CUDA_H
 
-#include <stdbool.h>
+#include "verify/runtime/linker.h"
 
 enum { SDC_CUDA_COMPUTE_MODE = 20, SDC_CUDA_MAJOR = 75, SDC_CUDA_MINOR = 76 };
+enum { SDC_CUDA_MODE_PROHIBITED = 2, SDC_CUDA_MODE_EXCLUSIVE = 3 };
 
 struct sdc_cuda {
-	void *library; /* NULL: see dlerror(). It is never unloaded. */
+	void *library; /* It is never unloaded. */
 	int (*init)(unsigned flags);
 	int (*device_count)(int *count);
 	int (*device)(int *device, int ordinal);
@@ -24,13 +25,16 @@ struct sdc_cuda {
 	int (*release_context)(int device);
 	int (*set_context)(void *context);
 	int (*synchronize)(void);
+	int (*memory)(size_t *free, size_t *total);
 };
 
-/* Loads the driver without starting it, and returns sdc_cuda_is_complete(). */
-bool sdc_cuda_open(struct sdc_cuda *cuda);
+/*
+ * Loads the driver at @path, or for "" the one that the linker finds, without starting it. Returns
+ * sdc_cuda_is_complete(). @error, which may be NULL, is set if there is no library at all.
+ */
+bool sdc_cuda_open(struct sdc_cuda *cuda, const char *path, struct sdc_load_error *error);
 bool sdc_cuda_is_complete(const struct sdc_cuda *cuda);
 
-/* Whether the device takes one process at a time. */
-bool sdc_cuda_is_exclusive(const struct sdc_cuda *cuda, int device);
+int sdc_cuda_compute_mode(const struct sdc_cuda *cuda, int device);
 
 #endif

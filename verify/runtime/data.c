@@ -1,9 +1,12 @@
 /* Gives a host the verified bytes of a package's files. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "verify/runtime/backend.h"
+#include "verify/runtime/fork_guard.h"
 #include "verify/runtime/sealed.h"
+#include "verify/runtime/stack.h"
 
 /* A process may have only some 65,000 mappings, so smaller files than this go to the heap. */
 #define SMALLEST_MAPPED (256 * KIB)
@@ -16,7 +19,6 @@ struct sdc_data {
 
 enum sidecar_status sdc_data_prepare(struct sidecar *backend, struct sdc_report *report)
 {
-	pthread_mutex_init(&backend->data_lock, NULL);
 	backend->data = calloc(backend->registry.file_count, sizeof(*backend->data));
 	return backend->data ? SIDECAR_OK : sdc_fail_memory(report);
 }
@@ -43,12 +45,38 @@ static int copy_to_heap(int fd, size_t size, const void **bytes)
 	return 0;
 }
 
-static enum sidecar_status fetch(const struct sidecar *backend, const struct sdc_file *file,
+/*
+ * Takes the installed file. If the package was replaced, and its old folder removed, the folder
+ * from which it was loaded may still have the bytes.
+ */
+static enum sidecar_status copy_file(
+	void *source, const struct sdc_file *file, int copy, struct sdc_report *report)
+{
+	const struct sidecar *backend = source;
+	const struct sdc_startup *startup = &backend->startup;
+	const struct sdc_directory *directory = &startup->directory;
+	const struct sdc_instance *instance = backend->resident.instance;
+	enum sidecar_status status;
+	struct stat unused;
+	char path[PATH_MAX];
+	int fd = -1;
+
+	if (!instance || sdc_is_file_at(directory->fd, directory->path) ||
+		!sdc_folder_path(instance->folder, file, path) ||
+		sdc_open_regular(AT_FDCWD, path, &fd, &unused) != 0)
+		return startup->contents.fetch(startup->contents.source, file, copy, report);
+	status = sdc_directory_check_descriptor(directory, file, fd, copy, report);
+	sdc_close(&fd);
+	return status;
+}
+
+static enum sidecar_status fetch(struct sidecar *backend, const struct sdc_file *file,
 	const void **bytes, struct sdc_report *report)
 {
+	const struct sdc_contents contents = { &backend->registry, .fetch = copy_file,
+		.source = backend };
 	int fd = -1, error;
-	enum sidecar_status status =
-		sdc_contents_fetch(&backend->startup.contents, file, &fd, report);
+	enum sidecar_status status = sdc_contents_fetch(&contents, file, &fd, report);
 
 	if (status != SIDECAR_OK)
 		return status;
@@ -64,12 +92,12 @@ static const void *use(struct sidecar *backend, const struct sdc_file *file, con
 	struct sdc_data *data = &backend->data[file - backend->registry.files];
 	const void *bytes;
 
-	pthread_mutex_lock(&backend->data_lock);
+	sdc_process_lock();
 	if (!data->bytes)
 		data->bytes = fresh;
 	bytes = data->bytes;
 	data->users += bytes != NULL;
-	pthread_mutex_unlock(&backend->data_lock);
+	sdc_process_unlock();
 	return bytes;
 }
 
@@ -78,50 +106,64 @@ static const struct sdc_file *file_called(const struct sidecar *backend, const c
 	return backend && name ? sdc_registry_file(&backend->registry, name) : NULL;
 }
 
+struct request {
+	struct sidecar *backend;
+	const struct sdc_file *file;
+	struct sdc_report *report;
+	const void *bytes;
+};
+
+/* No lock is held while a file is hashed. If two threads both fetch it, one copy stays. */
+static void fetch_and_use(void *context)
+{
+	struct request *request = context;
+	const void *fresh = NULL;
+
+	if (fetch(request->backend, request->file, &fresh, request->report) != SIDECAR_OK)
+		return;
+	request->bytes = use(request->backend, request->file, fresh);
+	if (request->bytes != fresh)
+		discard(request->file, fresh);
+}
+
 enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, const void **bytes,
 	size_t *size, struct sidecar_error *error)
 {
-	const struct sdc_file *file = file_called(backend, name);
 	struct sdc_report report = SDC_REPORT_INIT;
-	const void *held = NULL, *fresh = NULL;
-	int cancel;
+	struct request request = { backend, file_called(backend, name), &report, NULL };
+	bool ran = true;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-	if (!file || !bytes || !size)
+	if (!request.file || !bytes || !size)
 		sdc_report_add(&report, SDC_ERROR, SIDECAR_USAGE, name,
 			"the registry pins no such file, or an argument is NULL; give a name as "
 			"the pins have it");
 	else
-		held = use(backend, file, NULL);
-	/* No lock is held while a file is hashed. If two threads both fetch it, one copy stays. */
-	if (file && report.errors == 0 && !held &&
-		fetch(backend, file, &fresh, &report) == SIDECAR_OK) {
-		held = use(backend, file, fresh);
-		if (held != fresh)
-			discard(file, fresh);
-	}
+		request.bytes = use(backend, request.file, NULL);
+	if (report.errors == 0 && !request.bytes)
+		ran = sdc_call_with_stack(fetch_and_use, &request);
 	if (bytes)
-		*bytes = held;
+		*bytes = request.bytes;
 	if (size)
-		*size = held ? file->size : 0;
-	pthread_setcancelstate(cancel, NULL);
-	return sdc_report_verdict(&report, error);
+		*size = request.file && request.bytes ? request.file->size : 0;
+	return ran ? sdc_report_verdict(&report, error) : sdc_refuse_stack(error);
 }
 
 void sidecar_file_release(struct sidecar *backend, const char *name)
 {
 	const struct sdc_file *file = file_called(backend, name);
+	const void *unused = NULL;
 	struct sdc_data *data;
 
 	if (!file)
 		return;
 	data = &backend->data[file - backend->registry.files];
-	pthread_mutex_lock(&backend->data_lock);
+	sdc_process_lock();
 	if (data->users > 0 && --data->users == 0) {
-		discard(file, data->bytes);
+		unused = data->bytes;
 		data->bytes = NULL;
 	}
-	pthread_mutex_unlock(&backend->data_lock);
+	sdc_process_unlock();
+	discard(file, unused);
 }
 
 void sdc_data_free(struct sidecar *backend)

@@ -9,6 +9,7 @@
 #include "common/progress.h"
 #include "common/workers.h"
 #include "verify/runtime/diagnose.h"
+#include "verify/runtime/layout.h"
 
 /* What one thread hashes at a go. Each span opens its file anew, so few files are ever open. */
 #define SPAN (4 * SDC_VERITY_CHUNK)
@@ -247,8 +248,23 @@ enum sidecar_status sdc_directory_check_sizes(
 	return status;
 }
 
-static enum sidecar_status check_all(const struct sdc_directory *directory,
-	const struct sdc_contents *copies, const int *held, struct sdc_report *report)
+static struct job job_for(
+	const struct sdc_file *file, const struct sdc_contents *contents, bool in_place)
+{
+	size_t index = (size_t)(file - contents->registry->files);
+	struct job job = { .file = file, .copy = -1 };
+
+	if (sdc_contents_is_fresh(contents, file) && in_place)
+		job.held = &contents->libraries[file->order];
+	else if (file->library)
+		job.copy = sdc_contents_copy_of(contents, file);
+	else if (contents->large_files && contents->large_files[index] >= 0)
+		job.held = &contents->large_files[index];
+	return job;
+}
+
+enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *directory,
+	const struct sdc_contents *contents, bool in_place, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = directory->registry;
 	struct job *jobs = calloc(registry->file_count, sizeof(*jobs));
@@ -256,22 +272,35 @@ static enum sidecar_status check_all(const struct sdc_directory *directory,
 
 	if (!jobs)
 		return sdc_fail_memory(report);
-	for (size_t i = 0; i < registry->file_count; i++) {
-		const struct sdc_file *file = &registry->files[i];
-
-		jobs[i].file = file;
-		jobs[i].copy = sdc_contents_copy_of(copies, file);
-		jobs[i].held = held && file->library ? &held[file->order] : NULL;
-	}
+	for (size_t i = 0; i < registry->file_count; i++)
+		jobs[i] = contents ? job_for(&registry->files[i], contents, in_place)
+				   : (struct job){ .file = &registry->files[i], .copy = -1 };
 	status = run_jobs(directory, jobs, registry->file_count, report);
 	free(jobs);
 	return status;
 }
 
-enum sidecar_status sdc_directory_check_bytes(const struct sdc_directory *directory,
-	const struct sdc_contents *contents, struct sdc_report *report)
+enum sidecar_status sdc_directory_check_bytes(
+	const struct sdc_directory *directory, struct sdc_report *report)
 {
-	return check_all(directory, contents, NULL, report);
+	return sdc_directory_check_contents(directory, NULL, false, report);
+}
+
+enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,
+	const struct sdc_file *file, int fd, int copy, struct sdc_report *report)
+{
+	struct job job = { .file = file, .copy = copy, .held = &fd };
+
+	return run_jobs(directory, &job, 1, report);
+}
+
+static enum sidecar_status hold(const struct sdc_directory *directory, const struct sdc_file *file,
+	int *fd, struct sdc_report *report)
+{
+	enum sidecar_status status = sdc_directory_open_file(directory, file, fd, report);
+	int error = status == SIDECAR_OK ? sdc_move_high(fd) : 0;
+
+	return error ? sdc_fail_errno(report, error, file->name, "open it") : status;
 }
 
 enum sidecar_status sdc_directory_open_libraries(const struct sdc_directory *directory,
@@ -280,34 +309,48 @@ enum sidecar_status sdc_directory_open_libraries(const struct sdc_directory *dir
 	const struct sdc_registry *registry = directory->registry;
 	enum sidecar_status status = SIDECAR_OK;
 
-	contents->libraries = calloc(registry->library_count + 1, sizeof(int));
+	if (!contents->libraries)
+		contents->libraries = sdc_descriptors_make(registry->library_count);
 	if (!contents->libraries)
 		return sdc_fail_memory(report);
 	for (size_t i = 0; i < registry->library_count; i++) {
-		const struct sdc_file *file = registry->libraries[i];
-		enum sidecar_status opened =
-			sdc_directory_open_file(directory, file, &contents->libraries[i], report);
-		int error = opened == SIDECAR_OK ? sdc_move_high(&contents->libraries[i]) : 0;
-
-		status = sdc_worse(status,
-			error ? sdc_fail_errno(report, error, file->name, "open it") : opened);
+		if (sdc_contents_is_fresh(contents, registry->libraries[i]))
+			status = sdc_worse(status,
+				hold(directory, registry->libraries[i], &contents->libraries[i],
+					report));
 	}
 	return status;
 }
 
-enum sidecar_status sdc_directory_check_in_place(const struct sdc_directory *directory,
+enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *directory,
 	struct sdc_contents *contents, struct sdc_report *report)
 {
-	enum sidecar_status status = sdc_directory_open_libraries(directory, contents, report);
+	const struct sdc_registry *registry = directory->registry;
+	enum sdc_placement *layout = sdc_layout_make(registry);
+	enum sidecar_status status = SIDECAR_OK;
 
-	return status == SIDECAR_OK ? check_all(directory, NULL, contents->libraries, report)
-				    : status;
+	contents->large_files = sdc_descriptors_make(registry->file_count);
+	if (!layout || !contents->large_files)
+		status = sdc_fail_memory(report);
+	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
+		if (layout[i] == SDC_AS_INSTALLED)
+			status = hold(
+				directory, &registry->files[i], &contents->large_files[i], report);
+	}
+	free(layout);
+	return status;
 }
 
-enum sidecar_status sdc_directory_fetch(
+static enum sidecar_status fetch(
 	void *directory, const struct sdc_file *file, int copy, struct sdc_report *report)
 {
 	struct job job = { .file = file, .copy = copy };
 
 	return run_jobs(directory, &job, 1, report);
+}
+
+struct sdc_contents sdc_directory_contents(
+	struct sdc_directory *directory, const struct sdc_registry *registry)
+{
+	return (struct sdc_contents){ registry, .fetch = fetch, .source = directory };
 }

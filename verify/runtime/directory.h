@@ -32,20 +32,29 @@ bool sdc_directory_explain(const struct sdc_directory *directory, const struct s
 enum sidecar_status sdc_directory_check_sizes(
 	const struct sdc_directory *directory, struct sdc_report *report);
 
-/* Hashes every file. The libraries are copied into @contents, if given, as they are hashed. */
-enum sidecar_status sdc_directory_check_bytes(const struct sdc_directory *directory,
-	const struct sdc_contents *contents, struct sdc_report *report);
+/* Hashes every file. */
+enum sidecar_status sdc_directory_check_bytes(
+	const struct sdc_directory *directory, struct sdc_report *report);
 
-/* The same, but @contents gets the libraries' own descriptors, and those are what is hashed. */
-enum sidecar_status sdc_directory_check_in_place(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report);
+/* Contents whose source is @directory, with nothing open yet. Free them in every case. */
+struct sdc_contents sdc_directory_contents(
+	struct sdc_directory *directory, const struct sdc_registry *registry);
 
-/* Opens the libraries as they are, for @contents, which is to be freed in every case. */
+/* Each of these opens files as they are, for @contents. */
 enum sidecar_status sdc_directory_open_libraries(const struct sdc_directory *directory,
 	struct sdc_contents *contents, struct sdc_report *report);
+enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *directory,
+	struct sdc_contents *contents, struct sdc_report *report);
 
-/* For sdc_contents.fetch. */
-enum sidecar_status sdc_directory_fetch(
-	void *directory, const struct sdc_file *file, int copy, struct sdc_report *report);
+/*
+ * Hashes every file, through its descriptor if @contents has opened it. Unless they are @in_place,
+ * the libraries are copied into @contents as they are hashed.
+ */
+enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *directory,
+	const struct sdc_contents *contents, bool in_place, struct sdc_report *report);
+
+/* Hashes what @fd has as the file @file, and copies it into @copy unless that is -1. */
+enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,
+	const struct sdc_file *file, int fd, int copy, struct sdc_report *report);
 
 #endif

@@ -2,17 +2,71 @@
 #include "verify/runtime/linker.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <stdint.h>
+#include <errno.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/text.h"
+#include "common/file.h"
+#include "verify/runtime/float_state.h"
+#include "verify/runtime/fork_guard.h"
+#include "verify/runtime/proc.h"
 
-#define DESCRIPTORS "/proc/self/fd/"
+/* The first call gives the message, and the second frees it. */
+static void forget_error(void)
+{
+	while (dlerror())
+		continue;
+}
+
+/* The causes are told apart by their words, so the host's language must not apply. */
+static void take_error(struct sdc_load_error *error)
+{
+	int before = errno;
+	locale_t english = newlocale(LC_ALL_MASK, "C", (locale_t)0), host = uselocale(english);
+	const char *text = dlerror();
+	int cause = before == ENOMEM ? ENOMEM : errno;
+
+	if (error) {
+		error->shortage = cause == ENOMEM || cause == EMFILE || cause == ENFILE ? cause : 0;
+		snprintf(error->text, sizeof(error->text), "%s", text ? text : "no cause given");
+	}
+	forget_error();
+	uselocale(host);
+	if (english)
+		freelocale(english);
+}
+
+void *sdc_linker_open(const char *path, int flags, struct sdc_load_error *error)
+{
+	struct sdc_float_state before = sdc_float_state_get();
+	struct sdc_loader_call call;
+	void *library;
+
+	sdc_loader_enter(&call);
+	errno = 0;
+	library = dlopen(path, flags);
+	if (!library)
+		take_error(error);
+	sdc_loader_leave(&call);
+	sdc_float_state_set(before);
+	return library;
+}
+
+void sdc_linker_close(void *library)
+{
+	struct sdc_float_state before = sdc_float_state_get();
+	struct sdc_loader_call call;
+
+	if (!library)
+		return;
+	sdc_loader_enter(&call);
+	dlclose(library);
+	sdc_loader_leave(&call);
+	sdc_float_state_set(before);
+}
 
 static char *spell(char *at, uint64_t number)
 {
@@ -23,130 +77,173 @@ static char *spell(char *at, uint64_t number)
 
 /*
  * glibc knows a library by the spelling of its path, and descriptor numbers come round again: a
- * second /proc/self/fd/7 would silently be the first. So the path also spells the file's device and
+ * second /proc/PID/fd/7 would silently be the first. So the path also spells the file's device and
  * inode numbers, in "./" for 0 and ".//" for 1. A counter would not do, as a process can hold
  * several copies of libsidecar.
  */
-static void *open_descriptor(int fd, int flags)
+static struct sdc_descriptor_path path_in(const char *descriptors, int fd)
 {
-	char path[sizeof(DESCRIPTORS) + 3 * (sizeof(dev_t) + sizeof(ino_t)) * CHAR_BIT + 32];
-	char *at = stpcpy(path, DESCRIPTORS);
-	struct stat status;
+	struct sdc_descriptor_path path;
+	struct stat status = { 0 };
+	char *at = stpcpy(stpcpy(path.text, descriptors), "/");
 
-	if (fstat(fd, &status) != 0)
-		return NULL;
+	(void)fstat(fd, &status);
 	at = spell(stpcpy(spell(at, status.st_dev), ".///"), status.st_ino);
 	snprintf(at, 16, "%d", fd);
-	return dlopen(path, flags);
+	return path;
 }
 
-void *sdc_linker_load(int fd)
+struct sdc_descriptor_path sdc_linker_descriptor_path(int fd)
 {
-	return open_descriptor(fd, RTLD_NOW | RTLD_LOCAL);
+	return path_in(sdc_proc_descriptors(fd).text, fd);
 }
 
-/* Not finding something is no error for the host's next dlerror() to pick up. */
-static void *quietly(void *result)
+void *sdc_linker_reopen(int fd, struct sdc_load_error *error)
 {
-	if (!result)
-		dlerror();
-	return result;
+	return sdc_linker_open(
+		path_in(SDC_OWN_DESCRIPTORS, fd).text, RTLD_LAZY | RTLD_NOLOAD, error);
 }
 
-void *sdc_linker_reopen(int fd)
+void *sdc_linker_load(int fd, const char *path, struct sdc_load_error *error)
 {
-	return quietly(open_descriptor(fd, RTLD_LAZY | RTLD_NOLOAD));
+	void *library = sdc_linker_reopen(fd, NULL);
+
+	if (library)
+		return library;
+	return sdc_linker_open(
+		sdc_is_file_at(fd, path) ? path : sdc_linker_descriptor_path(fd).text,
+		RTLD_NOW | RTLD_LOCAL, error);
 }
 
-void *sdc_linker_resident(const char *soname)
+void *sdc_linker_program(void)
 {
-	return soname[0] ? quietly(dlopen(soname, RTLD_LAZY | RTLD_NOLOAD)) : NULL;
+	void *program = sdc_linker_open(NULL, RTLD_LAZY, NULL);
+
+	sdc_linker_close(program);
+	return program;
 }
 
-void *sdc_linker_symbol(void *library, const char *name)
+void *sdc_linker_at(const void *address)
 {
-	void *address = quietly(dlsym(library, name));
-	void *expected = NULL, *definer = NULL;
+	void *map = NULL;
 	Dl_info info;
 
-	if (!address || dlinfo(library, RTLD_DI_LINKMAP, &expected) != 0 ||
-		!dladdr1(address, &info, &definer, RTLD_DL_LINKMAP))
-		return NULL;
-	return definer == expected ? address : NULL;
+	return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
 }
 
-bool sdc_mapped_file(const void *address, char path[PATH_MAX])
+void *sdc_linker_resident(const char *name)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
-	char line[PATH_MAX + 128];
-	bool found = false;
+	return name[0] ? sdc_linker_open(name, RTLD_LAZY | RTLD_NOLOAD, NULL) : NULL;
+}
 
-	if (!maps)
+/* In glibc a handle is a link map. */
+static const struct link_map *map_of(void *library)
+{
+	return library;
+}
+
+const char *sdc_linker_name(void *library)
+{
+	return map_of(library)->l_name;
+}
+
+bool sdc_loaded_path(const char *name, const void *address, char path[PATH_MAX])
+{
+	char target[PATH_MAX] = "";
+	const char *number;
+
+	/* The loader's own name for it may be relative to a working directory that has changed. */
+	if (!sdc_mapped_file(address, path))
 		return false;
-	while (!found && fgets(line, sizeof(line), maps)) {
-		const char *name = strchr(line, '/');
-		char *rest;
-		uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16);
-
-		found = name && (uintptr_t)address >= start && (uintptr_t)address < end;
-		if (found)
-			snprintf(path, PATH_MAX, "%.*s", (int)strcspn(name, "\n"), name);
-	}
-	fclose(maps);
-	return found;
+	if (!sdc_starts_with(path, "/memfd:"))
+		return true;
+	/* A sealed library was loaded by its descriptor's path, or by a link to that. */
+	if (!sdc_starts_with(name, "/proc/") && readlink(name, target, sizeof(target) - 1) < 0)
+		return false;
+	number = sdc_base_name(target[0] ? target : name);
+	snprintf(path, PATH_MAX, "%s", sdc_proc_descriptor((int)strtol(number, NULL, 10)).text);
+	return sdc_made_of(number, SDC_DIGITS);
 }
 
 bool sdc_linker_path(void *library, char path[PATH_MAX])
 {
-	struct link_map *map = NULL;
-
-	if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
-		return false;
-	/* A sealed library has no path but its descriptor's. */
-	if (sdc_starts_with(map->l_name, DESCRIPTORS)) {
-		snprintf(path, PATH_MAX, "/proc/%d/fd%s", getpid(), strrchr(map->l_name, '/'));
-		return true;
-	}
-	/* The loader's own name for it may be relative to a working directory that has changed. */
-	return sdc_mapped_file(map->l_ld, path);
+	return sdc_loaded_path(sdc_linker_name(library), map_of(library)->l_ld, path);
 }
 
-/* These come last in a search, after the cache, which the linker does not list. */
-static bool is_system_folder(const char *folder)
+int sdc_linker_each(sdc_visit_fn *visit, void *context)
 {
-	const char *rest = folder + (sdc_starts_with(folder, "/usr/") ? strlen("/usr") : 0);
+	struct sdc_loader_call call;
+	int result;
 
-	return strcmp(rest, "/lib") == 0 || strcmp(rest, "/lib64") == 0 ||
-		(sdc_starts_with(rest, "/lib/") && sdc_ends_with(rest, "-linux-gnu"));
+	sdc_loader_enter(&call);
+	result = dl_iterate_phdr(visit, context);
+	sdc_loader_leave(&call);
+	return result;
 }
 
-bool sdc_linker_search(const void *holder, const char *soname, char path[PATH_MAX])
+static int take_additions(struct dl_phdr_info *library, size_t size, void *count)
 {
-	void *program = dlopen(NULL, RTLD_LAZY), *map = NULL;
-	Dl_serinfo size, *folders = NULL;
-	bool found = false;
-	Dl_info info;
+	(void)size;
+	*(uint64_t *)count = library->dlpi_adds;
+	return 1;
+}
 
-	/* In glibc a link map is a handle. */
-	if (!dladdr1(holder, &info, &map, RTLD_DL_LINKMAP))
-		map = program;
-	if (dlinfo(map, RTLD_DI_SERINFOSIZE, &size) == 0)
-		folders = malloc(MAX(size.dls_size, sizeof(size)));
-	if (folders) {
-		*folders = size;
-		if (dlinfo(map, RTLD_DI_SERINFO, folders) != 0)
-			folders->dls_cnt = 0;
-	}
-	for (unsigned i = 0; folders && !found && i < folders->dls_cnt; i++) {
-		const char *folder = (&folders->dls_serpath[0] + i)->dls_name;
-		char candidate[PATH_MAX];
+uint64_t sdc_linker_additions(void)
+{
+	uint64_t count = 0;
 
-		found = !is_system_folder(folder) &&
-			snprintf(candidate, sizeof(candidate), "%s/%s", folder, soname) <
-				PATH_MAX &&
-			realpath(candidate, path);
+	sdc_linker_each(take_additions, &count);
+	return count;
+}
+
+struct sdc_extent sdc_extent_of(const struct dl_phdr_info *library)
+{
+	uintptr_t start = UINTPTR_MAX, end = 0;
+
+	for (size_t i = 0; i < library->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &library->dlpi_phdr[i];
+
+		if (segment->p_type != PT_LOAD)
+			continue;
+		start = MIN(start, library->dlpi_addr + segment->p_vaddr);
+		end = MAX(end, library->dlpi_addr + segment->p_vaddr + segment->p_memsz);
 	}
-	free(folders);
-	dlclose(program);
-	return found;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers */
+	return (struct sdc_extent){ (const char *)start, (const char *)end };
+}
+
+static int take_extent(struct dl_phdr_info *loaded, size_t size, void *context)
+{
+	struct sdc_library *library = context;
+	struct sdc_extent extent = sdc_extent_of(loaded);
+
+	(void)size;
+	if (!sdc_extent_has(extent, map_of(library->handle)->l_ld))
+		return 0;
+	library->extent = extent;
+	return 1;
+}
+
+struct sdc_library sdc_library_of(void *handle)
+{
+	struct sdc_library library = { .handle = handle };
+
+	sdc_linker_each(take_extent, &library);
+	return library;
+}
+
+void *sdc_linker_find(void *handle, const char *name, const char *version)
+{
+	void *address = version ? dlvsym(handle, name, version) : dlsym(handle, name);
+
+	if (!address)
+		forget_error();
+	return address;
+}
+
+void *sdc_linker_symbol(const struct sdc_library *library, const char *name)
+{
+	void *address = sdc_linker_find(library->handle, name, NULL);
+
+	return sdc_extent_has(library->extent, address) ? address : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "verify/runtime/arguments.h"
 #include "verify/runtime/backend.h"
+#include "verify/runtime/stack.h"
 
 _Static_assert(sizeof(struct sidecar_error) == 1536, "hosts are compiled with this size");
 
@@ -19,7 +20,7 @@ static enum sidecar_status try_and_load(
 	}
 	status = sdc_startup_finish(startup, &arguments->settings, report);
 	if (status == SIDECAR_OK)
-		status = sdc_resident_load(&backend->resident, &startup->trials.plan, report);
+		status = sdc_resident_load(&backend->resident, startup, report);
 	if (status == SIDECAR_OK)
 		status = sdc_symbols_bind(backend, report);
 	if (status == SIDECAR_OK && backend->contexts)
@@ -28,7 +29,6 @@ static enum sidecar_status try_and_load(
 		status = sdc_select_prepare(backend, report);
 	if (status == SIDECAR_OK)
 		status = sdc_data_prepare(backend, report);
-	/* A copy that was not needed, because its bytes were loaded already, goes here. */
 	sdc_plan_free(&startup->trials.plan);
 	sdc_contents_free(&startup->contents);
 	return status;
@@ -46,14 +46,16 @@ static void give_verdicts(const struct sidecar_options *options, const struct sd
 	}
 }
 
-static void release(struct sidecar *backend)
+static void release(void *context)
 {
+	struct sidecar *backend = context;
+
 	if (!backend)
 		return;
 	sdc_data_free(backend);
 	free(backend->operation_files);
 	free(backend->operations);
-	free(backend->bindings);
+	free(backend->addresses);
 	sdc_resident_unload(&backend->resident);
 	sdc_contexts_end(backend->contexts);
 	sdc_startup_end(&backend->startup);
@@ -61,22 +63,27 @@ static void release(struct sidecar *backend)
 	free(backend);
 }
 
-/* Checks the package's bytes; and tries and loads it too if there is an @out to hand it to. */
-static enum sidecar_status enter(const struct sidecar_variant *variant,
-	const struct sidecar_options *options, struct sidecar **out, struct sidecar_error *error)
+struct opening {
+	const struct sidecar_variant *variant;
+	const struct sidecar_options *options;
+	struct sidecar **out; /* NULL: only the bytes are checked */
+	struct sidecar_error *error;
+	enum sidecar_status status;
+};
+
+static void run_opening(void *context)
 {
-	struct sidecar *backend = calloc(1, sizeof(*backend));
+	struct opening *opening = context;
+	const struct sidecar_variant *variant = opening->variant;
+	struct sidecar *backend = calloc(1, sizeof(*backend)), **out = opening->out;
 	struct sdc_report report = SDC_REPORT_INIT;
 	struct sdc_arguments arguments;
 	enum sidecar_status status;
-	int cancel;
 
-	/* A thread that was cancelled in here would leave the probe and the workers behind. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	status = sdc_arguments_read(
-		&arguments, variant->registry, variant->directory, options, &report);
+		&arguments, variant->registry, variant->directory, opening->options, &report);
 	if (backend)
-		backend->startup.directory.fd = -1;
+		backend->startup = (struct sdc_startup)SDC_STARTUP_INIT;
 	else
 		status = sdc_fail_memory(&report);
 	if (status == SIDECAR_OK)
@@ -87,7 +94,7 @@ static enum sidecar_status enter(const struct sidecar_variant *variant,
 	if (status == SIDECAR_OK)
 		status = out ? try_and_load(backend, &arguments, &report)
 			     : sdc_startup_finish(&backend->startup, NULL, &report);
-	status = sdc_worse(sdc_report_verdict(&report, error), status);
+	status = sdc_worse(sdc_report_verdict(&report, opening->error), status);
 	if (out)
 		give_verdicts(
 			&arguments.options, backend ? &backend->startup.trials : NULL, &report);
@@ -95,8 +102,17 @@ static enum sidecar_status enter(const struct sidecar_variant *variant,
 		*out = backend;
 	else
 		release(backend);
-	pthread_setcancelstate(cancel, NULL);
-	return status;
+	sdc_arguments_free(&arguments);
+	opening->status = status;
+}
+
+static enum sidecar_status enter(const struct sidecar_variant *variant,
+	const struct sidecar_options *options, struct sidecar **out, struct sidecar_error *error)
+{
+	struct opening opening = { variant, options, out, error, SIDECAR_OK };
+
+	return sdc_call_with_stack(run_opening, &opening) ? opening.status
+							  : sdc_refuse_stack(error);
 }
 
 enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, size_t count,
@@ -144,9 +160,16 @@ enum sidecar_status sidecar_verify(const struct sidecar_record *registry, const 
 
 void sidecar_close(struct sidecar *backend)
 {
-	int cancel;
+	/* Without memory for a stack, the package stays loaded. */
+	sdc_call_with_stack(release, backend);
+}
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-	release(backend);
-	pthread_setcancelstate(cancel, NULL);
+const char *sidecar_library_path(const struct sidecar *backend, const char *file)
+{
+	const struct sdc_file *library =
+		backend && file ? sdc_registry_file(&backend->registry, file) : NULL;
+
+	if (!library || !library->library)
+		return NULL;
+	return sdc_linker_name(backend->resident.libraries[library->order].handle);
 }

@@ -1,251 +1,285 @@
-/* Works out the order of loading, from the sealed bytes. */
+/* Works out the order of loading, from the verified bytes. */
 #include "verify/runtime/plan.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/file.h"
 #include "registry/system.h"
-#include "verify/runtime/alias.h"
-#include "verify/runtime/linker.h"
+#include "registry/targets.h"
+#include "verify/runtime/needs.h"
 
 #define MAX_DEPTH 32
 
-static enum sidecar_status check_need(const struct sdc_registry *registry,
-	const struct sdc_file *library, const char *need, struct sdc_report *report)
-{
-	const struct sdc_file *bundled = sdc_registry_soname(registry, need);
-
-	if (strchr(need, '/'))
-		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"asks for the path %s, which would load bytes that nothing has verified; "
-			"give that library a SONAME and link again",
-			need);
-	if (bundled && bundled->order > library->order)
-		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, which the pins load after it; run `sidecar pin`", need);
-	if (bundled == library && strcmp(need, library->soname) != 0)
-		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, its own alias, which cannot be loaded before it; link it "
-			"without that",
-			need);
-	if (!bundled && !sdc_is_base_library(need) &&
-		!sdc_registry_row(registry, SIDECAR_ROW_NEEDS, need))
-		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, which is neither bundled, declared nor a base system library; "
-			"put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
-			need, need);
-	return SIDECAR_OK;
-}
-
-enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
-	const struct sdc_file *library, int fd, struct sdc_dynamic *dynamic,
-	struct sdc_report *report)
-{
-	int error = sdc_dynamic_read(fd, library->size, dynamic);
-	const char *soname = dynamic->soname ? dynamic->soname : "";
-	enum sidecar_status status = SIDECAR_OK;
-
-	if (error == ENOEXEC || error == EBADMSG)
-		return sdc_fail(report, SIDECAR_LOAD_FAILED, library->name,
-			"is pinned as a library but is %s; build it again and run `sidecar pin`",
-			error == ENOEXEC ? "no 64-bit ELF shared library" : "cut short or damaged");
-	if (error)
-		return sdc_fail_errno(report, error, library->name, "read it");
-	if (strcmp(soname, library->soname) != 0)
-		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"its SONAME is \"%s\", but the pins say \"%s\"; run `sidecar pin`", soname,
-			library->soname);
-	for (size_t i = 0; i < dynamic->need_count; i++)
-		status =
-			sdc_worse(status, check_need(registry, library, dynamic->needs[i], report));
-	return status;
-}
+struct node {
+	struct sdc_dynamic dynamic;
+	enum { WAITING, STARTED, PLANNED } state;
+};
 
 struct planner {
 	const struct sdc_registry *registry;
 	const struct sdc_outside *outside;
 	struct sdc_plan *plan;
-	const struct sdc_file *library; /* whose needs are being met */
-	const char *chain[MAX_DEPTH]; /* the outside libraries on the way from it */
+	struct sdc_report *report;
+	enum sidecar_status status;
+	struct node *nodes; /* one for each library */
+	const char *chain[MAX_DEPTH]; /* the names whose needs are being met */
 	size_t depth;
-	bool out_of_memory;
 };
 
 /* Returns NULL without memory. */
-static struct sdc_step *add_step(struct planner *planner, const char *soname, const char *path)
+static struct sdc_step *append(struct sdc_plan *plan, enum sdc_step_kind kind,
+	const struct sdc_file *file, const char *name, const char *path)
 {
-	struct sdc_plan *plan = planner->plan;
 	struct sdc_step *steps = sdc_grow(plan->steps, plan->count, sizeof(*steps)), *step;
 
-	if (!steps) {
-		planner->out_of_memory = true;
+	if (!steps)
 		return NULL;
-	}
 	plan->steps = steps;
 	step = &steps[plan->count++];
-	*step = (struct sdc_step){ strdup(soname), planner->library, .fd = -1,
-		.path = path ? strdup(path) : NULL };
-	planner->out_of_memory |= !step->soname || (path && !step->path);
-	return planner->out_of_memory ? NULL : step;
+	*step = (struct sdc_step){ kind, strdup(name), file, .path = path ? strdup(path) : NULL };
+	return step->name && (step->path || !path) ? step : NULL;
 }
 
-static enum sidecar_status add_library(struct planner *planner, int fd, struct sdc_report *report)
+static struct sdc_step *add_step(struct planner *planner, enum sdc_step_kind kind,
+	const struct sdc_file *file, const char *name, const char *path)
 {
-	const struct sdc_file *library = planner->library;
-	struct sdc_step *step = add_step(planner, library->soname, NULL);
+	struct sdc_step *step;
+
+	if (planner->status != SIDECAR_OK)
+		return NULL;
+	step = append(planner->plan, kind, file, name, path);
+	if (!step)
+		planner->status = sdc_fail_memory(planner->report);
+	planner->plan->cuda = MAX(planner->plan->cuda, sdc_cuda_of_soname(name));
+	return step;
+}
+
+static struct sdc_step *step_called(const struct sdc_plan *plan, const char *name)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		if (plan->steps[i].name && strcmp(plan->steps[i].name, name) == 0)
+			return &plan->steps[i];
+	}
+	return NULL;
+}
+
+static void add_alias(struct planner *planner, const struct sdc_file *library, const char *name,
+	enum sdc_alias_rule rule)
+{
+	struct sdc_step *step = step_called(planner->plan, name);
 
 	if (!step)
-		return sdc_fail_memory(report);
-	step->library = library;
-	step->fd = fd;
-	SDC_EACH_ROW (row, planner->registry, SIDECAR_ROW_ALIAS) {
-		int error;
+		step = add_step(planner, SDC_LOAD_ALIAS, library, name, NULL);
+	if (step)
+		step->rule = MAX(step->rule, rule);
+}
 
-		if (strcmp(row->name, library->name) != 0)
-			continue;
-		step = add_step(planner, row->text[0], NULL);
-		if (step)
-			step->library = step->alias = malloc(sizeof(*step->alias));
-		error = step && step->alias
-			? sdc_alias_make(row->text[0], library, step->alias, &step->fd)
-			: ENOMEM;
-		if (error)
-			return sdc_fail_errno(report, error, library->name, "make its alias");
+static void add_aliases(struct planner *planner, const struct sdc_file *library)
+{
+	const struct sdc_registry *registry = planner->registry;
+	const char *file_name = sdc_base_name(library->name);
+	enum sdc_alias_rule rule = SDC_ALIAS_OPTIONAL;
+
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS) {
+		if (strcmp(row->name, library->name) == 0)
+			add_alias(planner, library, row->text[0], SDC_ALIAS_REQUIRED);
 	}
-	return SIDECAR_OK;
+	/* Two packages may each have a backend.so, as long as nothing links to it. */
+	if (!library->soname[0] && registry->library_count > 1)
+		rule = library->own ? SDC_ALIAS_PREFERRED : SDC_ALIAS_REQUIRED;
+	if (sdc_registry_library(registry, file_name) == library)
+		add_alias(planner, library, file_name, rule);
 }
 
-/* Leaves @dynamic empty where the file cannot be read; loading it will say why. */
-static void read_outsider(struct planner *planner, const char *path, struct sdc_dynamic *dynamic)
+static bool is_on_chain(const struct planner *planner, const char *name)
 {
-	struct stat status = { 0 };
-	int fd, error = sdc_open_regular(AT_FDCWD, path, &fd, &status);
-
-	*dynamic = (struct sdc_dynamic){ 0 };
-	if (!error)
-		error = sdc_dynamic_read(fd, (uint64_t)status.st_size, dynamic);
-	if (error)
-		sdc_dynamic_free(dynamic);
-	planner->out_of_memory |= error == ENOMEM;
-	sdc_close(&fd);
-}
-
-/* The linker passes over a library for another machine; here the probe's own search takes over. */
-static bool is_loadable(struct planner *planner, const char *path)
-{
-	struct sdc_dynamic dynamic;
-	bool loadable;
-
-	read_outsider(planner, path, &dynamic);
-	loadable = dynamic.machine == SDC_THIS_MACHINE;
-	sdc_dynamic_free(&dynamic);
-	return loadable;
-}
-
-static bool find_outsider(struct planner *planner, const char *soname, char path[PATH_MAX])
-{
-	const struct sdc_outside *outside = planner->outside;
-	void *resident = outside->as_loaded ? sdc_linker_resident(soname) : NULL;
-	bool found = resident && sdc_linker_path(resident, path);
-
-	if (resident)
-		dlclose(resident);
-	else if (outside->as_loaded)
-		found = sdc_linker_search(planner->registry->records, soname, path) &&
-			is_loadable(planner, path);
-	for (size_t i = 0; !found && i < outside->provided_count; i++) {
-		const char *provided = outside->provided[i];
-		struct sdc_dynamic dynamic;
-
-		read_outsider(planner, provided, &dynamic);
-		found = strcmp(soname, dynamic.soname ? dynamic.soname : sdc_base_name(provided)) ==
-				0 &&
-			realpath(provided, path);
-		sdc_dynamic_free(&dynamic);
-	}
-	return found;
-}
-
-static bool is_planned(const struct planner *planner, const char *soname)
-{
-	for (size_t i = 0; i < planner->plan->count; i++) {
-		if (strcmp(planner->plan->steps[i].soname, soname) == 0)
-			return true;
-	}
 	for (size_t i = 0; i < planner->depth; i++) {
-		if (strcmp(planner->chain[i], soname) == 0)
+		if (strcmp(planner->chain[i], name) == 0)
 			return true;
 	}
 	return false;
 }
 
+static bool supply(struct planner *planner, const struct sdc_file *user,
+	const struct sdc_requester *requester, const char *name);
+
 /*
- * Plans a library from outside, after those of its own needs that the host has: the probe has
- * neither the host's search path nor its loaded libraries.
+ * Plans a library from outside after its own needs, since the probe has neither the host's search
+ * path nor its loaded libraries.
  */
-static void supply(struct planner *planner, const char *soname)
+static bool supply_from_outside(struct planner *planner, const struct sdc_file *user,
+	const struct sdc_requester *requester, const char *name)
 {
 	struct sdc_dynamic dynamic;
-	char path[PATH_MAX];
+	char path[PATH_MAX], origin[PATH_MAX];
+	const struct sdc_requester own = { requester, &dynamic, origin, false };
+	bool met = true;
 
-	if (planner->out_of_memory || planner->depth == MAX_DEPTH || is_planned(planner, soname) ||
-		sdc_registry_soname(planner->registry, soname))
-		return;
+	if (requester->in_package)
+		planner->status =
+			sdc_outside_name_check(planner->registry, user, name, planner->report);
 	/* The probe has its own C library, and a second one must not be loaded beside it. */
-	if (sdc_is_never_bundled(soname) || !find_outsider(planner, soname, path)) {
-		if (planner->depth == 0)
-			add_step(planner, soname, NULL);
-		return;
+	if (sdc_is_c_library(name) || !sdc_search(planner->outside, requester, name, path)) {
+		if (requester->in_package)
+			add_step(planner, SDC_LOAD_OUTSIDE, user, name, NULL);
+		return true;
 	}
-	read_outsider(planner, path, &dynamic);
-	planner->chain[planner->depth++] = soname;
-	for (size_t i = 0; i < dynamic.need_count; i++)
-		supply(planner, dynamic.needs[i]);
+	/* If it cannot be read, loading it will say why. */
+	if (sdc_dynamic_read_path(path, &dynamic) == ENOMEM)
+		planner->status = sdc_fail_memory(planner->report);
+	sdc_parent_path(origin, path);
+	planner->chain[planner->depth++] = name;
+	for (size_t i = 0; met && i < dynamic.need_count; i++)
+		met = supply(planner, user, &own, dynamic.needs[i]);
 	planner->depth--;
 	sdc_dynamic_free(&dynamic);
-	add_step(planner, soname, path);
+	if (met)
+		add_step(planner, SDC_LOAD_OUTSIDE, user, name, path);
+	return met;
+}
+
+static struct sdc_requester requester_for(
+	const struct planner *planner, const struct sdc_file *library, char origin[PATH_MAX])
+{
+	const char *package = planner->outside->package;
+	struct sdc_report quiet = SDC_REPORT_INIT;
+	char path[PATH_MAX];
+	bool placed = package && sdc_join_path(path, package, library->name, &quiet) == SIDECAR_OK;
+
+	if (placed)
+		sdc_parent_path(origin, path);
+	return (struct sdc_requester){ NULL, &planner->nodes[library->order].dynamic,
+		placed ? origin : NULL, true };
+}
+
+/* A declared library that nothing links to is one that the backend opens later. */
+static void supply_declared(struct planner *planner, const struct sdc_file *library)
+{
+	char origin[PATH_MAX];
+	const struct sdc_requester requester = requester_for(planner, library, origin);
+
+	SDC_EACH_ROW (row, planner->registry, SIDECAR_ROW_NEEDS) {
+		const struct sdc_file *own = sdc_registry_library(planner->registry, row->name);
+
+		if (!own || planner->nodes[own->order].state == PLANNED)
+			supply(planner, library, &requester, row->name);
+	}
+}
+
+static void add_library(struct planner *planner, const struct sdc_file *library)
+{
+	struct node *node = &planner->nodes[library->order];
+	struct sdc_plan *plan = planner->plan;
+	char origin[PATH_MAX];
+	const struct sdc_requester requester = requester_for(planner, library, origin);
+
+	node->state = STARTED;
+	for (size_t i = 0; planner->status == SIDECAR_OK && i < node->dynamic.need_count; i++) {
+		const char *need = node->dynamic.needs[i];
+
+		if (strcmp(need, library->soname) != 0 &&
+			!supply(planner, library, &requester, need))
+			planner->status = sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED,
+				library->name,
+				"needs %s, which in turn needs it, so that neither can be loaded "
+				"first; link one of them without the other",
+				need);
+	}
+	if (library->own)
+		supply_declared(planner, library);
+	add_step(planner, SDC_LOAD_LIBRARY, library, library->soname, NULL);
+	add_aliases(planner, library);
+	node->state = PLANNED;
+
+	plan->climb = MAX(plan->climb, sdc_search_climb(&node->dynamic));
+	if (!node->dynamic.runpath && !node->dynamic.rpath)
+		return;
+	plan->has_search_paths = true;
+	if (!plan->driver[0] &&
+		!sdc_search(planner->outside, &requester, SDC_DRIVER_SONAME, plan->driver))
+		plan->driver[0] = '\0';
+}
+
+/* Returns false if @name needs a library of the package that is still waiting for it. */
+static bool supply(struct planner *planner, const struct sdc_file *user,
+	const struct sdc_requester *requester, const char *name)
+{
+	const struct sdc_file *library = sdc_registry_library(planner->registry, name);
+	const struct node *node = library ? &planner->nodes[library->order] : NULL;
+
+	if (planner->status != SIDECAR_OK || (!node && step_called(planner->plan, name)) ||
+		(!node && is_on_chain(planner, name)))
+		return true;
+	if (planner->depth == MAX_DEPTH) {
+		planner->status = sdc_fail(planner->report, SIDECAR_LIMIT_EXCEEDED, user->name,
+			"needs %s through a chain of more than %d libraries; link fewer of them",
+			name, MAX_DEPTH);
+		return true;
+	}
+	if (!node)
+		return supply_from_outside(planner, user, requester, name);
+	if (node->state == WAITING) {
+		planner->chain[planner->depth++] = name;
+		add_library(planner, library);
+		planner->depth--;
+	}
+	if (node->state == PLANNED)
+		add_alias(planner, library, name, SDC_ALIAS_REQUIRED);
+	return node->state == PLANNED;
 }
 
 enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
 	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = contents->registry;
-	struct planner planner = { .registry = registry, .outside = outside, .plan = plan };
-	enum sidecar_status status = SIDECAR_OK;
+	const size_t count = registry->library_count;
+	struct planner planner = { registry, outside, plan, report,
+		.nodes = calloc(count + 1, sizeof(struct node)) };
 
-	for (size_t i = 0; i < registry->library_count; i++) {
-		const struct sdc_file *library = registry->libraries[i];
-		struct sdc_dynamic dynamic;
-
-		planner.library = library;
-		status = sdc_worse(status,
-			sdc_library_check(
-				registry, library, contents->libraries[i], &dynamic, report));
-		for (size_t need = 0; status == SIDECAR_OK && need < dynamic.need_count; need++)
-			supply(&planner, dynamic.needs[need]);
-		sdc_dynamic_free(&dynamic);
-		/* A declared library that nothing links to is one that the backend opens later. */
-		if (library->own) {
-			SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
-				supply(&planner, row->name);
-		}
-		if (status == SIDECAR_OK)
-			status = add_library(&planner, contents->libraries[i], report);
+	if (!planner.nodes)
+		return sdc_fail_memory(report);
+	plan->cuda = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
+	for (size_t i = 0; i < count; i++)
+		planner.status = sdc_worse(planner.status,
+			sdc_library_check(registry, registry->libraries[i], contents->libraries[i],
+				&planner.nodes[i].dynamic, report));
+	for (size_t i = 0; planner.status == SIDECAR_OK && i < count; i++) {
+		if (planner.nodes[i].state == WAITING)
+			add_library(&planner, registry->libraries[i]);
 	}
-	return status;
+	/* What is left of these needs, or is, a library of the package. */
+	if (count > 0)
+		supply_declared(&planner, registry->libraries[count - 1]);
+	for (size_t i = 0; i < count; i++)
+		sdc_dynamic_free(&planner.nodes[i].dynamic);
+	free(planner.nodes);
+	return planner.status;
+}
+
+bool sdc_plan_add_global(
+	struct sdc_plan *plan, const struct sdc_file *user, const char *name, const char *path)
+{
+	struct sdc_step *step = step_called(plan, name), first;
+
+	if (!step)
+		step = append(
+			plan, SDC_LOAD_OUTSIDE, user, name, sdc_is_c_library(name) ? NULL : path);
+	if (!step || step->kind != SDC_LOAD_OUTSIDE)
+		return step;
+	first = *step;
+	first.global = true;
+	memmove(plan->steps + 1, plan->steps, (size_t)(step - plan->steps) * sizeof(*step));
+	plan->steps[0] = first;
+	return true;
 }
 
 void sdc_plan_free(struct sdc_plan *plan)
 {
 	for (size_t i = 0; i < plan->count; i++) {
-		if (plan->steps[i].alias)
-			sdc_close(&plan->steps[i].fd);
-		free(plan->steps[i].alias);
-		free(plan->steps[i].soname);
+		free(plan->steps[i].name);
 		free(plan->steps[i].path);
+		free(plan->steps[i].tested);
 	}
 	free(plan->steps);
 	*plan = (struct sdc_plan){ 0 };

@@ -1,55 +1,54 @@
 /*
  * The order in which the probe, and then the host, load a package.
  *
- * Everything that a library asks for is loaded before it, by name or from verified bytes. The
+ * Everything that a library asks for is loaded before it, under the name that it asks for. The
  * dynamic linker is then left nothing to search for, so neither LD_LIBRARY_PATH nor the library's
  * own RUNPATH can slip other code in.
  */
 #ifndef SDC_PLAN_H
 #define SDC_PLAN_H
 
-#include "common/dynamic.h"
 #include "verify/runtime/contents.h"
+#include "verify/runtime/search.h"
 
-struct sdc_step {
-	char *soname;
-	const struct sdc_file *wanted_by; /* the package's library that this step is for */
+enum sdc_step_kind { SDC_LOAD_LIBRARY, SDC_LOAD_ALIAS, SDC_LOAD_OUTSIDE };
 
-	/* What is loaded from a descriptor: that library itself, or an alias for it. Else NULL and
-	 * -1. */
-	const struct sdc_file *library;
-	int fd;
-	struct sdc_file *alias; /* for an alias, the step owns @library and @fd */
-
-	/* For a library from outside: NULL until it is known, when the probe searches as the linker
-	 * does. */
-	char *path;
+/* What happens to an alias whose name leads to another library already. */
+enum sdc_alias_rule {
+	SDC_ALIAS_OPTIONAL, /* it is left out */
+	SDC_ALIAS_PREFERRED, /* it is left out if that is another package's, and else refused */
+	SDC_ALIAS_REQUIRED, /* it is refused */
 };
 
-/* Where libraries from outside the package come from. */
-struct sdc_outside {
-	bool as_loaded; /* this process is the host: use the copies that it has, or would find */
-	const char *const *provided; /* files that stand in for the host's */
-	size_t provided_count;
+struct sdc_step {
+	enum sdc_step_kind kind;
+	char *name; /* "" for a library without a SONAME */
+	const struct sdc_file *file; /* the library; or the one that needs what is from outside */
+	enum sdc_alias_rule rule;
+
+	/* For a library from outside: */
+	char *path; /* NULL: the probe searches the system's folders */
+	char *tested; /* the file that the probe has loaded, once that is known */
+	bool global; /* the host has it in its global scope */
 };
 
 /* Start it as { 0 }, and free it in every case. */
 struct sdc_plan {
 	struct sdc_step *steps;
 	size_t count;
+	size_t climb; /* how many folders above the package its libraries' search paths reach */
+	bool has_search_paths;
+	char driver[PATH_MAX]; /* the driver that those paths lead to, or "" */
+	unsigned cuda; /* the CUDA version that the driver must have, or 0 */
 };
 
 enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
 	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report);
 
-void sdc_plan_free(struct sdc_plan *plan);
+/* Has the probe load the system's library @name first, and globally. False without memory. */
+bool sdc_plan_add_global(
+	struct sdc_plan *plan, const struct sdc_file *user, const char *name, const char *path);
 
-/*
- * Reads the library in @fd and holds it to its row: the SONAME is the pinned one, and each name
- * that it asks for is an earlier library's, declared, or a base system library.
- */
-enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
-	const struct sdc_file *library, int fd, struct sdc_dynamic *dynamic,
-	struct sdc_report *report);
+void sdc_plan_free(struct sdc_plan *plan);
 
 #endif

@@ -14,6 +14,15 @@ static void add_text(struct sdc_sha256 *hash, const char *text)
 	sdc_sha256_add(hash, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
+/* Where it is not set, the key stays that of passes which users have stored. */
+static void add_if_set(struct sdc_sha256 *hash, const char *variable)
+{
+	if (!getenv(variable))
+		return;
+	add_text(hash, variable);
+	add_text(hash, getenv(variable));
+}
+
 /* Any write moves a file's change time. Device and inode would differ between containers. */
 static bool add_file(struct sdc_sha256 *hash, const char *path)
 {
@@ -29,7 +38,7 @@ static bool add_file(struct sdc_sha256 *hash, const char *path)
 }
 
 bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan *plan,
-	const struct sdc_gpu *gpu, struct sdc_digest *key)
+	const struct sdc_gpu *gpu, const char *hosting_probe, struct sdc_digest *key)
 {
 	struct sdc_digest package = sdc_registry_digest(registry);
 	struct sdc_sha256 hash;
@@ -39,7 +48,9 @@ bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan
 	add_text(&hash, SIDECAR_VERSION);
 	sdc_sha256_add(&hash, &package, sizeof(package));
 	for (size_t i = 0; i < plan->count; i++)
-		known = known && (plan->steps[i].library || add_file(&hash, plan->steps[i].path));
+		known = known &&
+			(plan->steps[i].kind != SDC_LOAD_OUTSIDE ||
+				add_file(&hash, plan->steps[i].tested));
 	/* These decide what the package's code finds when it opens a library by itself. */
 	add_text(&hash, getenv("LD_LIBRARY_PATH"));
 	add_text(&hash, getenv("LD_PRELOAD"));
@@ -51,7 +62,11 @@ bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan
 		add_text(&hash, gpu->name);
 		add_text(&hash, getenv("CUDA_FORCE_PTX_JIT"));
 		add_text(&hash, getenv("CUDA_DISABLE_PTX_JIT"));
+		add_if_set(&hash, "CUDA_FORCE_JIT");
+		add_if_set(&hash, "CUDA_DISABLE_JIT");
 	}
+	if (hosting_probe)
+		known = known && add_file(&hash, hosting_probe);
 	*key = sdc_sha256_end(&hash);
 	return known;
 }

@@ -7,10 +7,12 @@
 #include "verify/runtime/plan.h"
 #include "verify/runtime/protocol.h"
 
-/* @plan is as the probe has loaded it. False if something in it cannot be told from its next
- * version. */
+/*
+ * @plan is as the probe has loaded it. @hosting_probe is the program in which the probe was served,
+ * or NULL. False if one of these files cannot be told from its next version.
+ */
 bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan *plan,
-	const struct sdc_gpu *gpu, struct sdc_digest *key);
+	const struct sdc_gpu *gpu, const char *hosting_probe, struct sdc_digest *key);
 
 bool sdc_remember_has(const char *folder, const struct sdc_digest *key);
 

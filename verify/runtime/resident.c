@@ -1,240 +1,251 @@
-/* Loads packages into this process, and keeps track of the sealed libraries that are in it. */
+/* Takes the plan's steps in this process. */
 #include "verify/runtime/resident.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-#include "common/file.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/unique.h"
+#include "registry/system.h"
+#include "verify/runtime/alias.h"
+#include "verify/runtime/conflicts.h"
+#include "verify/runtime/fork_guard.h"
+#include "verify/runtime/interposition.h"
+#include "verify/runtime/load_error.h"
+#include "verify/runtime/reuse.h"
 
-/* A sealed library, for as long as it stays loaded: dlclose() does not unload every one. */
-struct sealed_library {
-	struct sealed_library *next;
-	struct sdc_digest verity;
-	int fd;
+struct loader {
+	struct sdc_resident *resident;
+	struct sdc_startup *startup;
+	const struct sdc_registry *registry;
+	struct sdc_report *report;
+	size_t next_alias; /* among the instance's entries */
+	struct sdc_load_error error;
 };
 
-/* Recursive, since a backend's constructor may open a package of its own. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static struct sealed_library *sealed_libraries;
-
-static void *share_sealed(const struct sdc_file *file)
+/* Another thread may have loaded a library while the probe ran. */
+static void reuse_again(struct loader *loader, const struct sdc_file *library)
 {
-	for (const struct sealed_library *known = sealed_libraries; known; known = known->next) {
-		void *handle = sdc_digest_equal(&known->verity, &file->hashes.verity)
-			? sdc_linker_reopen(known->fd)
-			: NULL;
+	struct sdc_contents *contents = &loader->startup->contents;
+	void **handle = &contents->loaded[library->order];
+	int fd = -1;
 
-		if (handle)
-			return handle;
-	}
-	return NULL;
-}
-
-static bool has_pinned_bytes(const char *path, const struct sdc_file *file)
-{
-	struct sdc_hashes found;
-	struct stat status = { 0 };
-	int fd;
-	bool same = sdc_open_regular(AT_FDCWD, path, &fd, &status) == 0 &&
-		(uint64_t)status.st_size == file->size &&
-		sdc_hash_file(fd, file->size, &found) == 0 &&
-		sdc_digest_equal(&found.verity, &file->hashes.verity);
-
+	if (!*handle)
+		*handle = sdc_reuse_find(
+			&loader->startup->directory, library, sdc_library_name(library), &fd);
+	if (fd >= 0)
+		dup3(fd, loader->startup->trials.folder->fds[library - loader->registry->files],
+			O_CLOEXEC);
 	sdc_close(&fd);
-	return same;
 }
 
-/* Gives a handle if the library's bytes are loaded already, and refuses if others have its name. */
-static enum sidecar_status find_loaded(
-	const struct sdc_file *file, void **handle, struct sdc_report *report)
+/* Every conflict is found before any constructor runs. */
+static enum sidecar_status find_conflicts(struct loader *loader)
 {
-	void *named = sdc_linker_resident(file->soname);
-	char path[PATH_MAX] = "an unknown place";
-
-	*handle = share_sealed(file);
-	if (!named)
-		return SIDECAR_OK;
-	if (*handle)
-		dlclose(*handle);
-	/* A file that was replaced after it was loaded shows as deleted, and so does not match. */
-	if (named == *handle || (sdc_linker_path(named, path) && has_pinned_bytes(path, file))) {
-		*handle = named;
-		return SIDECAR_OK;
-	}
-	*handle = NULL;
-	dlclose(named);
-	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, file->name,
-		"this process has already loaded another %s, from %s, which would be used in its "
-		"place; use one version of it in a process",
-		file->soname, path);
-}
-
-/*
- * The linker gives a process one copy of each GNU-unique symbol, such as a static variable in an
- * inline function, whatever library asks. Two packages that define the same one would share it.
- */
-static enum sidecar_status check_unique(
-	const struct sdc_resident *resident, const struct sdc_step *step, struct sdc_report *report)
-{
+	const struct sdc_contents *contents = &loader->startup->contents;
+	const struct sdc_trials *trials = &loader->startup->trials;
+	const struct sdc_registry *registry = loader->registry;
 	enum sidecar_status status = SIDECAR_OK;
 
-	for (const struct sealed_library *known = sealed_libraries; known && status == SIDECAR_OK;
-		known = known->next) {
-		void *other = sdc_linker_reopen(known->fd);
-		char name[SIDECAR_NAME_SIZE] = "";
-		bool ours = false;
-		int error = 0;
+	for (size_t i = 0; i < registry->library_count; i++)
+		reuse_again(loader, registry->libraries[i]);
+	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++) {
+		const struct sdc_step *step = &trials->plan.steps[i];
 
-		if (!other)
-			continue;
-		for (size_t i = 0; i < resident->count; i++)
-			ours = ours || resident->handles[i] == other;
-		if (!ours)
-			error = sdc_unique_find_shared(step->fd, known->fd, name);
-		dlclose(other);
-		if (error)
-			status = sdc_fail_errno(
-				report, error, step->library->name, "read its symbols");
-		else if (name[0])
-			status = sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->library->name,
-				"would share the variable %s with another package's library in "
-				"this process; use one of them in a process, or build them with "
-				"-fvisibility=hidden or -fno-gnu-unique",
-				name);
+		status = sdc_conflicts_check_name(&loader->startup->directory, step,
+			step->kind == SDC_LOAD_OUTSIDE ? NULL : contents->loaded[step->file->order],
+			loader->report);
 	}
+	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
+		status = sdc_conflicts_check_library(
+			contents, registry->libraries[i], loader->report);
+	if (status == SIDECAR_OK && sdc_linker_additions() != trials->additions)
+		status = sdc_interposition_check(
+			contents, &trials->settings.outside, NULL, loader->report);
 	return status;
 }
 
-/*
- * Why dlopen() failed. *shortage is an errno value if that was no fault of the library's, else 0.
- */
-static const char *load_failure(int *shortage)
+static enum sidecar_status refuse(const struct loader *loader, const struct sdc_step *step)
 {
-	int before = errno;
-	const char *cause = dlerror();
+	const struct sdc_load_failure failure = { loader->registry,
+		loader->resident->instance->folder, step, SDC_IN_HOST, &loader->error };
 
-	*shortage = before == ENOMEM ? ENOMEM : errno;
-	if (*shortage != ENOMEM && *shortage != EMFILE && *shortage != ENFILE)
-		*shortage = 0;
-	return cause ? cause : "no cause given";
+	return sdc_load_refuse(&failure, loader->report);
 }
 
-static enum sidecar_status load_sealed(
-	const struct sdc_file *file, int fd, void **handle, struct sdc_report *report)
+static enum sidecar_status name_entry(
+	const struct loader *loader, struct sdc_entry *entry, const char *name)
 {
-	struct sealed_library *known = calloc(1, sizeof(*known));
-	const char *cause;
-	int error;
+	entry->name = strdup(name);
+	return entry->name ? SIDECAR_OK : sdc_fail_memory(loader->report);
+}
 
-	if (!known)
-		return sdc_fail_memory(report);
-	known->verity = file->hashes.verity;
-	known->fd = fcntl(fd, F_DUPFD_CLOEXEC, fd);
-	if (known->fd < 0) {
-		error = errno;
-		free(known);
-		return sdc_fail_errno(report, error, file->name, "load it");
+/* Their threads wait in their code, and none of them can be told to stop. */
+static bool is_thread_runtime(const struct sdc_library *library)
+{
+	static const char *const marks[] = { "GOMP_parallel", "GOMP_parallel_start",
+		"__kmpc_fork_call", "TBB_runtime_interface_version", "openblas_set_num_threads",
+		"pthreadpool_create" };
+
+	for (size_t i = 0; i < ARRAY_LEN(marks); i++) {
+		if (sdc_linker_symbol(library, marks[i]))
+			return true;
 	}
-	known->next = sealed_libraries;
-	sealed_libraries = known;
-	errno = 0;
-	*handle = sdc_linker_load(known->fd);
-	if (*handle)
-		return SIDECAR_OK;
-	cause = load_failure(&error);
-	if (error)
-		return sdc_fail_errno(report, error, file->name, "load it");
-	return sdc_fail(report, SIDECAR_LOAD_FAILED, file->name,
-		"loads in the probe but not in this process (%s); look for a library of the host's "
-		"that clashes with it",
-		cause);
+	return false;
 }
 
-static enum sidecar_status load_outsider(
-	const struct sdc_step *step, void **handle, struct sdc_report *report)
+static void keep_loaded(void *handle)
 {
-	const char *cause;
-	int error;
+	sdc_linker_close(sdc_linker_open(
+		sdc_linker_name(handle), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE, NULL));
+}
 
-	*handle = sdc_linker_resident(step->soname);
-	errno = 0;
+static enum sidecar_status load_library(
+	struct loader *loader, const struct sdc_step *step, void **handle)
+{
+	struct sdc_instance *instance = loader->resident->instance;
+	struct sdc_entry *entry = &instance->entries[step->file->order];
+	struct sdc_library *library = &loader->resident->libraries[step->file->order];
+	char path[PATH_MAX];
+
+	if (!sdc_folder_path(instance->folder, step->file, path) ||
+		!sdc_is_file_at(entry->fd, path))
+		stpcpy(path, sdc_linker_descriptor_path(entry->fd).text);
+	if (name_entry(loader, entry, path) != SIDECAR_OK)
+		return SIDECAR_OUT_OF_MEMORY;
+	*handle = sdc_linker_load(entry->fd, path, &loader->error);
 	if (!*handle)
-		*handle = dlopen(step->path ? step->path : step->soname, RTLD_LAZY | RTLD_LOCAL);
-	if (*handle)
+		return refuse(loader, step);
+	*library = sdc_library_of(*handle);
+	entry->is_thread_runtime = is_thread_runtime(library);
+	if (entry->is_thread_runtime)
+		keep_loaded(*handle);
+	return sdc_conflicts_check_name(&loader->startup->directory, step, *handle, loader->report);
+}
+
+/* Makes the step's name lead to @library. If it does already, *handle keeps that so. */
+static enum sidecar_status give_name(
+	struct loader *loader, const struct sdc_step *step, void *library, void **handle)
+{
+	struct sdc_entry *entry = &loader->resident->instance->entries[loader->next_alias];
+	void *held = sdc_linker_resident(step->name), *named = sdc_alias_resolve(step->name, NULL);
+	enum sidecar_status status = SIDECAR_OK;
+
+	sdc_linker_close(named);
+	/* What an optional name leads to may be another package's, which is then free to go. */
+	if (named == library || step->rule == SDC_ALIAS_REQUIRED)
+		*handle = held;
+	else
+		sdc_linker_close(held);
+	if (!held) {
+		loader->next_alias++;
+		*handle = sdc_alias_load(step->name, library, &entry->fd, &loader->error);
+		status = *handle ? name_entry(loader, entry, sdc_linker_name(*handle))
+				 : refuse(loader, step);
+	}
+	if (status != SIDECAR_OK)
+		return status;
+	return sdc_conflicts_check_name(&loader->startup->directory, step, library, loader->report);
+}
+
+/* It is never unloaded: it may have started threads, and was not written for this package. */
+static enum sidecar_status load_outsider(
+	struct loader *loader, const struct sdc_step *step, void **handle)
+{
+	const char *path = step->path ? step->path : step->tested;
+	void *library = sdc_alias_resolve(step->name, NULL);
+	enum sidecar_status status;
+
+	if (!library)
+		library = sdc_linker_open(path ? path : step->name,
+			RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE, &loader->error);
+	if (!library)
+		return refuse(loader, step);
+	status = give_name(loader, step, library, handle);
+	sdc_linker_close(library);
+	return status;
+}
+
+/* A library that opens the driver by name must get the one that the probe had. It stays loaded. */
+static enum sidecar_status load_driver(const struct sdc_trials *trials, struct sdc_report *report)
+{
+	const char *path = sdc_trials_driver(trials);
+	bool found_anyway = !trials->plan.has_search_paths;
+	struct sdc_load_error error;
+
+	if (!path)
 		return SIDECAR_OK;
-	cause = load_failure(&error);
-	if (error)
-		return sdc_fail_errno(report, error, step->soname, "load it");
-	return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, step->wanted_by->name,
-		"needs %s, which loads in the probe but not in this process (%s); install it again",
-		step->soname, cause);
+	if (found_anyway && trials->driver[0] &&
+		sdc_search_is_common(SDC_DRIVER_SONAME, path, &found_anyway) != 0)
+		return sdc_fail_memory(report);
+	if (found_anyway || sdc_linker_open(path, RTLD_LAZY, &error))
+		return SIDECAR_OK;
+	if (error.shortage)
+		return sdc_fail_errno(report, error.shortage, path, "load it");
+	return sdc_fail(report, SIDECAR_DRIVER_FAILED, path,
+		"loads in the probe but not in this process (%.400s); restart the process",
+		error.text);
+}
+
+static enum sidecar_status take_steps(struct loader *loader, const struct sdc_plan *plan)
+{
+	struct sdc_resident *resident = loader->resident;
+	enum sidecar_status status = SIDECAR_OK;
+
+	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++) {
+		const struct sdc_step *step = &plan->steps[i];
+		void **handle = &resident->handles[resident->count++];
+
+		if (step->kind == SDC_LOAD_LIBRARY)
+			status = load_library(loader, step, handle);
+		else if (step->kind == SDC_LOAD_OUTSIDE)
+			status = load_outsider(loader, step, handle);
+		else
+			status = give_name(loader, step,
+				resident->libraries[step->file->order].handle, handle);
+	}
+	return status;
 }
 
 enum sidecar_status sdc_resident_load(
-	struct sdc_resident *resident, const struct sdc_plan *plan, struct sdc_report *report)
+	struct sdc_resident *resident, struct sdc_startup *startup, struct sdc_report *report)
 {
-	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_trials *trials = &startup->trials;
+	const struct sdc_registry *registry = trials->registry;
+	struct loader loader = { resident, startup, registry, report,
+		.next_alias = registry->library_count };
+	enum sidecar_status status;
+	int error;
 
-	resident->handles = calloc(plan->count + 1, sizeof(*resident->handles));
-	if (!resident->handles)
+	if (!trials->folder)
+		return SIDECAR_OK;
+	status = find_conflicts(&loader);
+	if (status != SIDECAR_OK)
+		return status;
+	error = sdc_folder_link_here(trials->folder, registry);
+	if (error)
+		return sdc_fail_errno(report, error, trials->folder->path, "link its files");
+	resident->handles = calloc(trials->plan.count + 1, sizeof(*resident->handles));
+	resident->libraries = calloc(registry->library_count + 1, sizeof(*resident->libraries));
+	if (resident->handles && resident->libraries)
+		resident->instance = sdc_instance_open(
+			registry, trials->folder, trials->plan.count - registry->library_count);
+	if (!resident->instance)
 		return sdc_fail_memory(report);
-	resident->count = plan->count;
-	pthread_mutex_lock(&lock);
-	/* Every conflict is found before any constructor runs. */
-	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++) {
-		if (plan->steps[i].library)
-			status = find_loaded(plan->steps[i].library, &resident->handles[i], report);
-	}
-	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++) {
-		if (plan->steps[i].library && !resident->handles[i])
-			status = check_unique(resident, &plan->steps[i], report);
-	}
-	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++) {
-		const struct sdc_file *library = plan->steps[i].library;
-
-		if (!library)
-			status = load_outsider(&plan->steps[i], &resident->handles[i], report);
-		else if (!resident->handles[i])
-			status = load_sealed(
-				library, plan->steps[i].fd, &resident->handles[i], report);
-	}
-	pthread_mutex_unlock(&lock);
-	return status;
-}
-
-static void forget_unloaded(void)
-{
-	for (struct sealed_library **link = &sealed_libraries; *link;) {
-		struct sealed_library *known = *link;
-		void *handle = sdc_linker_reopen(known->fd);
-
-		if (handle) {
-			dlclose(handle);
-			link = &known->next;
-			continue;
-		}
-		*link = known->next;
-		sdc_close(&known->fd);
-		free(known);
-	}
+	trials->folder = NULL;
+	status = load_driver(trials, report);
+	return status == SIDECAR_OK ? take_steps(&loader, &trials->plan) : status;
 }
 
 void sdc_resident_unload(struct sdc_resident *resident)
 {
-	if (!resident->handles)
-		return;
-	pthread_mutex_lock(&lock);
-	while (resident->count > 0) {
-		void *handle = resident->handles[--resident->count];
-
-		if (handle)
-			dlclose(handle);
+	if (!sdc_loader_is_broken()) {
+		while (resident->count > 0)
+			sdc_linker_close(resident->handles[--resident->count]);
+		sdc_instance_close(resident->instance);
 	}
-	forget_unloaded();
-	pthread_mutex_unlock(&lock);
 	free(resident->handles);
-	resident->handles = NULL;
+	free(resident->libraries);
+	*resident = (struct sdc_resident){ 0 };
 }

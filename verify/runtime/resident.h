@@ -2,20 +2,24 @@
 #ifndef SDC_RESIDENT_H
 #define SDC_RESIDENT_H
 
-#include "verify/runtime/plan.h"
+#include "verify/runtime/instance.h"
+#include "verify/runtime/linker.h"
+#include "verify/runtime/startup.h"
 
 /* Start it as { 0 }, and unload it in every case. */
 struct sdc_resident {
-	void **handles; /* one for each step of the plan */
+	struct sdc_instance *instance; /* NULL for a package without libraries */
+	struct sdc_library *libraries; /* in the registry's load order */
+	void **handles; /* one for each step of the plan; some are NULL */
 	size_t count;
 };
 
 /*
- * A library whose very bytes are loaded already is shared. If other bytes are loaded under the
- * SONAME of any, nothing is loaded.
+ * A library whose very bytes are loaded already is shared. If other bytes are loaded under a name
+ * that the package needs, nothing is loaded.
  */
 enum sidecar_status sdc_resident_load(
-	struct sdc_resident *resident, const struct sdc_plan *plan, struct sdc_report *report);
+	struct sdc_resident *resident, struct sdc_startup *startup, struct sdc_report *report);
 
 void sdc_resident_unload(struct sdc_resident *resident);
 

@@ -4,10 +4,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/file.h"
+
+#define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_SEAL)
 
 /* From Linux 6.3. Earlier kernels refuse both with EINVAL. */
 #ifndef MFD_NOEXEC_SEAL
@@ -18,13 +19,12 @@
 int sdc_sealed_create(const char *name, uint64_t size, bool program, int *fd)
 {
 	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
-	struct rlimit limit;
 	char label[128];
 	int error;
 
 	*fd = -1;
-	/* `ulimit -f` holds for memory files too, and going past it raises SIGXFSZ in the host. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
+	/* `ulimit -f` holds for memory files too. */
+	if (!sdc_size_is_allowed(size))
 		return EFBIG;
 	snprintf(label, sizeof(label), "sidecar:%.100s", sdc_base_name(name));
 	*fd = memfd_create(label, flags | (program ? MFD_EXEC : MFD_NOEXEC_SEAL));
@@ -47,9 +47,27 @@ bool sdc_sealed_reserve(int fd, uint64_t size)
 
 int sdc_sealed_finish(int fd)
 {
-	const int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_SEAL;
+	return fcntl(fd, F_ADD_SEALS, SEALS) == 0 ? 0 : errno;
+}
 
-	return fcntl(fd, F_ADD_SEALS, seals) == 0 ? 0 : errno;
+int sdc_sealed_make(const char *name, const void *bytes, size_t size, bool program, int *fd)
+{
+	int error = sdc_sealed_create(name, size, program, fd);
+
+	if (!error)
+		error = sdc_write_at(*fd, bytes, size, 0);
+	if (!error)
+		error = sdc_sealed_finish(*fd);
+	if (error)
+		sdc_close(fd);
+	return error;
+}
+
+bool sdc_is_sealed(int fd)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+
+	return seals >= 0 && (seals & SEALS) == SEALS;
 }
 
 int sdc_sealed_map(int fd, uint64_t size, const void **bytes)

@@ -3,6 +3,7 @@
 #define SDC_SEALED_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -16,6 +17,11 @@ int sdc_sealed_create(const char *name, uint64_t size, bool program, int *fd);
 bool sdc_sealed_reserve(int fd, uint64_t size);
 
 int sdc_sealed_finish(int fd);
+
+/* Creates, fills and seals in one step. */
+int sdc_sealed_make(const char *name, const void *bytes, size_t size, bool program, int *fd);
+
+bool sdc_is_sealed(int fd);
 
 /* Maps the bytes, with a NUL after them. Unmap @size + 1 bytes. */
 int sdc_sealed_map(int fd, uint64_t size, const void **bytes);

@@ -3,44 +3,21 @@
 #include <string.h>
 
 #include "registry/operations.h"
-#include "registry/targets.h"
 #include "verify/runtime/arguments.h"
 #include "verify/runtime/backend.h"
-
-/*
- * What __CUDA_ARCH__ was in the code that will run. The driver takes the newest cubin that fits the
- * device; and the newest PTX if there is none, or if CUDA_FORCE_PTX_JIT has it pass over cubins.
- */
-static unsigned code_capability(const struct sdc_targets *targets, unsigned device)
-{
-	const char *forced = getenv("CUDA_FORCE_PTX_JIT");
-	unsigned cubin = 0, ptx = 0;
-
-	for (size_t i = 0; i < targets->count; i++) {
-		struct sdc_target target = targets->items[i];
-		unsigned *newest = target.ptx ? &ptx : &cubin;
-
-		if (sdc_target_runs_on(target, device))
-			*newest = MAX(*newest, target.capability);
-	}
-	if (cubin && forced && strcmp(forced, "0") != 0)
-		return MIN(cubin, ptx);
-	return cubin ? cubin : ptx;
-}
+#include "verify/runtime/jit.h"
 
 enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = &backend->registry;
 	const struct sdc_trials *trials = &backend->startup.trials;
-	struct sdc_targets targets = { 0 };
 	size_t file_count = 0;
 	const char **files;
 
-	if (registry->cuda)
-		sdc_targets_parse(registry->cuda->name, &targets);
 	for (size_t i = 0; i < trials->count; i++)
 		backend->code_capabilities[i] =
-			code_capability(&targets, trials->each[i].result.gpu.capability);
+			sdc_device_code_for(registry, trials->each[i].result.gpu.capability)
+				.capability;
 	for (size_t i = 0; i < registry->operation_count; i++)
 		file_count += registry->operations[i].file_count;
 	files = backend->operation_files = calloc(file_count + 1, sizeof(*files));

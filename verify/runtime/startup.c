@@ -1,6 +1,9 @@
 /* The gates of the start-up check, in their order. */
 #include "verify/runtime/startup.h"
 
+#include "verify/runtime/installed.h"
+#include "verify/runtime/reuse.h"
+
 /*
  * Writers to a memory file take turns. From four threads on, that is what copying waits for; and
  * more than eight only take cores from the driver, which is starting meanwhile.
@@ -15,9 +18,10 @@ enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 	struct sdc_directory *directory = &startup->directory;
 	enum sidecar_status status;
 
-	*startup = (struct sdc_startup){ .contents = {
-						 registry, NULL, sdc_directory_fetch, directory } };
-	status = sdc_directory_open(directory, registry, path, NULL, threads, report);
+	*startup = (struct sdc_startup)SDC_STARTUP_INIT;
+	startup->contents = sdc_directory_contents(directory, registry);
+	status = sdc_installed_open(
+		directory, &startup->record_lock, registry, path, threads, report);
 	return status == SIDECAR_OK ? sdc_directory_check_sizes(directory, report) : status;
 }
 
@@ -29,27 +33,48 @@ enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_rep
 	uint64_t copied = 0, only_hashed = 0;
 
 	for (size_t i = 0; i < registry->file_count; i++)
-		*(registry->files[i].library ? &copied : &only_hashed) += registry->files[i].size;
+		*(sdc_contents_is_fresh(&startup->contents, &registry->files[i]) ? &copied
+										 : &only_hashed) +=
+			registry->files[i].size;
 	if (copied > only_hashed)
 		directory.threads = MIN(directory.threads, MOST_COPIERS);
 	if (status == SIDECAR_OK && directory.threads >= CROWD)
 		sdc_contents_reserve(&startup->contents);
+	if (status == SIDECAR_OK && registry->library_count > 0)
+		status = sdc_directory_open_large_files(&directory, &startup->contents, report);
 	if (status == SIDECAR_OK)
-		status = sdc_directory_check_bytes(&directory, &startup->contents, report);
+		status =
+			sdc_directory_check_contents(&directory, &startup->contents, false, report);
 	return status == SIDECAR_OK ? sdc_contents_seal(&startup->contents, report) : status;
+}
+
+static enum sidecar_status check_in_place(struct sdc_startup *startup, struct sdc_report *report)
+{
+	const struct sdc_directory *directory = &startup->directory;
+	struct sdc_contents *contents = &startup->contents;
+	enum sidecar_status status = sdc_directory_open_libraries(directory, contents, report);
+
+	if (status == SIDECAR_OK && directory->registry->library_count > 0)
+		status = sdc_directory_open_large_files(directory, contents, report);
+	return status == SIDECAR_OK
+		? sdc_directory_check_contents(directory, contents, true, report)
+		: status;
 }
 
 enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,
 	const struct sdc_trial_settings *settings, struct sdc_report *report)
 {
-	enum sidecar_status status;
+	enum sidecar_status status = SIDECAR_OK;
 
 	if (!settings)
-		return sdc_directory_check_bytes(&startup->directory, NULL, report);
+		return sdc_directory_check_bytes(&startup->directory, report);
 	sdc_trials_begin(&startup->trials, startup->directory.registry, settings);
-	status = settings->in_place
-		? sdc_directory_check_in_place(&startup->directory, &startup->contents, report)
-		: sdc_startup_seal(startup, report);
+	startup->trials.settings.outside.package = startup->directory.path;
+	if (settings->outside.holder)
+		status = sdc_reuse_loaded(&startup->directory, &startup->contents, report);
+	if (status == SIDECAR_OK)
+		status = settings->in_place ? check_in_place(startup, report)
+					    : sdc_startup_seal(startup, report);
 	if (sdc_gate(settings, "hashes", SDC_NO_DEVICE, status) != SIDECAR_OK)
 		return status;
 	return sdc_trials_run(&startup->trials, &startup->contents, report);
@@ -60,4 +85,5 @@ void sdc_startup_end(struct sdc_startup *startup)
 	sdc_trials_end(&startup->trials);
 	sdc_contents_free(&startup->contents);
 	sdc_directory_close(&startup->directory);
+	sdc_close(&startup->record_lock);
 }

@@ -9,7 +9,14 @@ struct sdc_startup {
 	struct sdc_directory directory;
 	struct sdc_contents contents;
 	struct sdc_trials trials;
+	int record_lock; /* see installed.h; or -1 */
 };
+
+/* One that may be ended without having been begun. */
+#define SDC_STARTUP_INIT \
+	{ \
+		.directory.fd = -1, .record_lock = -1 \
+	}
 
 /* Sees that the files are there at their sizes. End @startup in every case. */
 enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,

@@ -1,55 +1,114 @@
 /* The host's side of the conversation with one probe. */
 #include "verify/runtime/talk.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "common/file.h"
 #include "common/workers.h"
+#include "verify/runtime/cpu.h"
+
+/* About what cuBLAS takes to start. */
+#define LITTLE_MEMORY (256 * MIB)
+
+/* What a backend lacks often shows only as a crash, or as an error number of its own. */
+static void add_circumstances(
+	const struct sdc_talk *talk, enum sidecar_status status, struct sdc_text *text)
+{
+	if (status != SIDECAR_SMOKE_CRASHED && status != SIDECAR_SMOKE_FAILED &&
+		status != SIDECAR_DEVICE_BUSY)
+		return;
+	if (talk->all_memory)
+		sdc_text_printf(text, " (the GPU had %" PRIu64 " of %" PRIu64 " MiB free)",
+			talk->free_memory / MIB, talk->all_memory / MIB);
+	if (talk->folder_lack && talk->folder_lack[0])
+		sdc_text_printf(text, " (%s)", talk->folder_lack);
+}
 
 static enum sidecar_status refuse(
-	struct sdc_talk *talk, enum sidecar_status status, const char *text)
+	struct sdc_talk *talk, enum sidecar_status status, const char *cause)
 {
-	char *printed = talk->child->printed;
+	struct sdc_printed_text printed = sdc_printed_text(&talk->child->printed);
+	struct sdc_text text = { 0 };
 
-	while (sdc_ends_with(printed, " "))
-		printed[strlen(printed) - 1] = '\0';
-	return sdc_fail(talk->report, status, talk->file, "%s%s%s%s%s", text, talk->note,
-		printed[0] ? " (it printed: " : "", printed, printed[0] ? ")" : "");
+	sdc_text_printf(&text, "%s%s", cause, talk->note);
+	add_circumstances(talk, status, &text);
+	if (printed.text[0])
+		sdc_text_printf(&text, " (it printed: %s)", printed.text);
+	sdc_report_add(
+		talk->report, SDC_ERROR, status, talk->file, "%s", text.failed ? cause : text.data);
+	sdc_text_free(&text);
+	return status;
+}
+
+struct blame {
+	enum sidecar_status status;
+	char fix[256];
+};
+
+static struct blame blame_package(const struct sdc_talk *talk, bool hung, int signal)
+{
+	struct blame blame = { hung ? SIDECAR_SMOKE_TIMEOUT : SIDECAR_SMOKE_CRASHED,
+		"correct the backend, or report this to its makers" };
+
+	if (hung && talk->compiling)
+		return (struct blame){
+			blame.status,
+			"the driver was compiling its PTX for this GPU: allow more time with "
+			"--timeout or the timeout_ms option, or use a package with a cubin for it"
+		};
+	if (strstr(talk->child->printed.start, "ASan runtime does not come first"))
+		return (struct blame){ SIDECAR_PROBE_UNAVAILABLE,
+			"it was built with ASan, so open it with SIDECAR_SELF_PROBE from a host "
+			"that "
+			"was too, or name that host with --probe" };
+	if (signal == SIGILL)
+		snprintf(blame.fix, sizeof(blame.fix),
+			"use a build for this CPU's instruction set (%s), unless the backend has "
+			"trapped on purpose",
+			sdc_cpu_description());
+	else if (!hung && talk->all_memory && talk->free_memory < LITTLE_MEMORY)
+		snprintf(blame.fix, sizeof(blame.fix),
+			"the GPU is nearly full, so stop what fills it, or choose another");
+	return blame;
+}
+
+static struct blame find_blame(const struct sdc_talk *talk, bool hung, int signal)
+{
+	if (talk->phase == SDC_IN_PACKAGE)
+		return blame_package(talk, hung, signal);
+	if (talk->phase == SDC_IN_DRIVER)
+		return (struct blame){ SIDECAR_DRIVER_FAILED, "check nvidia-smi and dmesg" };
+	if (talk->hosted)
+		return (struct blame){ SIDECAR_PROBE_UNAVAILABLE,
+			"check LD_PRELOAD and the limits on processes and memory, and that the "
+			"program calls sidecar_serve_probe() first" };
+	return (struct blame){ SIDECAR_PROBE_UNAVAILABLE,
+		"check LD_PRELOAD and the limits on processes and memory" };
 }
 
 /* The probe timed out, died, or said something that makes no sense. */
 static enum sidecar_status lost(struct sdc_talk *talk, int error)
 {
-	static const struct {
-		enum sidecar_status died, hung;
-		const char *fix;
-	} phases[] = {
-		[SDC_STARTING] = { SIDECAR_PROBE_UNAVAILABLE, SIDECAR_PROBE_UNAVAILABLE,
-			"check LD_PRELOAD and the limits on processes and memory" },
-		[SDC_IN_DRIVER] = { SIDECAR_DRIVER_FAILED, SIDECAR_DRIVER_FAILED,
-			"check nvidia-smi and dmesg" },
-		[SDC_IN_PACKAGE] = { SIDECAR_SMOKE_CRASHED, SIDECAR_SMOKE_TIMEOUT,
-			"correct the backend, or report this to its makers" },
-	};
+	bool died = !error && talk->answer.type == SDC_DIED;
 	int ending = (int)talk->answer.number;
-	char how[96] = "stopped answering", text[600];
+	int signal = died && WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
+	struct blame blame = find_blame(talk, error == ETIMEDOUT, signal);
+	char how[96] = "stopped answering", text[700];
 
 	talk->broken = true;
 	if (error && error != ETIMEDOUT && error != EPIPE && error != EPROTO)
 		return sdc_fail_errno(talk->report, error, talk->file, "hear the probe");
 	if (error == ETIMEDOUT)
 		snprintf(how, sizeof(how), "ran past its timeout of %u ms", talk->timeout_ms);
-	else if (!error && talk->answer.type == SDC_DIED && WIFSIGNALED(ending))
-		snprintf(how, sizeof(how), "died of signal %d (%s)", WTERMSIG(ending),
-			strsignal(WTERMSIG(ending)));
-	else if (!error && talk->answer.type == SDC_DIED)
+	else if (signal)
+		snprintf(how, sizeof(how), "died of signal %d (%s)", signal, strsignal(signal));
+	else if (died)
 		snprintf(how, sizeof(how), "exited with status %d", WEXITSTATUS(ending));
-	snprintf(text, sizeof(text), "the probe %s while %s; %s", how, talk->doing,
-		phases[talk->phase].fix);
-	return refuse(talk,
-		error == ETIMEDOUT ? phases[talk->phase].hung : phases[talk->phase].died, text);
+	snprintf(text, sizeof(text), "the probe %s while %s; %s", how, talk->doing, blame.fix);
+	return refuse(talk, blame.status, text);
 }
 
 static enum sidecar_status send_file(struct sdc_talk *talk)
@@ -109,7 +168,9 @@ enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const
 	talk->deadline = sdc_now_ms() + talk->timeout_ms;
 	talk->phase = SDC_STARTING;
 	snprintf(talk->doing, sizeof(talk->doing), "starting");
+	talk->hosted = path;
 	status = hear(talk, SDC_HELLO);
+	talk->hosted = talk->answer.flag;
 	if (status == SIDECAR_OK &&
 		(talk->answer.number != SDC_PROTOCOL ||
 			strcmp(talk->answer.text, SIDECAR_VERSION) != 0))

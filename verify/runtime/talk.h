@@ -23,6 +23,10 @@ struct sdc_talk {
 	int64_t deadline;
 	char doing[SIDECAR_NAME_SIZE + 32];
 	char note[64]; /* added to every refusal */
+	bool hosted; /* the probe is served in a host's program */
+	bool compiling; /* the driver has to compile the package's PTX */
+	uint64_t free_memory, all_memory; /* of the GPU once it had a context; or 0 */
+	const char *folder_lack; /* see sdc_folder; or NULL */
 	bool broken; /* the probe answers no more */
 	struct sdc_message answer;
 };

@@ -7,15 +7,20 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "common/file.h"
 #include "registry/system.h"
 #include "registry/targets.h"
+#include "verify/runtime/interposition.h"
+#include "verify/runtime/jit.h"
+#include "verify/runtime/linker.h"
+#include "verify/runtime/probe_load.h"
 #include "verify/runtime/remember.h"
-#include "verify/runtime/talk.h"
 
 struct hearing {
 	struct sdc_trials *trials;
 	struct sdc_trial *trial;
 	struct sdc_talk talk;
+	struct sdc_report *notes;
 };
 
 static const struct sdc_message make_context = { .type = SDC_ASK_CONTEXT };
@@ -55,6 +60,26 @@ static enum sidecar_status ask_about(
 	return sdc_talk_ask(talk, doing, name, &request, -1);
 }
 
+/* A smoke test need not call CUDA at all, and a remembered one makes no context. */
+static enum sidecar_status check_driver(const struct hearing *hearing, const struct sdc_gpu *gpu)
+{
+	const struct sdc_talk *talk = &hearing->talk;
+	unsigned needed = hearing->trials->plan.cuda;
+
+	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
+		return sdc_fail(talk->report, SIDECAR_DRIVER_TOO_OLD, talk->file,
+			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d; update the "
+			"driver, "
+			"or use a package for an older CUDA",
+			needed / 1000, gpu->driver_path, SDC_CUDA_PARTS(gpu->cuda_version));
+	if (gpu->prohibited)
+		return sdc_fail(talk->report, SIDECAR_DEVICE_BUSY, talk->file,
+			"GPU %d is in the prohibited compute mode; change that with nvidia-smi, or "
+			"choose another",
+			hearing->trial->device);
+	return SIDECAR_OK;
+}
+
 static enum sidecar_status check_device(struct hearing *hearing)
 {
 	const char *declared = hearing->trials->registry->cuda->name;
@@ -64,9 +89,10 @@ static enum sidecar_status check_device(struct hearing *hearing)
 	enum sidecar_status status;
 
 	talk->phase = SDC_IN_DRIVER;
-	status = gate(hearing, "driver",
-		sdc_talk_ask(talk, "starting", "the CUDA driver (cuInit)", NULL, -1));
-	if (status != SIDECAR_OK)
+	status = sdc_talk_ask(talk, "starting", "the CUDA driver (cuInit)", NULL, -1);
+	if (status == SIDECAR_OK)
+		status = check_driver(hearing, &talk->answer.gpu);
+	if (gate(hearing, "driver", status) != SIDECAR_OK)
 		return status;
 	*gpu = talk->answer.gpu;
 	sdc_targets_parse(declared, &targets);
@@ -81,58 +107,16 @@ static enum sidecar_status check_device(struct hearing *hearing)
 
 static enum sidecar_status await_context(struct hearing *hearing, const struct sdc_message *request)
 {
-	hearing->talk.phase = SDC_IN_DRIVER;
-	return gate(hearing, "context",
-		sdc_talk_ask(&hearing->talk, "making", "a CUDA context", request, -1));
-}
-
-static enum sidecar_status take_step(struct sdc_talk *talk, struct sdc_step *step)
-{
-	struct sdc_message request = { .type = step->library ? SDC_ASK_LOAD : SDC_ASK_SUPPLY };
+	struct sdc_talk *talk = &hearing->talk;
 	enum sidecar_status status;
 
-	talk->file = step->wanted_by->name;
-	snprintf(request.name, sizeof(request.name), "%s", step->soname);
-	snprintf(request.text, sizeof(request.text), "%s", step->path ? step->path : "");
-	status = sdc_talk_ask(talk, "loading", step->library ? step->library->name : step->soname,
-		&request, step->fd);
-	if (status != SIDECAR_OK || step->library || step->path || !talk->answer.text[0])
-		return status;
-	step->path = strdup(talk->answer.text);
-	return step->path ? SIDECAR_OK : sdc_fail_memory(talk->report);
-}
-
-/* How many descriptors the probe was given before the one of the library called @name. */
-static uint64_t loaded_before(const struct sdc_plan *plan, const char *name)
-{
-	uint64_t count = 0;
-
-	for (const struct sdc_step *step = plan->steps; step < plan->steps + plan->count; step++) {
-		if (step->library && !step->alias && strcmp(step->library->name, name) == 0)
-			break;
-		count += step->library != NULL;
+	talk->phase = SDC_IN_DRIVER;
+	status = sdc_talk_ask(talk, "making", "a CUDA context", request, -1);
+	if (status == SIDECAR_OK) {
+		talk->free_memory = talk->answer.number;
+		talk->all_memory = talk->answer.index;
 	}
-	return count;
-}
-
-static enum sidecar_status load(struct hearing *hearing)
-{
-	const struct sdc_registry *registry = hearing->trials->registry;
-	struct sdc_plan *plan = &hearing->trials->plan;
-	struct sdc_talk *talk = &hearing->talk;
-	enum sidecar_status status = SIDECAR_OK;
-
-	talk->phase = SDC_IN_PACKAGE;
-	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++)
-		status = take_step(talk, &plan->steps[i]);
-	talk->file = subject_of(registry);
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
-		if (status == SIDECAR_OK)
-			status = ask_about(talk, "loading", row->name,
-				(struct sdc_message){ .type = SDC_ASK_SEARCH,
-					.number = loaded_before(plan, row->name) });
-	}
-	return status;
+	return gate(hearing, "context", status);
 }
 
 static enum sidecar_status check_abi(struct sdc_talk *talk, const struct sidecar_record *abi)
@@ -173,6 +157,14 @@ static enum sidecar_status run_smoke_test(struct hearing *hearing)
 	enum sidecar_status status;
 
 	talk->phase = SDC_IN_PACKAGE;
+	talk->compiling = sdc_device_code_for(
+		hearing->trials->registry, hearing->trial->result.gpu.capability)
+				  .compiled;
+	if (talk->compiling)
+		sdc_note(hearing->notes, talk->file,
+			"the driver is compiling its PTX for GPU %d, which can take minutes the "
+			"first time; --timeout allows more than %u s",
+			hearing->trial->device, talk->timeout_ms / 1000);
 	if (examiner->run)
 		return examiner->run(examiner->context, talk, hearing->trial->device);
 	if (getentropy(&request.number, sizeof(request.number)) != 0)
@@ -193,11 +185,12 @@ static enum sidecar_status test_unless_remembered(struct hearing *hearing)
 	const struct sdc_trials *trials = hearing->trials;
 	const char *folder = trials->settings.remember_in;
 	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_message shadows = { .type = SDC_ASK_SHADOWS };
 	struct sdc_digest key;
 
 	if (folder &&
-		!sdc_remember_key(
-			trials->registry, &trials->plan, &hearing->trial->result.gpu, &key))
+		!sdc_remember_key(trials->registry, &trials->plan, &hearing->trial->result.gpu,
+			hearing->talk.hosted ? trials->settings.probe.path : NULL, &key))
 		folder = NULL;
 	if (folder && sdc_remember_has(folder, &key))
 		return SIDECAR_OK;
@@ -205,10 +198,10 @@ static enum sidecar_status test_unless_remembered(struct hearing *hearing)
 		status = await_context(hearing, &make_context);
 	if (status == SIDECAR_OK)
 		status = gate(hearing, "smoke test", run_smoke_test(hearing));
+	memcpy(shadows.text, trials->folder->path, sizeof(shadows.text));
 	if (status == SIDECAR_OK)
 		status = gate(hearing, "shadows",
-			ask_about(&hearing->talk, "listing", "its libraries",
-				(struct sdc_message){ .type = SDC_ASK_SHADOWS }));
+			sdc_talk_ask(&hearing->talk, "listing", "its libraries", &shadows, -1));
 	hearing->trial->result.smoke_passed = status == SIDECAR_OK;
 	if (status == SIDECAR_OK && folder)
 		sdc_remember_add(folder, &key);
@@ -220,7 +213,8 @@ static enum sidecar_status converse(struct hearing *hearing)
 	const struct sdc_registry *registry = hearing->trials->registry;
 	struct sdc_talk *talk = &hearing->talk;
 	enum sidecar_status status = gate(hearing, "probe",
-		sdc_talk_begin(talk, hearing->trial->start_error, hearing->trials->settings.probe));
+		sdc_talk_begin(
+			talk, hearing->trial->start_error, hearing->trials->settings.probe.path));
 
 	if (status == SIDECAR_OK && registry->cuda)
 		status = check_device(hearing);
@@ -228,7 +222,7 @@ static enum sidecar_status converse(struct hearing *hearing)
 		status = await_context(hearing, NULL);
 	if (status != SIDECAR_OK || !registry->smoke)
 		return status;
-	status = gate(hearing, "load", load(hearing));
+	status = gate(hearing, "load", sdc_probe_load(talk, hearing->trials));
 	/* A backend of another ABI often lacks symbols too; its number is the better reason. */
 	if (status == SIDECAR_OK && registry->abi)
 		status = gate(hearing, "ABI", check_abi(talk, registry->abi));
@@ -238,11 +232,12 @@ static enum sidecar_status converse(struct hearing *hearing)
 }
 
 static enum sidecar_status hold_trial(struct sdc_trials *trials, struct sdc_trial *trial,
-	const struct sdc_contents *contents, struct sdc_report *report)
+	const struct sdc_contents *contents, struct sdc_report *report, struct sdc_report *notes)
 {
 	struct hearing hearing = { trials, trial,
 		{ &trial->child, contents, report, trials->settings.timeout_ms,
-			.file = subject_of(trials->registry) } };
+			.file = subject_of(trials->registry) },
+		notes };
 	enum sidecar_status status = converse(&hearing);
 
 	sdc_report_verdict(report, &trial->verdict);
@@ -263,10 +258,11 @@ static enum sidecar_status hold_trials(
 	bool any_passed = false;
 
 	if (trials->count == 1)
-		return hold_trial(trials, trials->each, contents, report);
+		return hold_trial(trials, trials->each, contents, report, report);
 	for (size_t i = 0; i < trials->count; i++) {
 		struct sdc_report own = SDC_REPORT_INIT;
-		enum sidecar_status status = hold_trial(trials, &trials->each[i], contents, &own);
+		enum sidecar_status status =
+			hold_trial(trials, &trials->each[i], contents, &own, report);
 
 		any_passed = any_passed || status == SIDECAR_OK;
 		worst = sdc_worse(worst, status);
@@ -290,27 +286,67 @@ static bool needs_probe(const struct sdc_registry *registry)
 	return (registry->cuda || registry->smoke) && sdc_platform_is_here(registry->platform);
 }
 
+static void start_probe(const struct sdc_trials *trials, struct sdc_trial *trial)
+{
+	struct sdc_message request = { SDC_ASK_DEVICE, .device = trial->device };
+
+	memcpy(request.text, trials->driver, sizeof(request.text));
+	trial->start_error = sdc_child_start(&trial->child, &trials->settings.probe);
+	trial->child.log = trials->settings.log;
+	if (!trial->start_error && trials->registry->cuda)
+		trial->start_error = sdc_message_send(trial->child.socket, &request, -1);
+	if (!trial->start_error && makes_context_early(trials))
+		trial->start_error = sdc_message_send(trial->child.socket, &make_context, -1);
+}
+
 void sdc_trials_begin(struct sdc_trials *trials, const struct sdc_registry *registry,
 	const struct sdc_trial_settings *settings)
 {
 	size_t count = registry->cuda ? settings->device_count : 1;
 
 	*trials = (struct sdc_trials){ .registry = registry, .settings = *settings };
+	if (!registry->cuda ||
+		!sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, trials->driver))
+		trials->driver[0] = '\0';
 	if (needs_probe(registry))
 		trials->each = calloc(count, sizeof(*trials->each));
 	for (; trials->each && trials->count < count; trials->count++) {
 		struct sdc_trial *trial = &trials->each[trials->count];
-		struct sdc_message request = { .type = SDC_ASK_DEVICE };
 
-		request.device = trial->device =
-			registry->cuda ? settings->devices[trials->count] : SDC_NO_DEVICE;
-		trial->start_error = sdc_child_start(&trial->child, settings->probe);
-		if (!trial->start_error && registry->cuda)
-			trial->start_error = sdc_message_send(trial->child.socket, &request, -1);
-		if (!trial->start_error && makes_context_early(trials))
-			trial->start_error =
-				sdc_message_send(trial->child.socket, &make_context, -1);
+		trial->device = registry->cuda ? settings->devices[trials->count] : SDC_NO_DEVICE;
+		start_probe(trials, trial);
 	}
+}
+
+/* The probes were started before it was known where the package's own RUNPATH leads. */
+static void follow_package_driver(struct sdc_trials *trials)
+{
+	const char *driver = trials->plan.driver;
+
+	if (!trials->registry->cuda || !driver[0] || strcmp(driver, trials->driver) == 0 ||
+		sdc_is_same_file(driver, trials->driver))
+		return;
+	memcpy(trials->driver, driver, sizeof(trials->driver));
+	for (size_t i = 0; i < trials->count; i++) {
+		sdc_child_stop(&trials->each[i].child);
+		start_probe(trials, &trials->each[i]);
+	}
+}
+
+static enum sidecar_status prepare(
+	struct sdc_trials *trials, const struct sdc_contents *contents, struct sdc_report *report)
+{
+	const struct sdc_outside *outside = &trials->settings.outside;
+	enum sidecar_status status = sdc_plan_make(contents, outside, &trials->plan, report);
+
+	if (status != SIDECAR_OK || trials->registry->library_count == 0)
+		return status;
+	follow_package_driver(trials);
+	trials->additions = sdc_linker_additions();
+	status = sdc_interposition_check(contents, outside, &trials->plan, report);
+	return status == SIDECAR_OK
+		? sdc_folder_make(contents, &trials->plan, &trials->folder, report)
+		: status;
 }
 
 enum sidecar_status sdc_trials_run(
@@ -329,8 +365,8 @@ enum sidecar_status sdc_trials_run(
 		return status;
 	if (!trials->each)
 		return sdc_fail_memory(report);
-	status = sdc_gate(settings, "dependencies", SDC_NO_DEVICE,
-		sdc_plan_make(contents, &settings->outside, &trials->plan, report));
+	status = sdc_gate(
+		settings, "dependencies", SDC_NO_DEVICE, prepare(trials, contents, report));
 	return status == SIDECAR_OK ? hold_trials(trials, contents, report) : status;
 }
 
@@ -339,11 +375,21 @@ struct sdc_trial_result sdc_trials_result(const struct sdc_trials *trials, size_
 	return index < trials->count ? trials->each[index].result : (struct sdc_trial_result){ 0 };
 }
 
+const char *sdc_trials_driver(const struct sdc_trials *trials)
+{
+	for (size_t i = 0; i < trials->count; i++) {
+		if (trials->each[i].result.gpu.driver_path[0])
+			return trials->each[i].result.gpu.driver_path;
+	}
+	return NULL;
+}
+
 void sdc_trials_end(struct sdc_trials *trials)
 {
 	for (size_t i = 0; i < trials->count; i++)
 		sdc_child_stop(&trials->each[i].child);
 	free(trials->each);
+	sdc_folder_free(trials->folder);
 	sdc_plan_free(&trials->plan);
 	*trials = (struct sdc_trials){ 0 };
 }

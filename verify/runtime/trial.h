@@ -6,7 +6,7 @@
 #define SDC_TRIAL_H
 
 #include "verify/runtime/child.h"
-#include "verify/runtime/plan.h"
+#include "verify/runtime/folder.h"
 
 #define SDC_MAX_DEVICES 256
 
@@ -32,7 +32,9 @@ struct sdc_trial_settings {
 	const int32_t *devices;
 	size_t device_count; /* at least 1 */
 	unsigned timeout_ms; /* for each device; 0: the default */
-	const char *probe, *remember_in; /* each may be NULL */
+	struct sdc_probe_program probe;
+	const char *remember_in; /* or NULL */
+	FILE *log; /* gets all that the probes print; or NULL */
 	bool in_place;
 	struct sdc_outside outside;
 	struct sdc_watcher watcher;
@@ -58,6 +60,9 @@ struct sdc_trials {
 	const struct sdc_registry *registry;
 	struct sdc_trial_settings settings;
 	struct sdc_plan plan; /* after a pass: what the probe loaded, and from where */
+	struct sdc_folder *folder; /* NULL in a package without libraries; a host takes it over */
+	char driver[PATH_MAX]; /* the one that the probes were given, or "" */
+	uint64_t additions; /* sdc_linker_additions() when the host's symbols were checked */
 	struct sdc_trial *each; /* one for each device, or just one in a package without CUDA */
 	size_t count;
 };
@@ -78,6 +83,9 @@ enum sidecar_status sdc_trials_run(
 
 /* What is known of device number @index of the settings. */
 struct sdc_trial_result sdc_trials_result(const struct sdc_trials *trials, size_t index);
+
+/* The driver that the probes have loaded, or NULL. */
+const char *sdc_trials_driver(const struct sdc_trials *trials);
 
 void sdc_trials_end(struct sdc_trials *trials);
 

@@ -1,9 +1,8 @@
 /* Talks to the CUDA driver, and puts its errors into words. The numbers are those of cuda.h. */
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/util.h"
+#include "common/text.h"
 #include "registry/system.h"
 #include "verify/runtime/cuda.h"
 #include "verify/runtime/linker.h"
@@ -30,6 +29,9 @@ static const struct meaning {
 	{ 35, SIDECAR_DRIVER_TOO_OLD,
 		"the driver is older than the package's CUDA runtime; update it, or use a package "
 		"for an older CUDA" },
+	{ 36, SIDECAR_DRIVER_TOO_OLD,
+		"the package makes a call that needs a newer driver; update it, or use a package "
+		"for an older CUDA" },
 	{ 46, SIDECAR_DEVICE_BUSY,
 		"another process holds the GPU, or its compute mode forbids use; see nvidia-smi" },
 	{ ERROR_NO_DEVICE, SIDECAR_NO_DEVICE,
@@ -42,6 +44,9 @@ static const struct meaning {
 	{ 222, SIDECAR_DRIVER_TOO_OLD,
 		"the package's PTX is newer than the driver; update it, or use a package with a "
 		"cubin for this GPU" },
+	{ 223, SIDECAR_UNSUPPORTED_DEVICE,
+		"the package runs on this GPU only through PTX, and compiling that is turned off; "
+		"unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT, or use a package with a cubin" },
 	{ 802, SIDECAR_DRIVER_FAILED, "the system is not ready; start nvidia-fabricmanager" },
 	{ 803, SIDECAR_DRIVER_FAILED,
 		"this library and the kernel module are from different drivers; reboot after an "
@@ -49,6 +54,22 @@ static const struct meaning {
 	{ 804, SIDECAR_DRIVER_FAILED,
 		"this GPU cannot use a forward-compatibility library; take cuda/compat off the "
 		"library path, or update the driver" },
+	{ 805, SIDECAR_DRIVER_FAILED,
+		"the MPS control daemon or server cannot be reached; start it, or check "
+		"CUDA_MPS_PIPE_DIRECTORY" },
+	{ 806, SIDECAR_DRIVER_FAILED,
+		"a call to the MPS server has failed; see its log, and restart it" },
+	{ 807, SIDECAR_DEVICE_BUSY,
+		"the MPS server is not ready for new clients, as after a fatal fault; try again" },
+	{ 808, SIDECAR_DEVICE_BUSY, "the MPS server has no room for another client; stop one" },
+	{ 809, SIDECAR_DEVICE_BUSY,
+		"the MPS server has no room for more connections; stop a client, or lower "
+		"CUDA_DEVICE_MAX_CONNECTIONS" },
+	{ 810, SIDECAR_DRIVER_FAILED,
+		"the MPS server has ended this client; see its log, and try again" },
+	{ 811, SIDECAR_UNSUPPORTED_DEVICE,
+		"the package uses dynamic parallelism, which this configuration, such as MPS, does "
+		"not support; run it without MPS" },
 };
 
 static const struct meaning *meaning_of(int error)
@@ -83,17 +104,23 @@ static bool check(const char *call, int error, struct sdc_message *answer)
 	return false;
 }
 
-static bool open_driver(struct sdc_message *answer)
+static bool open_driver(const char *path, struct sdc_message *answer)
 {
-	bool complete = cuda.library ? sdc_cuda_is_complete(&cuda) : sdc_cuda_open(&cuda);
+	struct sdc_load_error error = { 0 };
+	bool complete =
+		cuda.library ? sdc_cuda_is_complete(&cuda) : sdc_cuda_open(&cuda, path, &error);
 
-	if (!cuda.library) {
+	if (!cuda.library && sdc_ends_with(path, " (deleted)"))
+		sdc_refuse(answer, SIDECAR_DRIVER_FAILED,
+			"the NVIDIA driver was replaced after this process loaded it; restart the "
+			"process");
+	else if (!cuda.library)
 		sdc_refuse(answer, SIDECAR_NO_DRIVER,
 			"there is no NVIDIA driver (%.400s); install the NVIDIA driver, or in a "
 			"container pass the GPU in",
-			dlerror());
+			error.text);
+	if (!cuda.library)
 		return false;
-	}
 	sdc_linker_path(cuda.library, driver_path);
 	snprintf(answer->gpu.driver_path, sizeof(answer->gpu.driver_path), "%.511s", driver_path);
 	if (cuda.version)
@@ -113,7 +140,7 @@ void sdc_driver_find_device(const struct sdc_message *request, struct sdc_messag
 	int major = 0, minor = 0;
 
 	found = false;
-	if (!open_driver(answer) ||
+	if (!open_driver(request->text, answer) ||
 		!check("cuDeviceGetCount", cuda.device_count(&gpu->count), answer) ||
 		!check("cuDeviceGetCount", gpu->count > 0 ? 0 : ERROR_NO_DEVICE, answer))
 		return;
@@ -132,7 +159,8 @@ void sdc_driver_find_device(const struct sdc_message *request, struct sdc_messag
 	if (!found)
 		return;
 	gpu->capability = (unsigned)(major * 10 + minor);
-	gpu->exclusive = sdc_cuda_is_exclusive(&cuda, device);
+	gpu->exclusive = sdc_cuda_compute_mode(&cuda, device) == SDC_CUDA_MODE_EXCLUSIVE;
+	gpu->prohibited = sdc_cuda_compute_mode(&cuda, device) == SDC_CUDA_MODE_PROHIBITED;
 	if (!cuda.device_name || cuda.device_name(gpu->name, sizeof(gpu->name), device) != 0)
 		snprintf(gpu->name, sizeof(gpu->name), "unnamed GPU");
 	if (cuda.device_uuid)
@@ -142,16 +170,36 @@ void sdc_driver_find_device(const struct sdc_message *request, struct sdc_messag
 /* The CUDA runtime in the backend will use this same primary context. */
 void sdc_driver_make_context(const struct sdc_message *request, struct sdc_message *answer)
 {
+	size_t unused = 0, total = 0;
+
 	(void)request;
 	/* This request may be sent before the last one's answer has been read. */
-	if (found && cuda.retain_context)
-		check("cuDevicePrimaryCtxRetain", cuda.retain_context(&context, device), answer);
+	if (!found || !cuda.retain_context ||
+		!check("cuDevicePrimaryCtxRetain", cuda.retain_context(&context, device), answer) ||
+		!cuda.memory || !cuda.set_context || cuda.set_context(context) != 0)
+		return;
+	if (cuda.memory(&unused, &total) == 0) {
+		answer->number = unused;
+		answer->index = total;
+	}
+	/* The host's threads will have no current context either. */
+	cuda.set_context(NULL);
 }
 
 /* The errors after which a context is unusable: a trap, a bad address, a failed assertion... */
 static bool is_crash(int error)
 {
-	return error == 700 || error == 702 || error == 710 || (error >= 714 && error <= 719);
+	return error == 226 || error == 700 || error == 702 || error == 710 ||
+		(error >= 714 && error <= 719) || error == 721;
+}
+
+static const char *cause_of_crash(int error)
+{
+	if (error == 226)
+		return "which the GPU has contained: a bad access to a peer's memory, or a "
+		       "hardware error";
+	return error == 721 ? "as it left tensor memory allocated"
+			    : "as a trap or a bad address does";
 }
 
 bool sdc_driver_explain(const char *function, int result, struct sdc_message *answer)
@@ -166,11 +214,10 @@ bool sdc_driver_explain(const char *function, int result, struct sdc_message *an
 	if (is_crash(state) || is_crash(result)) {
 		state = is_crash(state) ? state : result;
 		sdc_refuse(answer, SIDECAR_SMOKE_CRASHED,
-			"a kernel of %s crashed on the GPU with %s %d, as a trap or a bad address "
-			"does; run it under compute-sanitizer",
-			function, name_of(state), state);
+			"a kernel of %s crashed on the GPU with %s %d, %s; run it under "
+			"compute-sanitizer",
+			function, name_of(state), state, cause_of_crash(state));
 		return true;
 	}
-	/* Backends return small numbers of their own too, so 2 is not taken for a full GPU. */
-	return result > 2 && meaning_of(result) && !check(function, result, answer);
+	return meaning_of(result) && !check(function, result, answer);
 }

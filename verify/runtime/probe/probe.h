@@ -1,6 +1,7 @@
 /*
- * The probe: a small program, carried inside libsidecar, in which a package's code runs first.
- * Whatever that code does there, the host is unharmed.
+ * The probe: the process in which a package's code runs first. Whatever that code does there, the
+ * host is unharmed. libsidecar carries it as a small program, and as a library for a host that is
+ * its own probe.
  */
 #ifndef SDC_PROBE_PROGRAM_H
 #define SDC_PROBE_PROGRAM_H
@@ -20,10 +21,18 @@
 
 typedef void sdc_handler(const struct sdc_message *request, struct sdc_message *answer);
 
+/* supervise.c: becomes the probe, whose socket is SDC_PROBE_SOCKET. */
+_Noreturn void sdc_probe_run(bool in_host);
+
 /* serve.c: answers requests until the host hangs up. */
 void sdc_serve(int socket);
-void *sdc_serve_symbol(const char *name);
 int sdc_serve_socket(void);
+int sdc_serve_received_fd(void); /* that came with the request, or -1 */
+
+/* load.c */
+sdc_handler sdc_load_keep, sdc_load_supply, sdc_load_library, sdc_load_alias, sdc_load_search;
+void *sdc_load_symbol(const char *name);
+bool sdc_load_is_kept(const char *path);
 
 /* driver.c */
 sdc_handler sdc_driver_find_device, sdc_driver_make_context;
@@ -31,9 +40,9 @@ sdc_handler sdc_driver_find_device, sdc_driver_make_context;
 /* Refuses, and returns true, if the test's @result or the device's state is a failure of CUDA's. */
 bool sdc_driver_explain(const char *function, int result, struct sdc_message *answer);
 
-/* shadow.c: @soname has been loaded from verified bytes, and no other copy may come in. */
-void sdc_shadow_watch(const char *soname, struct sdc_message *answer);
-sdc_handler sdc_shadow_check;
+/* shadow.c: what is loaded before sdc_shadow_begin() is not the package's doing. */
+void sdc_shadow_begin(void);
+sdc_handler sdc_shadow_watch, sdc_shadow_check;
 
 /* smoke.c: preparing makes the CUDA context too. */
 sdc_handler sdc_smoke_prepare, sdc_smoke_run_test, sdc_smoke_run_reference;

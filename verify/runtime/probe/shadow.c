@@ -2,7 +2,6 @@
  * Package code may open one of the package's libraries by another name, and get a copy from the
  * library path. Its smoke test would then have passed with bytes that nothing verified.
  */
-#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,16 +15,31 @@ static struct watched {
 	char soname[SIDECAR_NAME_SIZE];
 } * watched;
 
-void sdc_shadow_watch(const char *soname, struct sdc_message *answer)
+static size_t first_count;
+
+static int count_library(struct dl_phdr_info *library, size_t size, void *context)
 {
-	struct watched *added = soname[0] ? malloc(sizeof(*added)) : NULL;
+	(void)library;
+	(void)size;
+	(void)context;
+	first_count++;
+	return 0;
+}
+
+void sdc_shadow_begin(void)
+{
+	dl_iterate_phdr(count_library, NULL);
+}
+
+void sdc_shadow_watch(const struct sdc_message *request, struct sdc_message *answer)
+{
+	struct watched *added = malloc(sizeof(*added));
 
 	if (!added) {
-		if (soname[0])
-			sdc_refuse_memory(answer);
+		sdc_refuse_memory(answer);
 		return;
 	}
-	snprintf(added->soname, sizeof(added->soname), "%s", soname);
+	memcpy(added->soname, request->name, sizeof(added->soname));
 	added->next = watched;
 	watched = added;
 }
@@ -45,33 +59,44 @@ static const char *shadowed_by(const char *file_name, const char *soname)
 	return NULL;
 }
 
+struct check {
+	const char *folder;
+	size_t seen;
+	struct sdc_message *answer;
+};
+
+/* An alias is loaded by its descriptor's path. */
+static bool is_verified(const struct check *check, const char *path)
+{
+	char real[PATH_MAX];
+
+	return sdc_starts_with(path, "/proc/") || sdc_load_is_kept(path) ||
+		(check->folder[0] && realpath(path, real) &&
+			sdc_path_is_within(real, check->folder));
+}
+
 static int check_library(struct dl_phdr_info *library, size_t size, void *context)
 {
 	const char *path = library->dlpi_name, *file_name = sdc_base_name(path), *shadowed;
-	struct sdc_message *answer = context;
-	struct sdc_dynamic dynamic = { 0 };
-	struct stat status = { 0 };
-	int fd;
+	struct check *check = context;
+	struct sdc_dynamic dynamic;
 
 	(void)size;
-	if (sdc_starts_with(path, "/proc/self/fd/."))
+	if (check->seen++ < first_count || is_verified(check, path))
 		return 0;
-	if (sdc_open_regular(AT_FDCWD, path, &fd, &status) == 0)
-		sdc_dynamic_read(fd, (uint64_t)status.st_size, &dynamic);
+	sdc_dynamic_read_path(path, &dynamic);
 	shadowed = shadowed_by(file_name, dynamic.soname);
 	if (shadowed)
-		sdc_refuse(answer, SIDECAR_DEPENDENCY_CONFLICT,
+		sdc_refuse(check->answer, SIDECAR_DEPENDENCY_CONFLICT,
 			"its code opened %.400s, an unverified copy of the package's %.80s; take "
 			"that off the library path, or add SIDECAR_ALIAS(\"%.80s\", ...) to the "
 			"registry",
 			path, shadowed, file_name);
 	sdc_dynamic_free(&dynamic);
-	sdc_close(&fd);
 	return shadowed != NULL;
 }
 
 void sdc_shadow_check(const struct sdc_message *request, struct sdc_message *answer)
 {
-	(void)request;
-	dl_iterate_phdr(check_library, answer);
+	dl_iterate_phdr(check_library, &(struct check){ request->text, 0, answer });
 }

@@ -8,6 +8,9 @@
 
 #include <sidecar_test.h>
 
+#include "common/elf_image.h"
+#include "common/util.h"
+#include "verify/runtime/linker.h"
 #include "verify/runtime/probe/probe.h"
 #include "verify/runtime/sealed.h"
 
@@ -75,6 +78,49 @@ static int give_file(
 	return file ? 0 : -1;
 }
 
+static void *give_symbol(const struct sidecar_test *test, const char *name)
+{
+	(void)test;
+	return name ? sdc_load_symbol(name) : NULL;
+}
+
+struct size_query {
+	const void *function;
+	uint32_t size;
+};
+
+static int read_size_note(struct dl_phdr_info *library, size_t unused, void *context)
+{
+	struct size_query *query = context;
+
+	(void)unused;
+	if (!sdc_extent_has(sdc_extent_of(library), query->function))
+		return 0;
+	for (size_t i = 0; i < library->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &library->dlpi_phdr[i];
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
+		 */
+		const unsigned char *bytes = (const void *)(library->dlpi_addr + segment->p_vaddr);
+		const unsigned char *note = segment->p_type == PT_NOTE
+			? sdc_find_note(bytes, segment->p_memsz, segment->p_align, "sidecar", 1,
+				  sizeof(query->size))
+			: NULL;
+
+		if (note)
+			memcpy(&query->size, note, sizeof(query->size));
+	}
+	return 1;
+}
+
+/* A library without the note of sidecar_test.h was compiled with the struct's first version. */
+static uint32_t test_size_for(const void *function)
+{
+	struct size_query query = { function, offsetof(struct sidecar_test, symbol) };
+
+	dl_iterate_phdr(read_size_note, &query);
+	return MIN(query.size, (uint32_t)sizeof(struct sidecar_test));
+}
+
 /* A function that writes past its room crashes, rather than reaching the other's results. */
 static double *guarded_buffer(void)
 {
@@ -116,28 +162,29 @@ void sdc_smoke_prepare(const struct sdc_message *request, struct sdc_message *an
 static void run(
 	const struct sdc_message *request, struct results *results, struct sdc_message *answer)
 {
-	const struct sidecar_test test = {
-		.size = sizeof(test),
+	struct sidecar_test test = {
 		.device = (int32_t)request->device,
 		.index = request->index,
 		.seed = request->number,
 		.file = give_file,
+		.symbol = give_symbol,
 	};
 	sidecar_test_fn *function;
 	int result;
 
-	results->function = sdc_serve_symbol(request->name);
+	results->function = sdc_load_symbol(request->name);
 	if (!results->function || !poison(results)) {
 		sdc_refuse_memory(answer);
 		return;
 	}
+	test.size = test_size_for(results->function);
 	results->count = SIDECAR_TEST_ROOM;
 	memcpy(&function, &results->function, sizeof(function));
 	result = function(&test, results->values, &results->count);
 
 	if (sdc_driver_explain(request->name, result, answer))
 		return;
-	if (result == SIDECAR_TEST_SKIP && request->named && results == &got) {
+	if (result == SIDECAR_TEST_SKIP && request->flag && results == &got) {
 		answer->number = 1;
 		return;
 	}
@@ -185,7 +232,7 @@ static void compare(const struct sdc_message *request, struct sdc_message *answe
 			"the %stest gave wrong numbers: result %zu is %.9g, not %.9g, off by "
 			"%.3g of the largest where %g is allowed; correct the kernel, or report "
 			"this to its makers",
-			request->named ? "" : "smoke ", worst_at, got.values[worst_at],
+			request->flag ? "" : "smoke ", worst_at, got.values[worst_at],
 			want.values[worst_at], worst / largest, tolerance);
 	if (largest != 0)
 		answer->real = worst / largest;

@@ -1,0 +1,236 @@
+/*
+ * Builds a package's folder. In the host, with D the root's own descriptor, it looks like this:
+ *
+ *	ROOT/_/_/_/RELEASE/libb.so -> ../../../../descriptors/N
+ *	ROOT/descriptors -> /proc/PID/fd/D/RANDOM.maker
+ *	ROOT/RANDOM.maker -> /proc/PID/fd
+ *
+ * The way back through D proves that the process still has this folder open. Another process that
+ * gets the same PID after a kill has not, so the links then lead nowhere rather than to its files.
+ */
+#include "verify/runtime/folder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "verify/runtime/layout.h"
+#include "verify/runtime/proc.h"
+
+#define DESCRIPTORS "descriptors"
+#define DESCRIPTORS_AFTER_FORK "descriptors-after-fork"
+
+/* $ORIGIN/../lib must not lead to /tmp/lib, where any user can put a library. */
+#define LEAST_DEPTH 4U
+#define MOST_DEPTH 64
+
+bool sdc_folder_path(const struct sdc_folder *folder, const struct sdc_file *file, char *path)
+{
+	path[0] = '\0';
+	return folder->path[0] &&
+		snprintf(path, PATH_MAX, "%s/%s", folder->path, file->name) < PATH_MAX;
+}
+
+/* @name gets the descriptors in @target, for any process that has the root open. */
+static int link_descriptors(const struct sdc_private_folder *root, const char *name,
+	const char *role, const char *target)
+{
+	char proof[32], path[128];
+
+	snprintf(proof, sizeof(proof), "%.6s.%s", strrchr(root->path, '.') + 1, role);
+	snprintf(path, sizeof(path), "%s/%d/%s", target, root->fd, proof);
+	return symlinkat(target, root->fd, proof) == 0 && symlinkat(path, root->fd, name) == 0
+		? 0
+		: errno;
+}
+
+/* Files are in byte order, so those of one subfolder mostly follow each other. */
+static int make_subfolders(const struct sdc_folder *folder, const struct sdc_registry *registry)
+{
+	char path[PATH_MAX], parent[PATH_MAX], made[PATH_MAX] = "";
+	int error = 0;
+
+	for (size_t i = 0; !error && i < registry->file_count; i++) {
+		sdc_folder_path(folder, &registry->files[i], path);
+		sdc_parent_path(parent, path);
+		if (strcmp(parent, made) != 0)
+			error = sdc_make_folders(parent);
+		snprintf(made, sizeof(made), "%s", parent);
+	}
+	return error;
+}
+
+static bool make_tree(struct sdc_folder *folder, const struct sdc_registry *registry)
+{
+	const struct sdc_private_folder *root = &folder->root;
+	char *end;
+
+	if (folder->depth > MOST_DEPTH || !sdc_private_folder_make(&folder->root))
+		return false;
+	end = stpcpy(folder->path, root->path);
+	for (size_t i = 1; i < folder->depth; i++)
+		end = stpcpy(end, "/_");
+	stpcpy(stpcpy(end, "/"), registry->release);
+	if (make_subfolders(folder, registry) == 0 &&
+		link_descriptors(root, DESCRIPTORS, "maker", sdc_proc_descriptors(root->fd).text) ==
+			0 &&
+		link_descriptors(root, DESCRIPTORS_AFTER_FORK, "any", SDC_OWN_DESCRIPTORS) == 0)
+		return true;
+	folder->path[0] = '\0';
+	sdc_private_folder_release(&folder->root);
+	return false;
+}
+
+static enum sidecar_status copy_plainly(const struct sdc_folder *folder,
+	const struct sdc_contents *contents, const struct sdc_file *file, struct sdc_report *report)
+{
+	enum sidecar_status status;
+	char path[PATH_MAX];
+	int fd;
+
+	if (!sdc_size_is_allowed(file->size))
+		return sdc_fail_errno(report, EFBIG, file->name, "copy it");
+	sdc_folder_path(folder, file, path);
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode & 0500);
+	if (fd < 0)
+		return sdc_fail_errno(report, errno, file->name, "copy it");
+	status = contents->fetch(contents->source, file, fd, report);
+	sdc_close(&fd);
+	if (status != SIDECAR_OK)
+		unlink(path);
+	return status;
+}
+
+/* Fails only for wrong bytes. A file that there is no room for is left out. */
+static enum sidecar_status add_data(struct sdc_folder *folder, const struct sdc_contents *contents,
+	size_t index, enum sdc_placement placement, struct sdc_report *report)
+{
+	const struct sdc_file *file = &contents->registry->files[index];
+	struct sdc_report own = SDC_REPORT_INIT;
+	enum sidecar_status status = SIDECAR_LIMIT_EXCEEDED;
+
+	if (placement == SDC_AS_SEALED_COPY)
+		status = sdc_contents_fetch(contents, file, &folder->fds[index], &own);
+	else if (placement == SDC_AS_PLAIN_COPY || !contents->large_files)
+		status = copy_plainly(folder, contents, file, &own);
+	else if (contents->large_files[index] >= 0 &&
+		sdc_duplicate(contents->large_files[index], &folder->fds[index]) == 0)
+		status = SIDECAR_OK;
+	if (sdc_exit_code(status) == 1) {
+		sdc_report_pass(report, SDC_ERROR, &own.verdict);
+		return status;
+	}
+	if (status != SIDECAR_OK)
+		snprintf(folder->lack, sizeof(folder->lack), "its folder had no room for %s",
+			file->name);
+	return SIDECAR_OK;
+}
+
+/* A library's other names are links beside it, unless a file has that name. */
+static void add_name(
+	const struct sdc_folder *folder, const struct sdc_file *library, const char *name)
+{
+	char path[PATH_MAX + SIDECAR_NAME_SIZE];
+
+	sdc_folder_path(folder, library, path);
+	stpcpy(strrchr(path, '/') + 1, name);
+	if (strcmp(name, sdc_base_name(library->name)) != 0)
+		(void)!symlink(sdc_base_name(library->name), path);
+}
+
+static enum sidecar_status fill(struct sdc_folder *folder, const struct sdc_contents *contents,
+	const struct sdc_plan *plan, struct sdc_report *report)
+{
+	enum sdc_placement *layout = sdc_layout_make(contents->registry);
+	enum sidecar_status status = layout ? SIDECAR_OK : sdc_fail_memory(report);
+
+	for (size_t i = 0; status == SIDECAR_OK && i < folder->count; i++) {
+		if (layout[i] != SDC_AS_LIBRARY)
+			status = add_data(folder, contents, i, layout[i], report);
+	}
+	for (size_t i = 0; i < plan->count; i++) {
+		if (plan->steps[i].kind != SDC_LOAD_OUTSIDE)
+			add_name(folder, plan->steps[i].file, plan->steps[i].name);
+	}
+	free(layout);
+	return status;
+}
+
+enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
+	const struct sdc_plan *plan, struct sdc_folder **out, struct sdc_report *report)
+{
+	const struct sdc_registry *registry = contents->registry;
+	struct sdc_folder *folder = *out = calloc(1, sizeof(*folder));
+
+	if (!folder)
+		return sdc_fail_memory(report);
+	folder->root.fd = -1;
+	folder->depth = MAX(plan->climb, LEAST_DEPTH);
+	folder->fds = sdc_descriptors_make(registry->file_count);
+	if (!folder->fds)
+		return sdc_fail_memory(report);
+	folder->count = registry->file_count;
+	for (size_t i = 0; i < registry->library_count; i++) {
+		const struct sdc_file *library = registry->libraries[i];
+		int error = sdc_duplicate(
+			contents->libraries[i], &folder->fds[library - registry->files]);
+
+		if (error)
+			return sdc_fail_errno(report, error, library->name, "load it");
+	}
+	if (make_tree(folder, registry))
+		return fill(folder, contents, plan, report);
+	snprintf(folder->lack, sizeof(folder->lack),
+		"it had no folder of its own, which needs a TMPDIR that can be written");
+	return SIDECAR_OK;
+}
+
+int sdc_folder_link(
+	const struct sdc_folder *folder, const struct sdc_file *file, const char *target)
+{
+	char path[PATH_MAX];
+
+	if (!sdc_folder_path(folder, file, path))
+		return 0;
+	unlink(path);
+	return symlink(target, path) == 0 ? 0 : errno;
+}
+
+int sdc_folder_link_here(const struct sdc_folder *folder, const struct sdc_registry *registry)
+{
+	int error = 0;
+
+	for (size_t i = 0; !error && folder->path[0] && i < folder->count; i++) {
+		const struct sdc_file *file = &registry->files[i];
+		char target[3 * (MOST_DEPTH + SIDECAR_NAME_SIZE / 2) + 32], *end = target;
+
+		if (folder->fds[i] < 0)
+			continue;
+		for (size_t level = 0; level < folder->depth; level++)
+			end = stpcpy(end, "../");
+		for (const char *at = file->name; (at = strchr(at, '/')); at++)
+			end = stpcpy(end, "../");
+		snprintf(end, 32, DESCRIPTORS "/%d", folder->fds[i]);
+		error = sdc_folder_link(folder, file, target);
+	}
+	return error;
+}
+
+void sdc_folder_share_with_fork(const struct sdc_folder *folder)
+{
+	if (folder->root.fd >= 0)
+		renameat(folder->root.fd, DESCRIPTORS_AFTER_FORK, folder->root.fd, DESCRIPTORS);
+}
+
+void sdc_folder_free(struct sdc_folder *folder)
+{
+	if (!folder)
+		return;
+	/* First, so that no link leads to a number that is given to another file. */
+	sdc_private_folder_release(&folder->root);
+	sdc_descriptors_free(folder->fds, folder->count);
+	free(folder);
+}

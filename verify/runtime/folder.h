@@ -1,0 +1,47 @@
+/*
+ * The folder from which a package is loaded. It is private, has the package's layout, and leads
+ * only to verified bytes, so that dladdr(), $ORIGIN and debuggers work as they do for any library.
+ * A library in it is a link to its descriptor: first to the probe's, and then to the host's.
+ */
+#ifndef SDC_FOLDER_H
+#define SDC_FOLDER_H
+
+#include "verify/runtime/plan.h"
+#include "verify/runtime/private_folder.h"
+
+struct sdc_folder {
+	struct sdc_private_folder root;
+	char path[PATH_MAX]; /* of the package, below the root; "" if no folder could be made */
+	size_t depth; /* how far below */
+	int *fds; /* for each file of the registry: the descriptor behind it, or -1 */
+	size_t count;
+	char lack[SIDECAR_NAME_SIZE + 64]; /* what is missing from it, in words; or "" */
+};
+
+/*
+ * Makes the folder and its plain files. Having no place for it is no failure: the libraries then
+ * have only their descriptors. Free *folder in every case.
+ */
+enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
+	const struct sdc_plan *plan, struct sdc_folder **folder, struct sdc_report *report);
+
+/* The path of @file in the folder; false, and "", if there is no folder. */
+bool sdc_folder_path(const struct sdc_folder *folder, const struct sdc_file *file, char *path);
+
+/* Makes @file a link to @target. Returns 0 or an errno value. */
+int sdc_folder_link(
+	const struct sdc_folder *folder, const struct sdc_file *file, const char *target);
+
+/* Links every file that has a descriptor to this process's. Returns 0 or an errno value. */
+int sdc_folder_link_here(const struct sdc_folder *folder, const struct sdc_registry *registry);
+
+/*
+ * After a fork: makes the links lead each process to its own descriptors, since either may now
+ * outlive the other. A debugger can no longer follow them. Safe in a signal handler.
+ */
+void sdc_folder_share_with_fork(const struct sdc_folder *folder);
+
+/* NULL is allowed. */
+void sdc_folder_free(struct sdc_folder *folder);
+
+#endif

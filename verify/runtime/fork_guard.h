@@ -1,0 +1,34 @@
+/*
+ * Keeps libsidecar usable in the child of a fork. A fork waits until no other thread holds
+ * libsidecar's lock, or is inside the dynamic loader on its behalf: glibc does not wait for that,
+ * and the child would find the loader half way through a change.
+ */
+#ifndef SDC_FORK_GUARD_H
+#define SDC_FORK_GUARD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/*
+ * The one lock for state that threads share. Never call the loader while holding it: the loader
+ * runs constructors under a lock of its own, and a constructor may open a package.
+ */
+void sdc_process_lock(void);
+void sdc_process_unlock(void);
+
+/* It stays in place from entering to leaving. Calls may nest, and do not exclude each other. */
+struct sdc_loader_call {
+	struct sdc_loader_call *next;
+	pthread_t thread;
+};
+
+void sdc_loader_enter(struct sdc_loader_call *call);
+void sdc_loader_leave(struct sdc_loader_call *call);
+
+/* How often this process and its ancestors have forked. */
+unsigned long sdc_fork_count(void);
+
+/* Whether this process was forked while another thread was changing the list of libraries. */
+bool sdc_loader_is_broken(void);
+
+#endif

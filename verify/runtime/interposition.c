@@ -1,0 +1,168 @@
+/* Follows each call to a function of the package as the dynamic linker would bind it. */
+#include "verify/runtime/interposition.h"
+
+#include <gnu/lib-names.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "registry/system.h"
+#include "verify/runtime/scope.h"
+
+struct check {
+	const struct sdc_contents *contents;
+	struct sdc_plan *plan;
+	struct sdc_report *report;
+	struct sdc_host_scope scope;
+	struct sdc_dynsym *tables; /* one for each library */
+	void *c_library;
+};
+
+/* A process must have one allocator and one standard library, whoever brings them. */
+static bool is_meant_to_be_shared(const struct check *check, const char *name)
+{
+	static const char *const operators[] = { "_Znw", "_Zna", "_Zdl", "_Zda" };
+
+	for (size_t i = 0; i < ARRAY_LEN(operators); i++) {
+		if (sdc_starts_with(name, operators[i]))
+			return true;
+	}
+	return sdc_is_standard_cxx(name) || sdc_linker_find(check->c_library, name, NULL) ||
+		sdc_registry_is_host_symbol(check->contents->registry, name);
+}
+
+static bool is_strong_function(const struct sdc_symbol *symbol)
+{
+	return symbol && symbol->binding == STB_GLOBAL &&
+		(symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC);
+}
+
+/* The package's library whose function @user means by @reference, or NULL. */
+static const struct sdc_file *owner_of(
+	const struct check *check, const struct sdc_file *user, const struct sdc_symbol *reference)
+{
+	const struct sdc_registry *registry = check->contents->registry;
+
+	if (reference->defined)
+		return is_strong_function(reference) ? user : NULL;
+	for (size_t i = 0; i < registry->library_count; i++) {
+		if (is_strong_function(sdc_dynsym_bind(&check->tables[i], reference)))
+			return registry->libraries[i];
+	}
+	return NULL;
+}
+
+/* The host's copy of a library that the package has too is judged by its bytes, as it is loaded. */
+static bool is_copy_of_ours(
+	const struct check *check, const struct sdc_scope_member *member, const char *soname)
+{
+	const struct sdc_contents *contents = check->contents;
+
+	for (size_t i = 0; contents->loaded && i < contents->registry->library_count; i++) {
+		if (contents->loaded[i] &&
+			strcmp(sdc_linker_name(contents->loaded[i]), member->name) == 0)
+			return true;
+	}
+	return sdc_registry_soname(contents->registry, soname);
+}
+
+static enum sidecar_status judge(struct check *check, const struct sdc_file *user,
+	const struct sdc_file *owner, const char *name, const struct sdc_scope_member *member)
+{
+	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_dynamic dynamic;
+	const char *soname;
+
+	sdc_dynamic_read_path(member->path, &dynamic);
+	soname = dynamic.soname ? dynamic.soname : sdc_base_name(member->name);
+	if (sdc_is_base_library(soname) && strcmp(soname, "libz.so.1") != 0) {
+		if (check->plan && !sdc_plan_add_global(check->plan, user, soname, member->path))
+			status = sdc_fail_memory(check->report);
+	} else if (!is_copy_of_ours(check, member, soname)) {
+		status = sdc_fail(check->report, SIDECAR_DEPENDENCY_CONFLICT, user->name,
+			"would call the %.200s of the host's %.300s in the place of that of %s, "
+			"which was tested; hide or rename one of them, or allow it with "
+			"SIDECAR_HOST_SYMBOL(\"%.200s\")",
+			name, member->path, owner->name, name);
+	}
+	sdc_dynamic_free(&dynamic);
+	return status;
+}
+
+static enum sidecar_status check_library(struct check *check, const struct sdc_file *user)
+{
+	const struct sdc_dynsym *table = &check->tables[user->order];
+	struct sdc_dynamic dynamic;
+	enum sidecar_status status = SIDECAR_OK;
+
+	if (sdc_dynamic_read(check->contents->libraries[user->order], user->size, &dynamic) ==
+		ENOMEM)
+		status = sdc_fail_memory(check->report);
+	for (size_t i = 0; status == SIDECAR_OK && i < table->count; i++) {
+		const struct sdc_symbol *symbol = &table->symbols[i];
+		const struct sdc_scope_member *member;
+		const struct sdc_file *owner;
+
+		if (!symbol->relocated ||
+			(symbol->defined &&
+				(dynamic.symbolic || symbol->visibility != STV_DEFAULT)))
+			continue;
+		owner = owner_of(check, user, symbol);
+		if (!owner || !sdc_host_scope_may_bind(&check->scope, symbol) ||
+			is_meant_to_be_shared(check, symbol->name))
+			continue;
+		member = sdc_host_scope_bind(&check->scope, symbol);
+		if (member && !check->scope.out_of_memory)
+			status = judge(check, user, owner, symbol->name, member);
+	}
+	sdc_dynamic_free(&dynamic);
+	return status;
+}
+
+static enum sidecar_status check_libraries(struct check *check)
+{
+	const struct sdc_registry *registry = check->contents->registry;
+	enum sidecar_status status = SIDECAR_OK;
+
+	for (size_t i = 0; i < registry->library_count; i++) {
+		int error = sdc_dynsym_read(check->contents->libraries[i], &check->tables[i]);
+
+		/* Loading a damaged library will say what is wrong with it. */
+		if (error && error != EBADMSG)
+			return sdc_fail_errno(check->report, error, registry->libraries[i]->name,
+				"read its symbols");
+	}
+	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
+		status = check_library(check, registry->libraries[i]);
+	return status;
+}
+
+enum sidecar_status sdc_interposition_check(const struct sdc_contents *contents,
+	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report)
+{
+	const size_t count = contents->registry->library_count;
+	struct check check = { contents, plan, report,
+		.tables = calloc(count + 1, sizeof(struct sdc_dynsym)) };
+	enum sidecar_status status = SIDECAR_OK;
+
+	if (!check.tables)
+		return sdc_fail_memory(report);
+	check.c_library = sdc_linker_resident(LIBC_SO);
+	sdc_host_scope_read(&check.scope, outside);
+	for (size_t i = 0; plan && i < plan->count; i++) {
+		struct sdc_step *step = &plan->steps[i];
+
+		step->global = step->kind == SDC_LOAD_OUTSIDE &&
+			sdc_host_scope_has(&check.scope, step->name);
+	}
+	if (check.scope.count > 0 && check.c_library)
+		status = check_libraries(&check);
+	if (status == SIDECAR_OK && (check.scope.out_of_memory || !check.c_library))
+		status = sdc_fail_memory(report);
+	for (size_t i = 0; i < count; i++)
+		sdc_dynsym_free(&check.tables[i]);
+	free(check.tables);
+	sdc_host_scope_free(&check.scope);
+	sdc_linker_close(check.c_library);
+	return status;
+}

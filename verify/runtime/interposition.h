@@ -1,0 +1,14 @@
+/* Makes sure that the package's calls go to the same functions in the host as in the probe. */
+#ifndef SDC_INTERPOSITION_H
+#define SDC_INTERPOSITION_H
+
+#include "verify/runtime/plan.h"
+
+/*
+ * Refuses a package if a symbol of the host's would be called in the place of one of its functions.
+ * A @plan that is not NULL is made to give the probe the global libraries that the host has.
+ */
+enum sidecar_status sdc_interposition_check(const struct sdc_contents *contents,
+	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report);
+
+#endif

@@ -1,0 +1,21 @@
+/* Tells from the dynamic linker's words why a library was not loaded, and whose fault that is. */
+#ifndef SDC_LOAD_ERROR_H
+#define SDC_LOAD_ERROR_H
+
+#include "verify/runtime/folder.h"
+#include "verify/runtime/linker.h"
+
+enum sdc_load_place { SDC_IN_PLAIN_PROBE, SDC_IN_HOSTED_PROBE, SDC_IN_HOST };
+
+struct sdc_load_failure {
+	const struct sdc_registry *registry;
+	const struct sdc_folder *folder;
+	const struct sdc_step *step;
+	enum sdc_load_place place;
+	const struct sdc_load_error *error;
+};
+
+enum sidecar_status sdc_load_refuse(
+	const struct sdc_load_failure *failure, struct sdc_report *report);
+
+#endif

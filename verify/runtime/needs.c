@@ -1,0 +1,95 @@
+/* Holds the names that a library asks for to the registry. */
+#include "verify/runtime/needs.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "registry/names.h"
+#include "registry/system.h"
+
+/* Another library whose file's name answers to @need as well as that of @first does; or NULL. */
+static const struct sdc_file *rival_of(
+	const struct sdc_registry *registry, const struct sdc_file *first, const char *need)
+{
+	enum sdc_name_match match = sdc_name_match(first->name, first->soname, need);
+
+	for (size_t i = 0; i < registry->library_count; i++) {
+		const struct sdc_file *other = registry->libraries[i];
+
+		if (other != first && sdc_name_match(other->name, other->soname, need) == match &&
+			!sdc_digest_equal(&other->hashes.sha256, &first->hashes.sha256))
+			return other;
+	}
+	return NULL;
+}
+
+static enum sidecar_status check_need(const struct sdc_registry *registry,
+	const struct sdc_file *library, const char *need, struct sdc_report *report)
+{
+	const struct sdc_file *named = sdc_registry_soname(registry, need);
+	const struct sdc_file *bundled = named ? named : sdc_registry_library(registry, need);
+	const struct sdc_file *rival = bundled && !named ? rival_of(registry, bundled, need) : NULL;
+
+	if (strchr(need, '/'))
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"asks for the path %s, which would load bytes that nothing has verified; "
+			"give that library a SONAME and link again",
+			need);
+	if (rival)
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, which could be %s or %s; give them SONAMEs and link again", need,
+			bundled->name, rival->name);
+	/* The plan orders those that are known only by their files' names. */
+	if (named && named->order > library->order)
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, which the pins load after it; run `sidecar pin`", need);
+	if (bundled == library && strcmp(need, library->soname) != 0)
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, its own alias, which cannot be loaded before it; link it "
+			"without that",
+			need);
+	if (!bundled && !sdc_is_base_library(need) &&
+		!sdc_registry_row(registry, SIDECAR_ROW_NEEDS, need))
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, which is neither bundled, declared nor a base system library; "
+			"put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
+			need, need);
+	return SIDECAR_OK;
+}
+
+enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
+	const struct sdc_file *library, int fd, struct sdc_dynamic *dynamic,
+	struct sdc_report *report)
+{
+	int error = sdc_dynamic_read(fd, library->size, dynamic);
+	const char *soname = dynamic->soname ? dynamic->soname : "";
+	enum sidecar_status status = SIDECAR_OK;
+
+	if (error == ENOEXEC || error == EBADMSG)
+		return sdc_fail(report, SIDECAR_LOAD_FAILED, library->name,
+			"is pinned as a library but is %s; build it again and run `sidecar pin`",
+			error == ENOEXEC ? "no 64-bit ELF shared library" : "cut short or damaged");
+	if (error)
+		return sdc_fail_errno(report, error, library->name, "read it");
+	if (strcmp(soname, library->soname) != 0)
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"its SONAME is \"%s\", but the pins say \"%s\"; run `sidecar pin`", soname,
+			library->soname);
+	for (size_t i = 0; i < dynamic->need_count; i++)
+		status =
+			sdc_worse(status, check_need(registry, library, dynamic->needs[i], report));
+	return status;
+}
+
+enum sidecar_status sdc_outside_name_check(const struct sdc_registry *registry,
+	const struct sdc_file *library, const char *name, struct sdc_report *report)
+{
+	for (size_t i = 0; i < registry->file_count; i++) {
+		if (strcmp(sdc_base_name(registry->files[i].name), name) == 0)
+			return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+				"needs %s, and the package pins %s as data, so a copy from outside "
+				"would be used; run `sidecar pin`",
+				name, registry->files[i].name);
+	}
+	return SIDECAR_OK;
+}

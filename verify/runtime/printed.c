@@ -1,0 +1,38 @@
+/* Keeps the start and the end of a probe's output. */
+#include "verify/runtime/printed.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void sdc_printed_add(struct sdc_printed *printed, const char *bytes, size_t size)
+{
+	size_t start = strlen(printed->start), end = strlen(printed->end);
+
+	for (size_t i = 0; i < size; i++) {
+		char byte = (char)((unsigned char)bytes[i] < ' ' ? ' ' : bytes[i]);
+
+		if (byte == ' ' && (printed->last == ' ' || start == 0))
+			continue;
+		printed->last = byte;
+		if (start < sizeof(printed->start) - 1) {
+			printed->start[start++] = byte;
+			continue;
+		}
+		if (end == sizeof(printed->end) - 1) {
+			memmove(printed->end, printed->end + 1, --end);
+			printed->cut = true;
+		}
+		printed->end[end++] = byte;
+	}
+}
+
+struct sdc_printed_text sdc_printed_text(const struct sdc_printed *printed)
+{
+	struct sdc_printed_text whole;
+
+	snprintf(whole.text, sizeof(whole.text), "%s%s%s", printed->start,
+		printed->cut ? " ... " : "", printed->end);
+	if (printed->last == ' ')
+		whole.text[strlen(whole.text) - 1] = '\0';
+	return whole;
+}

@@ -1,0 +1,141 @@
+/* Makes and removes private temporary folders. */
+#include "verify/runtime/private_folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "common/scratch.h"
+#include "verify/runtime/fork_guard.h"
+
+#define RANDOM_PART "XXXXXX"
+#define MOST_TRIES 16
+
+/* It leaves room for a package's longest name below it. */
+#define LONGEST_PARENT 2048
+
+/* Other machines do not see our locks there, and would take a folder in use for a leftover. */
+static bool is_on_network(const char *path)
+{
+	static const uint32_t types[] = { 0x6969 /* NFS */, 0xff534d42 /* CIFS */,
+		0xfe534d42 /* SMB2 */, 0x0bd00bd0 /* Lustre */, 0x47504653 /* GPFS */,
+		0x00c36400 /* Ceph */, 0x19830326 /* BeeGFS */, 0x65735546 /* FUSE */ };
+	struct statfs system = { 0 };
+
+	(void)statfs(path, &system);
+	for (size_t i = 0; i < ARRAY_LEN(types); i++) {
+		if ((uint32_t)system.f_type == types[i])
+			return true;
+	}
+	return false;
+}
+
+/* Whoever can rename a folder on the way to ours can put other libraries in its place. */
+static bool is_safe_from_others(const char *folder)
+{
+	struct stat top, status;
+	char path[PATH_MAX];
+	bool safe = stat("/", &top) == 0;
+
+	snprintf(path, sizeof(path), "%s", folder);
+	for (char *end = path + strlen(path); safe && end > path; end = strrchr(path, '/')) {
+		*end = '\0';
+		/* In a user namespace, the system's folders do not show as root's. */
+		safe = stat(path, &status) == 0 &&
+			(status.st_uid == geteuid() || status.st_uid == 0 ||
+				status.st_uid == top.st_uid) &&
+			(!(status.st_mode & (S_IWGRP | S_IWOTH)) || (status.st_mode & S_ISVTX));
+	}
+	return safe;
+}
+
+/* Returns the descriptor of a folder of ours that nobody else had locked, or -1. */
+static int open_and_lock(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	if (fd >= 0 &&
+		(sdc_move_high(&fd) != 0 || fstat(fd, &status) != 0 || status.st_uid != geteuid() ||
+			flock(fd, LOCK_EX | LOCK_NB) != 0 || !sdc_is_file_at(fd, path)))
+		sdc_close(&fd);
+	return fd;
+}
+
+static void remove_if_unused(const char *path)
+{
+	int fd = open_and_lock(path);
+
+	if (fd >= 0)
+		sdc_scratch_remove(path);
+	sdc_close(&fd);
+}
+
+static void remove_leftovers(const char *parent, const char *prefix)
+{
+	DIR *folder = opendir(parent);
+	const struct dirent *entry;
+	char path[PATH_MAX];
+
+	while (folder && (entry = readdir(folder))) {
+		if (sdc_starts_with(entry->d_name, prefix) &&
+			strlen(entry->d_name) == strlen(prefix) + strlen(RANDOM_PART) &&
+			snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name) < PATH_MAX)
+			remove_if_unused(path);
+	}
+	if (folder)
+		closedir(folder);
+}
+
+static bool make_in(struct sdc_private_folder *folder, const char *given)
+{
+	char parent[PATH_MAX], prefix[48];
+
+	/* The linker would expand a $ in a library's path. */
+	if (!given || !realpath(given, parent) || strlen(parent) > LONGEST_PARENT ||
+		strchr(parent, '$') || !is_safe_from_others(parent) || is_on_network(parent))
+		return false;
+	snprintf(prefix, sizeof(prefix), "sidecar-loaded-%u.", geteuid());
+	remove_leftovers(parent, prefix);
+	/* Until it is locked, another process may take it for a leftover. */
+	for (int try = 0; folder->fd < 0 && try < MOST_TRIES; try++) {
+		snprintf(folder->path, sizeof(folder->path), "%.*s/%s" RANDOM_PART, LONGEST_PARENT,
+			parent, prefix);
+		if (!mkdtemp(folder->path))
+			break;
+		folder->fd = open_and_lock(folder->path);
+		if (folder->fd < 0)
+			rmdir(folder->path);
+	}
+	return folder->fd >= 0;
+}
+
+bool sdc_private_folder_make(struct sdc_private_folder *folder)
+{
+	*folder = (struct sdc_private_folder){ -1, "", getpid(), sdc_fork_count() };
+	if (!make_in(folder, secure_getenv("TMPDIR")) && !make_in(folder, "/tmp") &&
+		!make_in(folder, "/dev/shm"))
+		return false;
+	sdc_scratch_add(folder->path);
+	return true;
+}
+
+void sdc_private_folder_release(struct sdc_private_folder *folder)
+{
+	bool shared = folder->maker != getpid() || folder->forks != sdc_fork_count();
+
+	if (folder->fd < 0)
+		return;
+	sdc_scratch_forget(folder->path);
+	if (!shared)
+		sdc_scratch_remove(folder->path);
+	/* Forks hold the very same lock, so only taking it anew shows whether one is left. */
+	sdc_close(&folder->fd);
+	if (shared)
+		remove_if_unused(folder->path);
+}

@@ -1,0 +1,148 @@
+/*
+ * The probe's first process runs no package code. It starts the one that does, tells the host how
+ * that ended, and kills it with all its children when the host hangs up. So the host needs neither
+ * an exit status, which is lost where SIGCHLD is ignored, nor the end of a pipe, which a backend's
+ * child can hold open; and a host that dies leaves no probe behind.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "verify/runtime/probe/probe.h"
+
+/* A process that is stuck inside the driver may not die even of SIGKILL. */
+#define REAP_TIMEOUT_MS 3000
+
+/* Out of the way of a backend that writes to, or closes, the low numbers. */
+#define WORKER_SOCKET 100
+
+/* Those that close on exec were opened by this process: by a host's constructors, for instance. */
+static void close_inherited(void)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	const struct dirent *entry;
+
+	while (folder && (entry = readdir(folder))) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > SDC_PROBE_SOCKET && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
+			close(fd);
+	}
+	if (folder)
+		closedir(folder);
+}
+
+static _Noreturn void work(int child_signals)
+{
+	const struct rlimit no_core = { 0, 0 };
+	int socket = fcntl(SDC_PROBE_SOCKET, F_DUPFD_CLOEXEC, WORKER_SOCKET);
+	sigset_t none;
+
+	if (socket >= 0)
+		close(SDC_PROBE_SOCKET);
+	close(child_signals);
+	setpgid(0, 0);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	setrlimit(RLIMIT_CORE, &no_core);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	/* What a backend prints before it crashes goes into the refusal. */
+	setvbuf(stdout, NULL, _IONBF, 0);
+	sdc_serve(socket >= 0 ? socket : SDC_PROBE_SOCKET);
+	_exit(0);
+}
+
+static void take_signal(int child_signals)
+{
+	struct signalfd_siginfo taken;
+
+	if (read(child_signals, &taken, sizeof(taken)) < 0 && errno != EINTR)
+		_exit(1);
+}
+
+/* Leaves the worker a zombie, so that its process group's number cannot go to another. */
+static bool tell_if_dead(pid_t worker)
+{
+	struct sdc_message message = { .type = SDC_DIED };
+	siginfo_t info = { 0 };
+
+	if (waitid(P_PID, (id_t)worker, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid)
+		return false;
+	message.number = (uint64_t)(info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0)
+							       : W_EXITCODE(0, info.si_status));
+	sdc_message_send(SDC_PROBE_SOCKET, &message, -1);
+	return true;
+}
+
+static void watch(pid_t worker, int child_signals)
+{
+	struct pollfd events[] = { { SDC_PROBE_SOCKET, POLLRDHUP, 0 },
+		{ child_signals, POLLIN, 0 } };
+	bool told = false;
+
+	while (!events[0].revents && (poll(events, 2, -1) >= 0 || errno == EINTR)) {
+		if (events[1].revents)
+			take_signal(child_signals);
+		told = told || tell_if_dead(worker);
+	}
+}
+
+static void reap(pid_t worker, int child_signals)
+{
+	struct pollfd event = { child_signals, POLLIN, 0 };
+	pid_t reaped;
+
+	kill(-worker, SIGKILL);
+	kill(worker, SIGKILL);
+	while ((reaped = waitpid(-worker, NULL, WNOHANG)) >= 0) {
+		if (reaped > 0)
+			continue;
+		if (poll(&event, 1, REAP_TIMEOUT_MS) <= 0)
+			return;
+		take_signal(child_signals);
+	}
+}
+
+_Noreturn void sdc_probe_run(bool in_host)
+{
+	struct sdc_message hello = {
+		.type = SDC_HELLO, .number = SDC_PROTOCOL, .flag = in_host, .text = SIDECAR_VERSION
+	};
+	sigset_t child;
+	int child_signals;
+	pid_t worker;
+
+	close_inherited();
+	unsetenv(SDC_PROBE_VARIABLE);
+	signal(SIGCHLD, SIG_DFL);
+	prctl(PR_SET_NAME, "sidecar-probe");
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child, NULL);
+	child_signals = signalfd(-1, &child, SFD_CLOEXEC);
+	worker = child_signals < 0 ? -1 : fork();
+	if (worker < 0) {
+		perror("cannot start a process");
+		_exit(1);
+	}
+	if (worker == 0) {
+		sdc_message_send(SDC_PROBE_SOCKET, &hello, -1);
+		work(child_signals);
+	}
+	setpgid(worker, worker);
+	watch(worker, child_signals);
+	reap(worker, child_signals);
+	/* Unlike closing it, this reaches the host even if a stray process holds a copy. */
+	shutdown(SDC_PROBE_SOCKET, SHUT_RDWR);
+	_exit(0);
+}

@@ -1,0 +1,118 @@
+/* Takes the plan's steps in a probe. */
+#include "verify/runtime/probe_load.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "verify/runtime/load_error.h"
+
+static struct sdc_message request_for(enum sdc_message_type type, const struct sdc_trials *trials,
+	const struct sdc_file *file, const char *name)
+{
+	struct sdc_message request = { type, .index = (uint64_t)(file - trials->registry->files) };
+
+	snprintf(request.name, sizeof(request.name), "%s", name);
+	return request;
+}
+
+/* The probe cannot follow a link to the host's descriptors if the host may not be traced. */
+static enum sidecar_status hand_over(
+	struct sdc_talk *talk, const struct sdc_trials *trials, const struct sdc_file *file)
+{
+	const struct sdc_message request = request_for(SDC_ASK_KEEP, trials, file, "");
+	int fd = trials->folder->fds[request.index], error;
+	enum sidecar_status status;
+
+	if (fd < 0 || (!file->library && !trials->folder->path[0]))
+		return SIDECAR_OK;
+	status = sdc_talk_ask(talk, "taking", file->name, &request, fd);
+	if (status != SIDECAR_OK)
+		return status;
+	error = sdc_folder_link(trials->folder, file, talk->answer.text);
+	return error ? sdc_fail_errno(talk->report, error, file->name, "link to it") : SIDECAR_OK;
+}
+
+static enum sidecar_status watch(struct sdc_talk *talk, const struct sdc_trials *trials,
+	const struct sdc_file *file, const char *name)
+{
+	const struct sdc_message request = request_for(SDC_ASK_WATCH, trials, file, name);
+
+	return sdc_talk_ask(talk, "taking", file->name, &request, -1);
+}
+
+static struct sdc_message request_for_step(
+	const struct sdc_trials *trials, const struct sdc_step *step)
+{
+	struct sdc_message request = request_for(SDC_ASK_SUPPLY, trials, step->file, step->name);
+	const char *path = step->path ? step->path : step->tested;
+
+	if (step->kind == SDC_LOAD_OUTSIDE) {
+		request.flag = step->global;
+		snprintf(request.text, sizeof(request.text), "%s", path ? path : "");
+	} else if (step->kind == SDC_LOAD_ALIAS) {
+		request.type = SDC_ASK_ALIAS;
+		request.flag = step->rule != SDC_ALIAS_OPTIONAL;
+	} else {
+		request.type = SDC_ASK_LOAD;
+		request.flag = !trials->settings.outside.holder;
+		sdc_folder_path(trials->folder, step->file, request.text);
+	}
+	return request;
+}
+
+static enum sidecar_status take_step(
+	struct sdc_talk *talk, const struct sdc_trials *trials, struct sdc_step *step)
+{
+	const struct sdc_message request = request_for_step(trials, step), *answer = &talk->answer;
+	enum sidecar_status status;
+
+	talk->file = step->file->name;
+	status = sdc_talk_ask(talk, "loading",
+		step->kind == SDC_LOAD_LIBRARY ? step->file->name : step->name, &request, -1);
+	if (status == SIDECAR_OK && answer->flag) {
+		struct sdc_load_error error = { .shortage = (int)answer->number };
+		const struct sdc_load_failure failure = { trials->registry, trials->folder, step,
+			talk->hosted ? SDC_IN_HOSTED_PROBE : SDC_IN_PLAIN_PROBE, &error };
+
+		memcpy(error.text, answer->text, sizeof(error.text));
+		return sdc_load_refuse(&failure, talk->report);
+	}
+	if (status != SIDECAR_OK || step->kind != SDC_LOAD_OUTSIDE || step->tested ||
+		!answer->text[0])
+		return status;
+	/* Another package's sealed library has no path but that of the host's descriptor. */
+	step->tested =
+		strdup(sdc_starts_with(answer->text, "/proc/") ? request.text : answer->text);
+	return step->tested ? SIDECAR_OK : sdc_fail_memory(talk->report);
+}
+
+enum sidecar_status sdc_probe_load(struct sdc_talk *talk, struct sdc_trials *trials)
+{
+	const struct sdc_registry *registry = trials->registry;
+	const char *subject = talk->file;
+	enum sidecar_status status = SIDECAR_OK;
+
+	talk->phase = SDC_IN_PACKAGE;
+	talk->folder_lack = trials->folder->lack;
+	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
+		const struct sdc_file *file = &registry->files[i];
+		const char *name = sdc_base_name(file->name);
+
+		status = hand_over(talk, trials, file);
+		if (status == SIDECAR_OK &&
+			(file->library || sdc_ends_with(name, ".so") || strstr(name, ".so.")))
+			status = watch(talk, trials, file, name);
+	}
+	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++)
+		status = take_step(talk, trials, &trials->plan.steps[i]);
+	talk->file = subject;
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
+		const struct sdc_message request = request_for(
+			SDC_ASK_SEARCH, trials, sdc_registry_file(registry, row->name), "");
+
+		if (status == SIDECAR_OK)
+			status = sdc_talk_ask(talk, "loading", row->name, &request, -1);
+	}
+	return status;
+}

@@ -1,0 +1,18 @@
+/* Finds the libraries of a package whose very bytes this process has loaded already. */
+#ifndef SDC_REUSE_H
+#define SDC_REUSE_H
+
+#include "verify/runtime/directory.h"
+
+/*
+ * Gives a new handle for @library and a new descriptor for its file; or NULL and -1. @name is one
+ * under which the host may have loaded it.
+ */
+void *sdc_reuse_find(const struct sdc_directory *directory, const struct sdc_file *library,
+	const char *name, int *fd);
+
+/* Puts all such libraries into @contents, so that they are neither copied nor loaded again. */
+enum sidecar_status sdc_reuse_loaded(const struct sdc_directory *directory,
+	struct sdc_contents *contents, struct sdc_report *report);
+
+#endif

@@ -1,0 +1,44 @@
+/*
+ * The host's global scope: its program, and the libraries that it links to or has loaded with
+ * RTLD_GLOBAL. The dynamic linker looks there first for every symbol that a package's library uses.
+ */
+#ifndef SDC_SCOPE_H
+#define SDC_SCOPE_H
+
+#include "common/dynsym.h"
+#include "verify/runtime/linker.h"
+#include "verify/runtime/search.h"
+
+struct sdc_scope_member {
+	char *name; /* under which it was loaded; "" for this process's program */
+	char *path; /* NULL until its symbols have been read */
+	struct sdc_extent extent;
+	struct sdc_dynsym symbols;
+	bool global;
+};
+
+/* Start it as { 0 }, and free it in every case. */
+struct sdc_host_scope {
+	void *program; /* if this process is the host */
+	struct sdc_scope_member *members;
+	size_t count;
+	bool out_of_memory;
+};
+
+/* Takes this process if it is the host; otherwise the host's file and the libraries provided. */
+void sdc_host_scope_read(struct sdc_host_scope *scope, const struct sdc_outside *outside);
+
+/* A quick test, which is true at least where sdc_host_scope_bind() finds something. */
+bool sdc_host_scope_may_bind(
+	const struct sdc_host_scope *scope, const struct sdc_symbol *reference);
+
+/* The member to which the linker would bind @reference, or NULL. */
+const struct sdc_scope_member *sdc_host_scope_bind(
+	struct sdc_host_scope *scope, const struct sdc_symbol *reference);
+
+/* Whether the library that answers to @name is in the scope. */
+bool sdc_host_scope_has(struct sdc_host_scope *scope, const char *name);
+
+void sdc_host_scope_free(struct sdc_host_scope *scope);
+
+#endif

@@ -1,0 +1,238 @@
+/* The order of the search is that of ld.so(8). */
+#include "verify/runtime/search.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "verify/runtime/alias.h"
+#include "verify/runtime/linker.h"
+
+struct query {
+	const struct sdc_outside *outside;
+	const char *name;
+	char *path;
+};
+
+/* The linker passes over a library for another machine. A link keeps its place, for $ORIGIN. */
+static bool try_folder(const struct query *query, const char *folder)
+{
+	struct sdc_dynamic dynamic = { 0 };
+	char real[PATH_MAX];
+	bool found = realpath(folder, real) &&
+		snprintf(query->path, PATH_MAX, "%s/%s", real, query->name) < PATH_MAX &&
+		sdc_dynamic_read_path(query->path, &dynamic) == 0 &&
+		dynamic.machine == SDC_THIS_MACHINE;
+
+	sdc_dynamic_free(&dynamic);
+	return found;
+}
+
+static bool try_file(const struct query *query, const char *file)
+{
+	struct sdc_dynamic dynamic;
+	bool found = sdc_dynamic_read_path(file, &dynamic) == 0 &&
+		strcmp(query->name, dynamic.soname ? dynamic.soname : sdc_base_name(file)) == 0 &&
+		realpath(file, query->path);
+
+	sdc_dynamic_free(&dynamic);
+	return found;
+}
+
+static bool try_provided(const struct query *query)
+{
+	const struct sdc_outside *outside = query->outside;
+
+	for (size_t i = 0; i < outside->provided_count; i++) {
+		if (try_file(query, outside->provided[i]) ||
+			try_folder(query, outside->provided[i]))
+			return true;
+	}
+	return false;
+}
+
+/* False for an entry that depends on the working directory, or on a variable other than ORIGIN. */
+static bool expand(const char *entry, size_t length, const char *origin, char folder[PATH_MAX])
+{
+	size_t skip = 0;
+
+	if (sdc_starts_with(entry, "$ORIGIN"))
+		skip = strlen("$ORIGIN");
+	else if (sdc_starts_with(entry, "${ORIGIN}"))
+		skip = strlen("${ORIGIN}");
+	return (skip ? origin != NULL : entry[0] == '/') &&
+		!memchr(entry + skip, '$', length - skip) &&
+		snprintf(folder, PATH_MAX, "%s%.*s", skip ? origin : "", (int)(length - skip),
+			entry + skip) < PATH_MAX;
+}
+
+/* A file that is in the package's folder but not pinned is not verified, and a stub does nothing.
+ */
+static bool is_closed_to_package(const struct query *query, const char *folder)
+{
+	char real[PATH_MAX], package[PATH_MAX];
+
+	if (!realpath(folder, real) || sdc_ends_with(real, "/stubs"))
+		return true;
+	return query->outside->package && realpath(query->outside->package, package) &&
+		sdc_path_is_within(real, package);
+}
+
+static bool try_list(const struct query *query, const struct sdc_requester *owner, const char *list)
+{
+	char folder[PATH_MAX];
+
+	while (list && *list) {
+		size_t length = strcspn(list, ":");
+
+		if (expand(list, length, owner->origin, folder) &&
+			!(owner->in_package && is_closed_to_package(query, folder)) &&
+			try_folder(query, folder))
+			return true;
+		list += length + (list[length] == ':');
+	}
+	return false;
+}
+
+static const char *folder_at(const Dl_serinfo *folders, size_t index)
+{
+	return (&folders->dls_serpath[0] + index)->dls_name;
+}
+
+static bool is_system_folder(const char *folder)
+{
+	const char *rest = folder + (sdc_starts_with(folder, "/usr/") ? strlen("/usr") : 0);
+
+	return strcmp(rest, "/lib") == 0 || strcmp(rest, "/lib64") == 0 ||
+		(sdc_starts_with(rest, "/lib/") && sdc_ends_with(rest, "-linux-gnu"));
+}
+
+/*
+ * The folders that the linker has for a loaded @library, up to where it would turn to its cache.
+ * The caller frees them. NULL without memory.
+ */
+static Dl_serinfo *folders_of(void *library)
+{
+	Dl_serinfo size, *folders = NULL;
+
+	if (library && dlinfo(library, RTLD_DI_SERINFOSIZE, &size) == 0)
+		folders = malloc(MAX(size.dls_size, sizeof(size)));
+	if (!folders)
+		return NULL;
+	*folders = size;
+	if (dlinfo(library, RTLD_DI_SERINFO, folders) != 0)
+		folders->dls_cnt = 0;
+	while (folders->dls_cnt > 0 && is_system_folder(folder_at(folders, folders->dls_cnt - 1)))
+		folders->dls_cnt--;
+	return folders;
+}
+
+/* The C library has no path of its own, so it shows LD_LIBRARY_PATH as this process began with. */
+static Dl_serinfo *common_folders(void)
+{
+	void *c_library = sdc_linker_resident(LIBC_SO);
+	Dl_serinfo *folders = folders_of(c_library);
+
+	sdc_linker_close(c_library);
+	return folders;
+}
+
+/* Frees @folders. */
+static bool try_folders(const struct query *query, Dl_serinfo *folders)
+{
+	bool found = false;
+
+	for (size_t i = 0; folders && !found && i < folders->dls_cnt; i++)
+		found = try_folder(query, folder_at(folders, i));
+	free(folders);
+	return found;
+}
+
+static bool try_requester(const struct query *query, const struct sdc_requester *requester)
+{
+	if (requester && requester->dynamic->runpath)
+		return try_folders(query, common_folders()) ||
+			try_list(query, requester, requester->dynamic->runpath);
+	for (; requester; requester = requester->parent) {
+		if (!requester->dynamic->runpath &&
+			try_list(query, requester, requester->dynamic->rpath))
+			return true;
+	}
+	return false;
+}
+
+static bool try_host_file(const struct query *query, const char *path)
+{
+	struct sdc_dynamic dynamic = { 0 };
+	char real[PATH_MAX], origin[PATH_MAX];
+	bool found = realpath(path, real) && sdc_dynamic_read_path(real, &dynamic) == 0;
+
+	if (found) {
+		sdc_parent_path(origin, real);
+		found = try_requester(
+			query, &(struct sdc_requester){ NULL, &dynamic, origin, false });
+	}
+	sdc_dynamic_free(&dynamic);
+	return found;
+}
+
+static bool try_host(const struct query *query)
+{
+	const struct sdc_outside *outside = query->outside;
+
+	if (outside->holder)
+		return try_folders(query, folders_of(sdc_linker_at(outside->holder))) ||
+			try_folders(query, folders_of(sdc_linker_program()));
+	return (outside->host && try_host_file(query, outside->host)) ||
+		try_folders(query, common_folders());
+}
+
+bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *requester,
+	const char *name, char path[PATH_MAX])
+{
+	const struct query query = { outside, name, path };
+	void *loaded = outside->holder ? sdc_alias_resolve(name, NULL) : NULL;
+	bool found;
+
+	if (loaded)
+		found = sdc_linker_path(loaded, path);
+	else
+		found = !strchr(name, '/') &&
+			(try_provided(&query) || try_requester(&query, requester) ||
+				try_host(&query));
+	sdc_linker_close(loaded);
+	return found;
+}
+
+int sdc_search_is_common(const char *name, const char *path, bool *common)
+{
+	Dl_serinfo *folders = common_folders();
+	char first[PATH_MAX];
+	bool found = false;
+
+	if (!folders)
+		return ENOMEM;
+	for (size_t i = 0; !found && i < folders->dls_cnt; i++)
+		found = snprintf(first, sizeof(first), "%s/%s", folder_at(folders, i), name) <
+				PATH_MAX &&
+			access(first, R_OK) == 0;
+	*common = found && sdc_is_same_file(first, path);
+	free(folders);
+	return 0;
+}
+
+size_t sdc_search_climb(const struct sdc_dynamic *dynamic)
+{
+	const char *list = dynamic->runpath ? dynamic->runpath : dynamic->rpath;
+	size_t most = 0, count = 0;
+
+	for (const char *at = list; at && *at; at++) {
+		count = *at == ':' ? 0 : count + sdc_starts_with(at, "/..");
+		most = MAX(most, count);
+	}
+	return most;
+}

@@ -1,0 +1,52 @@
+/* Turns a host's process into the probe. The probe's code is loaded only then. */
+#include <signal.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "verify/runtime/arguments.h"
+#include "verify/runtime/linker.h"
+#include "verify/runtime/sealed.h"
+
+SDC_EMBED(sdc_probe_library_bytes, SDC_PROBE_LIBRARY);
+
+/* The probe loads what it is told to, so a program with raised privileges must never be one. */
+static bool was_started_as_probe(int argc, char **argv)
+{
+	int type = 0;
+	socklen_t size = sizeof(type);
+
+	return argc > 1 && argv && strcmp(argv[argc - 1], SDC_PROBE_ARGUMENT) == 0 &&
+		!getauxval(AT_SECURE) &&
+		getsockopt(SDC_PROBE_SOCKET, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+		type == SOCK_SEQPACKET;
+}
+
+static void become_probe(void)
+{
+	struct sdc_load_error error = { .text = "cannot put the probe's library in memory" };
+	void *library = NULL, *address = NULL;
+	void (*serve)(void);
+	int fd;
+
+	if (sdc_sealed_make("probe", sdc_probe_library_bytes,
+		    (size_t)(sdc_probe_library_bytes_end - sdc_probe_library_bytes), false,
+		    &fd) == 0)
+		library = sdc_linker_load(fd, "", &error);
+	if (library)
+		address = sdc_linker_find(library, SDC_PROBE_ENTRY, NULL);
+	memcpy(&serve, &address, sizeof(serve));
+	if (serve)
+		serve();
+	/* The host that started this process reads it. None of main() may run here. */
+	(void)!write(STDERR_FILENO, error.text, strlen(error.text));
+	raise(SIGKILL);
+}
+
+void sidecar_serve_probe(int argc, char **argv)
+{
+	sdc_arguments_allow_self_probe();
+	if (was_started_as_probe(argc, argv))
+		become_probe();
+}
