@@ -34,8 +34,14 @@ fi
 # The tutorial's smoke test needs the toolkit's headers.
 toolkit=$(dirname "$(command -v "${NVCC:-nvcc}" || echo /nowhere/nvcc)")/../include
 set -- "$@" -isystem "$toolkit"
+# The ggml example needs the headers that `make test-ggml` installs.
+ggml=${GGML:-build/ggml}/include
+set -- "$@" -isystem "$ggml"
+lacking='^$'
+[ -e "$toolkit/cublas_v2.h" ] || lacking="$lacking|cublas_smoke"
+[ -e "$ggml/ggml.h" ] || lacking="$lacking|examples/ggml/"
 compilable() {
-	if [ -e "$toolkit/cublas_v2.h" ]; then sources '*.c'; else sources '*.c' | grep -v cublas_smoke; fi
+	sources '*.c' | grep -Ev "$lacking"
 }
 echo 'gcc -Werror, clang -Werror'
 compilable | xargs -P "$jobs" -n 1 gcc "$@" -O2 -Werror -c -o /dev/null

@@ -68,6 +68,8 @@ for group; do
 		need groff-base have groff
 		need jq have jq
 		need zsh have zsh
+		need gdb have gdb
+		need valgrind have valgrind
 		# A JDK is too large to install unasked for one test.
 		[ -z "${CI:-}" ] || need default-jdk-headless have javac
 		;;

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -154,6 +155,11 @@ class Project(unittest.TestCase):
         """A package with fixtures/backend.c, whose $FAULT picks a way to go wrong."""
         self.library("stage/libb.so", "backend.c", *flags)
         return self.pin(*BACKEND_ROWS, *rows, **package)
+
+    def sanitizer_rows(self, library):
+        """The rows that declare the sanitizer runtime to which a library links."""
+        return [f'SIDECAR_NEEDS("{name}")' for name in
+                re.findall(r"\[(lib\w+san\.so.*)\]", self.must("readelf", "-d", library))]
 
     def part(self, ending):
         return self.dist / (self.release + ending)

@@ -1,8 +1,9 @@
 """Only verified bytes are loaded for a package, whatever else is there to be found."""
 
+import re
 import shutil
 
-from support import BACKEND_ROWS, FIXTURES
+from support import BACKEND_ROWS, FIXTURES, needs, plain_build_only
 from test_runtime import HOST, PROBE, Hosted
 
 CALLS_DEPENDENCY = "-DANSWER=dependency_answer()"
@@ -53,6 +54,13 @@ class Loading(Hosted):
         shutil.copy(self.stage / "libd.so.1", self.dir / "other")
         self.host("load=other/libd.so.1", "open=stage", saying="answer 7")
         self.assertEqual(self.take_marks(), [HOST, PROBE, PROBE, HOST])
+        # With this limit the large library could not have been copied.
+        (self.dir / "large.c").write_text("char large[1 << 20] = { 1 };")
+        shutil.copy(self.library("stage/libd.so.1", "dependency.c", "large.c"), self.dir / "other")
+        self.pin(*BACKEND_ROWS)
+        self.build_host()
+        self.host("file-limit=900000", "open=stage", status="limit-exceeded")
+        self.host("file-limit=900000", "load=other/libd.so.1", "open=stage", saying="answer 7")
 
     def test_names_that_would_load_unverified_code(self):
         stray = self.library("other/libstray.so", "dependency.c")
@@ -115,6 +123,18 @@ class Loading(Hosted):
                               if "sidecar:libd.so.1" in line}), 1)
         self.assertEqual(self.take_marks().count(HOST), 3)
 
+    def test_one_library_cannot_have_two_packages_folders(self):
+        self.library("stage/libb.so", "backend.c", CALLS_DEPENDENCY, FIXTURES / "beside.c", "-ldl")
+        for version in "1", "2":
+            self.put("table", version.encode())
+            self.pin(*BACKEND_ROWS, version=version)
+            self.compile("-shared", "-fPIC", "-Wl,-Bsymbolic", "registry.c", "-o", f"v{version}.so")
+            shutil.copytree(self.stage, self.dir / f"v{version}")
+        self.build_host()
+        self.host("registry=./v1.so", "open=v1", "open=v1", "registry=./v2.so", "open=v2", "close",
+                  "open=v2", env={"BESIDE": "table"}, status="ok ok dependency-conflict ok",
+                  saying=["answer 1", "other files", "answer 2"])
+
     def test_versions_that_would_share_a_gnu_unique_variable(self):
         (self.dir / "unique.c").write_text(
             'int counter = 1;\n__asm__(".type counter, %gnu_unique_object");\n'
@@ -171,3 +191,20 @@ class Aliases(Hosted):
                     'SIDECAR_ALIAS("libcuda.so.1", "libd.so.9")'):
             self.write_registry(*BACKEND_ROWS, row)
             self.sidecar("pin", status="registry-invalid")
+
+
+@plain_build_only
+class Growth(Hosted):
+    def instructions(self, count):
+        names = [f"s{i}" for i in range(count)]
+        (self.dir / "many.s").write_text('.section .note.GNU-stack, ""\n.data\n' + "".join(
+            f".globl {name}\n{name}: .byte 0\n" for name in names))
+        self.pin_backend("many.s", rows=[f'SIDECAR_SYMBOL("{name}")' for name in names])
+        self.build_host()
+        done = self.execute("valgrind", "--tool=callgrind", "./host", "open=stage", "symbol=s7")
+        self.assertIn("s7 found", done.stdout)
+        return int(re.search(r"Collected : (\d+)", done.stderr)[1])
+
+    @needs("valgrind")
+    def test_an_open_s_work_is_linear_in_the_symbol_rows(self):
+        self.assertLess(self.instructions(4000), 4.5 * self.instructions(1000))

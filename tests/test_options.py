@@ -145,7 +145,8 @@ class Remember(OnGpu):
     def test_another_gpu_or_driver_is_tested_again(self):
         self.open()
         for env in ({"DRIVER_UUID": "1"}, {"DRIVER_VERSION": "13010"}, {"DRIVER_DEVICES": "80"},
-                    {"CUDA_FORCE_PTX_JIT": "1"}):
+                    {"CUDA_FORCE_PTX_JIT": "1"}, {"CUDA_FORCE_JIT": "1"},
+                    {"CUDA_DISABLE_JIT": "1"}):
             self.assertFalse(self.is_remembered(**env), env)
         self.assertTrue(self.is_remembered())
         os.utime(self.scratch / "driver/libcuda.so.1", (1, 1))

@@ -1,9 +1,10 @@
 """What users have stored must open in every later release. Nothing in released/ ever changes."""
 
+import platform
 import shutil
 import zipfile
 
-from support import PLATFORM, ROOT, Project
+from support import BUILD, PLATFORM, ROOT, Project, plain_build_only
 
 
 class FormatVersion1(Project):
@@ -36,3 +37,27 @@ class FormatVersion1(Project):
         shutil.copy(self.dir / "install-record", self.stage / ".sidecar-installed")
         self.sidecar("verify", "stage", "--no-smoke", "--registry", "registry.o")
         self.sidecar("install", self.archive, "--to", "stage", "--registry", "registry.o")
+
+
+@plain_build_only
+class FirstLibrary(Project):
+    """released/abi-0.1 has a host that was linked against the first libsidecar.so.0."""
+
+    def test_its_host_runs_unchanged(self):
+        if PLATFORM != "linux-x86_64" or platform.libc_ver()[1].split(".") < ["2", "34"]:
+            self.skipTest("that host is for x86-64 and glibc 2.34")
+        first = ROOT / "tests/released/1"
+        shutil.copy(ROOT / "tests/released/abi-0.1/host", self.dir)
+        (self.dir / "host").chmod(0o755)
+        with zipfile.ZipFile(first / "release/first-1.0-linux-x86_64-cpu.zip") as archive:
+            archive.extractall(self.stage)
+        self.env["LD_LIBRARY_PATH"] = str(BUILD / "lib")
+        for options in [], ["in-place", "timeout=5000", "remember=memory"], ["devices=0"]:
+            said = self.host(*options, "verify=stage", "open=stage", "file=notes", "release=notes",
+                             "symbol=malloc", "select=answer,f32,n,64,1,2,0,0", "maps",
+                             status="ok ok ok", saying=["answer 42", "file 5 ", "malloc absent",
+                                                        "select 0 b_answer data/table.txt"])
+            self.assertIn(str((BUILD / "lib/libsidecar.so.0").resolve()), said)
+        self.host("variant=nowhere", "variant=stage", "first", status="package-missing ok",
+                  saying="chose 1")
+        self.host(env={"FAULT": "just-outside"}, status="smoke-failed")

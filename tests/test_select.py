@@ -67,7 +67,10 @@ class Select(Project):
             ("sm_75 compute_80", {}, "small"),
             ("sm_90 compute_75", {}, "small"),
             ("sm_90 compute_75", {"CUDA_FORCE_PTX_JIT": "1"}, "portable"),
-            ("sm_90 compute_75", {"CUDA_FORCE_PTX_JIT": "0"}, "small"),
+            ("sm_90 compute_75", {"CUDA_FORCE_JIT": "1"}, "portable"),
+            ("sm_90 compute_75", {"CUDA_FORCE_JIT": "1", "CUDA_FORCE_PTX_JIT": "0"}, "small"),
+            ("compute_80", {"CUDA_DISABLE_JIT": "1"}, "portable"),
+            ("compute_80", {"CUDA_DISABLE_JIT": "1", "CUDA_DISABLE_PTX_JIT": "0"}, "small"),
         ]:
             self.declare(*GEMM, targets=targets)
             self.assertEqual(self.select(env=env), symbol, (targets, env))

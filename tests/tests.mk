@@ -53,6 +53,18 @@ test-slow:
 	@$(BUILD_QUIETLY) all $(TEST_HOST)
 	@$(RUN_TESTS) --only '$(ONLY)' tests/slow
 
+# Any prefix with ggml's headers and libraries will do; conda-forge's llama.cpp is the default.
+GGML ?= $(abspath $(BUILD))/ggml
+
+$(abspath $(BUILD))/ggml:
+	micromamba create -qy -p $@ -c conda-forge 'llama.cpp=*=cpu*'
+
+.PHONY: test-ggml
+test-ggml: | $(GGML)
+	@scripts/packages.sh build test
+	@$(BUILD_QUIETLY) all
+	@GGML='$(GGML)' $(RUN_TESTS) --only '$(ONLY)' tests/ggml
+
 # Debian's arm64 libraries are unpacked into the build folder, and qemu-user runs the result.
 ARM_ROOT := $(abspath $(BUILD))/aarch64-root
 ARM_LIBS := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM_ROOT)/lib/aarch64-linux-gnu

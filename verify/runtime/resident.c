@@ -14,6 +14,7 @@
 #include "verify/runtime/interposition.h"
 #include "verify/runtime/load_error.h"
 #include "verify/runtime/reuse.h"
+#include "verify/runtime/valgrind.h"
 
 struct loader {
 	struct sdc_resident *resident;
@@ -226,6 +227,7 @@ enum sidecar_status sdc_resident_load(
 	error = sdc_folder_link_here(trials->folder, registry);
 	if (error)
 		return sdc_fail_errno(report, error, trials->folder->path, "link its files");
+	sdc_valgrind_prepare(trials->folder, &startup->contents);
 	resident->handles = calloc(trials->plan.count + 1, sizeof(*resident->handles));
 	resident->libraries = calloc(registry->library_count + 1, sizeof(*resident->libraries));
 	if (resident->handles && resident->libraries)

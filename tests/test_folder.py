@@ -1,0 +1,196 @@
+"""A loaded package has a folder, which leads to its verified files and to nothing else."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from support import BACKEND_ROWS, FIXTURES, MIB, SANITIZED, Project, forks, needs, plain_build_only
+from test_loading import CALLS_DEPENDENCY, TELL
+
+MODES = [[], ["in-place"]]
+
+
+class WithFolder(Project):
+    def setUp(self):
+        super().setUp()
+        self.temporary = self.scratch / "tmp"
+        self.temporary.mkdir()
+        self.env["TMPDIR"] = str(self.temporary)
+
+    def paused_host(self, *steps, **env):
+        """Starts the host, and returns it with what it has said once it is at the step `pause`."""
+        host = subprocess.Popen([self.dir / "host", *steps], cwd=self.dir, env={**self.env, **env},
+                                stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
+        self.addCleanup(host.__exit__, None, None, None)
+        self.addCleanup(host.kill)
+        said = ""
+        while not said.endswith("paused\n"):
+            line = host.stdout.readline()
+            self.assertTrue(line, said)
+            said += line
+        return host, said
+
+    def resume(self, host):
+        said = host.communicate("\n")[0]
+        self.assertEqual(host.returncode, 0, said)
+        return said
+
+    def in_namespace(self, script):
+        """The words that run a command after the script, in a mount namespace of their own."""
+        if not shutil.which("unshare") or self.execute("unshare", "-rm", "true").returncode:
+            self.skipTest("this user may not make a mount namespace")
+        return ["unshare", "-rm", "sh", "-ec", script + '; exec "$@"', "sh"]
+
+
+class Beside(WithFolder):
+    def setUp(self):
+        super().setUp()
+        for name, answer in ("libx.so", 5), ("plugins/y.so", 6):
+            self.library(f"stage/{name}", "dependency.c", "-Ddependency_answer=sibling_answer",
+                         f"-DANSWER={answer}", soname=False)
+        self.put("data/deep/table", b"11")
+
+    def build(self):
+        self.pin_backend(CALLS_DEPENDENCY, FIXTURES / "beside.c", "-ldl")
+        self.build_host()
+
+    def test_dladdr_and_origin_lead_to_siblings_and_data(self):
+        self.build()
+        self.sidecar("pack", "--release")
+        cases = [("libx.so", 5), ("plugins/y.so", 6), ("data/deep/table", 11)]
+        # A sanitizer calls dlopen() in the library's stead, and so has another $ORIGIN.
+        for name, answer in cases + [("$ORIGIN/plugins/y.so", 6)] * (not SANITIZED):
+            env, saying = {"BESIDE": name}, f"answer {answer}"
+            for mode in MODES:
+                self.host(*mode, "open=stage", env=env, saying=saying)
+                self.host(*mode, "open=stage", env={**env, **TELL}, status="smoke-failed",
+                          saying=saying)
+            self.sidecar("verify", "--release", env={**env, **TELL}, status="smoke-failed",
+                         saying=saying)
+        self.assertEqual(list(self.temporary.iterdir()), [])
+
+    def test_a_file_that_is_not_pinned_is_not_there(self):
+        self.build()
+        self.put("extra", b"13")
+        (self.temporary / "planted").write_text("13")
+        for name in "extra", "../stage/extra", "../planted", "../../planted":
+            self.host(env={"BESIDE": name}, saying="answer -1")
+
+    def test_what_is_written_to_the_installed_files_later_is_not_seen(self):
+        self.build()
+        for name, answer in ("data/deep/table", 11), ("plugins/y.so", 6):
+            before = (self.stage / name).read_bytes()
+            said = self.host("open=stage", f"overwrite=stage/{name}", "call", env={"BESIDE": name})
+            self.assertEqual(said.count(f"answer {answer}"), 2)
+            (self.stage / name).write_bytes(before)
+
+    def test_a_large_file_is_not_copied_and_outlasts_its_replacement(self):
+        with self.put("weights", b"17 ").open("r+b") as weights:
+            weights.truncate(33 * MIB)
+        self.build()
+        (self.dir / "spare").write_text("666")
+        inode = (self.stage / "weights").stat().st_ino
+        host, said = self.paused_host("open=stage", "path=libb.so", "move=stage/weights", "pause",
+                                      "call", BESIDE="weights")
+        folder = Path(said.split("path ")[1].split("\n")[0]).parent
+        self.assertEqual((folder / "weights").stat().st_ino, inode)
+        self.assertIn("answer 17", self.resume(host))
+
+    def test_many_data_files_take_no_descriptor_each(self):
+        for number in range(100):
+            self.put(f"n/{number}", str(number).encode())
+        self.build()
+        self.host("descriptor-limit=64", "open=stage", env={"BESIDE": "n/77"}, saying="answer 77")
+
+    @forks
+    def test_a_fork_that_outlives_its_parent_still_has_it(self):
+        self.build()
+        said = self.host("open=stage", "daemon", "call", "path=libb.so",
+                         env={"BESIDE": "data/deep/table"}, saying="the same library")
+        self.assertEqual(said.count("answer 11"), 2)
+        self.assertEqual(list(self.temporary.iterdir()), [])
+
+    @plain_build_only
+    def test_a_host_that_may_not_be_traced(self):
+        self.build()
+        self.host("untraceable", "open=stage", env={"BESIDE": "libx.so"}, saying="answer 5")
+
+    @plain_build_only
+    def test_a_host_with_no_writable_folder_opens_and_a_failure_says_what_it_lacked(self):
+        self.build()
+        locked = self.in_namespace("for d in /tmp /dev/shm; do mount --rbind $d $d; "
+                                   "mount -o remount,bind,ro $d; done")
+        said = self.must(*locked, self.dir / "host", "open=stage", "path=libb.so")
+        self.assert_says(said, ["status ok", "path /proc/", "the same library"])
+        said = self.must(*locked, self.dir / "host", "open=stage", env=TELL)
+        self.assert_says(said, ["status smoke-failed", "no folder of its own"])
+
+
+class Leftovers(WithFolder):
+    def setUp(self):
+        super().setUp()
+        self.pin_backend()
+        self.build_host()
+
+    def test_the_next_open_removes_what_a_kill_left_and_spares_what_is_in_use(self):
+        living, _ = self.paused_host("open=stage", "pause", "path=libb.so")
+        in_use = set(self.temporary.iterdir())
+        for _ in range(3):
+            killed, said = self.paused_host("open=stage", "path=libb.so", "pause")
+            killed.kill()
+            killed.wait()
+            self.assertEqual(len(list(self.temporary.iterdir())), 2)
+            self.assertFalse(os.path.exists(said.split("path ")[1].split("\n")[0]))
+        self.host()
+        self.assertEqual(set(self.temporary.iterdir()), in_use)
+        self.assertIn("the same library", self.resume(living))
+
+    @plain_build_only
+    def test_a_host_that_exits_without_closing_leaves_nothing(self):
+        self.host("open=stage", "leave")
+        self.assertEqual(list(self.temporary.iterdir()), [])
+
+    def test_a_temporary_folder_that_others_could_tamper_with_is_passed_over(self):
+        self.temporary.chmod(0o777)
+        self.assertNotIn(str(self.temporary), self.host("open=stage", "path=libb.so"))
+
+
+@plain_build_only
+class Tools(WithFolder):
+    @needs("gdb")
+    def test_gdb_stops_at_a_source_line_in_both_modes(self):
+        self.pin_backend("-g")
+        self.build_host()
+        if "exited normally" not in self.execute("gdb", "-batch", "-ex", "run", "true").stdout:
+            self.skipTest("gdb may not trace programs here")
+        for mode in MODES:
+            said = self.must("sh", "-c", 'exec "$@" 3</dev/null 4<&0 5<&0 6<&0', "sh", "gdb", "-nx",
+                             "-batch", "-ex", "set breakpoint pending on", "-ex", "break b_answer",
+                             "-ex", "run", "--args", "./host", *mode, "open=stage",
+                             input="", env={"DEBUGINFOD_URLS": ""})
+            self.assertRegex(said, r"Breakpoint 1, b_answer \(\) at .*backend\.c:\d+\n.*ANSWER")
+
+    def faulty_backend(self, *flags):
+        (self.dir / "faulty.c").write_text(
+            "#include <stdlib.h>\n"
+            "int dependency_answer(void) { volatile char *block = calloc(1, 1);\n"
+            "    return block[1]; }\n")
+        self.library("stage/libb.so", "backend.c", CALLS_DEPENDENCY, "-g", "faulty.c", *flags)
+        self.pin(*BACKEND_ROWS, *self.sanitizer_rows("stage/libb.so"))
+
+    def test_asan_names_the_backend_s_function(self):
+        self.faulty_backend("-fsanitize=address")
+        self.build_host("-fsanitize=address")
+        for mode in MODES:
+            done = self.execute("./host", "self-probe", *mode, "open=stage")
+            self.assertRegex(done.stderr, r"#0 \S+ in dependency_answer .*faulty\.c:")
+
+    @needs("valgrind")
+    def test_valgrind_names_the_backend_s_function(self):
+        self.faulty_backend()
+        self.build_host()
+        for mode in MODES:
+            done = self.execute("valgrind", "-q", "./host", *mode, "open=stage")
+            self.assertIn("status ok", done.stdout)
+            self.assertRegex(done.stderr, r"Invalid read.*\n.* dependency_answer \(faulty\.c:")
