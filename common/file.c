@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #define FIRST_HIGH_DESCRIPTOR 10
@@ -117,6 +118,31 @@ bool sdc_is_file_at(int fd, const char *path)
 
 	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
 		opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+int sdc_copy_to_new(int from, int directory, const char *name, mode_t mode)
+{
+	struct stat status;
+	off_t done = 0;
+	int error = 0, copy;
+
+	if (fstat(from, &status) != 0)
+		return errno;
+	if (!sdc_size_is_allowed((uint64_t)status.st_size))
+		return EFBIG;
+	copy = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (copy < 0)
+		return errno;
+	while (!error && done < status.st_size) {
+		ssize_t sent = sendfile(copy, from, &done, (size_t)(status.st_size - done));
+
+		if (sent <= 0)
+			error = sent < 0 ? errno : ENODATA;
+	}
+	sdc_close(&copy);
+	if (error)
+		unlinkat(directory, name, 0);
+	return error;
 }
 
 bool sdc_is_same_file(const char *first, const char *second)

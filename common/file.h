@@ -36,6 +36,9 @@ enum sidecar_status sdc_read_file(
 /* Whether @path leads to the very file that is open as @fd. */
 bool sdc_is_file_at(int fd, const char *path);
 
+/* Copies the whole file @from to a new one, of which nothing is left on failure. */
+int sdc_copy_to_new(int from, int directory, const char *name, mode_t mode);
+
 /* Whether both paths lead to one file. */
 bool sdc_is_same_file(const char *first, const char *second);
 

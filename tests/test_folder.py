@@ -111,6 +111,22 @@ class Beside(WithFolder):
         self.assertEqual(said.count("answer 11"), 2)
         self.assertEqual(list(self.temporary.iterdir()), [])
 
+    @forks
+    def test_another_program_can_read_the_data_after_a_fork(self):
+        self.build()
+        host, said = self.paused_host("open=stage", "fork", "path=libb.so", "pause")
+        folder = Path(said.split("path ")[1].split("\n")[0]).parent
+        self.assertEqual((folder / "data/deep/table").read_text(), "11")
+        self.resume(host)
+
+    def test_a_thread_pool_that_stays_loaded_keeps_its_siblings(self):
+        self.pin_backend(CALLS_DEPENDENCY, FIXTURES / "beside.c", "-ldl",
+                         "-Wl,--defsym=pthreadpool_create=b_answer")
+        self.build_host()
+        said = self.host("open=stage", "close", "open=stage", "leave", env={"BESIDE": "libx.so"},
+                         status="ok ok")
+        self.assertEqual(said.count("answer 5"), 2)
+
     @plain_build_only
     def test_a_host_that_may_not_be_traced(self):
         self.build()

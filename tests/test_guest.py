@@ -48,6 +48,11 @@ class Threads(Busy):
     def test_after_the_main_thread_has_exited(self):
         self.busy("after-main")
 
+    @plain_build_only
+    def test_the_exit_closes_no_descriptor_that_a_worker_has_reused(self):
+        self.busy("reuse-descriptors")
+        self.assertEqual((self.dir / "log").read_text(), "x" * 61)
+
     def test_a_registry_in_a_static_buffer(self):
         self.sidecar("export", "registry.bin")
         self.busy("static-registry", "registry.bin")

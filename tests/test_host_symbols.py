@@ -50,6 +50,14 @@ class Interposition(Hosted):
             self.both(status)
         self.host(saying="answer 7")
 
+    def test_a_variable(self):
+        (self.dir / "table.c").write_text(
+            "int table = 7; __attribute__((visibility(\"hidden\")))\n"
+            "int dependency_answer(void) { return table; }")
+        self.pin_backend(CALLS_DEPENDENCY, "table.c")
+        self.build_host("table.c", "-rdynamic")
+        self.both("dependency-conflict", "the table of the host's")
+
     def test_only_a_library_that_was_loaded_globally_counts(self):
         self.clash()
         self.build_host()
@@ -61,7 +69,7 @@ class Interposition(Hosted):
             "#include <stdlib.h>\n"
             "__attribute__((weak)) int dependency_answer(void) { return 7; }\n"
             "void *valloc(size_t size) { return aligned_alloc(4096, size); }\n"
-            "void *(*used)(size_t) = valloc;\n")
+            "__attribute__((used)) static void *(*used)(size_t) = valloc;\n")
         self.pin_backend(CALLS_DEPENDENCY, "shared.c")
         self.build_host("shared.c", "-rdynamic")
         self.both("ok")

@@ -135,6 +135,34 @@ class Loading(Hosted):
                   "open=v2", env={"BESIDE": "table"}, status="ok ok dependency-conflict ok",
                   saying=["answer 1", "other files", "answer 2"])
 
+    def test_a_shared_library_must_not_find_other_data_beside_it(self):
+        (self.dir / "name.c").write_text('const char *name = "table";')
+        self.put("table", b"1")
+        self.pin_backend(CALLS_DEPENDENCY, self.library("stage/libd.so", "beside.c", "name.c"))
+        self.build_host()
+        shutil.copytree(self.stage, self.dir / "old")
+        steps, env = ["load=old/libd.so", "open=stage"], {"BESIDE": "table"}
+        self.host(*steps, env=env, saying="answer 1")
+        (self.dir / "old/table").write_text("2")
+        self.host(*steps, env=env, status="dependency-conflict", saying="old/libd.so")
+
+    def test_a_file_name_that_another_library_has_matters_only_if_it_is_opened(self):
+        self.library("stage/libx.so", "dependency.c", soname="libx.so.2")
+        self.library("other/libx.so", "dependency.c", "-DANSWER=666")
+        for name, status in ("liby.so", "ok"), ("libx.so", "dependency-conflict"):
+            (self.dir / "name.c").write_text(f'const char *name = "{name}";')
+            self.pin_backend("name.c")
+            self.build_host()
+            self.host("load=other/libx.so", "open=stage", status=status)
+
+    def test_many_libraries_take_one_descriptor_each(self):
+        self.compile("-c", "-fPIC", FIXTURES / "dependency.c")
+        for i in range(70):
+            self.library(f"stage/lib{i}.so.1.2", self.dir / "dependency.o", soname=f"lib{i}.so.1")
+        self.pin_backend()
+        self.build_host()
+        self.host("descriptor-limit=135", "open=stage")
+
     def test_versions_that_would_share_a_gnu_unique_variable(self):
         (self.dir / "unique.c").write_text(
             'int counter = 1;\n__asm__(".type counter, %gnu_unique_object");\n'
@@ -169,6 +197,14 @@ class Aliases(Hosted):
         self.assertNotIn(HOST, self.both("dependency-conflict",
                                          ["other/libd.so.9.19", "SIDECAR_ALIAS"]))
         self.host(env={"LD_LIBRARY_PATH": ""}, saying="answer 7")
+
+    def test_a_copy_that_is_closed_again_is_caught_too(self):
+        (self.dir / "brief.c").write_text(
+            "#include <dlfcn.h>\n__attribute__((constructor)) static void start(void) {\n"
+            '    dlclose(dlopen("libd.so.9.19", RTLD_NOW)); }\n')
+        self.pin_backend("brief.c", "-ldl")
+        self.build_host()
+        self.assertNotIn(HOST, self.both("dependency-conflict", "other/libd.so.9.19"))
 
     def test_with_one_the_verified_copy_wins(self):
         self.pin_backend("-DANSWER=opened_answer()", rows=[self.ALIAS])

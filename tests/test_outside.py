@@ -27,6 +27,12 @@ class Libraries(Hosted):
             self.gets(11)
             self.gets(winner, LD_LIBRARY_PATH=str(self.dir / "other"))
 
+    def test_the_backend_s_runpath_beats_the_host_s_rpath(self):
+        self.pin_backend(CALLS_DEPENDENCY, self.vendor,
+                         "-Wl,--enable-new-dtags,-rpath,$ORIGIN/../vendor/lib", rows=NEEDS)
+        self.build_host("-Wl,--disable-new-dtags,-rpath,$ORIGIN/other")
+        self.gets(11)
+
     def test_an_outside_library_s_own_runpath_and_one_without_a_soname(self):
         self.library("vendor/inner/libi.so", "dependency.c", "-DANSWER=13", soname=False)
         (self.dir / "empty.c").write_text("int nothing;")

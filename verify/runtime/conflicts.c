@@ -1,14 +1,19 @@
 /* Finds conflicts with what the host, or another package, has loaded. */
 #include "verify/runtime/conflicts.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "common/dynsym.h"
 #include "registry/system.h"
 #include "verify/runtime/alias.h"
 #include "verify/runtime/instance.h"
+#include "verify/runtime/lookups.h"
 #include "verify/runtime/reuse.h"
 #include "verify/runtime/unique.h"
+
+/* How many names a shared library is searched for, before it is taken to use one of them. */
+#define MOST_SEARCHES 16
 
 static bool has_same_bytes(
 	const struct sdc_directory *directory, const struct sdc_step *step, void *named)
@@ -21,28 +26,38 @@ static bool has_same_bytes(
 	return same == named;
 }
 
-static bool may_yield(const struct sdc_step *step, bool to_alias)
+/* The probe had the name, so the host can do without it only if nothing asks for it. */
+static bool may_yield(const struct sdc_registry *registry, const struct sdc_folder *folder,
+	const struct sdc_step *step, bool to_alias)
 {
-	return step->kind == SDC_LOAD_ALIAS &&
+	bool unused = step->kind == SDC_LOAD_ALIAS &&
 		(step->rule == SDC_ALIAS_OPTIONAL ||
 			(step->rule == SDC_ALIAS_PREFERRED && to_alias));
+
+	for (size_t i = 0; unused && i < registry->file_count; i++) {
+		if (registry->files[i].library && &registry->files[i] != step->file)
+			unused = !sdc_may_open_by_name(folder->fds[i], step->name);
+	}
+	return unused;
 }
 
 enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directory,
-	const struct sdc_step *step, void *handle, struct sdc_report *report)
+	const struct sdc_folder *folder, const struct sdc_step *step, void *handle,
+	struct sdc_report *report)
 {
 	char path[PATH_MAX] = "an unknown place";
 	bool aliased, agrees;
 	void *named = sdc_alias_resolve(step->name, &aliased);
 
-	agrees = !named || named == handle || may_yield(step, aliased);
+	agrees = !named || named == handle;
 	if (!agrees)
 		sdc_linker_path(named, path);
 	if (!agrees && step->kind == SDC_LOAD_OUTSIDE)
 		agrees = sdc_is_c_library(step->name) || !step->tested ||
 			sdc_is_same_file(path, step->tested);
 	else if (!agrees)
-		agrees = has_same_bytes(directory, step, named);
+		agrees = has_same_bytes(directory, step, named) ||
+			may_yield(directory->registry, folder, step, aliased);
 	sdc_linker_close(named);
 	if (agrees)
 		return SIDECAR_OK;
@@ -103,42 +118,85 @@ static enum sidecar_status check_unique(const struct sdc_contents *contents,
 		name);
 }
 
-static bool asks_for_its_folder(int fd)
+static bool is_from_other_package(const struct sdc_registry *registry, const char *path)
 {
-	struct sdc_dynsym table;
-	bool asks;
+	const struct sdc_digest files = sdc_files_digest(registry);
+	bool other = false;
 
-	sdc_dynsym_read(fd, &table);
-	asks = sdc_dynsym_find(&table, "dladdr") || sdc_dynsym_find(&table, "dladdr1") ||
-		sdc_dynsym_find(&table, "dlinfo");
-	sdc_dynsym_free(&table);
-	return asks;
+	for (struct sdc_instance *each = NULL; (each = sdc_instance_next(each));)
+		other |= each->folder->path[0] && sdc_path_is_within(path, each->folder->path) &&
+			!sdc_digest_equal(&each->files, &files);
+	return other;
+}
+
+/* Opens what @library, loaded from @path, would find in the place of @file. Gives -1 if nothing. */
+static int open_beside(const struct sdc_file *library, const char *path,
+	const struct sdc_file *file, struct stat *status)
+{
+	char other[PATH_MAX + 3 * SIDECAR_NAME_SIZE];
+	char *end;
+	int fd = -1;
+
+	sdc_parent_path(other, path);
+	end = other + strlen(other);
+	for (const char *at = library->name; (at = strchr(at, '/')); at++)
+		end = stpcpy(end, "/..");
+	stpcpy(stpcpy(end, "/"), file->name);
+	sdc_open_regular(AT_FDCWD, other, &fd, status);
+	return fd;
+}
+
+static bool differs_beside(const struct sdc_directory *directory, const struct sdc_file *library,
+	const char *path, const struct sdc_file *file)
+{
+	struct sdc_report quiet = SDC_REPORT_INIT;
+	struct stat status = { 0 };
+	int fd = open_beside(library, path, file, &status);
+	bool differs = fd >= 0 &&
+		((uint64_t)status.st_size != file->size ||
+			sdc_directory_check_descriptor(directory, file, fd, -1, &quiet) !=
+				SIDECAR_OK);
+
+	sdc_close(&fd);
+	return differs;
 }
 
 /* A library that is loaded already keeps the folder that it was first loaded from. */
-static enum sidecar_status check_folder(const struct sdc_contents *contents,
-	const struct sdc_file *library, struct sdc_report *report)
+static bool would_find_other_files(const struct sdc_directory *directory,
+	const struct sdc_contents *contents, const struct sdc_file *library, const char *path)
 {
-	const char *name = sdc_linker_name(contents->loaded[library->order]);
-	struct sdc_digest files;
-	bool differs = false;
+	const struct sdc_registry *registry = contents->registry;
+	const int fd = contents->libraries[library->order];
+	size_t searches = 0;
 
-	if (!library->own || contents->registry->file_count == 1)
-		return SIDECAR_OK;
-	files = sdc_files_digest(contents->registry);
-	for (struct sdc_instance *each = NULL; (each = sdc_instance_next(each));)
-		differs |= each->folder->path[0] && sdc_path_is_within(name, each->folder->path) &&
-			!sdc_digest_equal(&each->files, &files);
-	if (!differs || !asks_for_its_folder(contents->libraries[library->order]))
-		return SIDECAR_OK;
-	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, library->name,
-		"is loaded already for a package with other files, and would find those beside it; "
-		"use one of the packages in a process");
+	if (registry->file_count == 1 || !sdc_may_use_own_folder(fd))
+		return false;
+	if (library->own && is_from_other_package(registry, path))
+		return true;
+	for (const struct sdc_file *file = registry->files;
+		file < registry->files + registry->file_count; file++) {
+		if ((file->library && contents->loaded[file->order]) ||
+			!differs_beside(directory, library, path, file))
+			continue;
+		if ((library->own && !file->library) || ++searches > MOST_SEARCHES ||
+			sdc_may_refer_to(fd, sdc_base_name(file->name)))
+			return true;
+	}
+	return false;
 }
 
-enum sidecar_status sdc_conflicts_check_library(const struct sdc_contents *contents,
-	const struct sdc_file *library, struct sdc_report *report)
+enum sidecar_status sdc_conflicts_check_library(const struct sdc_directory *directory,
+	const struct sdc_contents *contents, const struct sdc_file *library,
+	struct sdc_report *report)
 {
-	return contents->loaded[library->order] ? check_folder(contents, library, report)
-						: check_unique(contents, library, report);
+	void *loaded = contents->loaded[library->order];
+
+	if (!loaded)
+		return check_unique(contents, library, report);
+	if (!would_find_other_files(directory, contents, library, sdc_linker_name(loaded)))
+		return SIDECAR_OK;
+	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, library->name,
+		"is loaded already from %s, and would find other files beside it than this "
+		"package's; use one of them in a process",
+		sdc_linker_name(loaded));
 }

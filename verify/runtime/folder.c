@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "verify/runtime/layout.h"
 #include "verify/runtime/proc.h"
 
 #define DESCRIPTORS "descriptors"
@@ -144,8 +143,8 @@ static void add_name(
 static enum sidecar_status fill(struct sdc_folder *folder, const struct sdc_contents *contents,
 	const struct sdc_plan *plan, struct sdc_report *report)
 {
-	enum sdc_placement *layout = sdc_layout_make(contents->registry);
-	enum sidecar_status status = layout ? SIDECAR_OK : sdc_fail_memory(report);
+	const enum sdc_placement *layout = folder->layout;
+	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < folder->count; i++) {
 		if (layout[i] != SDC_AS_LIBRARY)
@@ -155,7 +154,6 @@ static enum sidecar_status fill(struct sdc_folder *folder, const struct sdc_cont
 		if (plan->steps[i].kind != SDC_LOAD_OUTSIDE)
 			add_name(folder, plan->steps[i].file, plan->steps[i].name);
 	}
-	free(layout);
 	return status;
 }
 
@@ -170,22 +168,24 @@ enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
 	folder->root.fd = -1;
 	folder->depth = MAX(plan->climb, LEAST_DEPTH);
 	folder->fds = sdc_descriptors_make(registry->file_count);
-	if (!folder->fds)
+	folder->layout = sdc_layout_make(registry);
+	if (!folder->fds || !folder->layout)
 		return sdc_fail_memory(report);
 	folder->count = registry->file_count;
-	for (size_t i = 0; i < registry->library_count; i++) {
-		const struct sdc_file *library = registry->libraries[i];
-		int error = sdc_duplicate(
-			contents->libraries[i], &folder->fds[library - registry->files]);
-
-		if (error)
-			return sdc_fail_errno(report, error, library->name, "load it");
-	}
+	for (size_t i = 0; i < registry->library_count; i++)
+		folder->fds[registry->libraries[i] - registry->files] = contents->libraries[i];
 	if (make_tree(folder, registry))
 		return fill(folder, contents, plan, report);
 	snprintf(folder->lack, sizeof(folder->lack),
 		"it had no folder of its own, which needs a TMPDIR that can be written");
 	return SIDECAR_OK;
+}
+
+void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_contents *contents)
+{
+	for (size_t i = 0; i < contents->registry->library_count; i++)
+		contents->libraries[i] = -1;
+	folder->owns_libraries = true;
 }
 
 int sdc_folder_link(
@@ -219,10 +219,41 @@ int sdc_folder_link_here(const struct sdc_folder *folder, const struct sdc_regis
 	return error;
 }
 
+/* Makes @name a folder that has an entry for each descriptor's number. */
+static bool mirror_descriptors(const struct sdc_folder *folder, const char *name)
+{
+	bool whole = mkdirat(folder->root.fd, name, 0700) == 0;
+
+	for (size_t i = 0; whole && i < folder->count; i++) {
+		char entry[64], target[64];
+
+		if (folder->fds[i] < 0)
+			continue;
+		snprintf(entry, sizeof(entry), "%s/%d", name, folder->fds[i]);
+		snprintf(
+			target, sizeof(target), "../" DESCRIPTORS_AFTER_FORK "/%d", folder->fds[i]);
+		whole = (folder->layout[i] == SDC_AS_SEALED_COPY &&
+				sdc_copy_to_new(folder->fds[i], folder->root.fd, entry, 0400) ==
+					0) ||
+			symlinkat(target, folder->root.fd, entry) == 0;
+	}
+	return whole;
+}
+
 void sdc_folder_share_with_fork(const struct sdc_folder *folder)
 {
-	if (folder->root.fd >= 0)
-		renameat(folder->root.fd, DESCRIPTORS_AFTER_FORK, folder->root.fd, DESCRIPTORS);
+	const int root = folder->root.fd;
+	char mirror[32], link[32], target[8] = "";
+
+	/* Only the maker's link is absolute. */
+	if (!sdc_private_folder_is_open(&folder->root) ||
+		readlinkat(root, DESCRIPTORS, target, sizeof(target)) <= 0 || target[0] != '/')
+		return;
+	snprintf(mirror, sizeof(mirror), "fork-%d", getpid());
+	snprintf(link, sizeof(link), "link-%d", getpid());
+	if (symlinkat(mirror_descriptors(folder, mirror) ? mirror : DESCRIPTORS_AFTER_FORK, root,
+		    link) == 0)
+		renameat(root, link, root, DESCRIPTORS);
 }
 
 void sdc_folder_free(struct sdc_folder *folder)
@@ -231,6 +262,11 @@ void sdc_folder_free(struct sdc_folder *folder)
 		return;
 	/* First, so that no link leads to a number that is given to another file. */
 	sdc_private_folder_release(&folder->root);
+	for (size_t i = 0; !folder->owns_libraries && i < folder->count; i++) {
+		if (folder->layout[i] == SDC_AS_LIBRARY)
+			folder->fds[i] = -1;
+	}
 	sdc_descriptors_free(folder->fds, folder->count);
+	free(folder->layout);
 	free(folder);
 }

@@ -6,6 +6,7 @@
 #ifndef SDC_FOLDER_H
 #define SDC_FOLDER_H
 
+#include "verify/runtime/layout.h"
 #include "verify/runtime/plan.h"
 #include "verify/runtime/private_folder.h"
 
@@ -14,7 +15,9 @@ struct sdc_folder {
 	char path[PATH_MAX]; /* of the package, below the root; "" if no folder could be made */
 	size_t depth; /* how far below */
 	int *fds; /* for each file of the registry: the descriptor behind it, or -1 */
+	enum sdc_placement *layout; /* for each of them too */
 	size_t count;
+	bool owns_libraries; /* otherwise their descriptors are those of the contents */
 	char lack[SIDECAR_NAME_SIZE + 64]; /* what is missing from it, in words; or "" */
 };
 
@@ -24,6 +27,9 @@ struct sdc_folder {
  */
 enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
 	const struct sdc_plan *plan, struct sdc_folder **folder, struct sdc_report *report);
+
+/* Takes the libraries' descriptors over from @contents. */
+void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_contents *contents);
 
 /* The path of @file in the folder; false, and "", if there is no folder. */
 bool sdc_folder_path(const struct sdc_folder *folder, const struct sdc_file *file, char *path);
@@ -36,8 +42,9 @@ int sdc_folder_link(
 int sdc_folder_link_here(const struct sdc_folder *folder, const struct sdc_registry *registry);
 
 /*
- * After a fork: makes the links lead each process to its own descriptors, since either may now
- * outlive the other. A debugger can no longer follow them. Safe in a signal handler.
+ * In the child of a fork: makes the links lead each process to its own descriptors, since either
+ * may now outlive the other. Other programs cannot follow such links, so small data files are
+ * copied.
  */
 void sdc_folder_share_with_fork(const struct sdc_folder *folder);
 

@@ -188,10 +188,10 @@ static void collect(struct sdc_instance *instance)
 		bool loaded = is_loaded(entry);
 
 		in_use = in_use || loaded;
-		needs_siblings |= loaded && entry->is_library && !entry->is_thread_runtime;
+		needs_siblings |= loaded && entry->is_library && !entry->needs_no_siblings;
 	}
 	for (size_t i = 0; in_use && !needs_siblings && i < instance->count; i++) {
-		if (instance->entries[i].is_library && !instance->entries[i].is_thread_runtime)
+		if (instance->entries[i].is_library && !instance->entries[i].needs_no_siblings)
 			drop_bytes(&instance->entries[i]);
 	}
 	sdc_process_lock();

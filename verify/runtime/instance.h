@@ -11,7 +11,7 @@
 /* A library or an alias. */
 struct sdc_entry {
 	int fd; /* a library's is the folder's */
-	bool is_library, is_thread_runtime;
+	bool is_library, needs_no_siblings;
 	bool has_bytes; /* under the process lock: @fd still has the library with this digest */
 	struct sdc_digest verity;
 	char *name; /* under which the linker has it, if it was loaded from this very instance */

@@ -18,35 +18,37 @@ struct check {
 	void *c_library;
 };
 
-/* A process must have one allocator and one standard library, whoever brings them. */
+/* A process must have one allocator, one standard library and one name for each C++ type, whoever
+ * brings them. */
 static bool is_meant_to_be_shared(const struct check *check, const char *name)
 {
-	static const char *const operators[] = { "_Znw", "_Zna", "_Zdl", "_Zda" };
+	static const char *const prefixes[] = { "_Znw", "_Zna", "_Zdl", "_Zda", "_ZTI", "_ZTS" };
 
-	for (size_t i = 0; i < ARRAY_LEN(operators); i++) {
-		if (sdc_starts_with(name, operators[i]))
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
+		if (sdc_starts_with(name, prefixes[i]))
 			return true;
 	}
 	return sdc_is_standard_cxx(name) || sdc_linker_find(check->c_library, name, NULL) ||
 		sdc_registry_is_host_symbol(check->contents->registry, name);
 }
 
-static bool is_strong_function(const struct sdc_symbol *symbol)
+static bool is_strong(const struct sdc_symbol *symbol)
 {
 	return symbol && symbol->binding == STB_GLOBAL &&
-		(symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC);
+		(symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
+			symbol->type == STT_OBJECT);
 }
 
-/* The package's library whose function @user means by @reference, or NULL. */
+/* The package's library whose function or variable @user means by @reference, or NULL. */
 static const struct sdc_file *owner_of(
 	const struct check *check, const struct sdc_file *user, const struct sdc_symbol *reference)
 {
 	const struct sdc_registry *registry = check->contents->registry;
 
 	if (reference->defined)
-		return is_strong_function(reference) ? user : NULL;
+		return is_strong(reference) ? user : NULL;
 	for (size_t i = 0; i < registry->library_count; i++) {
-		if (is_strong_function(sdc_dynsym_bind(&check->tables[i], reference)))
+		if (is_strong(sdc_dynsym_bind(&check->tables[i], reference)))
 			return registry->libraries[i];
 	}
 	return NULL;
@@ -80,10 +82,11 @@ static enum sidecar_status judge(struct check *check, const struct sdc_file *use
 			status = sdc_fail_memory(check->report);
 	} else if (!is_copy_of_ours(check, member, soname)) {
 		status = sdc_fail(check->report, SIDECAR_DEPENDENCY_CONFLICT, user->name,
-			"would call the %.200s of the host's %.300s in the place of that of %s, "
-			"which was tested; hide or rename one of them, or allow it with "
-			"SIDECAR_HOST_SYMBOL(\"%.200s\")",
-			name, member->path, owner->name, name);
+			"would use the %.200s of the host's %.300s in the place of that of %s, "
+			"which was tested; hide or rename one of them, or allow it and its like "
+			"with a "
+			"name or pattern in SIDECAR_HOST_SYMBOL",
+			name, member->path, owner->name);
 	}
 	sdc_dynamic_free(&dynamic);
 	return status;
@@ -110,6 +113,10 @@ static enum sidecar_status check_library(struct check *check, const struct sdc_f
 		owner = owner_of(check, user, symbol);
 		if (!owner || !sdc_host_scope_may_bind(&check->scope, symbol) ||
 			is_meant_to_be_shared(check, symbol->name))
+			continue;
+		/* A program has its own copy of each variable that it uses of a library. */
+		if (symbol->type == STT_OBJECT &&
+			sdc_host_scope_has(&check->scope, sdc_library_name(owner)))
 			continue;
 		member = sdc_host_scope_bind(&check->scope, symbol);
 		if (member && !check->scope.out_of_memory)

@@ -5,7 +5,7 @@
 #include "verify/runtime/plan.h"
 
 /*
- * Refuses a package if a symbol of the host's would be called in the place of one of its functions.
+ * Refuses a package if a symbol of the host's would be used in the place of one of its own.
  * A @plan that is not NULL is made to give the probe the global libraries that the host has.
  */
 enum sidecar_status sdc_interposition_check(const struct sdc_contents *contents,

@@ -11,6 +11,9 @@
 
 #define MAX_DEPTH 32
 
+/* Each takes a descriptor. */
+#define MOST_OPTIONAL_ALIASES 32
+
 struct node {
 	struct sdc_dynamic dynamic;
 	enum { WAITING, STARTED, PLANNED } state;
@@ -24,7 +27,7 @@ struct planner {
 	enum sidecar_status status;
 	struct node *nodes; /* one for each library */
 	const char *chain[MAX_DEPTH]; /* the names whose needs are being met */
-	size_t depth;
+	size_t depth, optional_aliases;
 };
 
 /* Returns NULL without memory. */
@@ -88,7 +91,10 @@ static void add_aliases(struct planner *planner, const struct sdc_file *library)
 	/* Two packages may each have a backend.so, as long as nothing links to it. */
 	if (!library->soname[0] && registry->library_count > 1)
 		rule = library->own ? SDC_ALIAS_PREFERRED : SDC_ALIAS_REQUIRED;
-	if (sdc_registry_library(registry, file_name) == library)
+	if (sdc_registry_library(registry, file_name) != library ||
+		step_called(planner->plan, file_name))
+		return;
+	if (rule != SDC_ALIAS_OPTIONAL || planner->optional_aliases++ < MOST_OPTIONAL_ALIASES)
 		add_alias(planner, library, file_name, rule);
 }
 

@@ -117,12 +117,32 @@ static bool make_in(struct sdc_private_folder *folder, const char *given)
 
 bool sdc_private_folder_make(struct sdc_private_folder *folder)
 {
-	*folder = (struct sdc_private_folder){ -1, "", getpid(), sdc_fork_count() };
+	struct stat status = { 0 };
+
+	*folder = (struct sdc_private_folder){
+		.fd = -1, .maker = getpid(), .forks = sdc_fork_count()
+	};
 	if (!make_in(folder, secure_getenv("TMPDIR")) && !make_in(folder, "/tmp") &&
 		!make_in(folder, "/dev/shm"))
 		return false;
+	if (fstat(folder->fd, &status) != 0) {
+		rmdir(folder->path);
+		sdc_close(&folder->fd);
+		return false;
+	}
+	folder->device = status.st_dev;
+	folder->inode = status.st_ino;
 	sdc_scratch_add(folder->path);
 	return true;
+}
+
+bool sdc_private_folder_is_open(const struct sdc_private_folder *folder)
+{
+	struct stat status;
+
+	if (fstat(folder->fd, &status) != 0)
+		return errno != EBADF;
+	return status.st_dev == folder->device && status.st_ino == folder->inode;
 }
 
 void sdc_private_folder_release(struct sdc_private_folder *folder)
@@ -132,6 +152,10 @@ void sdc_private_folder_release(struct sdc_private_folder *folder)
 	if (folder->fd < 0)
 		return;
 	sdc_scratch_forget(folder->path);
+	if (!sdc_private_folder_is_open(folder)) {
+		folder->fd = -1;
+		shared = true;
+	}
 	if (!shared)
 		sdc_scratch_remove(folder->path);
 	/* Forks hold the very same lock, so only taking it anew shows whether one is left. */

@@ -15,10 +15,15 @@ struct sdc_private_folder {
 	char path[PATH_MAX];
 	pid_t maker;
 	unsigned long forks; /* sdc_fork_count() when it was made */
+	dev_t device;
+	ino_t inode;
 };
 
 /* Makes it under $TMPDIR, /tmp or /dev/shm, whichever serves first. @folder must stay in place. */
 bool sdc_private_folder_make(struct sdc_private_folder *folder);
+
+/* False if there is none, or if the host has closed its descriptor, as a forked worker may. */
+bool sdc_private_folder_is_open(const struct sdc_private_folder *folder);
 
 /* Removes it, unless another process still uses it. This may be called twice. */
 void sdc_private_folder_release(struct sdc_private_folder *folder);

@@ -36,8 +36,9 @@ static enum sidecar_status hand_over(
 static enum sidecar_status watch(struct sdc_talk *talk, const struct sdc_trials *trials,
 	const struct sdc_file *file, const char *name)
 {
-	const struct sdc_message request = request_for(SDC_ASK_WATCH, trials, file, name);
+	struct sdc_message request = request_for(SDC_ASK_WATCH, trials, file, name);
 
+	memcpy(request.text, trials->folder->path, sizeof(request.text));
 	return sdc_talk_ask(talk, "taking", file->name, &request, -1);
 }
 
@@ -103,6 +104,13 @@ enum sidecar_status sdc_probe_load(struct sdc_talk *talk, struct sdc_trials *tri
 		if (status == SIDECAR_OK &&
 			(file->library || sdc_ends_with(name, ".so") || strstr(name, ".so.")))
 			status = watch(talk, trials, file, name);
+	}
+	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++) {
+		const struct sdc_step *step = &trials->plan.steps[i];
+
+		if (step->kind != SDC_LOAD_OUTSIDE && step->name[0] &&
+			strcmp(step->name, sdc_base_name(step->file->name)) != 0)
+			status = watch(talk, trials, step->file, step->name);
 	}
 	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++)
 		status = take_step(talk, trials, &trials->plan.steps[i]);

@@ -40,13 +40,13 @@ enum sdc_message_type {
 	SDC_ASK_SUPPLY, /* name, text: its path or "", flag: global -> text: the path loaded */
 	SDC_ASK_LOAD, /* index, name: the SONAME, text: its path or "", flag: see load.c */
 	SDC_ASK_ALIAS, /* index, name, flag: the name must not lead to another library */
-	SDC_ASK_WATCH, /* name: one under which no other library may come in */
+	SDC_ASK_WATCH, /* name: one that no other library may have, text: the package's folder */
 	SDC_ASK_SEARCH, /* index: the library to seek symbols in next */
 	SDC_ASK_SYMBOL, /* name */
 	SDC_ASK_ABI, /* name -> number */
 	SDC_ASK_TEST, /* name, device, flag, index, number: the seed -> number: 1 if it skipped */
 	SDC_ASK_REFERENCE, /* the same, and real: the tolerance -> real: the worst error */
-	SDC_ASK_SHADOWS, /* text: the package's folder. Has a watched name come in? */
+	SDC_ASK_SHADOWS, /* has another library with such a name come in? */
 
 	/* From the probe. */
 	SDC_ANSWER, /* status, and text if that is a failure */

@@ -13,6 +13,7 @@
 #include "verify/runtime/fork_guard.h"
 #include "verify/runtime/interposition.h"
 #include "verify/runtime/load_error.h"
+#include "verify/runtime/lookups.h"
 #include "verify/runtime/reuse.h"
 #include "verify/runtime/valgrind.h"
 
@@ -21,6 +22,7 @@ struct loader {
 	struct sdc_startup *startup;
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
+	const struct sdc_folder *folder;
 	size_t next_alias; /* among the instance's entries */
 	struct sdc_load_error error;
 };
@@ -36,9 +38,15 @@ static void reuse_again(struct loader *loader, const struct sdc_file *library)
 		*handle = sdc_reuse_find(
 			&loader->startup->directory, library, sdc_library_name(library), &fd);
 	if (fd >= 0)
-		dup3(fd, loader->startup->trials.folder->fds[library - loader->registry->files],
-			O_CLOEXEC);
+		dup3(fd, loader->folder->fds[library - loader->registry->files], O_CLOEXEC);
 	sdc_close(&fd);
+}
+
+static enum sidecar_status check_name(
+	const struct loader *loader, const struct sdc_step *step, void *handle)
+{
+	return sdc_conflicts_check_name(
+		&loader->startup->directory, loader->folder, step, handle, loader->report);
 }
 
 /* Every conflict is found before any constructor runs. */
@@ -54,13 +62,13 @@ static enum sidecar_status find_conflicts(struct loader *loader)
 	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++) {
 		const struct sdc_step *step = &trials->plan.steps[i];
 
-		status = sdc_conflicts_check_name(&loader->startup->directory, step,
-			step->kind == SDC_LOAD_OUTSIDE ? NULL : contents->loaded[step->file->order],
-			loader->report);
+		status = check_name(loader, step,
+			step->kind == SDC_LOAD_OUTSIDE ? NULL
+						       : contents->loaded[step->file->order]);
 	}
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
-		status = sdc_conflicts_check_library(
-			contents, registry->libraries[i], loader->report);
+		status = sdc_conflicts_check_library(&loader->startup->directory, contents,
+			registry->libraries[i], loader->report);
 	if (status == SIDECAR_OK && sdc_linker_additions() != trials->additions)
 		status = sdc_interposition_check(
 			contents, &trials->settings.outside, NULL, loader->report);
@@ -69,8 +77,8 @@ static enum sidecar_status find_conflicts(struct loader *loader)
 
 static enum sidecar_status refuse(const struct loader *loader, const struct sdc_step *step)
 {
-	const struct sdc_load_failure failure = { loader->registry,
-		loader->resident->instance->folder, step, SDC_IN_HOST, &loader->error };
+	const struct sdc_load_failure failure = { loader->registry, loader->folder, step,
+		SDC_IN_HOST, &loader->error };
 
 	return sdc_load_refuse(&failure, loader->report);
 }
@@ -87,7 +95,7 @@ static bool is_thread_runtime(const struct sdc_library *library)
 {
 	static const char *const marks[] = { "GOMP_parallel", "GOMP_parallel_start",
 		"__kmpc_fork_call", "TBB_runtime_interface_version", "openblas_set_num_threads",
-		"pthreadpool_create" };
+		"blas_thread_shutdown_", "pthreadpool_create" };
 
 	for (size_t i = 0; i < ARRAY_LEN(marks); i++) {
 		if (sdc_linker_symbol(library, marks[i]))
@@ -119,10 +127,11 @@ static enum sidecar_status load_library(
 	if (!*handle)
 		return refuse(loader, step);
 	*library = sdc_library_of(*handle);
-	entry->is_thread_runtime = is_thread_runtime(library);
-	if (entry->is_thread_runtime)
+	if (is_thread_runtime(library)) {
 		keep_loaded(*handle);
-	return sdc_conflicts_check_name(&loader->startup->directory, step, *handle, loader->report);
+		entry->needs_no_siblings = !step->file->own && !sdc_may_use_own_folder(entry->fd);
+	}
+	return check_name(loader, step, *handle);
 }
 
 /* Makes the step's name lead to @library. If it does already, *handle keeps that so. */
@@ -147,7 +156,7 @@ static enum sidecar_status give_name(
 	}
 	if (status != SIDECAR_OK)
 		return status;
-	return sdc_conflicts_check_name(&loader->startup->directory, step, library, loader->report);
+	return check_name(loader, step, library);
 }
 
 /* It is never unloaded: it may have started threads, and was not written for this package. */
@@ -214,7 +223,7 @@ enum sidecar_status sdc_resident_load(
 {
 	struct sdc_trials *trials = &startup->trials;
 	const struct sdc_registry *registry = trials->registry;
-	struct loader loader = { resident, startup, registry, report,
+	struct loader loader = { resident, startup, registry, report, trials->folder,
 		.next_alias = registry->library_count };
 	enum sidecar_status status;
 	int error;
@@ -235,6 +244,7 @@ enum sidecar_status sdc_resident_load(
 			registry, trials->folder, trials->plan.count - registry->library_count);
 	if (!resident->instance)
 		return sdc_fail_memory(report);
+	sdc_folder_keep_libraries(trials->folder, &startup->contents);
 	trials->folder = NULL;
 	status = load_driver(trials, report);
 	return status == SIDECAR_OK ? take_steps(&loader, &trials->plan) : status;

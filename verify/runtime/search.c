@@ -131,7 +131,7 @@ static Dl_serinfo *folders_of(void *library)
 	return folders;
 }
 
-/* The C library has no path of its own, so it shows LD_LIBRARY_PATH as this process began with. */
+/* The C library has no path of its own, so it shows those that every library has. */
 static Dl_serinfo *common_folders(void)
 {
 	void *c_library = sdc_linker_resident(LIBC_SO);
@@ -152,10 +152,26 @@ static bool try_folders(const struct query *query, Dl_serinfo *folders)
 	return found;
 }
 
+static bool try_environment(const struct query *query)
+{
+	const char *list = secure_getenv("LD_LIBRARY_PATH");
+	char folder[PATH_MAX];
+
+	while (list && *list) {
+		size_t length = strcspn(list, ":;");
+
+		snprintf(folder, sizeof(folder), "%.*s", (int)length, list);
+		if (try_folder(query, length ? folder : "."))
+			return true;
+		list += length + (list[length] != '\0');
+	}
+	return false;
+}
+
 static bool try_requester(const struct query *query, const struct sdc_requester *requester)
 {
 	if (requester && requester->dynamic->runpath)
-		return try_folders(query, common_folders()) ||
+		return try_environment(query) ||
 			try_list(query, requester, requester->dynamic->runpath);
 	for (; requester; requester = requester->parent) {
 		if (!requester->dynamic->runpath &&
@@ -187,8 +203,7 @@ static bool try_host(const struct query *query)
 	if (outside->holder)
 		return try_folders(query, folders_of(sdc_linker_at(outside->holder))) ||
 			try_folders(query, folders_of(sdc_linker_program()));
-	return (outside->host && try_host_file(query, outside->host)) ||
-		try_folders(query, common_folders());
+	return (outside->host && try_host_file(query, outside->host)) || try_environment(query);
 }
 
 bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *requester,

@@ -185,7 +185,7 @@ static enum sidecar_status test_unless_remembered(struct hearing *hearing)
 	const struct sdc_trials *trials = hearing->trials;
 	const char *folder = trials->settings.remember_in;
 	enum sidecar_status status = SIDECAR_OK;
-	struct sdc_message shadows = { .type = SDC_ASK_SHADOWS };
+	const struct sdc_message shadows = { .type = SDC_ASK_SHADOWS };
 	struct sdc_digest key;
 
 	if (folder &&
@@ -198,7 +198,6 @@ static enum sidecar_status test_unless_remembered(struct hearing *hearing)
 		status = await_context(hearing, &make_context);
 	if (status == SIDECAR_OK)
 		status = gate(hearing, "smoke test", run_smoke_test(hearing));
-	memcpy(shadows.text, trials->folder->path, sizeof(shadows.text));
 	if (status == SIDECAR_OK)
 		status = gate(hearing, "shadows",
 			sdc_talk_ask(&hearing->talk, "listing", "its libraries", &shadows, -1));

@@ -142,8 +142,6 @@ void sdc_load_library(const struct sdc_message *request, struct sdc_message *ans
 	}
 	if (!file->handle)
 		pass_on(&error, answer);
-	else if (request->name[0])
-		sdc_shadow_watch(request, answer);
 }
 
 void sdc_load_alias(const struct sdc_message *request, struct sdc_message *answer)
@@ -154,8 +152,6 @@ void sdc_load_alias(const struct sdc_message *request, struct sdc_message *answe
 		add_alias(request->name, library, answer);
 	else if (named != library && request->flag)
 		refuse_other(named, answer);
-	if (answer->status == SIDECAR_OK && !answer->flag)
-		sdc_shadow_watch(request, answer);
 }
 
 void sdc_load_search(const struct sdc_message *request, struct sdc_message *answer)

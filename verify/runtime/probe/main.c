@@ -1,5 +1,19 @@
 /* The probe as a program. */
+#include <dlfcn.h>
+#include <string.h>
+
 #include "verify/runtime/probe/probe.h"
+
+/* It takes the place of glibc's, so that a library is seen even if the package closes it again. */
+__attribute__((visibility("default"))) int dlclose(void *handle)
+{
+	void *address = dlsym(RTLD_NEXT, "dlclose");
+	int (*next)(void *handle);
+
+	sdc_shadow_note();
+	memcpy(&next, &address, sizeof(next));
+	return next(handle);
+}
 
 int main(void)
 {

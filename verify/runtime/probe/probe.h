@@ -42,6 +42,7 @@ bool sdc_driver_explain(const char *function, int result, struct sdc_message *an
 
 /* shadow.c: what is loaded before sdc_shadow_begin() is not the package's doing. */
 void sdc_shadow_begin(void);
+void sdc_shadow_note(void); /* looks now, and keeps what it finds for sdc_shadow_check() */
 sdc_handler sdc_shadow_watch, sdc_shadow_check;
 
 /* smoke.c: preparing makes the CUDA context too. */

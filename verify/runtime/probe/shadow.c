@@ -16,6 +16,10 @@ static struct watched {
 } * watched;
 
 static size_t first_count;
+static char folder[PATH_MAX];
+
+/* Written only inside dl_iterate_phdr(), which one thread is in at a time. */
+static struct sdc_message finding;
 
 static int count_library(struct dl_phdr_info *library, size_t size, void *context)
 {
@@ -40,6 +44,7 @@ void sdc_shadow_watch(const struct sdc_message *request, struct sdc_message *ans
 		return;
 	}
 	memcpy(added->soname, request->name, sizeof(added->soname));
+	memcpy(folder, request->text, sizeof(folder));
 	added->next = watched;
 	watched = added;
 }
@@ -59,35 +64,28 @@ static const char *shadowed_by(const char *file_name, const char *soname)
 	return NULL;
 }
 
-struct check {
-	const char *folder;
-	size_t seen;
-	struct sdc_message *answer;
-};
-
 /* An alias is loaded by its descriptor's path. */
-static bool is_verified(const struct check *check, const char *path)
+static bool is_verified(const char *path)
 {
 	char real[PATH_MAX];
 
 	return sdc_starts_with(path, "/proc/") || sdc_load_is_kept(path) ||
-		(check->folder[0] && realpath(path, real) &&
-			sdc_path_is_within(real, check->folder));
+		(folder[0] && realpath(path, real) && sdc_path_is_within(real, folder));
 }
 
 static int check_library(struct dl_phdr_info *library, size_t size, void *context)
 {
 	const char *path = library->dlpi_name, *file_name = sdc_base_name(path), *shadowed;
-	struct check *check = context;
+	size_t *seen = context;
 	struct sdc_dynamic dynamic;
 
 	(void)size;
-	if (check->seen++ < first_count || is_verified(check, path))
+	if ((*seen)++ < first_count || is_verified(path))
 		return 0;
 	sdc_dynamic_read_path(path, &dynamic);
 	shadowed = shadowed_by(file_name, dynamic.soname);
 	if (shadowed)
-		sdc_refuse(check->answer, SIDECAR_DEPENDENCY_CONFLICT,
+		sdc_refuse(&finding, SIDECAR_DEPENDENCY_CONFLICT,
 			"its code opened %.400s, an unverified copy of the package's %.80s; take "
 			"that off the library path, or add SIDECAR_ALIAS(\"%.80s\", ...) to the "
 			"registry",
@@ -96,7 +94,18 @@ static int check_library(struct dl_phdr_info *library, size_t size, void *contex
 	return shadowed != NULL;
 }
 
+void sdc_shadow_note(void)
+{
+	size_t seen = 0;
+
+	if (watched)
+		dl_iterate_phdr(check_library, &seen);
+}
+
 void sdc_shadow_check(const struct sdc_message *request, struct sdc_message *answer)
 {
-	dl_iterate_phdr(check_library, &(struct check){ request->text, 0, answer });
+	(void)request;
+	sdc_shadow_note();
+	answer->status = finding.status;
+	memcpy(answer->text, finding.text, sizeof(answer->text));
 }
