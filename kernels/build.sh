@@ -24,8 +24,9 @@ done
 mkdir -p "$1"
 # --strip-all drops the one thing that varies: the names of nvcc's temporary files.
 # --exclude-libs hides the static CUDA runtime, which would clash with a host's.
+# No device code needs linking, and nvcc's threads race for one temporary file when they link it.
 # shellcheck disable=SC2086 # gencode is a list of words.
-"${NVCC:-nvcc}" -O2 -std=c++17 --threads 0 $gencode -cudart static -shared \
+"${NVCC:-nvcc}" -O2 -std=c++17 --threads 0 --no-device-link $gencode -cudart static -shared \
 	-I "${SIDECAR_INCLUDE:-$here/../include}" -Xcompiler -fPIC,-fvisibility=hidden \
 	-Xlinker -soname=librowops.so,--no-undefined,--exclude-libs=ALL,--strip-all \
 	"$here/cuda.cu" "$here/rowops.c" "$here/checks.c" "$here/problem.c" -o "$1/librowops.so"

@@ -169,10 +169,9 @@ static bool would_find_other_files(const struct sdc_directory *directory,
 	const int fd = contents->libraries[library->order];
 	size_t searches = 0;
 
-	if (registry->file_count == 1 || !sdc_may_use_own_folder(fd))
-		return false;
-	if (library->own && is_from_other_package(registry, path))
-		return true;
+	/* Searching a large library takes long, so that comes last. */
+	if (library->own && registry->file_count > 1 && is_from_other_package(registry, path))
+		return sdc_may_use_own_folder(fd);
 	for (const struct sdc_file *file = registry->files;
 		file < registry->files + registry->file_count; file++) {
 		if ((file->library && contents->loaded[file->order]) ||
@@ -180,7 +179,7 @@ static bool would_find_other_files(const struct sdc_directory *directory,
 			continue;
 		if ((library->own && !file->library) || ++searches > MOST_SEARCHES ||
 			sdc_may_refer_to(fd, sdc_base_name(file->name)))
-			return true;
+			return sdc_may_use_own_folder(fd);
 	}
 	return false;
 }

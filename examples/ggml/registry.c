@@ -1,0 +1,15 @@
+/* ggml's CUDA backend. `sidecar init` finds the targets and the needs of your own build. */
+#include <sidecar_registry.h>
+
+#ifndef TARGETS
+#define TARGETS "sm_90"
+#endif
+
+SIDECAR_REGISTRY(ggml_cuda13) = { SIDECAR_PACKAGE("ggml", "1.0.0", SIDECAR_THIS_PLATFORM, "cuda13"),
+	SIDECAR_CUDA(TARGETS), SIDECAR_LIBRARY("libggml-cuda.so"),
+	SIDECAR_LIBRARY("libggml_smoke.so"), SIDECAR_NEEDS("libgomp.so.1"),
+	SIDECAR_SYMBOL("ggml_backend_init"),
+	/* ggml lets cuBLAS round its inputs to TF32. */
+	SIDECAR_SMOKE("ggml_smoke", "ggml_smoke_reference", 5e-3),
+#include "registry.pins"
+	SIDECAR_END };

@@ -1,0 +1,73 @@
+"""The commands of docs/ggml.md, on a real GPU. GGML_LIB and GGML_INCLUDE name a built ggml."""
+
+import ctypes
+import os
+import shutil
+import unittest
+from contextlib import contextmanager
+from pathlib import Path
+
+from example import show
+from installed import EXAMPLES, Installed
+from support import MIB, NVCC, flip
+from test_docs import blocks
+
+# Stands in the backend's place, and has no device.
+WRONG = "void *ggml_backend_init(void) { return 0; }"
+
+
+@contextmanager
+def gpu_filled_up_to(free_bytes):
+    cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    try:
+        assert cuda.cuCtxSetCurrent(context) == 0
+        assert cuda.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+        assert cuda.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()),
+                                  ctypes.c_size_t(free.value - free_bytes)) == 0
+        yield
+    finally:
+        cuda.cuDevicePrimaryCtxRelease_v2(0)
+
+
+@unittest.skipUnless(os.getenv("GGML_LIB"), "GGML_LIB and GGML_INCLUDE name no built ggml")
+class Ggml(Installed):
+    def run_host(self, title, **env):
+        said = self.must("./host", self.built / "libggml-cpu.so", env=env)
+        show(f"{title}:\n{said}")
+        return said
+
+    def falls_back(self, title, *saying, **env):
+        self.assert_says(self.run_host(title, **env), [*saying, "computed on CPU"])
+
+    def test_the_chain_and_each_fallback(self):
+        self.built = Path(os.environ["GGML_LIB"])
+        self.stage.rmdir()
+        self.env.update(CUDA=str(Path(shutil.which(NVCC)).resolve().parent.parent),
+                        EXAMPLES=str(EXAMPLES))
+        steps = blocks("docs/ggml.md", "sh")
+        said = self.shell("".join(steps))
+        show("\n".join(said.splitlines()[-5:]))
+        self.assert_says(said, ["\ngh release upload v1.0.0 ", "computed on CUDA0"])
+
+        self.falls_back("no GPU", "(no-device)", CUDA_VISIBLE_DEVICES="")
+        with gpu_filled_up_to(550 * MIB):
+            self.assertRegex(self.run_host("550 MiB free"),
+                             r"\((device-busy|smoke-crashed)\).*(no memory|nearly full).*\n.*on CPU")
+        installed = self.dir / "backends/ggml/libggml-cuda.so"
+        flip(installed)
+        self.falls_back("a flipped byte", "(integrity-failed): libggml-cuda.so")
+
+        (self.dir / "wrong.c").write_text(WRONG)
+        self.compile("-shared", "-fPIC", "wrong.c", "-o", "stage/libggml-cuda.so")
+        self.compile("-shared", "-fPIC", EXAMPLES / "ggml/ggml_smoke.c", "-Wl,--no-as-needed",
+                     "-I" + os.environ["GGML_INCLUDE"], f"-L{self.built}", "-lggml-cuda",
+                     "-lggml-base", "-o", "stage/libggml_smoke.so")
+        shutil.copy(EXAMPLES / "ggml/registry.c", self.dir)
+        self.sidecar("pin")
+        self.shell(steps[2])
+        shutil.copytree(self.stage, installed.parent, dirs_exist_ok=True)
+        self.falls_back("a wrong staged library, and the right one on the library path",
+                        "(smoke-failed): libggml-cuda.so",
+                        LD_LIBRARY_PATH=f"{self.built}:{self.env['LD_LIBRARY_PATH']}")
