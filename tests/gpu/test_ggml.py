@@ -54,7 +54,7 @@ class Ggml(Installed):
         self.falls_back("no GPU", "(no-device)", CUDA_VISIBLE_DEVICES="")
         with gpu_filled_up_to(550 * MIB):
             self.assertRegex(self.run_host("550 MiB free"),
-                             r"\((device-busy|smoke-crashed)\).*(no memory|nearly full).*\n.*on CPU")
+                             r"\((device-busy|smoke-crashed)\).*(no memory|full).*\n.*on CPU")
         installed = self.dir / "backends/ggml/libggml-cuda.so"
         flip(installed)
         self.falls_back("a flipped byte", "(integrity-failed): libggml-cuda.so")

@@ -45,7 +45,7 @@ static int make_command(struct command *command, const struct sdc_probe_program 
 	if (!next)
 		return ENOMEM;
 	*next++ = program->arguments ? program->path : "sidecar-probe";
-	for (size_t i = 0; i < arguments; i++)
+	for (size_t i = 0; program->arguments && i < arguments; i++)
 		*next++ = program->arguments[i];
 	*next++ = SDC_PROBE_ARGUMENT;
 	command->environment = ++next;
@@ -148,7 +148,7 @@ static void take_output(struct sdc_child *child)
 			return;
 		if (child->log)
 			fwrite(buffer, 1, (size_t)got, child->log);
-		sdc_printed_add(&child->printed, buffer, (size_t)got);
+		sdc_excerpt_add(&child->printed, buffer, (size_t)got);
 	}
 }
 

@@ -22,7 +22,7 @@ struct sdc_child {
 	pid_t pid; /* 0 while there is none */
 	pid_t parent;
 	int socket, output;
-	struct sdc_printed printed;
+	struct sdc_excerpt printed;
 	FILE *log; /* gets all that it prints, unless it is NULL */
 	bool reaping;
 	pthread_t reaper;

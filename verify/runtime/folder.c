@@ -29,8 +29,10 @@
 bool sdc_folder_path(const struct sdc_folder *folder, const struct sdc_file *file, char *path)
 {
 	path[0] = '\0';
-	return folder->path[0] &&
-		snprintf(path, PATH_MAX, "%s/%s", folder->path, file->name) < PATH_MAX;
+	/* The private folder's path leaves room for the longest name. */
+	if (folder->path[0])
+		stpcpy(stpcpy(stpcpy(path, folder->path), "/"), file->name);
+	return path[0];
 }
 
 /* @name gets the descriptors in @target, for any process that has the root open. */

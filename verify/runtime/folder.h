@@ -23,10 +23,10 @@ struct sdc_folder {
 
 /*
  * Makes the folder and its plain files. Having no place for it is no failure: the libraries then
- * have only their descriptors. Free *folder in every case.
+ * have only their descriptors. Free *out in every case.
  */
 enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
-	const struct sdc_plan *plan, struct sdc_folder **folder, struct sdc_report *report);
+	const struct sdc_plan *plan, struct sdc_folder **out, struct sdc_report *report);
 
 /* Takes the libraries' descriptors over from @contents. */
 void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_contents *contents);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void sdc_printed_add(struct sdc_printed *printed, const char *bytes, size_t size)
+void sdc_excerpt_add(struct sdc_excerpt *printed, const char *bytes, size_t size)
 {
 	size_t start = strlen(printed->start), end = strlen(printed->end);
 
@@ -26,9 +26,9 @@ void sdc_printed_add(struct sdc_printed *printed, const char *bytes, size_t size
 	}
 }
 
-struct sdc_printed_text sdc_printed_text(const struct sdc_printed *printed)
+struct sdc_excerpt_text sdc_excerpt_text(const struct sdc_excerpt *printed)
 {
-	struct sdc_printed_text whole;
+	struct sdc_excerpt_text whole;
 
 	snprintf(whole.text, sizeof(whole.text), "%s%s%s", printed->start,
 		printed->cut ? " ... " : "", printed->end);

@@ -6,19 +6,19 @@
 #include <stddef.h>
 
 /* Start it as { 0 }. */
-struct sdc_printed {
+struct sdc_excerpt {
 	char start[420], end[120];
 	bool cut; /* something between them is missing */
 	char last;
 };
 
 /* Each run of spaces and control characters becomes one space. */
-void sdc_printed_add(struct sdc_printed *printed, const char *bytes, size_t size);
+void sdc_excerpt_add(struct sdc_excerpt *printed, const char *bytes, size_t size);
 
-struct sdc_printed_text {
-	char text[sizeof(struct sdc_printed) + 8];
+struct sdc_excerpt_text {
+	char text[sizeof(struct sdc_excerpt) + 8];
 };
 
-struct sdc_printed_text sdc_printed_text(const struct sdc_printed *printed);
+struct sdc_excerpt_text sdc_excerpt_text(const struct sdc_excerpt *printed);
 
 #endif

@@ -239,9 +239,10 @@ enum sidecar_status sdc_resident_load(
 	sdc_valgrind_prepare(trials->folder, &startup->contents);
 	resident->handles = calloc(trials->plan.count + 1, sizeof(*resident->handles));
 	resident->libraries = calloc(registry->library_count + 1, sizeof(*resident->libraries));
-	if (resident->handles && resident->libraries)
-		resident->instance = sdc_instance_open(
-			registry, trials->folder, trials->plan.count - registry->library_count);
+	if (!resident->handles || !resident->libraries)
+		return sdc_fail_memory(report);
+	resident->instance = sdc_instance_open(
+		registry, trials->folder, trials->plan.count - registry->library_count);
 	if (!resident->instance)
 		return sdc_fail_memory(report);
 	sdc_folder_keep_libraries(trials->folder, &startup->contents);

@@ -30,7 +30,7 @@ static void add_circumstances(
 static enum sidecar_status refuse(
 	struct sdc_talk *talk, enum sidecar_status status, const char *cause)
 {
-	struct sdc_printed_text printed = sdc_printed_text(&talk->child->printed);
+	struct sdc_excerpt_text printed = sdc_excerpt_text(&talk->child->printed);
 	struct sdc_text text = { 0 };
 
 	sdc_text_printf(&text, "%s%s", cause, talk->note);

@@ -98,8 +98,7 @@ static int read_size_note(struct dl_phdr_info *library, size_t unused, void *con
 		return 0;
 	for (size_t i = 0; i < library->dlpi_phnum; i++) {
 		const Elf64_Phdr *segment = &library->dlpi_phdr[i];
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
-		 */
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		const unsigned char *bytes = (const void *)(library->dlpi_addr + segment->p_vaddr);
 		const unsigned char *note = segment->p_type == PT_NOTE
 			? sdc_find_note(bytes, segment->p_memsz, segment->p_align, "sidecar", 1,
