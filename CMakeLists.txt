@@ -10,20 +10,21 @@ if(CMAKE_CROSSCOMPILING)
   find_program(SIDECAR_PROGRAM sidecar NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 endif()
 
-include(release/packaging/cmake/sidecar-targets.cmake)
-include(release/packaging/cmake/sidecar-package.cmake)
+include(packaging/cmake/sidecar-targets.cmake)
+include(packaging/cmake/sidecar-package.cmake)
 
 # make cannot take a path with a space, so it runs among links to the sources.
 set(work "${CMAKE_CURRENT_BINARY_DIR}/make")
 file(MAKE_DIRECTORY "${work}")
-foreach(entry IN ITEMS Makefile cli common include kernels pack registry release scripts tests verify)
+foreach(entry IN ITEMS Makefile binary cli common include install kernels os pack packaging registry
+    release runtime scripts tests verify)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${entry}" "${work}/${entry}" SYMBOLIC)
 endforeach()
 
 file(STRINGS Makefile soname REGEX "^SONAME := ")
 string(REPLACE "SONAME := " "" soname "${soname}")
 _sidecar_import("${CMAKE_CURRENT_SOURCE_DIR}" "${work}/build/bin" "${work}/build/lib" include
-  release/policies "${soname}")
+  verify/qualify/policies "${soname}")
 
 set(SIDECAR_CFLAGS "-O2" CACHE STRING "The flags with which sidecar itself is compiled")
 set(flags "${SIDECAR_CFLAGS}")

@@ -32,22 +32,21 @@ COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) -fPIC -pthread -MMD -MP
 # A sanitizer's runtime would take over the probe's signals and address space from the backend.
 unsanitized = $(filter-out -fsanitize% --coverage -fprofile-%,$(1))
 
-# libsidecar uses libc and libcrypto and nothing else; the probe uses only libc.
-RUNTIME_SOURCES := $(addprefix common/,digest.c dynamic.c dynsym.c elf_image.c file.c hasher.c \
-	progress.c report.c scratch.c sniff.c status.c text.c verity.c workers.c) \
-	$(addprefix registry/,digests.c names.c operations.c records.c registry.c rows.c system.c \
-	targets.c) $(wildcard verify/runtime/*.c)
-PROBE_SOURCES := $(wildcard verify/runtime/probe/*.c) \
-	$(addprefix common/,dynamic.c elf_image.c file.c report.c text.c) \
-	$(addprefix verify/runtime/,alias.c cuda.c fork_guard.c linker.c proc.c protocol.c sealed.c)
-TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES),$(wildcard common/*.c registry/*.c release/*.c \
-	verify/*.c verify/*/*.c pack/*.c))
+# libsidecar is these folders, with their linux/ but no other subfolder. It uses only libc and
+# libcrypto. The probe takes what it calls from them, and uses only libc.
+RUNTIME_FOLDERS := runtime registry binary common os
+RUNTIME_SOURCES := $(wildcard $(RUNTIME_FOLDERS:=/*.c) $(RUNTIME_FOLDERS:=/linux/*.c))
+PROBE_SOURCES := $(wildcard runtime/probe/*.c runtime/probe/linux/*.c)
+TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES) $(PROBE_SOURCES), \
+	$(sort $(shell find -H pack verify install release $(RUNTIME_FOLDERS) -name '*.c')))
+EMBEDDING_SOURCES := runtime/probe_process.c runtime/linux/serve_probe.c registry/read/source.c
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
 RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES))
 TOOL_OBJECTS := $(call objects,$(TOOL_SOURCES))
 CLI_OBJECTS := $(call objects,$(wildcard cli/*.c))
 PROBE_OBJECTS := $(PROBE_SOURCES:%.c=$(BUILD)/probe/%.o)
+PROBE_SUPPORT := $(patsubst %.c,$(BUILD)/probe/%.o,$(filter-out $(EMBEDDING_SOURCES),$(RUNTIME_SOURCES)))
 
 SIDECAR := $(BUILD)/bin/sidecar
 STATIC_LIBRARY := $(BUILD)/lib/libsidecar.a
@@ -75,30 +74,33 @@ $(BUILD)/probe/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(COMPILE) $(call unsanitized,$(CFLAGS)) -ffunction-sections -fvisibility=hidden -c $< -o $@
 
-$(PROBE): $(filter-out %/hosted.o,$(PROBE_OBJECTS))
+$(BUILD)/probe/support.a: $(PROBE_SUPPORT)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(PROBE): $(filter-out %/hosted.o,$(PROBE_OBJECTS)) $(BUILD)/probe/support.a
 	@mkdir -p $(@D)
 	$(CC) $(call unsanitized,$(CFLAGS) $(LDFLAGS)) -s -Wl,--gc-sections $^ $(SYSTEM_LIBS) -o $@
 
-$(PROBE_LIBRARY): $(filter-out %/main.o,$(PROBE_OBJECTS))
+$(PROBE_LIBRARY): $(filter-out %/main.o,$(PROBE_OBJECTS)) $(BUILD)/probe/support.a
 	$(CC) $(call unsanitized,$(CFLAGS) $(LDFLAGS)) -shared -s -Wl,--gc-sections $^ $(SYSTEM_LIBS) \
 		-o $@
 
 # These embed other files with .incbin, which neither -MMD nor link-time optimisation can follow.
-$(call objects,verify/runtime/child.c): $(PROBE)
-$(call objects,verify/runtime/serve_probe.c): $(PROBE_LIBRARY)
-$(call objects,registry/source.c): $(wildcard include/*.h)
-$(call objects,verify/runtime/child.c verify/runtime/serve_probe.c registry/source.c): \
-	private EMBEDDING := -fno-lto
+$(call objects,runtime/probe_process.c): $(PROBE)
+$(call objects,runtime/linux/serve_probe.c): $(PROBE_LIBRARY)
+$(call objects,registry/read/source.c): $(wildcard include/*.h)
+$(call objects,$(EMBEDDING_SOURCES)): private EMBEDDING := -fno-lto
 
 $(STATIC_LIBRARY): $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
 	rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/lib/$(SONAME): $(RUNTIME_OBJECTS) verify/runtime/libsidecar.map
+$(BUILD)/lib/$(SONAME): $(RUNTIME_OBJECTS) runtime/linux/libsidecar.map
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
-		-Wl,--version-script=verify/runtime/libsidecar.map $(RUNTIME_OBJECTS) \
+		-Wl,--version-script=runtime/linux/libsidecar.map $(RUNTIME_OBJECTS) \
 		$(CRYPTO_LIBS) $(SYSTEM_LIBS) -o $@
 
 $(BUILD)/lib/libsidecar.so: $(BUILD)/lib/$(SONAME)
@@ -123,5 +125,6 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include kernels/example.mk release/packaging/packaging.mk tests/tests.mk
--include $(patsubst %.o,%.d,$(RUNTIME_OBJECTS) $(TOOL_OBJECTS) $(CLI_OBJECTS) $(PROBE_OBJECTS))
+include kernels/example.mk packaging/packaging.mk tests/tests.mk
+-include $(patsubst %.o,%.d,$(RUNTIME_OBJECTS) $(TOOL_OBJECTS) $(CLI_OBJECTS) $(PROBE_OBJECTS) \
+	$(PROBE_SUPPORT))

@@ -1,11 +1,11 @@
 /* Reads a library's dynamic section. Every offset comes from the file and is checked against it. */
-#include "common/dynamic.h"
+#include "binary/dynamic.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/elf_image.h"
+#include "binary/elf_image.h"
 #include "common/file.h"
 
 #define MAX_SEARCH_PATH MIB

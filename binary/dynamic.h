@@ -4,8 +4,8 @@
  * It is read from the program headers, as the loader reads it, because section headers may be
  * absent or say something else; and without libelf, because libsidecar needs it.
  */
-#ifndef SDC_DYNAMIC_H
-#define SDC_DYNAMIC_H
+#ifndef SDC_BINARY_DYNAMIC_H
+#define SDC_BINARY_DYNAMIC_H
 
 #include <stdbool.h>
 #include <stddef.h>

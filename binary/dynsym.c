@@ -1,11 +1,11 @@
 /* Reads dynamic symbols, with their versions and relocations. */
-#include "common/dynsym.h"
+#include "binary/dynsym.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/elf_image.h"
+#include "binary/elf_image.h"
 #include "common/file.h"
 
 #define VERSION_HIDDEN 0x8000

@@ -1,6 +1,6 @@
 /* The dynamic symbols of a library or program, read from its program headers as the loader does. */
-#ifndef SDC_DYNSYM_H
-#define SDC_DYNSYM_H
+#ifndef SDC_BINARY_DYNSYM_H
+#define SDC_BINARY_DYNSYM_H
 
 #include <stdbool.h>
 #include <stddef.h>

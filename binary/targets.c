@@ -1,5 +1,5 @@
 /* CUDA targets, with the compatibility rules of NVIDIA's CUDA programming guide. */
-#include "registry/targets.h"
+#include "binary/targets.h"
 
 #include <stdio.h>
 #include <stdlib.h>

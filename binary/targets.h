@@ -3,8 +3,8 @@
  *
  * A compute capability is written as nvcc writes it: 86 for 8.6, 120 for 12.0.
  */
-#ifndef SDC_TARGETS_H
-#define SDC_TARGETS_H
+#ifndef SDC_BINARY_TARGETS_H
+#define SDC_BINARY_TARGETS_H
 
 #include <stdbool.h>
 #include <stddef.h>

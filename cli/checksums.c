@@ -1,7 +1,7 @@
 /* The form `sidecar verify --checksums LIST [FILE...]`. */
 #include "cli/checksums.h"
 
-#include "verify/downloads.h"
+#include "verify/checksums.h"
 
 /*
  * Any other option asks for a check that this form does not make, so it must not pass in silence.

@@ -1,10 +1,10 @@
 /* One run of one verb: what it was given, and what it has to say. Only cli/ prints or exits. */
-#ifndef SDC_COMMAND_H
-#define SDC_COMMAND_H
+#ifndef SDC_CLI_COMMAND_H
+#define SDC_CLI_COMMAND_H
 
 #include "cli/options.h"
-#include "common/json.h"
-#include "registry/source.h"
+#include "common/tools/json.h"
+#include "registry/read/source.h"
 
 struct sdc_command {
 	struct sdc_options options;

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "cli/trial.h"
+#include "cli/probe_options.h"
 #include "common/workers.h"
 #include "registry/system.h"
-#include "verify/census.h"
-#include "verify/runtime/startup.h"
+#include "runtime/startup.h"
+#include "verify/gpus.h"
 
 #define MOST_OUTPUT MIB
 

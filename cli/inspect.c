@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "registry/section.h"
-#include "verify/audit/formats.h"
+#include "binary/cuda/formats.h"
+#include "registry/read/section.h"
 
 /* Reads "12" or "12.4", and passes over a third number. Returns how many it read, or 0. */
 static int parse_version(const char *text, unsigned *major, unsigned *minor)

@@ -1,9 +1,9 @@
 /* What the parts of `sidecar inspect` share. */
-#ifndef SDC_INSPECT_H
-#define SDC_INSPECT_H
+#ifndef SDC_CLI_INSPECT_H
+#define SDC_CLI_INSPECT_H
 
+#include "binary/cuda/coverage.h"
 #include "cli/command.h"
-#include "verify/audit/coverage.h"
 #include "verify/audit/survey.h"
 
 struct sdc_inspection {

@@ -1,5 +1,5 @@
 /* The verb `sidecar install`. */
-#include "verify/install/install.h"
+#include "install/install.h"
 
 #include "cli/command.h"
 

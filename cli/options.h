@@ -1,6 +1,6 @@
 /* The command line. Each verb names the options that it takes. */
-#ifndef SDC_OPTIONS_H
-#define SDC_OPTIONS_H
+#ifndef SDC_CLI_OPTIONS_H
+#define SDC_CLI_OPTIONS_H
 
 #include <stdbool.h>
 

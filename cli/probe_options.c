@@ -1,5 +1,5 @@
 /* Reads the probe's settings from the command line. */
-#include "cli/trial.h"
+#include "cli/probe_options.h"
 
 #define MAX_DEVICE 1023
 #define MAX_TIMEOUT 86400

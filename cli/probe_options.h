@@ -1,9 +1,9 @@
 /* What the verbs that run the probe share. */
-#ifndef SDC_CLI_TRIAL_H
-#define SDC_CLI_TRIAL_H
+#ifndef SDC_CLI_PROBE_OPTIONS_H
+#define SDC_CLI_PROBE_OPTIONS_H
 
 #include "cli/command.h"
-#include "verify/runtime/trial.h"
+#include "runtime/smoke_test.h"
 
 #define SDC_TRIAL_OPTIONS \
 	(SDC_TAKES(SDC_OPT_DEVICE) | SDC_TAKES(SDC_OPT_TIMEOUT) | SDC_TAKES(SDC_OPT_PROBE))

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/policy.h"
-#include "cli/trial.h"
+#include "cli/probe_options.h"
 
 #define MAX_PARTS 100000
 #define MAX_PAUSE_AFTER (30 * SDC_DAY)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "release/receipt.h"
+#include "verify/qualify/receipt.h"
 #include "verify/signed.h"
 
 /* The signer is about to vouch for this, so say what it is. */

@@ -1,6 +1,6 @@
 /* "Did you mean": the known word that is closest to a mistyped one. */
-#ifndef SDC_SUGGEST_H
-#define SDC_SUGGEST_H
+#ifndef SDC_CLI_SUGGEST_H
+#define SDC_CLI_SUGGEST_H
 
 #include <stddef.h>
 

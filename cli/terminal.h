@@ -1,6 +1,6 @@
 /* What standard error gets only where it is a terminal: colour, and a progress bar. */
-#ifndef SDC_TERMINAL_H
-#define SDC_TERMINAL_H
+#ifndef SDC_CLI_TERMINAL_H
+#define SDC_CLI_TERMINAL_H
 
 #include "common/report.h"
 

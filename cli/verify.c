@@ -5,7 +5,7 @@
 
 #include "cli/checksums.h"
 #include "cli/policy.h"
-#include "verify/runtime/startup.h"
+#include "runtime/startup.h"
 
 /* A test that could not run, for whatever reason, is "skipped". */
 static const char *smoke_outcome(const struct sdc_verification *check, enum sidecar_status status)

@@ -2,7 +2,7 @@
 #ifndef SDC_CLI_VERIFY_H
 #define SDC_CLI_VERIFY_H
 
-#include "cli/trial.h"
+#include "cli/probe_options.h"
 
 struct sdc_verification {
 	const struct sdc_registry *registry; /* NULL until it has been read */

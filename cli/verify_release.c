@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/targets.h"
 #include "cli/policy.h"
 #include "cli/verify.h"
-#include "registry/targets.h"
 #include "verify/release.h"
 #include "verify/signed.h"
 

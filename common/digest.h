@@ -1,6 +1,6 @@
 /* SHA-256 from libcrypto, and digests as text. */
-#ifndef SDC_DIGEST_H
-#define SDC_DIGEST_H
+#ifndef SDC_COMMON_DIGEST_H
+#define SDC_COMMON_DIGEST_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* Reading and writing files. Functions that return int give 0 or an errno value. */
-#ifndef SDC_FILE_H
-#define SDC_FILE_H
+#ifndef SDC_COMMON_FILE_H
+#define SDC_COMMON_FILE_H
 
 #include <limits.h>
 #include <sys/stat.h>

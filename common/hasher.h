@@ -1,6 +1,6 @@
 /* Both digests of a file, in one pass over its bytes. */
-#ifndef SDC_HASHER_H
-#define SDC_HASHER_H
+#ifndef SDC_COMMON_HASHER_H
+#define SDC_COMMON_HASHER_H
 
 #include "common/verity.h"
 

@@ -2,8 +2,8 @@
  * How many of a package's bytes this process has hashed, out of how many. All long work hashes each
  * byte once, so this is its progress. The program draws it; in a host nothing reads it.
  */
-#ifndef SDC_PROGRESS_H
-#define SDC_PROGRESS_H
+#ifndef SDC_COMMON_PROGRESS_H
+#define SDC_COMMON_PROGRESS_H
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
  * Where findings go. Nothing below cli/ prints: it adds findings to a report, which keeps the one
  * that decides the outcome and hands each to a listener, if there is one.
  */
-#ifndef SDC_REPORT_H
-#define SDC_REPORT_H
+#ifndef SDC_COMMON_REPORT_H
+#define SDC_COMMON_REPORT_H
 
 #include <errno.h>
 #include <pthread.h>

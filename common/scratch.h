@@ -1,6 +1,6 @@
 /* Private folders under $TMPDIR, which are gone when the program ends. */
-#ifndef SDC_SCRATCH_H
-#define SDC_SCRATCH_H
+#ifndef SDC_COMMON_SCRATCH_H
+#define SDC_COMMON_SCRATCH_H
 
 #include "common/file.h"
 

@@ -1,8 +1,8 @@
 /*
  * Tells what a file is from its first bytes, for messages about one that is not what it should be.
  */
-#ifndef SDC_SNIFF_H
-#define SDC_SNIFF_H
+#ifndef SDC_COMMON_SNIFF_H
+#define SDC_COMMON_SNIFF_H
 
 #include "common/util.h"
 

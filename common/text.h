@@ -1,6 +1,6 @@
 /* UTF-8, quoting, and a string that grows. Nothing here depends on the locale. */
-#ifndef SDC_TEXT_H
-#define SDC_TEXT_H
+#ifndef SDC_COMMON_TEXT_H
+#define SDC_COMMON_TEXT_H
 
 #include <stdbool.h>
 

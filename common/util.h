@@ -1,6 +1,6 @@
 /* Small macros and byte-order helpers that every layer uses. */
-#ifndef SDC_UTIL_H
-#define SDC_UTIL_H
+#ifndef SDC_COMMON_UTIL_H
+#define SDC_COMMON_UTIL_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -5,8 +5,8 @@
  * one block of the tree's lowest level: threads hash chunks in any order, and sdc_verity_end()
  * folds their digests.
  */
-#ifndef SDC_VERITY_H
-#define SDC_VERITY_H
+#ifndef SDC_COMMON_VERITY_H
+#define SDC_COMMON_VERITY_H
 
 #include "common/digest.h"
 #include "common/util.h"

@@ -1,6 +1,6 @@
 /* Worker threads. They block every signal, so the host's handlers never run on them. */
-#ifndef SDC_WORKERS_H
-#define SDC_WORKERS_H
+#ifndef SDC_COMMON_WORKERS_H
+#define SDC_COMMON_WORKERS_H
 
 #include <pthread.h>
 #include <stddef.h>

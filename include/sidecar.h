@@ -61,12 +61,18 @@ enum sidecar_status {
 	SIDECAR_DEPENDENCY_CONFLICT = 309,
 };
 
+/* A part of sidecar_error.message. Print it with "%.*s", length, message + start. */
+struct sidecar_span {
+	int32_t start, length;
+};
+
 /* Why a call failed. Its size never changes. The strings are UTF-8 with no control characters. */
 struct sidecar_error {
 	enum sidecar_status status;
 	char file[SIDECAR_NAME_SIZE]; /* the file at fault, or "" */
 	char message[1024]; /* the file, the cause and the fix, on one line */
-	uint32_t reserved[63];
+	struct sidecar_span cause, fix; /* the fix is empty where none is known */
+	uint32_t reserved[59];
 };
 
 /*

@@ -1,5 +1,5 @@
 /* Unpacks into a fresh folder beside the target, and swaps the two in one system call. */
-#include "verify/install/install.h"
+#include "install/install.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "verify/install/record.h"
-#include "verify/install/unpack.h"
+#include "install/record.h"
+#include "install/unpack.h"
 
 #define FRESH_PREFIX ".sidecar-install-"
 

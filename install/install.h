@@ -1,6 +1,6 @@
 /* `sidecar install`. */
-#ifndef SDC_INSTALL_H
-#define SDC_INSTALL_H
+#ifndef SDC_INSTALL_INSTALL_H
+#define SDC_INSTALL_INSTALL_H
 
 #include "registry/registry.h"
 

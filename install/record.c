@@ -1,5 +1,5 @@
 /* The record of an install. It never gives a path to follow: it only says which names are ours. */
-#include "verify/install/record.h"
+#include "install/record.h"
 
 #include <fcntl.h>
 #include <fts.h>

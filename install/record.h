@@ -1,8 +1,8 @@
 /* The list, inside an installed package, of what `install` put there and so may take away. */
-#ifndef SDC_RECORD_H
-#define SDC_RECORD_H
+#ifndef SDC_INSTALL_RECORD_H
+#define SDC_INSTALL_RECORD_H
 
-#include "verify/runtime/installed.h"
+#include "runtime/installed.h"
 
 /* The one other file that an install makes, and only while it is unpacking. */
 #define SDC_SCRATCH_NAME SDC_RECORD_NAME ".part"

@@ -1,5 +1,5 @@
 /* Unpacks a release on all cores; or any other archive that has the right bytes, entry by entry. */
-#include "verify/install/unpack.h"
+#include "install/unpack.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "common/workers.h"
-#include "verify/damage.h"
-#include "verify/entries.h"
-#include "verify/install/record.h"
+#include "install/record.h"
+#include "release/zip/damage.h"
+#include "release/zip/entries.h"
 
 struct unpacker {
 	const struct sdc_registry *registry;

@@ -1,6 +1,6 @@
 /* Takes a registry's files out of an archive. Names in the archive never become paths. */
-#ifndef SDC_UNPACK_H
-#define SDC_UNPACK_H
+#ifndef SDC_INSTALL_UNPACK_H
+#define SDC_INSTALL_UNPACK_H
 
 #include "common/file.h"
 #include "registry/registry.h"

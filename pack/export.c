@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/output.h"
-#include "registry/source.h"
+#include "common/tools/output.h"
+#include "registry/read/source.h"
 
 /* Sees that the file at @path may be replaced, and whether it needs to be. */
 static enum sidecar_status look_at(

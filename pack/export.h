@@ -1,6 +1,6 @@
 /* `sidecar export`. */
-#ifndef SDC_EXPORT_H
-#define SDC_EXPORT_H
+#ifndef SDC_PACK_EXPORT_H
+#define SDC_PACK_EXPORT_H
 
 #include "registry/registry.h"
 

@@ -7,14 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/output.h"
+#include "binary/cuda/coverage.h"
+#include "common/tools/output.h"
 #include "pack/stage.h"
 #include "pack/stub.h"
 #include "registry/system.h"
+#include "runtime/directory.h"
 #include "verify/audit/audit.h"
-#include "verify/audit/coverage.h"
 #include "verify/audit/survey.h"
-#include "verify/runtime/directory.h"
 
 struct draft {
 	const struct sdc_init_request *request;

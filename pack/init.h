@@ -1,6 +1,6 @@
 /* `sidecar init`. */
-#ifndef SDC_INIT_H
-#define SDC_INIT_H
+#ifndef SDC_PACK_INIT_H
+#define SDC_PACK_INIT_H
 
 #include "pack/pin.h"
 

@@ -3,12 +3,12 @@
 
 #include <stdio.h>
 
-#include "pack/archive.h"
 #include "release/checksums.h"
-#include "release/deflate.h"
 #include "release/manifest.h"
 #include "release/sbom.h"
 #include "release/signature.h"
+#include "release/zip/deflate.h"
+#include "release/zip/write.h"
 #include "verify/audit/audit.h"
 
 bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_part part)

@@ -1,6 +1,6 @@
 /* `pack` and `pack --release`. */
-#ifndef SDC_PACK_H
-#define SDC_PACK_H
+#ifndef SDC_PACK_PACK_H
+#define SDC_PACK_PACK_H
 
 #include "release/release.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/output.h"
+#include "common/tools/output.h"
 #include "pack/pins.h"
 
 #define PINS_LIMIT (1024 * MIB)

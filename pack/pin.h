@@ -1,8 +1,8 @@
 /* `sidecar pin`. */
-#ifndef SDC_PIN_H
-#define SDC_PIN_H
+#ifndef SDC_PACK_PIN_H
+#define SDC_PACK_PIN_H
 
-#include "registry/source.h"
+#include "registry/read/source.h"
 
 struct sdc_pin_request {
 	const struct sdc_source *source;

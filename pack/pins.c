@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "registry/system.h"
-#include "verify/runtime/diagnose.h"
+#include "runtime/diagnose.h"
 
 enum mark { DATA, WAITING, VISITING, PLACED };
 

@@ -1,6 +1,6 @@
 /* The rows that pin a stage, and the pins file that holds them. */
-#ifndef SDC_PINS_H
-#define SDC_PINS_H
+#ifndef SDC_PACK_PINS_H
+#define SDC_PACK_PINS_H
 
 #include "pack/stage.h"
 #include "registry/registry.h"

@@ -11,7 +11,7 @@
 #include "common/sniff.h"
 #include "common/workers.h"
 #include "registry/names.h"
-#include "verify/runtime/diagnose.h"
+#include "runtime/diagnose.h"
 
 #define LFS_POINTER "version https://git-lfs.github.com/spec/"
 

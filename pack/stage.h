@@ -1,8 +1,8 @@
 /* What a stage folder really holds. */
-#ifndef SDC_STAGE_H
-#define SDC_STAGE_H
+#ifndef SDC_PACK_STAGE_H
+#define SDC_PACK_STAGE_H
 
-#include "common/dynamic.h"
+#include "binary/dynamic.h"
 #include "common/file.h"
 #include "common/hasher.h"
 

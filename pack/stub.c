@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/output.h"
-#include "registry/source.h"
+#include "common/tools/output.h"
+#include "registry/read/source.h"
 
 /* Each @ is the test's name. */
 static const char pattern[] =

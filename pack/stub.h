@@ -1,6 +1,6 @@
 /* A smoke test to fill in, for a library that was not written for sidecar. */
-#ifndef SDC_STUB_H
-#define SDC_STUB_H
+#ifndef SDC_PACK_STUB_H
+#define SDC_PACK_STUB_H
 
 #include "common/file.h"
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Writes three Debian packages: the program, the shared library, and what a host is built with.
 set -eu
-. release/packaging/staging.sh
+. packaging/staging.sh
 
 maintainer=${DEB_MAINTAINER:-The sidecar authors <sidecar@example.org>}
 architecture=$(dpkg --print-architecture)

@@ -6,7 +6,7 @@ set -eu
 umask 022
 
 action=$1
-here=release/packaging
+here=packaging
 DESTDIR=${DESTDIR:-}
 
 for folder in "$BINDIR" "$LIBDIR" "$LIBEXECDIR" "$INCLUDEDIR" "$DATADIR" "$MANDIR"; do
@@ -89,7 +89,7 @@ for template in "$here"/cmake/*.in; do
 done
 copy_into "$LIBDIR/cmake/sidecar" "$here"/cmake/*.cmake
 
-copy_into "$DATADIR/sidecar/policies" release/policies/*.json
+copy_into "$DATADIR/sidecar/policies" verify/qualify/policies/*.json
 copy_into "$DATADIR/doc/sidecar" README.md LICENSE
 copy_into "$DATADIR/doc/sidecar/docs" docs/*.md docs/*.svg
 find examples -type f | while read -r example; do
@@ -98,7 +98,7 @@ done
 for section in 1 3 5; do
 	copy_into "$MANDIR/man$section" docs/man/*."$section"
 done
-sed -n 's/^\t\(sidecar_[a-z_]*\);$/\1/p' verify/runtime/libsidecar.map | while read -r function; do
+sed -n 's/^\t\(sidecar_[a-z_]*\);$/\1/p' runtime/linux/libsidecar.map | while read -r function; do
 	if make_room "$MANDIR/man3/$function.3"; then
 		echo '.so man3/sidecar.3' >"$DESTDIR$MANDIR/man3/$function.3"
 	fi

@@ -16,7 +16,7 @@ install uninstall: export LIBEXECDIR := $(LIBEXECDIR)
 install uninstall: export INCLUDEDIR := $(INCLUDEDIR)
 install uninstall: export DATADIR := $(DATADIR)
 install uninstall: export MANDIR := $(MANDIR)
-PACKAGING = BUILD='$(BUILD)' VERSION='$(VERSION)' SONAME='$(SONAME)' CC='$(CC)' release/packaging
+PACKAGING = BUILD='$(BUILD)' VERSION='$(VERSION)' SONAME='$(SONAME)' CC='$(CC)' packaging
 
 .PHONY: install uninstall deb portable dist distcheck
 install: all

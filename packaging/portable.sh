@@ -1,7 +1,7 @@
 #!/bin/sh
 # Writes an installed tree whose program brings every library that it needs, except glibc.
 set -eu
-. release/packaging/staging.sh
+. packaging/staging.sh
 
 name=sidecar-$VERSION-linux-$(uname -m)
 tree=$scratch/$name

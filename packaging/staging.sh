@@ -15,5 +15,5 @@ export SOURCE_DATE_EPOCH
 install_into() {
 	env DESTDIR="$1" PREFIX="$2" LIBDIR="$3" BINDIR="$2/bin" LIBEXECDIR="$2/libexec" \
 		INCLUDEDIR="$2/include" DATADIR="$2/share" MANDIR="$2/share/man" \
-		release/packaging/install.sh install
+		packaging/install.sh install
 }

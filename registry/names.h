@@ -1,6 +1,6 @@
 /* The rules for the names of a package's files, which must unpack alike on every system. */
-#ifndef SDC_NAMES_H
-#define SDC_NAMES_H
+#ifndef SDC_REGISTRY_NAMES_H
+#define SDC_REGISTRY_NAMES_H
 
 #include "registry/registry.h"
 

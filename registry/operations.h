@@ -1,6 +1,6 @@
 /* The SIDECAR_OPERATION rows. */
-#ifndef SDC_OPERATIONS_H
-#define SDC_OPERATIONS_H
+#ifndef SDC_REGISTRY_OPERATIONS_H
+#define SDC_REGISTRY_OPERATIONS_H
 
 #include "registry/registry.h"
 

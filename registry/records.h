@@ -1,6 +1,6 @@
 /* A registry as bare bytes: its records, from the first to SIDECAR_END, and nothing else. */
-#ifndef SDC_RECORDS_H
-#define SDC_RECORDS_H
+#ifndef SDC_REGISTRY_RECORDS_H
+#define SDC_REGISTRY_RECORDS_H
 
 #include <stdbool.h>
 

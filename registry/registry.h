@@ -1,6 +1,6 @@
 /* A registry whose rules have been checked, indexed for use. */
-#ifndef SDC_REGISTRY_H
-#define SDC_REGISTRY_H
+#ifndef SDC_REGISTRY_REGISTRY_H
+#define SDC_REGISTRY_REGISTRY_H
 
 #include <stdbool.h>
 

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
+#include "binary/targets.h"
 #include "common/text.h"
 #include "registry/names.h"
 #include "registry/operations.h"
-#include "registry/targets.h"
 
 #define MAX_RELEASE_NAME 200
 #define MAX_DIMENSION ((uint64_t)1 << 48)

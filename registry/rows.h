@@ -1,6 +1,6 @@
 /* The rules that each row obeys by itself. */
-#ifndef SDC_ROWS_H
-#define SDC_ROWS_H
+#ifndef SDC_REGISTRY_ROWS_H
+#define SDC_REGISTRY_ROWS_H
 
 #include "registry/registry.h"
 

@@ -1,6 +1,6 @@
 /* What a package may count on finding on a user's machine. */
-#ifndef SDC_SYSTEM_H
-#define SDC_SYSTEM_H
+#ifndef SDC_REGISTRY_SYSTEM_H
+#define SDC_REGISTRY_SYSTEM_H
 
 #include <stdbool.h>
 

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/lines.h"
 #include "common/sniff.h"
+#include "common/tools/text_file.h"
 
 #define BLANKS " \t"
 #define ALGORITHM_CHARACTERS SDC_LETTERS SDC_DIGITS "-/"

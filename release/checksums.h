@@ -1,6 +1,6 @@
 /* Lists of SHA-256 checksums: written as sha256sum does, and read however they were saved. */
-#ifndef SDC_CHECKSUMS_H
-#define SDC_CHECKSUMS_H
+#ifndef SDC_RELEASE_CHECKSUMS_H
+#define SDC_RELEASE_CHECKSUMS_H
 
 #include "common/digest.h"
 #include "common/file.h"

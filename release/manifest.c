@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/json.h"
+#include "binary/targets.h"
+#include "common/tools/json.h"
 #include "registry/operations.h"
-#include "registry/targets.h"
 
 #define FORMAT "sidecar-manifest"
 #define FORMAT_VERSION 1

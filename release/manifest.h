@@ -1,6 +1,6 @@
 /* The manifest: the registry and the zip, described for people and other tools. */
-#ifndef SDC_MANIFEST_H
-#define SDC_MANIFEST_H
+#ifndef SDC_RELEASE_MANIFEST_H
+#define SDC_RELEASE_MANIFEST_H
 
 #include "release/release.h"
 

@@ -1,6 +1,6 @@
 /* The files of a release, and their names. */
-#ifndef SDC_RELEASE_H
-#define SDC_RELEASE_H
+#ifndef SDC_RELEASE_RELEASE_H
+#define SDC_RELEASE_RELEASE_H
 
 #include "common/file.h"
 #include "registry/registry.h"

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/dynamic.h"
-#include "common/json.h"
+#include "binary/dynamic.h"
+#include "common/tools/json.h"
+#include "common/tools/json_fields.h"
 #include "registry/system.h"
-#include "release/fields.h"
 
 #define PACKAGE_REFERENCE "package"
 

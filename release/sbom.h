@@ -1,6 +1,6 @@
 /* The software bill of materials, in CycloneDX 1.6: each file, its hash, and what it needs. */
-#ifndef SDC_SBOM_H
-#define SDC_SBOM_H
+#ifndef SDC_RELEASE_SBOM_H
+#define SDC_RELEASE_SBOM_H
 
 #include "release/release.h"
 

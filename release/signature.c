@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/process.h"
 #include "common/scratch.h"
+#include "common/tools/run_program.h"
 
 #define SIGNATURE_LIMIT MIB
 #define SIGNATURE_START "-----BEGIN SSH SIGNATURE-----"

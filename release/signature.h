@@ -1,8 +1,8 @@
 /* Signatures, made and checked by `ssh-keygen -Y`, so that agents and hardware keys work. */
-#ifndef SDC_SIGNATURE_H
-#define SDC_SIGNATURE_H
+#ifndef SDC_RELEASE_SIGNATURE_H
+#define SDC_RELEASE_SIGNATURE_H
 
-#include "common/output.h"
+#include "common/tools/output.h"
 
 /* A signature made for the one never counts for the other. */
 #define SDC_RELEASE_NAMESPACE "sidecar"

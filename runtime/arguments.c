@@ -1,5 +1,5 @@
 /* Checks a host's arguments. */
-#include "verify/runtime/arguments.h"
+#include "runtime/arguments.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -8,8 +8,8 @@
 
 #include "common/file.h"
 #include "registry/records.h"
-#include "verify/runtime/fork_guard.h"
-#include "verify/runtime/linker.h"
+#include "runtime/linux/fork_guard.h"
+#include "runtime/linux/linker.h"
 
 /* A struct this large is a size field that was never set. */
 #define MAX_STRUCT_SIZE 4096

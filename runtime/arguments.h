@@ -1,8 +1,8 @@
 /* A host's arguments, checked, with its relative paths resolved. */
-#ifndef SDC_ARGUMENTS_H
-#define SDC_ARGUMENTS_H
+#ifndef SDC_RUNTIME_ARGUMENTS_H
+#define SDC_RUNTIME_ARGUMENTS_H
 
-#include "verify/runtime/trial.h"
+#include "runtime/smoke_test.h"
 
 struct sdc_arguments {
 	struct sidecar_options options; /* zero unless they were accepted */

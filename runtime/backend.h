@@ -1,10 +1,10 @@
 /* An open package: what the files that implement sidecar.h share. */
-#ifndef SDC_BACKEND_H
-#define SDC_BACKEND_H
+#ifndef SDC_RUNTIME_BACKEND_H
+#define SDC_RUNTIME_BACKEND_H
 
-#include "verify/runtime/context.h"
-#include "verify/runtime/resident.h"
-#include "verify/runtime/startup.h"
+#include "runtime/context.h"
+#include "runtime/linux/load.h"
+#include "runtime/startup.h"
 
 struct sidecar {
 	struct sdc_registry registry;

@@ -1,5 +1,5 @@
 /* The host's own CUDA contexts. The probe has the words for the driver's errors; this only asks. */
-#include "verify/runtime/context.h"
+#include "runtime/context.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -8,8 +8,8 @@
 
 #include "common/workers.h"
 #include "registry/system.h"
-#include "verify/runtime/cuda.h"
-#include "verify/runtime/talk.h"
+#include "runtime/cuda.h"
+#include "runtime/probe_client.h"
 
 enum { ERROR_OUT_OF_MEMORY = 2, ERROR_NOT_INITIALIZED = 3, ERROR_DEVICE_UNAVAILABLE = 46 };
 

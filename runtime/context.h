@@ -1,8 +1,8 @@
 /* SIDECAR_MAKE_CONTEXT: the host's own CUDA contexts, made on a thread while the probes run. */
-#ifndef SDC_CONTEXT_H
-#define SDC_CONTEXT_H
+#ifndef SDC_RUNTIME_CONTEXT_H
+#define SDC_RUNTIME_CONTEXT_H
 
-#include "verify/runtime/trial.h"
+#include "runtime/smoke_test.h"
 
 struct sdc_contexts;
 

@@ -1,5 +1,5 @@
 /* Binds the CUDA driver. */
-#include "verify/runtime/cuda.h"
+#include "runtime/cuda.h"
 
 #include <dlfcn.h>
 #include <string.h>

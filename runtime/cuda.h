@@ -1,10 +1,10 @@
 /*
  * The few calls of the CUDA driver that sidecar makes, bound at run time. The numbers are cuda.h's.
  */
-#ifndef SDC_CUDA_H
-#define SDC_CUDA_H
+#ifndef SDC_RUNTIME_CUDA_H
+#define SDC_RUNTIME_CUDA_H
 
-#include "verify/runtime/linker.h"
+#include "runtime/linux/linker.h"
 
 enum { SDC_CUDA_COMPUTE_MODE = 20, SDC_CUDA_MAJOR = 75, SDC_CUDA_MINOR = 76 };
 enum { SDC_CUDA_MODE_PROHIBITED = 2, SDC_CUDA_MODE_EXCLUSIVE = 3 };

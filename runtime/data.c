@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "verify/runtime/backend.h"
-#include "verify/runtime/fork_guard.h"
-#include "verify/runtime/sealed.h"
-#include "verify/runtime/stack.h"
+#include "os/linux/sealed.h"
+#include "os/linux/stack.h"
+#include "runtime/backend.h"
+#include "runtime/linux/fork_guard.h"
 
 /* A process may have only some 65,000 mappings, so smaller files than this go to the heap. */
 #define SMALLEST_MAPPED (256 * KIB)

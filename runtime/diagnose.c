@@ -1,5 +1,5 @@
 /* Recognises the usual ways in which a file is changed between the build and the user. */
-#include "verify/runtime/diagnose.h"
+#include "runtime/diagnose.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/dynamic.h"
+#include "binary/dynamic.h"
 #include "common/file.h"
 #include "common/sniff.h"
 

@@ -1,6 +1,6 @@
 /* Says why a file is not the pinned one. It only words a refusal, and never decides one. */
-#ifndef SDC_DIAGNOSE_H
-#define SDC_DIAGNOSE_H
+#ifndef SDC_RUNTIME_DIAGNOSE_H
+#define SDC_RUNTIME_DIAGNOSE_H
 
 #include "registry/registry.h"
 

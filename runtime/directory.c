@@ -1,5 +1,5 @@
 /* Checks the files in a folder against a registry, on all cores. */
-#include "verify/runtime/directory.h"
+#include "runtime/directory.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -8,8 +8,8 @@
 
 #include "common/progress.h"
 #include "common/workers.h"
-#include "verify/runtime/diagnose.h"
-#include "verify/runtime/layout.h"
+#include "runtime/diagnose.h"
+#include "runtime/linux/data_placement.h"
 
 /* What one thread hashes at a go. Each span opens its file anew, so few files are ever open. */
 #define SPAN (4 * SDC_VERITY_CHUNK)

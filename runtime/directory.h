@@ -1,9 +1,9 @@
 /* A folder that should hold a package's files: an installed package, or the stage. */
-#ifndef SDC_DIRECTORY_H
-#define SDC_DIRECTORY_H
+#ifndef SDC_RUNTIME_DIRECTORY_H
+#define SDC_RUNTIME_DIRECTORY_H
 
 #include "common/file.h"
-#include "verify/runtime/contents.h"
+#include "runtime/sealed_copies.h"
 
 struct sdc_directory {
 	const struct sdc_registry *registry;

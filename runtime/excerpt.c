@@ -1,5 +1,5 @@
 /* Keeps the start and the end of a probe's output. */
-#include "verify/runtime/printed.h"
+#include "runtime/excerpt.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What a probe has printed, cut to fit a message. The cause of a crash is mostly at the start. */
-#ifndef SDC_PRINTED_H
-#define SDC_PRINTED_H
+#ifndef SDC_RUNTIME_EXCERPT_H
+#define SDC_RUNTIME_EXCERPT_H
 
 #include <stdbool.h>
 #include <stddef.h>

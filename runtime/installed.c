@@ -1,5 +1,5 @@
 /* Opens an installed package so that an install cannot take it away. */
-#include "verify/runtime/installed.h"
+#include "runtime/installed.h"
 
 #include <stdio.h>
 #include <string.h>

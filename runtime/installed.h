@@ -4,10 +4,10 @@
  * A host holds a shared lock on that file while it needs the folder. An install that replaces the
  * package meanwhile leaves the old folder where it has moved it, and a later install removes it.
  */
-#ifndef SDC_INSTALLED_H
-#define SDC_INSTALLED_H
+#ifndef SDC_RUNTIME_INSTALLED_H
+#define SDC_RUNTIME_INSTALLED_H
 
-#include "verify/runtime/directory.h"
+#include "runtime/directory.h"
 
 #define SDC_RECORD_NAME ".sidecar-installed"
 #define SDC_RECORD_HEADING "sidecar-installed 1 "

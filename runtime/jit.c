@@ -1,10 +1,10 @@
 /* The driver takes the newest cubin that fits the device, and the newest PTX if there is none. */
-#include "verify/runtime/jit.h"
+#include "runtime/jit.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "registry/targets.h"
+#include "binary/targets.h"
 
 static bool is_set(const char *overriding, const char *general)
 {

@@ -1,6 +1,6 @@
 /* Which of a package's code the driver will run on a GPU. */
-#ifndef SDC_JIT_H
-#define SDC_JIT_H
+#ifndef SDC_RUNTIME_JIT_H
+#define SDC_RUNTIME_JIT_H
 
 #include "registry/registry.h"
 

@@ -1,5 +1,5 @@
 /* Holds the names that a library asks for to the registry. */
-#include "verify/runtime/needs.h"
+#include "runtime/needs.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The rules for the names that a package's library asks for. */
-#ifndef SDC_NEEDS_H
-#define SDC_NEEDS_H
+#ifndef SDC_RUNTIME_NEEDS_H
+#define SDC_RUNTIME_NEEDS_H
 
-#include "common/dynamic.h"
+#include "binary/dynamic.h"
 #include "registry/registry.h"
 
 /*

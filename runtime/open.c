@@ -1,9 +1,9 @@
 /* Opening, verifying and closing a package. */
 #include <stdlib.h>
 
-#include "verify/runtime/arguments.h"
-#include "verify/runtime/backend.h"
-#include "verify/runtime/stack.h"
+#include "os/linux/stack.h"
+#include "runtime/arguments.h"
+#include "runtime/backend.h"
 
 _Static_assert(sizeof(struct sidecar_error) == 1536, "hosts are compiled with this size");
 

@@ -1,5 +1,5 @@
 /* Passed smoke tests. */
-#include "verify/runtime/remember.h"
+#include "runtime/pass_cache.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /*
  * Passed smoke tests, each remembered as an empty file that is named after all that it depended on.
  */
-#ifndef SDC_REMEMBER_H
-#define SDC_REMEMBER_H
+#ifndef SDC_RUNTIME_PASS_CACHE_H
+#define SDC_RUNTIME_PASS_CACHE_H
 
-#include "verify/runtime/plan.h"
-#include "verify/runtime/protocol.h"
+#include "runtime/linux/load_order.h"
+#include "runtime/protocol.h"
 
 /*
  * @plan is as the probe has loaded it. @hosting_probe is the program in which the probe was served,

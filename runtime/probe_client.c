@@ -1,5 +1,5 @@
 /* The host's side of the conversation with one probe. */
-#include "verify/runtime/talk.h"
+#include "runtime/probe_client.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 
 #include "common/file.h"
 #include "common/workers.h"
-#include "verify/runtime/cpu.h"
+#include "os/linux/cpu.h"
 
 /* About what cuBLAS takes to start. */
 #define LITTLE_MEMORY (256 * MIB)

@@ -1,11 +1,11 @@
 /*
  * The host's side of the conversation with one probe. Every way it can go wrong becomes a finding.
  */
-#ifndef SDC_TALK_H
-#define SDC_TALK_H
+#ifndef SDC_RUNTIME_PROBE_CLIENT_H
+#define SDC_RUNTIME_PROBE_CLIENT_H
 
-#include "verify/runtime/child.h"
-#include "verify/runtime/contents.h"
+#include "runtime/probe_process.h"
+#include "runtime/sealed_copies.h"
 
 #define SDC_DEFAULT_TIMEOUT_MS 60000
 

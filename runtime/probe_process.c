@@ -1,5 +1,5 @@
 /* The probe as a process. It is spawned: a fork of a host with threads or CUDA is not safe. */
-#include "verify/runtime/child.h"
+#include "runtime/probe_process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -13,7 +13,7 @@
 
 #include "common/file.h"
 #include "common/workers.h"
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
 
 /* Longer than the probe itself waits for a worker that will not die. */
 #define EXIT_TIMEOUT_MS 5000

@@ -1,14 +1,14 @@
 /* The probe as a process: starting it, listening to it, and seeing it gone. */
-#ifndef SDC_CHILD_H
-#define SDC_CHILD_H
+#ifndef SDC_RUNTIME_PROBE_PROCESS_H
+#define SDC_RUNTIME_PROBE_PROCESS_H
 
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "verify/runtime/printed.h"
-#include "verify/runtime/protocol.h"
+#include "runtime/excerpt.h"
+#include "runtime/protocol.h"
 
 #define SDC_THIS_PROGRAM "/proc/self/exe"
 

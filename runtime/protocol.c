@@ -1,5 +1,5 @@
 /* Sends and receives the probe's messages. */
-#include "verify/runtime/protocol.h"
+#include "runtime/protocol.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,8 +4,8 @@
  * The host sends a request and the probe answers it, so the host always knows what a probe that
  * died or hung was doing. Both ends must come from one build; nothing here is a stored format.
  */
-#ifndef SDC_PROTOCOL_H
-#define SDC_PROTOCOL_H
+#ifndef SDC_RUNTIME_PROTOCOL_H
+#define SDC_RUNTIME_PROTOCOL_H
 
 #include <limits.h>
 #include <stdbool.h>

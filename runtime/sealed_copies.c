@@ -1,11 +1,11 @@
 /* A package's verified bytes. */
-#include "verify/runtime/contents.h"
+#include "runtime/sealed_copies.h"
 
 #include <stdlib.h>
 
 #include "common/file.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
+#include "runtime/linux/linker.h"
 
 static enum sidecar_status create(const struct sdc_file *file, int *fd, struct sdc_report *report)
 {

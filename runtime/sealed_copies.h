@@ -1,6 +1,6 @@
 /* A package's verified bytes, whether they came from a folder or from an archive. */
-#ifndef SDC_CONTENTS_H
-#define SDC_CONTENTS_H
+#ifndef SDC_RUNTIME_SEALED_COPIES_H
+#define SDC_RUNTIME_SEALED_COPIES_H
 
 #include "registry/registry.h"
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "registry/operations.h"
-#include "verify/runtime/arguments.h"
-#include "verify/runtime/backend.h"
-#include "verify/runtime/jit.h"
+#include "runtime/arguments.h"
+#include "runtime/backend.h"
+#include "runtime/jit.h"
 
 enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_report *report)
 {

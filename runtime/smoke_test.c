@@ -1,5 +1,5 @@
 /* Leads each probe through a package's trial, and judges its answers. */
-#include "verify/runtime/trial.h"
+#include "runtime/smoke_test.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,14 +7,14 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "binary/targets.h"
 #include "common/file.h"
 #include "registry/system.h"
-#include "registry/targets.h"
-#include "verify/runtime/interposition.h"
-#include "verify/runtime/jit.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/probe_load.h"
-#include "verify/runtime/remember.h"
+#include "runtime/jit.h"
+#include "runtime/linux/interposition.h"
+#include "runtime/linux/linker.h"
+#include "runtime/linux/probe_load.h"
+#include "runtime/pass_cache.h"
 
 struct hearing {
 	struct sdc_trials *trials;

@@ -2,11 +2,11 @@
  * A package's trial in the probe: the device, loading, the ABI number, the symbols, the smoke test.
  * Each device has a probe of its own, since one trap spoils CUDA for the whole process.
  */
-#ifndef SDC_TRIAL_H
-#define SDC_TRIAL_H
+#ifndef SDC_RUNTIME_SMOKE_TEST_H
+#define SDC_RUNTIME_SMOKE_TEST_H
 
-#include "verify/runtime/child.h"
-#include "verify/runtime/folder.h"
+#include "runtime/linux/folder.h"
+#include "runtime/probe_process.h"
 
 #define SDC_MAX_DEVICES 256
 

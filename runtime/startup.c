@@ -1,8 +1,8 @@
 /* The gates of the start-up check, in their order. */
-#include "verify/runtime/startup.h"
+#include "runtime/startup.h"
 
-#include "verify/runtime/installed.h"
-#include "verify/runtime/reuse.h"
+#include "runtime/installed.h"
+#include "runtime/linux/reuse.h"
 
 /*
  * Writers to a memory file take turns. From four threads on, that is what copying waits for; and

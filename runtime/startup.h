@@ -1,9 +1,9 @@
 /* The start-up check of an installed package: all that sidecar_open() does before it loads. */
-#ifndef SDC_STARTUP_H
-#define SDC_STARTUP_H
+#ifndef SDC_RUNTIME_STARTUP_H
+#define SDC_RUNTIME_STARTUP_H
 
-#include "verify/runtime/directory.h"
-#include "verify/runtime/trial.h"
+#include "runtime/directory.h"
+#include "runtime/smoke_test.h"
 
 struct sdc_startup {
 	struct sdc_directory directory;

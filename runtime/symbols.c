@@ -1,7 +1,7 @@
 /* Binds every symbol that the registry names, and gives them out. */
 #include <stdlib.h>
 
-#include "verify/runtime/backend.h"
+#include "runtime/backend.h"
 
 /* Of two libraries that define a symbol, the one whose row comes first gives it. */
 static void bind_in(struct sidecar *backend, const struct sdc_library *library)

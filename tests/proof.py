@@ -9,7 +9,7 @@ import time
 from fixtures.device_code import linkable, module
 from support import BACKEND_ROWS, ROOT, Project
 
-POLICIES = ROOT / "release/policies"
+POLICIES = ROOT / "verify/qualify/policies"
 TEST_ROWS = ['SIDECAR_LIBRARY("libn.so")',
              'SIDECAR_TEST("steady", "n_steady", "n_reference", 3, 1e-4)',
              'SIDECAR_TEST("shaky", "n_shaky", "n_reference", 3, 1e-4)']

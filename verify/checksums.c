@@ -1,5 +1,5 @@
 /* Holds files to a checksum list. */
-#include "verify/downloads.h"
+#include "verify/checksums.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 #include "common/sniff.h"
 #include "common/workers.h"
-#include "verify/damage.h"
+#include "release/zip/damage.h"
 
 struct check {
 	struct sdc_downloads *downloads;

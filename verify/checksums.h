@@ -1,6 +1,6 @@
 /* `verify --checksums`: holds files to a checksum list. No registry is involved. */
-#ifndef SDC_DOWNLOADS_H
-#define SDC_DOWNLOADS_H
+#ifndef SDC_VERIFY_CHECKSUMS_H
+#define SDC_VERIFY_CHECKSUMS_H
 
 #include "release/checksums.h"
 

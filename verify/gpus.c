@@ -1,11 +1,11 @@
 /* Asks the driver what this machine has. */
-#include "verify/census.h"
+#include "verify/gpus.h"
 
 #include <string.h>
 
 #include "common/file.h"
 #include "registry/system.h"
-#include "verify/runtime/talk.h"
+#include "runtime/probe_client.h"
 
 void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_census *census)
 {

@@ -1,8 +1,8 @@
 /* Asks the driver, in a probe, what this machine has. No package is involved. */
-#ifndef SDC_CENSUS_H
-#define SDC_CENSUS_H
+#ifndef SDC_VERIFY_GPUS_H
+#define SDC_VERIFY_GPUS_H
 
-#include "verify/runtime/trial.h"
+#include "runtime/smoke_test.h"
 
 struct sdc_census {
 	struct sdc_gpu driver; /* its path and CUDA version, as far as they are known */

@@ -9,8 +9,8 @@
 #include "release/checksums.h"
 #include "release/manifest.h"
 #include "release/sbom.h"
+#include "release/zip/members.h"
 #include "verify/audit/audit.h"
-#include "verify/members.h"
 
 #define FIX "run `pack --release` again"
 

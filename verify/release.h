@@ -3,7 +3,7 @@
 #define SDC_VERIFY_RELEASE_H
 
 #include "release/release.h"
-#include "verify/runtime/trial.h"
+#include "runtime/smoke_test.h"
 
 /* With NULL @settings no package code runs. @result is filled in every case. */
 enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "verify/downloads.h"
+#include "verify/checksums.h"
 
 #define LIST_ENDING ".sha256"
 

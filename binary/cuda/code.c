@@ -1,11 +1,11 @@
 /* Finds where a file keeps its device code. */
-#include "verify/audit/formats.h"
+#include "binary/cuda/formats.h"
 
 #include <ar.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/elf.h"
+#include "binary/tools/libelf.h"
 #include "common/file.h"
 
 enum sdc_format sdc_format_of(int fd, uint64_t size)

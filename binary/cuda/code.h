@@ -4,11 +4,11 @@
  * A module is what one source file became. It has an image for each target, and the driver picks
  * one of them, so a device can run only the modules that have an image for it.
  */
-#ifndef SDC_CODE_H
-#define SDC_CODE_H
+#ifndef SDC_BINARY_CUDA_CODE_H
+#define SDC_BINARY_CUDA_CODE_H
 
+#include "binary/targets.h"
 #include "common/report.h"
-#include "registry/targets.h"
 
 enum sdc_format {
 	SDC_FORMAT_UNKNOWN,

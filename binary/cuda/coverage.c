@@ -1,5 +1,5 @@
-/* Applies the rules of registry/targets.c module by module. */
-#include "verify/audit/coverage.h"
+/* Applies the rules of binary/targets.c module by module. */
+#include "binary/cuda/coverage.h"
 
 #include <stdlib.h>
 

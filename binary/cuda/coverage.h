@@ -1,8 +1,8 @@
 /* Which device code runs on which machine, and which kernels only trap there. */
-#ifndef SDC_COVERAGE_H
-#define SDC_COVERAGE_H
+#ifndef SDC_BINARY_CUDA_COVERAGE_H
+#define SDC_BINARY_CUDA_COVERAGE_H
 
-#include "verify/audit/code.h"
+#include "binary/cuda/code.h"
 
 /* Stands for any device newer than all that exist, which only plain PTX serves. */
 #define SDC_FUTURE_DEVICE 990

@@ -1,12 +1,12 @@
 /* Reads a cubin in memory: its target, its toolkit and its kernels. No offset in it is trusted. */
-#include "verify/audit/formats.h"
+#include "binary/cuda/formats.h"
 
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/cuda/sass.h"
 #include "common/text.h"
-#include "verify/audit/sass.h"
 
 #define DAMAGED "a cubin is cut short or damaged"
 

@@ -1,5 +1,5 @@
 /* Reads fatbin headers. NVIDIA does not document them: docs/inspect.md has the layout observed. */
-#include "verify/audit/formats.h"
+#include "binary/cuda/formats.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A walk over every path. Conditions are not evaluated: a branch may go either way. */
-#include "verify/audit/flow.h"
+#include "binary/cuda/flow.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Follows a kernel's control flow, in any instruction set, to see whether it can end without a
  * trap. */
-#ifndef SDC_FLOW_H
-#define SDC_FLOW_H
+#ifndef SDC_BINARY_CUDA_FLOW_H
+#define SDC_BINARY_CUDA_FLOW_H
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 /* The readers behind code.h. Those that return int give 0 or an errno value; damage is no error. */
-#ifndef SDC_FORMATS_H
-#define SDC_FORMATS_H
+#ifndef SDC_BINARY_CUDA_FORMATS_H
+#define SDC_BINARY_CUDA_FORMATS_H
 
-#include "verify/audit/code.h"
+#include "binary/cuda/code.h"
 
 #define SDC_FATBIN_MAGIC "\x50\xed\x55\xba"
 #define SDC_MAX_IMAGE (1024 * MIB)

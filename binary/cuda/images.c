@@ -1,5 +1,5 @@
 /* Unpacks images on several threads, within a fixed amount of memory, and lists their kernels. */
-#include "verify/audit/formats.h"
+#include "binary/cuda/formats.h"
 
 #include <lz4.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* Reads PTX text: its version, its target, its kernels and their control flow. */
-#include "verify/audit/formats.h"
+#include "binary/cuda/formats.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/cuda/flow.h"
 #include "common/text.h"
-#include "verify/audit/flow.h"
 
 #define NOWHERE SIZE_MAX
 

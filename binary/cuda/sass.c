@@ -1,5 +1,5 @@
 /* Decodes the few instructions that steer a kernel. The encodings are those that nvdisasm shows. */
-#include "verify/audit/sass.h"
+#include "binary/cuda/sass.h"
 
 #include <endian.h>
 #include <stdlib.h>

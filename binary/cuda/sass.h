@@ -1,8 +1,8 @@
 /* The control flow of a cubin's machine code, from Maxwell to Blackwell. */
-#ifndef SDC_SASS_H
-#define SDC_SASS_H
+#ifndef SDC_BINARY_CUDA_SASS_H
+#define SDC_BINARY_CUDA_SASS_H
 
-#include "verify/audit/flow.h"
+#include "binary/cuda/flow.h"
 
 /* A call whose target the loader fills in. */
 struct sdc_sass_link {

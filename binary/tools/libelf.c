@@ -1,5 +1,5 @@
 /* Tells libelf's failures apart by errno. */
-#include "common/elf.h"
+#include "binary/tools/libelf.h"
 
 #include <errno.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* libelf, which gives the same NULL for a damaged file as for a failed read or allocation. */
-#ifndef SDC_ELF_H
-#define SDC_ELF_H
+#ifndef SDC_BINARY_TOOLS_LIBELF_H
+#define SDC_BINARY_TOOLS_LIBELF_H
 
 #include <gelf.h>
 

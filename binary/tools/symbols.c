@@ -1,11 +1,11 @@
 /* Reads a library's dynamic symbols and their versions with libelf. */
-#include "verify/audit/symbols.h"
+#include "binary/tools/symbols.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/elf.h"
+#include "binary/tools/libelf.h"
 #include "common/text.h"
 
 #define VERSION_HIDDEN 0x8000

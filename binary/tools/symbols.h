@@ -1,6 +1,6 @@
 /* What a shared library exports, and the symbol versions that it asks of others. */
-#ifndef SDC_SYMBOLS_H
-#define SDC_SYMBOLS_H
+#ifndef SDC_BINARY_TOOLS_SYMBOLS_H
+#define SDC_BINARY_TOOLS_SYMBOLS_H
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* JSON through cJSON. */
-#include "common/json.h"
+#include "common/tools/json.h"
 
 #include <float.h>
 #include <inttypes.h>

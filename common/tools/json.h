@@ -1,6 +1,6 @@
 /* JSON through cJSON, made strict when reading and the same on every machine when writing. */
-#ifndef SDC_JSON_H
-#define SDC_JSON_H
+#ifndef SDC_COMMON_TOOLS_JSON_H
+#define SDC_COMMON_TOOLS_JSON_H
 
 #include <cJSON.h>
 

@@ -1,5 +1,5 @@
 /* Typed fields of receipts, policies and suites. */
-#include "release/fields.h"
+#include "common/tools/json_fields.h"
 
 #include <stdarg.h>
 #include <stdio.h>

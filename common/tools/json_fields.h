@@ -2,11 +2,11 @@
  * Reads the fields of a JSON document without a check after each step. The first thing that is
  * wrong is reported, and from then on every call gives an empty value.
  */
-#ifndef SDC_FIELDS_H
-#define SDC_FIELDS_H
+#ifndef SDC_COMMON_TOOLS_JSON_FIELDS_H
+#define SDC_COMMON_TOOLS_JSON_FIELDS_H
 
 #include "common/digest.h"
-#include "common/json.h"
+#include "common/tools/json.h"
 
 struct sdc_fields {
 	const char *file;

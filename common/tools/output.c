@@ -1,5 +1,5 @@
 /* Files that appear whole or not at all. */
-#include "common/output.h"
+#include "common/tools/output.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* Files that appear whole or not at all. */
-#ifndef SDC_OUTPUT_H
-#define SDC_OUTPUT_H
+#ifndef SDC_COMMON_TOOLS_OUTPUT_H
+#define SDC_COMMON_TOOLS_OUTPUT_H
 
 #include "common/file.h"
 

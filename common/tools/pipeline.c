@@ -1,5 +1,5 @@
 /* A pipeline in which any thread takes any step that is ready, so one thread is enough. */
-#include "common/pipeline.h"
+#include "common/tools/pipeline.h"
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 /* Work that is prepared in any order on all cores, then finished in order, in bounded memory. */
-#ifndef SDC_PIPELINE_H
-#define SDC_PIPELINE_H
+#ifndef SDC_COMMON_TOOLS_PIPELINE_H
+#define SDC_COMMON_TOOLS_PIPELINE_H
 
 #include <sidecar.h>
 

@@ -1,5 +1,5 @@
 /* Running another program. */
-#include "common/process.h"
+#include "common/tools/run_program.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,6 +1,6 @@
 /* Running another program, never through a shell. */
-#ifndef SDC_PROCESS_H
-#define SDC_PROCESS_H
+#ifndef SDC_COMMON_TOOLS_RUN_PROGRAM_H
+#define SDC_COMMON_TOOLS_RUN_PROGRAM_H
 
 #include "common/text.h"
 

@@ -1,5 +1,5 @@
 /* Text files as editors and shells save them. */
-#include "common/lines.h"
+#include "common/tools/text_file.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Text files as editors and shells save them. */
-#ifndef SDC_LINES_H
-#define SDC_LINES_H
+#ifndef SDC_COMMON_TOOLS_TEXT_FILE_H
+#define SDC_COMMON_TOOLS_TEXT_FILE_H
 
 #include "common/text.h"
 

@@ -1,5 +1,5 @@
 /* The x86-64 levels are those of the psABI, told by the features that compilers use most. */
-#include "verify/runtime/cpu.h"
+#include "os/linux/cpu.h"
 
 #ifdef __aarch64__
 

@@ -1,5 +1,5 @@
 /* Sealed memory files. */
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
 
 #include <fcntl.h>
 #include <stdio.h>

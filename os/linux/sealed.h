@@ -1,6 +1,6 @@
 /* Memory files that nobody can change once they are sealed. Functions give 0 or an errno value. */
-#ifndef SDC_SEALED_H
-#define SDC_SEALED_H
+#ifndef SDC_OS_LINUX_SEALED_H
+#define SDC_OS_LINUX_SEALED_H
 
 #include <stdbool.h>
 #include <stddef.h>

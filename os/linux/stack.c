@@ -1,5 +1,5 @@
 /* Another thread would not do: a caller in a constructor holds the loader's lock. */
-#include "verify/runtime/stack.h"
+#include "os/linux/stack.h"
 
 #include <pthread.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* Lets a host call libsidecar from a thread or coroutine that has only a small stack. */
-#ifndef SDC_STACK_H
-#define SDC_STACK_H
+#ifndef SDC_OS_LINUX_STACK_H
+#define SDC_OS_LINUX_STACK_H
 
 #include <stdbool.h>
 

@@ -3,12 +3,12 @@
  * .sidecar_labels its symbol's name with a pointer to them. A host in another language may put
  * exported records in .sidecar, with no label.
  */
-#include "registry/section.h"
+#include "registry/read/section.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/elf.h"
+#include "binary/tools/libelf.h"
 #include "common/text.h"
 #include "registry/records.h"
 #include "registry/registry.h"

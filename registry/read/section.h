@@ -1,6 +1,6 @@
 /* Finds a registry in an ELF object, shared library or executable, stripped or not. */
-#ifndef SDC_SECTION_H
-#define SDC_SECTION_H
+#ifndef SDC_REGISTRY_READ_SECTION_H
+#define SDC_REGISTRY_READ_SECTION_H
 
 #include "common/report.h"
 

@@ -1,14 +1,14 @@
 /* Compiles a registry's source, so that one reader of binaries serves for every form. */
-#include "registry/source.h"
+#include "registry/read/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/process.h"
 #include "common/scratch.h"
+#include "common/tools/run_program.h"
+#include "registry/read/section.h"
 #include "registry/records.h"
-#include "registry/section.h"
 
 /* The program carries its headers, so that a registry compiles with nothing installed. */
 SDC_EMBED(sdc_host_header, "include/sidecar.h");

@@ -1,6 +1,6 @@
 /* Reading a registry from C source, an ELF file or exported records. Nothing runs. */
-#ifndef SDC_SOURCE_H
-#define SDC_SOURCE_H
+#ifndef SDC_REGISTRY_READ_SOURCE_H
+#define SDC_REGISTRY_READ_SOURCE_H
 
 #include "common/file.h"
 #include "registry/registry.h"

@@ -1,5 +1,5 @@
 /* The records of PKWARE's APPNOTE, section 4.3. */
-#include "verify/diff/directory.h"
+#include "release/zip/central_directory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * A zip's central directory, as it is stored. libarchive reads the members, but it shows neither
  * their names' own bytes, nor their packed sizes, extra fields, comments or order.
  */
-#ifndef SDC_DIFF_DIRECTORY_H
-#define SDC_DIFF_DIRECTORY_H
+#ifndef SDC_RELEASE_ZIP_CENTRAL_DIRECTORY_H
+#define SDC_RELEASE_ZIP_CENTRAL_DIRECTORY_H
 
 #include "common/digest.h"
 #include "common/report.h"

@@ -2,7 +2,7 @@
  * Two zip readers can disagree about one archive, so ours are not interpreted at all: the only
  * container accepted is the one that `pack` would write around the same data.
  */
-#include "verify/container.h"
+#include "release/zip/container.h"
 
 #include <archive_entry.h>
 #include <inttypes.h>
@@ -11,8 +11,8 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "verify/damage.h"
-#include "verify/entries.h"
+#include "release/zip/damage.h"
+#include "release/zip/entries.h"
 
 #define REPACK "use the zip that `pack --release` wrote with this registry"
 

@@ -1,9 +1,9 @@
 /* Holds a zip's own bytes, all that is not its members' data, to what `pack` would write. */
-#ifndef SDC_CONTAINER_H
-#define SDC_CONTAINER_H
+#ifndef SDC_RELEASE_ZIP_CONTAINER_H
+#define SDC_RELEASE_ZIP_CONTAINER_H
 
-#include "release/zip.h"
-#include "verify/runtime/diagnose.h"
+#include "release/zip/layout.h"
+#include "runtime/diagnose.h"
 
 struct sdc_container {
 	const struct sdc_registry *registry;

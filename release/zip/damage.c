@@ -1,5 +1,5 @@
 /* Recognises what servers, CI systems and broken connections make of a download. */
-#include "verify/damage.h"
+#include "release/zip/damage.h"
 
 #include <archive_entry.h>
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 
 #include "common/file.h"
 #include "common/sniff.h"
-#include "verify/reader.h"
+#include "release/zip/reader.h"
 
 #define END_SIZE 22
 #define LONGEST_COMMENT 0xffff

@@ -1,8 +1,8 @@
 /* Says what has become of a download. It only words a refusal, and never decides one. */
-#ifndef SDC_DAMAGE_H
-#define SDC_DAMAGE_H
+#ifndef SDC_RELEASE_ZIP_DAMAGE_H
+#define SDC_RELEASE_ZIP_DAMAGE_H
 
-#include "verify/runtime/diagnose.h"
+#include "runtime/diagnose.h"
 
 /* Why the file is no whole zip, or "". @expected is the size that it should have, or 0. */
 struct sdc_cause sdc_damage_of_zip(int fd, uint64_t size, uint64_t expected);

@@ -5,7 +5,7 @@
  * So each segment of a block is judged first, in integers only, and runs of segments that look like
  * noise are stored untried. Every constant here is part of the format.
  */
-#include "release/deflate.h"
+#include "release/zip/deflate.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The compression profile deflate-1. Its bytes never change: anything better gets a new name. */
-#ifndef SDC_DEFLATE_H
-#define SDC_DEFLATE_H
+#ifndef SDC_RELEASE_ZIP_DEFLATE_H
+#define SDC_RELEASE_ZIP_DEFLATE_H
 
 #include <stdbool.h>
 

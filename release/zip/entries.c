@@ -1,5 +1,5 @@
 /* Finds a registry's files in an archive that `pack` did not write. */
-#include "verify/entries.h"
+#include "release/zip/entries.h"
 
 #include <archive_entry.h>
 #include <stdio.h>
@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "verify/runtime/diagnose.h"
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
+#include "runtime/diagnose.h"
 
 /* No larger entry is held in memory just to say what is wrong with it. */
 #define LARGEST_DIAGNOSED (256 * MIB)

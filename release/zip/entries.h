@@ -1,8 +1,8 @@
 /* Finds a registry's files in any zip or tar archive, by their bytes, whatever else is in it. */
-#ifndef SDC_ENTRIES_H
-#define SDC_ENTRIES_H
+#ifndef SDC_RELEASE_ZIP_ENTRIES_H
+#define SDC_RELEASE_ZIP_ENTRIES_H
 
-#include "verify/members.h"
+#include "release/zip/members.h"
 
 struct sdc_match {
 	bool seen; /* an entry has its name */

@@ -1,11 +1,11 @@
 /* The bytes of the zip container. */
-#include "release/zip.h"
+#include "release/zip/layout.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
-#include "release/deflate.h"
+#include "release/zip/deflate.h"
 
 /* A field that holds one of these says that its value is in a Zip64 record. */
 #define FULL_16 0xffffU

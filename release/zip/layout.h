@@ -2,8 +2,8 @@
  * The bytes of the zip container, as PKWARE's APPNOTE lays them out. `pack` writes them, and
  * `verify --release` requires the very same. Any change here is a new format.
  */
-#ifndef SDC_ZIP_H
-#define SDC_ZIP_H
+#ifndef SDC_RELEASE_ZIP_LAYOUT_H
+#define SDC_RELEASE_ZIP_LAYOUT_H
 
 #include "registry/registry.h"
 

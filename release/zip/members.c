@@ -1,5 +1,5 @@
 /* Inflates members with libarchive, so that every release is read by a parser that is not ours. */
-#include "verify/members.h"
+#include "release/zip/members.h"
 
 #include <stdio.h>
 #include <stdlib.h>

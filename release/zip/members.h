@@ -1,9 +1,9 @@
 /* Inflates the members of an archive whose container is exact, and hashes them. */
-#ifndef SDC_MEMBERS_H
-#define SDC_MEMBERS_H
+#ifndef SDC_RELEASE_ZIP_MEMBERS_H
+#define SDC_RELEASE_ZIP_MEMBERS_H
 
-#include "verify/container.h"
-#include "verify/reader.h"
+#include "release/zip/container.h"
+#include "release/zip/reader.h"
 
 /* What reading a member came to. It is judged apart, so that findings come in a fixed order. */
 struct sdc_member_outcome {

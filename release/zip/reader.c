@@ -1,5 +1,5 @@
 /* libarchive over a part of an open file. */
-#include "verify/reader.h"
+#include "release/zip/reader.h"
 
 #include <stdlib.h>
 #include <string.h>

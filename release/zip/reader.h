@@ -1,6 +1,6 @@
 /* libarchive over a part of an open file. Threads may share the file, each with its own reader. */
-#ifndef SDC_READER_H
-#define SDC_READER_H
+#ifndef SDC_RELEASE_ZIP_READER_H
+#define SDC_RELEASE_ZIP_READER_H
 
 #include <archive.h>
 #include <locale.h>

@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "common/digest.h"
-#include "release/deflate.h"
+#include "release/zip/deflate.h"
 
 #define SAMPLE_SIZE (320 * KIB)
 #define SHORT_SAMPLE_SIZE 300

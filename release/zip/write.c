@@ -2,15 +2,15 @@
  * Writes the zip. Blocks are read and deflated on all cores; then three stages take them in order:
  * one hashes the files, one writes, and one hashes the archive behind the writer.
  */
-#include "pack/archive.h"
+#include "release/zip/write.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "common/pipeline.h"
-#include "release/deflate.h"
-#include "release/zip.h"
+#include "common/tools/pipeline.h"
+#include "release/zip/deflate.h"
+#include "release/zip/layout.h"
 
 #define CHUNKS_IN_BLOCK (SDC_BLOCK / SDC_VERITY_CHUNK)
 

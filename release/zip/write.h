@@ -1,10 +1,10 @@
 /* Writes the zip. */
-#ifndef SDC_PACK_ARCHIVE_H
-#define SDC_PACK_ARCHIVE_H
+#ifndef SDC_RELEASE_ZIP_WRITE_H
+#define SDC_RELEASE_ZIP_WRITE_H
 
-#include "common/output.h"
+#include "common/tools/output.h"
 #include "release/release.h"
-#include "verify/runtime/directory.h"
+#include "runtime/directory.h"
 
 /* Packs the registry's files from @stage, and holds the very bytes that it packs to their pins. */
 enum sidecar_status sdc_archive_write(const struct sdc_directory *stage,

@@ -1,12 +1,12 @@
 /* Writes the smallest shared library that the dynamic linker accepts. */
-#include "verify/runtime/alias.h"
+#include "runtime/linux/alias.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "common/dynamic.h"
+#include "binary/dynamic.h"
 #include "common/file.h"
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
 
 /* The largest page size of any supported machine. */
 #define PAGE 65536

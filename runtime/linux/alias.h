@@ -5,12 +5,12 @@
  * Without one, a copy on the library path would win. A library that has no SONAME is not found by
  * its file's name even when it is loaded, and cuDNN asks for its parts as .so.9.19.0 before .so.9.
  */
-#ifndef SDC_ALIAS_H
-#define SDC_ALIAS_H
+#ifndef SDC_RUNTIME_LINUX_ALIAS_H
+#define SDC_RUNTIME_LINUX_ALIAS_H
 
 #include <elf.h>
 
-#include "verify/runtime/linker.h"
+#include "runtime/linux/linker.h"
 
 #ifdef __aarch64__
 #define SDC_THIS_MACHINE EM_AARCH64

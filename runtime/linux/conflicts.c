@@ -1,16 +1,16 @@
 /* Finds conflicts with what the host, or another package, has loaded. */
-#include "verify/runtime/conflicts.h"
+#include "runtime/linux/conflicts.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "registry/system.h"
-#include "verify/runtime/alias.h"
-#include "verify/runtime/instance.h"
-#include "verify/runtime/lookups.h"
-#include "verify/runtime/reuse.h"
-#include "verify/runtime/unique.h"
+#include "runtime/linux/alias.h"
+#include "runtime/linux/instance.h"
+#include "runtime/linux/lookups.h"
+#include "runtime/linux/reuse.h"
+#include "runtime/linux/unique.h"
 
 /* How many names a shared library is searched for, before it is taken to use one of them. */
 #define MOST_SEARCHES 16

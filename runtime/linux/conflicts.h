@@ -1,9 +1,9 @@
 /* What else in this process would keep a package from running as it did in the probe. */
-#ifndef SDC_CONFLICTS_H
-#define SDC_CONFLICTS_H
+#ifndef SDC_RUNTIME_LINUX_CONFLICTS_H
+#define SDC_RUNTIME_LINUX_CONFLICTS_H
 
-#include "verify/runtime/directory.h"
-#include "verify/runtime/folder.h"
+#include "runtime/directory.h"
+#include "runtime/linux/folder.h"
 
 /*
  * Refuses if the name of @step leads to another library than the plan means. @handle is the step's

@@ -2,8 +2,8 @@
  * This thread's floating-point settings: rounding, precision, traps and flushing to zero. A library
  * that gcc 12 linked with -ffast-math changes them as it loads. fegetenv() would need libm.
  */
-#ifndef SDC_FLOAT_STATE_H
-#define SDC_FLOAT_STATE_H
+#ifndef SDC_RUNTIME_LINUX_FLOAT_STATE_H
+#define SDC_RUNTIME_LINUX_FLOAT_STATE_H
 
 #include <stdint.h>
 

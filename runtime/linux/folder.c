@@ -8,7 +8,7 @@
  * The way back through D proves that the process still has this folder open. Another process that
  * gets the same PID after a kill has not, so the links then lead nowhere rather than to its files.
  */
-#include "verify/runtime/folder.h"
+#include "runtime/linux/folder.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "verify/runtime/proc.h"
+#include "runtime/linux/proc.h"
 
 #define DESCRIPTORS "descriptors"
 #define DESCRIPTORS_AFTER_FORK "descriptors-after-fork"

@@ -3,12 +3,12 @@
  * only to verified bytes, so that dladdr(), $ORIGIN and debuggers work as they do for any library.
  * A library in it is a link to its descriptor: first to the probe's, and then to the host's.
  */
-#ifndef SDC_FOLDER_H
-#define SDC_FOLDER_H
+#ifndef SDC_RUNTIME_LINUX_FOLDER_H
+#define SDC_RUNTIME_LINUX_FOLDER_H
 
-#include "verify/runtime/layout.h"
-#include "verify/runtime/plan.h"
-#include "verify/runtime/private_folder.h"
+#include "runtime/linux/data_placement.h"
+#include "runtime/linux/load_order.h"
+#include "runtime/linux/private_folder.h"
 
 struct sdc_folder {
 	struct sdc_private_folder root;

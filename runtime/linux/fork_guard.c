@@ -1,5 +1,5 @@
 /* libsidecar's lock, and its fork handlers. */
-#include "verify/runtime/fork_guard.h"
+#include "runtime/linux/fork_guard.h"
 
 #include <dlfcn.h>
 #include <link.h>

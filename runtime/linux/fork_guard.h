@@ -3,8 +3,8 @@
  * libsidecar's lock, or is inside the dynamic loader on its behalf: glibc does not wait for that,
  * and the child would find the loader half way through a change.
  */
-#ifndef SDC_FORK_GUARD_H
-#define SDC_FORK_GUARD_H
+#ifndef SDC_RUNTIME_LINUX_FORK_GUARD_H
+#define SDC_RUNTIME_LINUX_FORK_GUARD_H
 
 #include <pthread.h>
 #include <stdbool.h>

@@ -1,12 +1,12 @@
 /* Lists the host's global scope, and reads its members' symbols when they are first needed. */
-#include "verify/runtime/scope.h"
+#include "runtime/linux/host_scope.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/file.h"
 #include "registry/system.h"
-#include "verify/runtime/alias.h"
+#include "runtime/linux/alias.h"
 
 /* glibc does not tell whether a library is global, so this many of its symbols are looked up. */
 #define MOST_SAMPLES 64

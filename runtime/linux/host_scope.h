@@ -2,12 +2,12 @@
  * The host's global scope: its program, and the libraries that it links to or has loaded with
  * RTLD_GLOBAL. The dynamic linker looks there first for every symbol that a package's library uses.
  */
-#ifndef SDC_SCOPE_H
-#define SDC_SCOPE_H
+#ifndef SDC_RUNTIME_LINUX_HOST_SCOPE_H
+#define SDC_RUNTIME_LINUX_HOST_SCOPE_H
 
-#include "common/dynsym.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/search.h"
+#include "binary/dynsym.h"
+#include "runtime/linux/linker.h"
+#include "runtime/linux/search.h"
 
 struct sdc_scope_member {
 	char *name; /* under which it was loaded; "" for this process's program */

@@ -1,5 +1,5 @@
 /* The list of loaded packages. Its lock is never held across a call to the dynamic loader. */
-#include "verify/runtime/instance.h"
+#include "runtime/linux/instance.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "verify/runtime/fork_guard.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
+#include "runtime/linux/fork_guard.h"
+#include "runtime/linux/linker.h"
 
 static struct sdc_instance *instances;
 static pthread_once_t once = PTHREAD_ONCE_INIT;

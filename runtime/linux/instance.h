@@ -3,10 +3,10 @@
  * any library that was loaded from them stays, which may be longer than the package is open:
  * dlclose() does not unload every library, and another package may share one.
  */
-#ifndef SDC_INSTANCE_H
-#define SDC_INSTANCE_H
+#ifndef SDC_RUNTIME_LINUX_INSTANCE_H
+#define SDC_RUNTIME_LINUX_INSTANCE_H
 
-#include "verify/runtime/folder.h"
+#include "runtime/linux/folder.h"
 
 /* A library or an alias. */
 struct sdc_entry {

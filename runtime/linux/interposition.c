@@ -1,5 +1,5 @@
 /* Follows each call to a function of the package as the dynamic linker would bind it. */
-#include "verify/runtime/interposition.h"
+#include "runtime/linux/interposition.h"
 
 #include <gnu/lib-names.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 
 #include "common/file.h"
 #include "registry/system.h"
-#include "verify/runtime/scope.h"
+#include "runtime/linux/host_scope.h"
 
 struct check {
 	const struct sdc_contents *contents;

@@ -1,8 +1,8 @@
 /* Makes sure that the package's calls go to the same functions in the host as in the probe. */
-#ifndef SDC_INTERPOSITION_H
-#define SDC_INTERPOSITION_H
+#ifndef SDC_RUNTIME_LINUX_INTERPOSITION_H
+#define SDC_RUNTIME_LINUX_INTERPOSITION_H
 
-#include "verify/runtime/plan.h"
+#include "runtime/linux/load_order.h"
 
 /*
  * Refuses a package if a symbol of the host's would be used in the place of one of its own.

@@ -1,5 +1,5 @@
 /* What the host and the probe both ask of the dynamic linker. */
-#include "verify/runtime/linker.h"
+#include "runtime/linux/linker.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "verify/runtime/float_state.h"
-#include "verify/runtime/fork_guard.h"
-#include "verify/runtime/proc.h"
+#include "runtime/linux/float_state.h"
+#include "runtime/linux/fork_guard.h"
+#include "runtime/linux/proc.h"
 
 /* The first call gives the message, and the second frees it. */
 static void forget_error(void)

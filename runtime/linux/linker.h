@@ -1,6 +1,6 @@
 /* What the host and the probe both ask of the dynamic linker. */
-#ifndef SDC_LINKER_H
-#define SDC_LINKER_H
+#ifndef SDC_RUNTIME_LINUX_LINKER_H
+#define SDC_RUNTIME_LINUX_LINKER_H
 
 #include <limits.h>
 #include <link.h>

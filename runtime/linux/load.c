@@ -1,5 +1,5 @@
 /* Takes the plan's steps in this process. */
-#include "verify/runtime/resident.h"
+#include "runtime/linux/load.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -8,14 +8,14 @@
 #include <unistd.h>
 
 #include "registry/system.h"
-#include "verify/runtime/alias.h"
-#include "verify/runtime/conflicts.h"
-#include "verify/runtime/fork_guard.h"
-#include "verify/runtime/interposition.h"
-#include "verify/runtime/load_error.h"
-#include "verify/runtime/lookups.h"
-#include "verify/runtime/reuse.h"
-#include "verify/runtime/valgrind.h"
+#include "runtime/linux/alias.h"
+#include "runtime/linux/conflicts.h"
+#include "runtime/linux/fork_guard.h"
+#include "runtime/linux/interposition.h"
+#include "runtime/linux/load_error.h"
+#include "runtime/linux/lookups.h"
+#include "runtime/linux/reuse.h"
+#include "runtime/linux/valgrind.h"
 
 struct loader {
 	struct sdc_resident *resident;

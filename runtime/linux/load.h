@@ -1,10 +1,10 @@
 /* Loads a package that has passed its trial into this process. */
-#ifndef SDC_RESIDENT_H
-#define SDC_RESIDENT_H
+#ifndef SDC_RUNTIME_LINUX_LOAD_H
+#define SDC_RUNTIME_LINUX_LOAD_H
 
-#include "verify/runtime/instance.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/startup.h"
+#include "runtime/linux/instance.h"
+#include "runtime/linux/linker.h"
+#include "runtime/startup.h"
 
 /* Start it as { 0 }, and unload it in every case. */
 struct sdc_resident {

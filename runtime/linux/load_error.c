@@ -1,11 +1,11 @@
 /* The words matched here are those of glibc's elf/dl-*.c. */
-#include "verify/runtime/load_error.h"
+#include "runtime/linux/load_error.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
-#include "common/dynsym.h"
+#include "binary/dynsym.h"
 #include "common/file.h"
 
 #define UNDEFINED "undefined symbol: "

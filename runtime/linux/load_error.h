@@ -1,9 +1,9 @@
 /* Tells from the dynamic linker's words why a library was not loaded, and whose fault that is. */
-#ifndef SDC_LOAD_ERROR_H
-#define SDC_LOAD_ERROR_H
+#ifndef SDC_RUNTIME_LINUX_LOAD_ERROR_H
+#define SDC_RUNTIME_LINUX_LOAD_ERROR_H
 
-#include "verify/runtime/folder.h"
-#include "verify/runtime/linker.h"
+#include "runtime/linux/folder.h"
+#include "runtime/linux/linker.h"
 
 enum sdc_load_place { SDC_IN_PLAIN_PROBE, SDC_IN_HOSTED_PROBE, SDC_IN_HOST };
 

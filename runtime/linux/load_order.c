@@ -1,13 +1,13 @@
 /* Works out the order of loading, from the verified bytes. */
-#include "verify/runtime/plan.h"
+#include "runtime/linux/load_order.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "binary/targets.h"
 #include "common/file.h"
 #include "registry/system.h"
-#include "registry/targets.h"
-#include "verify/runtime/needs.h"
+#include "runtime/needs.h"
 
 #define MAX_DEPTH 32
 

@@ -1,11 +1,11 @@
 /* Reads a library's imports and strings. A name that it puts together at run time does not show. */
-#include "verify/runtime/lookups.h"
+#include "runtime/linux/lookups.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "common/dynsym.h"
+#include "binary/dynsym.h"
 
 static bool imports(int fd, const char *function)
 {

@@ -1,6 +1,6 @@
 /* What a library may look for while it runs, as far as its imports and strings show. */
-#ifndef SDC_LOOKUPS_H
-#define SDC_LOOKUPS_H
+#ifndef SDC_RUNTIME_LINUX_LOOKUPS_H
+#define SDC_RUNTIME_LINUX_LOOKUPS_H
 
 #include <stdbool.h>
 

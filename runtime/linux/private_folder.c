@@ -1,5 +1,5 @@
 /* Makes and removes private temporary folders. */
-#include "verify/runtime/private_folder.h"
+#include "runtime/linux/private_folder.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/scratch.h"
-#include "verify/runtime/fork_guard.h"
+#include "runtime/linux/fork_guard.h"
 
 #define RANDOM_PART "XXXXXX"
 #define MOST_TRIES 16

@@ -3,8 +3,8 @@
  * process or a fork of it has its descriptor. One that is not locked was left by a process that was
  * killed, and is removed when the next is made.
  */
-#ifndef SDC_PRIVATE_FOLDER_H
-#define SDC_PRIVATE_FOLDER_H
+#ifndef SDC_RUNTIME_LINUX_PRIVATE_FOLDER_H
+#define SDC_RUNTIME_LINUX_PRIVATE_FOLDER_H
 
 #include <limits.h>
 #include <stdbool.h>

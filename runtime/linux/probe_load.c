@@ -1,11 +1,11 @@
 /* Takes the plan's steps in a probe. */
-#include "verify/runtime/probe_load.h"
+#include "runtime/linux/probe_load.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/file.h"
-#include "verify/runtime/load_error.h"
+#include "runtime/linux/load_error.h"
 
 static struct sdc_message request_for(enum sdc_message_type type, const struct sdc_trials *trials,
 	const struct sdc_file *file, const char *name)

@@ -1,5 +1,5 @@
 /* This process as /proc shows it. */
-#include "verify/runtime/proc.h"
+#include "runtime/linux/proc.h"
 
 #include <stdint.h>
 #include <stdio.h>

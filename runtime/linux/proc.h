@@ -2,8 +2,8 @@
  * This process as /proc shows it. Once the main thread has exited, /proc/self shows neither
  * descriptors nor mappings, and only /proc/thread-self does.
  */
-#ifndef SDC_PROC_H
-#define SDC_PROC_H
+#ifndef SDC_RUNTIME_LINUX_PROC_H
+#define SDC_RUNTIME_LINUX_PROC_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,11 +1,11 @@
 /* Finds libraries that are loaded already: by another package, or by the host itself. */
-#include "verify/runtime/reuse.h"
+#include "runtime/linux/reuse.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "verify/runtime/alias.h"
-#include "verify/runtime/instance.h"
+#include "runtime/linux/alias.h"
+#include "runtime/linux/instance.h"
 
 static void *find_in_packages(const struct sdc_file *library, int *fd)
 {

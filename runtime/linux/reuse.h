@@ -1,8 +1,8 @@
 /* Finds the libraries of a package whose very bytes this process has loaded already. */
-#ifndef SDC_REUSE_H
-#define SDC_REUSE_H
+#ifndef SDC_RUNTIME_LINUX_REUSE_H
+#define SDC_RUNTIME_LINUX_REUSE_H
 
-#include "verify/runtime/directory.h"
+#include "runtime/directory.h"
 
 /*
  * Gives a new handle for @library and a new descriptor for its file; or NULL and -1. @name is one

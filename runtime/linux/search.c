@@ -1,5 +1,5 @@
 /* The order of the search is that of ld.so(8). */
-#include "verify/runtime/search.h"
+#include "runtime/linux/search.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "verify/runtime/alias.h"
-#include "verify/runtime/linker.h"
+#include "runtime/linux/alias.h"
+#include "runtime/linux/linker.h"
 
 struct query {
 	const struct sdc_outside *outside;

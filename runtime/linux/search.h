@@ -1,10 +1,10 @@
 /* Finds a library from outside the package where the host's dynamic linker would. */
-#ifndef SDC_SEARCH_H
-#define SDC_SEARCH_H
+#ifndef SDC_RUNTIME_LINUX_SEARCH_H
+#define SDC_RUNTIME_LINUX_SEARCH_H
 
 #include <limits.h>
 
-#include "common/dynamic.h"
+#include "binary/dynamic.h"
 
 /* Where libraries from outside the package come from. */
 struct sdc_outside {

@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "verify/runtime/arguments.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
+#include "runtime/arguments.h"
+#include "runtime/linux/linker.h"
 
 SDC_EMBED(sdc_probe_library_bytes, SDC_PROBE_LIBRARY);
 

@@ -1,11 +1,11 @@
 /* Finds the GNU-unique symbols that two libraries would share. */
-#include "verify/runtime/unique.h"
+#include "runtime/linux/unique.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <stdio.h>
 
-#include "common/dynsym.h"
+#include "binary/dynsym.h"
 
 /* Every C++ library has some of the standard library's statics, which are meant to be shared. */
 static bool is_unique(const struct sdc_symbol *symbol)

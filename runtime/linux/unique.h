@@ -1,6 +1,6 @@
 /* GNU-unique symbols, which the dynamic linker shares between all the libraries of a process. */
-#ifndef SDC_UNIQUE_H
-#define SDC_UNIQUE_H
+#ifndef SDC_RUNTIME_LINUX_UNIQUE_H
+#define SDC_RUNTIME_LINUX_UNIQUE_H
 
 #include <sidecar.h>
 

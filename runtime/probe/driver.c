@@ -4,9 +4,9 @@
 
 #include "common/text.h"
 #include "registry/system.h"
-#include "verify/runtime/cuda.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/probe/probe.h"
+#include "runtime/cuda.h"
+#include "runtime/linux/linker.h"
+#include "runtime/probe/probe.h"
 
 enum { ERROR_NO_DEVICE = 100 };
 

@@ -3,13 +3,13 @@
  * host is unharmed. libsidecar carries it as a small program, and as a library for a host that is
  * its own probe.
  */
-#ifndef SDC_PROBE_PROGRAM_H
-#define SDC_PROBE_PROGRAM_H
+#ifndef SDC_RUNTIME_PROBE_PROBE_H
+#define SDC_RUNTIME_PROBE_PROBE_H
 
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "verify/runtime/protocol.h"
+#include "runtime/protocol.h"
 
 /* Makes @answer a failure. The host adds the file's name. */
 #define sdc_refuse(answer, refusal, ...) \

@@ -8,11 +8,11 @@
 
 #include <sidecar_test.h>
 
-#include "common/elf_image.h"
+#include "binary/elf_image.h"
 #include "common/util.h"
-#include "verify/runtime/linker.h"
-#include "verify/runtime/probe/probe.h"
-#include "verify/runtime/sealed.h"
+#include "os/linux/sealed.h"
+#include "runtime/linux/linker.h"
+#include "runtime/probe/probe.h"
 
 #define BUFFER_SIZE (SIDECAR_TEST_ROOM * sizeof(double))
 #define GUARD_SIZE 65536

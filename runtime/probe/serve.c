@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/util.h"
-#include "verify/runtime/probe/probe.h"
+#include "runtime/probe/probe.h"
 
 static int host_socket, received_fd;
 

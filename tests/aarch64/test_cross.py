@@ -3,7 +3,7 @@
 import shlex
 import shutil
 
-import test_pack
+from pack import test_pack
 from support import BACKEND_ROWS, BUILD, FIXTURES, ROOT, flip, sha256
 
 ARM, SYSROOT = BUILD / "aarch64", BUILD / "aarch64-root"

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from fixtures.device_code import EXIT, EXIT_IF, TRAP, TRAPS, cubin, entry, linkable, module, ptx
 from support import CC, ROOT, SIDECAR
-from test_contract_script import READABLE
+from verify.test_contract_script import READABLE
 
 PACKAGE = ROOT / "tests/fuzz/package.c"
 FILES = {"a.txt": b"hello\n" * 40, "b/é": b"", "c": b"x"}

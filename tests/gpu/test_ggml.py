@@ -10,7 +10,7 @@ from pathlib import Path
 from example import show
 from installed import EXAMPLES, Installed
 from support import MIB, NVCC, flip
-from test_docs import blocks
+from project.test_docs import blocks
 
 # Stands in the backend's place, and has no device.
 WRONG = "void *ggml_backend_init(void) { return 0; }"

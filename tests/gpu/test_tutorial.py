@@ -1,6 +1,6 @@
 """The tutorial's commands, as they stand in it, on a real GPU."""
 
-import test_docs
+from project import test_docs
 from example import show
 
 

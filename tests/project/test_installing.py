@@ -55,7 +55,7 @@ class Archives(Installed):
             if (BUILD / folder).exists():
                 shutil.copytree(BUILD / folder, build / folder, symlinks=True)
         version = self.must("sidecar", "--version").split()[1]
-        return self.must(f"release/packaging/{name}.sh", cwd=ROOT, env={
+        return self.must(f"packaging/{name}.sh", cwd=ROOT, env={
             "BUILD": str(build), "VERSION": version, "SONAME": "libsidecar.so.0",
             "CC": " ".join(CC)}).split()
 

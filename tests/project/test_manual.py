@@ -5,7 +5,7 @@ import sys
 
 from support import BUILD, CC, EXIT_CODES, ROOT, SIDECAR, Project, needs
 
-COMPLETIONS = ROOT / "release/packaging/completions"
+COMPLETIONS = ROOT / "packaging/completions"
 
 
 def read(name):

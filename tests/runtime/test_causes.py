@@ -3,9 +3,9 @@
 import subprocess
 
 from support import BACKEND_ROWS, SIDECAR, plain_build_only
-from test_folder import WithFolder
-from test_loading import CALLS_DEPENDENCY
-from test_runtime import PROBE, Hosted
+from runtime.test_folder import WithFolder
+from runtime.test_loading import CALLS_DEPENDENCY
+from runtime.test_runtime import PROBE, Hosted
 
 
 class Gpu(Hosted):

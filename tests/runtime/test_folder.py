@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from support import BACKEND_ROWS, FIXTURES, MIB, SANITIZED, Project, forks, needs, plain_build_only
-from test_loading import CALLS_DEPENDENCY, TELL
+from runtime.test_loading import CALLS_DEPENDENCY, TELL
 
 MODES = [[], ["in-place"]]
 

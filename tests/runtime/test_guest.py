@@ -5,8 +5,8 @@ import threading
 from pathlib import Path
 
 from support import BACKEND_ROWS, CC, FIXTURES, SIDECAR, UNDER_TSAN, forks, plain_build_only
-from test_folder import WithFolder
-from test_loading import CALLS_DEPENDENCY
+from runtime.test_folder import WithFolder
+from runtime.test_loading import CALLS_DEPENDENCY
 
 
 class Busy(WithFolder):

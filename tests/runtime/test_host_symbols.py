@@ -3,8 +3,8 @@
 import sys
 
 from support import BACKEND_ROWS, BUILD, FIXTURES, SANITIZED, Project, plain_build_only
-from test_loading import CALLS_DEPENDENCY, TELL
-from test_runtime import HOST, PROBE, Hosted
+from runtime.test_loading import CALLS_DEPENDENCY, TELL
+from runtime.test_runtime import HOST, PROBE, Hosted
 
 ALLOWED = ['SIDECAR_HOST_SYMBOL("dependency_*")']
 

@@ -4,7 +4,7 @@ import re
 import shutil
 
 from support import BACKEND_ROWS, FIXTURES, needs, plain_build_only
-from test_runtime import HOST, PROBE, Hosted
+from runtime.test_runtime import HOST, PROBE, Hosted
 
 CALLS_DEPENDENCY = "-DANSWER=dependency_answer()"
 TELL = {"FAULT": "tells"}

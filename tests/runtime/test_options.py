@@ -4,7 +4,7 @@ import os
 import shutil
 
 from support import BACKEND_ROWS, BUILD, flip, forks
-from test_runtime import HOST, PROBE, Hosted
+from runtime.test_runtime import HOST, PROBE, Hosted
 
 FAILS = {"FAULT": "just-outside"}
 

@@ -3,8 +3,8 @@
 import shutil
 
 from support import FIXTURES
-from test_loading import CALLS_DEPENDENCY, TELL
-from test_runtime import Hosted
+from runtime.test_loading import CALLS_DEPENDENCY, TELL
+from runtime.test_runtime import Hosted
 
 NEEDS = ['SIDECAR_NEEDS("libv.so.1")']
 

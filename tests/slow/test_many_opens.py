@@ -1,6 +1,6 @@
 """Nothing hangs or piles up in a host that runs for long."""
 
-import test_guest
+from runtime import test_guest
 
 
 class ManyOpens(test_guest.Busy):

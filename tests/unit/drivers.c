@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "registry/targets.h"
+#include "binary/targets.h"
 
 static void ptx_needs_its_own_release(void **state)
 {

@@ -1,5 +1,5 @@
 /* JSON that cJSON alone would let through, and JSON that must not be refused. */
-#include "common/json.h"
+#include "common/tools/json.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The rules for names, targets, text and ranks. */
 #include <string.h>
 
+#include "binary/targets.h"
 #include "common/text.h"
 #include "registry/names.h"
-#include "registry/targets.h"
 #include "tests/unit/unit.h"
 
 TEST(good_names)

@@ -1,5 +1,5 @@
 /* Where Zip64 begins, and its bytes, without archives of that size. The offsets are APPNOTE's. */
-#include "release/zip.h"
+#include "release/zip/layout.h"
 #include "tests/unit/unit.h"
 
 #define FULL 0xffffffffU

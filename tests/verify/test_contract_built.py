@@ -1,7 +1,7 @@
 """sidecar contract with a registry, a built library or both."""
 
 from support import BACKEND_ROWS, FIXTURES, NVCC, flip, needs
-from test_contract import Backends
+from verify.test_contract import Backends
 
 REGISTRY = "--registry", "registry.c"
 LIBRARY = "--library", "stage/libb.so"

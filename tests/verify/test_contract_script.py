@@ -3,7 +3,7 @@
 import re
 
 from support import needs
-from test_contract import NVCC_LINE, SCRIPT, Backends
+from verify.test_contract import NVCC_LINE, SCRIPT, Backends
 
 LINK = ' -shared b.cu -o "$1/libb.so"\n'
 ALL = "sm_75 sm_80 sm_90 sm_100f sm_120 compute_120"

@@ -5,8 +5,8 @@
 
 #include "common/file.h"
 #include "registry/system.h"
+#include "runtime/needs.h"
 #include "verify/audit/rules.h"
-#include "verify/runtime/needs.h"
 
 /* A file is copied to memory to be read, so one that is larger must show what it is by its name. */
 #define MAX_UNNAMED (256 * MIB)

@@ -1,8 +1,8 @@
 /* Holds a package's binaries to what its registry declares, without running them. */
-#ifndef SDC_AUDIT_H
-#define SDC_AUDIT_H
+#ifndef SDC_VERIFY_AUDIT_AUDIT_H
+#define SDC_VERIFY_AUDIT_AUDIT_H
 
-#include "verify/runtime/contents.h"
+#include "runtime/sealed_copies.h"
 
 /*
  * Reports all that it finds. It only reads contents->libraries, so those need not be sealed or in

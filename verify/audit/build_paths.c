@@ -1,11 +1,11 @@
 /* Finds nvcc's temporary names and the build's own paths among a binary's strings. */
-#include "verify/audit/leaks.h"
+#include "verify/audit/build_paths.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/elf.h"
+#include "binary/tools/libelf.h"
 #include "common/file.h"
 
 #define WINDOW (256 * KIB)

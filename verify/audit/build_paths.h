@@ -1,8 +1,8 @@
 /*
  * Traces of one particular build in a binary, which keep another build from giving the same bytes.
  */
-#ifndef SDC_LEAKS_H
-#define SDC_LEAKS_H
+#ifndef SDC_VERIFY_AUDIT_BUILD_PATHS_H
+#define SDC_VERIFY_AUDIT_BUILD_PATHS_H
 
 #include "common/util.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "verify/audit/coverage.h"
+#include "binary/cuda/coverage.h"
 
 struct judge {
 	struct sdc_auditor *auditor;

@@ -1,6 +1,6 @@
 /* One run of the audit, and its two sets of rules. */
-#ifndef SDC_RULES_H
-#define SDC_RULES_H
+#ifndef SDC_VERIFY_AUDIT_RULES_H
+#define SDC_VERIFY_AUDIT_RULES_H
 
 #include "registry/rows.h"
 #include "verify/audit/survey.h"

@@ -1,11 +1,11 @@
 /* What some files really hold and need: the facts behind inspect, init and the audit. */
-#ifndef SDC_SURVEY_H
-#define SDC_SURVEY_H
+#ifndef SDC_VERIFY_AUDIT_SURVEY_H
+#define SDC_VERIFY_AUDIT_SURVEY_H
 
-#include "common/dynamic.h"
-#include "verify/audit/code.h"
-#include "verify/audit/leaks.h"
-#include "verify/audit/symbols.h"
+#include "binary/cuda/code.h"
+#include "binary/dynamic.h"
+#include "binary/tools/symbols.h"
+#include "verify/audit/build_paths.h"
 
 enum { SDC_WANT_CODE = 1, SDC_WANT_LEAKS = 2 };
 

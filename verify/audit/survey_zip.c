@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/json.h"
+#include "common/tools/json.h"
+#include "os/linux/sealed.h"
 #include "release/manifest.h"
-#include "verify/reader.h"
-#include "verify/runtime/sealed.h"
+#include "release/zip/reader.h"
 
 #define MAX_BINARY ((uint64_t)4 << 30)
 #define CHUNK (256 * KIB)

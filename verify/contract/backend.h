@@ -1,9 +1,9 @@
 /* One backend: where its manifest is, and what the checks have learnt of it so far. */
-#ifndef SDC_BACKEND_H
-#define SDC_BACKEND_H
+#ifndef SDC_VERIFY_CONTRACT_BACKEND_H
+#define SDC_VERIFY_CONTRACT_BACKEND_H
 
 #include "common/file.h"
-#include "common/json.h"
+#include "common/tools/json.h"
 #include "verify/contract/build.h"
 
 #define SDC_BACKEND_ENDING ".backend.json"

@@ -1,9 +1,9 @@
 /* What a build script's commands tell of the library that they make. */
-#ifndef SDC_BUILD_H
-#define SDC_BUILD_H
+#ifndef SDC_VERIFY_CONTRACT_BUILD_H
+#define SDC_VERIFY_CONTRACT_BUILD_H
 
 #include "verify/contract/sets.h"
-#include "verify/contract/variables.h"
+#include "verify/contract/shell/variables.h"
 
 struct sdc_build {
 	const char *output; /* given: the file name to look for, or NULL */

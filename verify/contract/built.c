@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "verify/audit/coverage.h"
-#include "verify/audit/symbols.h"
+#include "binary/cuda/coverage.h"
+#include "binary/tools/symbols.h"
 
 struct package {
 	const char *path; /* of the registry */

@@ -1,8 +1,8 @@
 /*
  * Holds built libraries and a registry to the backends' manifests and scripts, and to each other.
  */
-#ifndef SDC_BUILT_H
-#define SDC_BUILT_H
+#ifndef SDC_VERIFY_CONTRACT_BUILT_H
+#define SDC_VERIFY_CONTRACT_BUILT_H
 
 #include "verify/contract/contract.h"
 

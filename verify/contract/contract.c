@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "verify/contract/built.h"
-#include "verify/contract/script.h"
+#include "verify/contract/shell/script.h"
 
 static void check_targets(
 	const struct sdc_backend *backend, const char *script, struct sdc_report *report)

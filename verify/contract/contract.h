@@ -1,8 +1,8 @@
 /* Holds each NAME.backend.json in a folder to its sources and its build script. Nothing is run. */
-#ifndef SDC_CONTRACT_H
-#define SDC_CONTRACT_H
+#ifndef SDC_VERIFY_CONTRACT_CONTRACT_H
+#define SDC_VERIFY_CONTRACT_CONTRACT_H
 
-#include "registry/source.h"
+#include "registry/read/source.h"
 #include "verify/contract/backend.h"
 
 struct sdc_contract_request {

@@ -1,8 +1,8 @@
 /* Sets of targets, and of words. */
-#ifndef SDC_SETS_H
-#define SDC_SETS_H
+#ifndef SDC_VERIFY_CONTRACT_SETS_H
+#define SDC_VERIFY_CONTRACT_SETS_H
 
-#include "registry/targets.h"
+#include "binary/targets.h"
 
 bool sdc_targets_hold(const struct sdc_targets *targets, struct sdc_target target);
 

@@ -1,6 +1,6 @@
 /* Says why two zips differ. */
-#ifndef SDC_DIFF_H
-#define SDC_DIFF_H
+#ifndef SDC_VERIFY_DIFF_DIFF_H
+#define SDC_VERIFY_DIFF_DIFF_H
 
 #include "common/report.h"
 

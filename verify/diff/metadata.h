@@ -1,9 +1,9 @@
 /* Puts into words how two entries differ, apart from their contents. */
-#ifndef SDC_METADATA_H
-#define SDC_METADATA_H
+#ifndef SDC_VERIFY_DIFF_METADATA_H
+#define SDC_VERIFY_DIFF_METADATA_H
 
 #include "common/text.h"
-#include "verify/diff/directory.h"
+#include "release/zip/central_directory.h"
 
 /* Each appends to @how, and appends nothing where there is no such difference. */
 void sdc_describe_compression(

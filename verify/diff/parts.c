@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/elf.h"
+#include "binary/cuda/code.h"
+#include "binary/tools/libelf.h"
 #include "common/text.h"
-#include "verify/audit/code.h"
 
 /* Returns 0 or an errno value. A @part at @offset UINT64_MAX has no bytes in the file. */
 static int add(

@@ -1,6 +1,6 @@
 /* The sections and CUDA targets of a library, each reduced to a digest that can be compared. */
-#ifndef SDC_PARTS_H
-#define SDC_PARTS_H
+#ifndef SDC_VERIFY_DIFF_PARTS_H
+#define SDC_VERIFY_DIFF_PARTS_H
 
 #include "common/digest.h"
 #include "verify/diff/diff.h"

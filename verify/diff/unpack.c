@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "common/scratch.h"
+#include "release/zip/reader.h"
 #include "verify/diff/parts.h"
-#include "verify/reader.h"
 
 #define ENCRYPTED 1
 

@@ -1,8 +1,8 @@
 /* Streams the members of any zip through libarchive. */
-#ifndef SDC_UNPACK_H
-#define SDC_UNPACK_H
+#ifndef SDC_VERIFY_DIFF_UNPACK_H
+#define SDC_VERIFY_DIFF_UNPACK_H
 
-#include "verify/diff/directory.h"
+#include "release/zip/central_directory.h"
 
 /* Sets each entry's digests and @readable, and reports those that cannot be read. */
 enum sidecar_status sdc_archive_hash(struct sdc_archive *archive, struct sdc_report *report);

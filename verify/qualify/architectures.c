@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "release/receipt.h"
+#include "verify/qualify/receipt.h"
 
 struct sdc_architecture sdc_architecture_of(unsigned capability)
 {

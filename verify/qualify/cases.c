@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "common/workers.h"
+#include "runtime/probe_client.h"
 #include "verify/qualify/runner.h"
-#include "verify/runtime/talk.h"
 
 struct cases {
 	const struct sdc_shard *shard;

@@ -8,11 +8,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/output.h"
+#include "binary/targets.h"
+#include "common/tools/output.h"
 #include "common/workers.h"
 #include "registry/system.h"
-#include "registry/targets.h"
-#include "verify/census.h"
+#include "verify/gpus.h"
 
 static bool is_chosen(const struct sdc_job_request *request, const struct sdc_shard *shard)
 {

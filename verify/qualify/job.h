@@ -3,8 +3,8 @@
  * as soon as it is known, as a receipt of that one test, so a run can be resumed, spread and
  * merged.
  */
-#ifndef SDC_JOB_H
-#define SDC_JOB_H
+#ifndef SDC_VERIFY_QUALIFY_JOB_H
+#define SDC_VERIFY_QUALIFY_JOB_H
 
 #include "verify/qualify/policy.h"
 #include "verify/qualify/runner.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "release/fields.h"
+#include "common/tools/json_fields.h"
 
 #define MAX_DAYS 36500
 

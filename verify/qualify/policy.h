@@ -1,6 +1,6 @@
 /* A policy: what a package's receipts must show. */
-#ifndef SDC_POLICY_H
-#define SDC_POLICY_H
+#ifndef SDC_VERIFY_QUALIFY_POLICY_H
+#define SDC_VERIFY_QUALIFY_POLICY_H
 
 #include "release/signature.h"
 #include "verify/qualify/scope.h"

@@ -4,8 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "registry/targets.h"
-#include "release/fields.h"
+#include "binary/targets.h"
+#include "common/tools/json_fields.h"
 #include "verify/qualify/policy.h"
 
 #define AGAIN "run `sidecar qualify` again"

@@ -1,5 +1,5 @@
 /* Writes and reads a receipt: an in-toto Statement v1 with a predicate of our own. */
-#include "release/receipt.h"
+#include "verify/qualify/receipt.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "release/fields.h"
+#include "common/tools/json_fields.h"
 
 #define STATEMENT_TYPE "https://in-toto.io/Statement/v1"
 #define PREDICATE_TYPE "urn:sidecar:receipt:v1"

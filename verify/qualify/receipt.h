@@ -1,6 +1,6 @@
 /* A receipt: which tests these bytes passed on one GPU architecture. See docs/formats.md. */
-#ifndef SDC_RECEIPT_H
-#define SDC_RECEIPT_H
+#ifndef SDC_VERIFY_QUALIFY_RECEIPT_H
+#define SDC_VERIFY_QUALIFY_RECEIPT_H
 
 #include "common/file.h"
 #include "registry/rows.h"

@@ -1,11 +1,11 @@
 /* Runs one shard on the package's verified bytes. */
-#ifndef SDC_RUNNER_H
-#define SDC_RUNNER_H
+#ifndef SDC_VERIFY_QUALIFY_RUNNER_H
+#define SDC_VERIFY_QUALIFY_RUNNER_H
 
 #include <signal.h>
 
+#include "runtime/startup.h"
 #include "verify/qualify/scope.h"
-#include "verify/runtime/startup.h"
 
 struct sdc_runner {
 	const struct sdc_scope *scope;

@@ -1,6 +1,6 @@
 /* What there is to qualify, as it stands now: the package's files, the sources and the shards. */
-#ifndef SDC_SCOPE_H
-#define SDC_SCOPE_H
+#ifndef SDC_VERIFY_QUALIFY_SCOPE_H
+#define SDC_VERIFY_QUALIFY_SCOPE_H
 
 #include "verify/qualify/tree.h"
 

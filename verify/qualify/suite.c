@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/tools/json_fields.h"
 #include "registry/rows.h"
-#include "release/fields.h"
 
 #define MAX_TIMEOUT (7 * 86400)
 

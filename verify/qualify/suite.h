@@ -1,9 +1,9 @@
 /* The suite: the source paths that a receipt is bound to, and the project's own test commands. */
-#ifndef SDC_SUITE_H
-#define SDC_SUITE_H
+#ifndef SDC_VERIFY_QUALIFY_SUITE_H
+#define SDC_VERIFY_QUALIFY_SUITE_H
 
 #include "common/file.h"
-#include "common/json.h"
+#include "common/tools/json.h"
 
 #define SDC_DEFAULT_SUITE "qualify.json"
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/process.h"
+#include "common/tools/run_program.h"
 
 #define GIT(folder, ...) \
 	((const char *const[]){ "git", "--no-optional-locks", "--literal-pathspecs", "-C", folder, \

@@ -1,8 +1,8 @@
 /* The source tree: its commit, whether it is dirty, and the fingerprints of paths in it. */
-#ifndef SDC_TREE_H
-#define SDC_TREE_H
+#ifndef SDC_VERIFY_QUALIFY_TREE_H
+#define SDC_VERIFY_QUALIFY_TREE_H
 
-#include "release/receipt.h"
+#include "verify/qualify/receipt.h"
 #include "verify/qualify/suite.h"
 
 #define SDC_DEFAULT_WORK "qualify-work"

@@ -1,5 +1,5 @@
 /* The probe as a library, which sidecar_serve_probe() loads. */
-#include "verify/runtime/probe/probe.h"
+#include "runtime/probe/probe.h"
 
 __attribute__((visibility("default"))) void sdc_probe_serve_in_host(void);
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "verify/runtime/alias.h"
-#include "verify/runtime/probe/probe.h"
-#include "verify/runtime/proc.h"
+#include "runtime/linux/alias.h"
+#include "runtime/linux/proc.h"
+#include "runtime/probe/probe.h"
 
 static struct kept {
 	uint64_t index;

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "verify/runtime/probe/probe.h"
+#include "runtime/probe/probe.h"
 
 /* It takes the place of glibc's, so that a library is seen even if the package closes it again. */
 __attribute__((visibility("default"))) int dlclose(void *handle)

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/dynamic.h"
+#include "binary/dynamic.h"
 #include "common/file.h"
-#include "verify/runtime/probe/probe.h"
+#include "runtime/probe/probe.h"
 
 static struct watched {
 	struct watched *next;

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "verify/runtime/probe/probe.h"
+#include "runtime/probe/probe.h"
 
 /* A process that is stuck inside the driver may not die even of SIGKILL. */
 #define REAP_TIMEOUT_MS 3000

@@ -1,6 +1,6 @@
 /* Device code: fatbins, cubins and PTX, bare or in a library or static archive. */
+#include "binary/cuda/coverage.h"
 #include "tests/fuzz/fuzz.h"
-#include "verify/audit/coverage.h"
 #include "verify/audit/survey.h"
 
 static void require_read_whole(const struct sdc_module *module, size_t size)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/json.h"
+#include "common/tools/json.h"
 #include "tests/fuzz/fuzz.h"
 
 static size_t count_values(const cJSON *item)

@@ -1,5 +1,5 @@
 /* Receipts. One that is accepted must be written and read back without a change. */
-#include "release/receipt.h"
+#include "verify/qualify/receipt.h"
 
 #include <string.h>
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "pack/pins.h"
-#include "registry/section.h"
+#include "registry/read/section.h"
 #include "release/manifest.h"
-#include "release/zip.h"
+#include "release/zip/layout.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *next_field(char **line)

@@ -1,5 +1,5 @@
 /* Build scripts, which are read and never run. */
-#include "verify/contract/script.h"
+#include "verify/contract/shell/script.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -1,9 +1,9 @@
 /* The container check and the members of a zip; and the directory reader behind `diff`. */
 #include <archive_entry.h>
 
+#include "release/zip/central_directory.h"
+#include "release/zip/members.h"
 #include "tests/fuzz/fuzz.h"
-#include "verify/diff/directory.h"
-#include "verify/members.h"
 
 /* The members were read from their local headers. A reader of the directory must get the same. */
 static void require_same_by_directory(const struct sdc_container *container)

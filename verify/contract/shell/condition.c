@@ -1,5 +1,5 @@
 /* Comparisons of strings and whole numbers. Tests of files, and compound tests, stay undecided. */
-#include "verify/contract/condition.h"
+#include "verify/contract/shell/condition.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Decides a script's tests where the text alone decides them. */
-#ifndef SDC_CONDITION_H
-#define SDC_CONDITION_H
+#ifndef SDC_VERIFY_CONTRACT_SHELL_CONDITION_H
+#define SDC_VERIFY_CONTRACT_SHELL_CONDITION_H
 
-#include "verify/contract/variables.h"
+#include "verify/contract/shell/variables.h"
 
 enum sdc_truth {
 	SDC_FALSE,

@@ -1,11 +1,11 @@
 /* The forms of $ that can be resolved from the text. Every other form gives an unknown. */
-#include "verify/contract/expand.h"
+#include "verify/contract/shell/expand.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "verify/contract/tokens.h"
+#include "verify/contract/shell/tokens.h"
 
 #define UNKNOWN_LIST SDC_ANYTHING SDC_FIELD
 

@@ -1,11 +1,11 @@
 /* One pass over a script, which script.c leads through its blocks and statement.c through its
  * lines. */
-#ifndef SDC_READING_H
-#define SDC_READING_H
+#ifndef SDC_VERIFY_CONTRACT_SHELL_READING_H
+#define SDC_VERIFY_CONTRACT_SHELL_READING_H
 
 #include "verify/contract/build.h"
-#include "verify/contract/condition.h"
-#include "verify/contract/tokens.h"
+#include "verify/contract/shell/condition.h"
+#include "verify/contract/shell/tokens.h"
 
 enum sdc_jump {
 	SDC_NO_JUMP = 0,

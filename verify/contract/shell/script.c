@@ -2,14 +2,14 @@
  * Follows a script's blocks. One that the text rules out is skipped; one that it leaves open is
  * read as uncertain, and what it assigns is unknown afterwards.
  */
-#include "verify/contract/script.h"
+#include "verify/contract/shell/script.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/file.h"
-#include "verify/contract/expand.h"
-#include "verify/contract/reading.h"
+#include "verify/contract/shell/expand.h"
+#include "verify/contract/shell/reading.h"
 
 #define MAX_SCRIPT_SIZE MIB
 #define MAX_DEPTH 40

@@ -1,6 +1,6 @@
 /* Reads a build script as text, for what `script OUTDIR` would build with an empty environment. */
-#ifndef SDC_SCRIPT_H
-#define SDC_SCRIPT_H
+#ifndef SDC_VERIFY_CONTRACT_SHELL_SCRIPT_H
+#define SDC_VERIFY_CONTRACT_SHELL_SCRIPT_H
 
 #include "common/report.h"
 #include "verify/contract/build.h"

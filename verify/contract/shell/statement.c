@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "verify/contract/expand.h"
-#include "verify/contract/reading.h"
+#include "verify/contract/shell/expand.h"
+#include "verify/contract/shell/reading.h"
 
 #define DECLARERS " export readonly local declare typeset "
 

@@ -1,5 +1,5 @@
 /* The shell's rules for where a word ends. */
-#include "verify/contract/tokens.h"
+#include "verify/contract/shell/tokens.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Cuts a shell script into words and operators. Comments and redirections are dropped. */
-#ifndef SDC_TOKENS_H
-#define SDC_TOKENS_H
+#ifndef SDC_VERIFY_CONTRACT_SHELL_TOKENS_H
+#define SDC_VERIFY_CONTRACT_SHELL_TOKENS_H
 
 #include <stdbool.h>
 #include <stddef.h>

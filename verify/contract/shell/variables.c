@@ -1,5 +1,5 @@
 /* A script's variables. */
-#include "verify/contract/variables.h"
+#include "verify/contract/shell/variables.h"
 
 #include <stdlib.h>
 #include <string.h>

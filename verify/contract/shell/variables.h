@@ -4,8 +4,8 @@
  * Every value is a list, with SDC_FIELD after each element; a plain variable has one element. What
  * only running the script would tell is one of two marks, so it spreads to whatever is made of it.
  */
-#ifndef SDC_VARIABLES_H
-#define SDC_VARIABLES_H
+#ifndef SDC_VERIFY_CONTRACT_SHELL_VARIABLES_H
+#define SDC_VERIFY_CONTRACT_SHELL_VARIABLES_H
 
 #include "common/text.h"
 
