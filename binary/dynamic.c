@@ -21,7 +21,7 @@ static int read_string(const struct sdc_image *image, uint64_t index, size_t lim
 		return error;
 	room = MIN(room, limit);
 	buffer = malloc(room);
-	error = buffer ? sdc_read_at(image->fd, buffer, room, offset) : ENOMEM;
+	error = buffer ? sdc_os_read_at(image->fd, buffer, room, offset) : ENOMEM;
 	if (!error && !memchr(buffer, '\0', room))
 		error = EBADMSG;
 	if (!error) {
@@ -45,7 +45,7 @@ static int read_names(const struct sdc_image *image, struct sdc_dynamic *dynamic
 
 		switch (image->entries[i].d_tag) {
 		case DT_SONAME:
-			error = read_string(image, index, PATH_MAX, &dynamic->soname);
+			error = read_string(image, index, SDC_PATH_MAX, &dynamic->soname);
 			break;
 		case DT_RUNPATH:
 			error = read_string(image, index, MAX_SEARCH_PATH, &dynamic->runpath);
@@ -66,7 +66,7 @@ static int read_names(const struct sdc_image *image, struct sdc_dynamic *dynamic
 		case DT_AUXILIARY:
 		case DT_FILTER:
 			error = read_string(
-				image, index, PATH_MAX, &dynamic->needs[dynamic->need_count++]);
+				image, index, SDC_PATH_MAX, &dynamic->needs[dynamic->need_count++]);
 			break;
 		default:
 			break;
@@ -105,15 +105,15 @@ int sdc_dynamic_read_any(int fd, uint64_t size, struct sdc_dynamic *dynamic)
 
 int sdc_dynamic_read_path(const char *path, struct sdc_dynamic *dynamic)
 {
-	struct stat status = { 0 };
-	int fd, error = sdc_open_regular(AT_FDCWD, path, &fd, &status);
+	struct sdc_file_info status;
+	int fd, error = sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &status);
 
 	*dynamic = (struct sdc_dynamic){ 0 };
 	if (!error)
-		error = read_image(fd, (uint64_t)status.st_size, true, dynamic);
+		error = read_image(fd, status.size, true, dynamic);
 	if (error)
 		sdc_dynamic_free(dynamic);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return error;
 }
 
@@ -121,7 +121,7 @@ static int find_build_id(const struct sdc_image *image, const Elf64_Phdr *segmen
 {
 	unsigned char notes[KIB];
 	size_t size = MIN(segment->p_filesz, sizeof(notes));
-	int error = sdc_read_at(image->fd, notes, size, segment->p_offset);
+	int error = sdc_os_read_at(image->fd, notes, size, segment->p_offset);
 	const unsigned char *found = sdc_find_note(notes, error ? 0 : size, segment->p_align,
 		ELF_NOTE_GNU, NT_GNU_BUILD_ID, sizeof(*id));
 

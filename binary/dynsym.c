@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "binary/elf_image.h"
 #include "common/file.h"
@@ -251,13 +252,13 @@ int sdc_dynsym_read(int fd, struct sdc_dynsym *table)
 
 int sdc_dynsym_read_path(const char *path, struct sdc_dynsym *table)
 {
-	struct stat unused;
-	int fd, error = sdc_open_regular(AT_FDCWD, path, &fd, &unused);
+	struct sdc_file_info unused;
+	int fd, error = sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &unused);
 
 	*table = (struct sdc_dynsym){ 0 };
 	if (!error)
 		error = sdc_dynsym_read(fd, table);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return error;
 }
 

@@ -17,7 +17,7 @@ bool sdc_image_has(const struct sdc_image *image, uint64_t offset, uint64_t size
 int sdc_image_read_segments(struct sdc_image *image)
 {
 	Elf64_Ehdr header = { 0 };
-	int error = sdc_read_at(image->fd, &header, MIN(sizeof(header), image->size), 0);
+	int error = sdc_os_read_at(image->fd, &header, MIN(sizeof(header), image->size), 0);
 	size_t size = header.e_phnum * sizeof(Elf64_Phdr);
 
 	if (error)
@@ -37,7 +37,7 @@ int sdc_image_read_segments(struct sdc_image *image)
 	if (!image->segments)
 		return ENOMEM;
 	image->segment_count = header.e_phnum;
-	return sdc_read_at(image->fd, image->segments, size, header.e_phoff);
+	return sdc_os_read_at(image->fd, image->segments, size, header.e_phoff);
 }
 
 int sdc_image_locate(
@@ -83,7 +83,7 @@ int sdc_image_read_entries(struct sdc_image *image)
 	image->entries = calloc(count + 1, sizeof(Elf64_Dyn));
 	if (!image->entries)
 		return ENOMEM;
-	error = sdc_read_at(image->fd, image->entries, count * sizeof(Elf64_Dyn), offset);
+	error = sdc_os_read_at(image->fd, image->entries, count * sizeof(Elf64_Dyn), offset);
 	while (image->entries[image->entry_count].d_tag != DT_NULL)
 		image->entry_count++;
 	return error ? error : image->entry_count < count ? 0 : EBADMSG;
@@ -105,7 +105,7 @@ int sdc_image_read(const struct sdc_image *image, uint64_t address, void *buffer
 
 	if (error || size > room)
 		return EBADMSG;
-	return sdc_read_at(image->fd, buffer, size, offset);
+	return sdc_os_read_at(image->fd, buffer, size, offset);
 }
 
 const unsigned char *sdc_find_note(const unsigned char *notes, size_t size, uint64_t alignment,

@@ -17,7 +17,8 @@ static enum sidecar_status check_usage(struct sdc_command *command)
 	if (others)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"--checksums holds files to one list and checks nothing else, so it goes "
-			"only with --threads, --json and --quiet; see `sidecar verify --help`");
+			"only with --threads, --json and --quiet" SDC_FIX
+			"see `sidecar verify --help`");
 	return SIDECAR_OK;
 }
 

@@ -8,7 +8,7 @@
 #include "cli/terminal.h"
 #include "common/progress.h"
 
-#define LINE_SIZE ((size_t)4 * PATH_MAX)
+#define LINE_SIZE ((size_t)4 * SDC_PATH_MAX)
 
 static const char *const levels[] = {
 	[SDC_NOTE] = "note",

@@ -47,8 +47,8 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (options->given[SDC_OPERAND].count != 1)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"name the one folder that holds the backends; see `sidecar contract "
-			"--help`");
+			"name the one folder that holds the backends" SDC_FIX
+			"see `sidecar contract --help`");
 	status = sdc_contract_check(&request, &backends, &command->report);
 	for (size_t i = 0; i < backends.count; i++)
 		show(command, list, &backends.items[i]);

@@ -55,7 +55,7 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (files->count != 2)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"name two zips; see `sidecar diff --help`");
+			"name two zips" SDC_FIX "see `sidecar diff --help`");
 	status = sdc_diff(
 		&(struct sdc_diff_request){ files->items[0], files->items[1], show, &listing },
 		&command->report);

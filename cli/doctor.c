@@ -28,7 +28,7 @@ static void show_gate(void *context, const char *name, int device, enum sidecar_
 	struct doctor *doctor = context;
 	struct sdc_json *json = &doctor->command->json;
 	cJSON *gate = sdc_json_object(json, doctor->gates, NULL);
-	int64_t now = sdc_now_us();
+	int64_t now = sdc_os_now_us();
 	char label[64];
 
 	sdc_json_string(json, gate, "name", name);
@@ -192,7 +192,7 @@ static enum sidecar_status examine(struct doctor *doctor, const char *path)
 	sdc_say(command, "Gates for %s:", path);
 	doctor->gates = sdc_json_array(&command->json, command->json.root, "gates");
 	doctor->settings.watcher = (struct sdc_watcher){ show_gate, doctor };
-	doctor->since = sdc_now_us();
+	doctor->since = sdc_os_now_us();
 	status = pass(doctor, "registry", sdc_command_load(command, &loaded));
 	if (status == SIDECAR_OK)
 		foretell(doctor, &loaded.registry);
@@ -227,7 +227,8 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (command->options.given[SDC_OPERAND].count != 1)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"give the one folder of an installed package; see `sidecar doctor --help`");
+			"give the one folder of an installed package" SDC_FIX
+			"see `sidecar doctor --help`");
 	doctor = calloc(1, sizeof(*doctor));
 	if (!doctor)
 		return sdc_fail_memory(&command->report);

@@ -11,7 +11,7 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (command->options.given[SDC_OPERAND].count != 1)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"name the one file to write; see `sidecar export --help`");
+			"name the one file to write" SDC_FIX "see `sidecar export --help`");
 	status = sdc_command_load(command, &loaded);
 	if (status == SIDECAR_OK)
 		status = sdc_export(&loaded.registry, path, &command->report);

@@ -22,7 +22,7 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (!request.name || !request.version || !request.variant)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"give --name, --version and --variant; see `sidecar init --help`");
+			"give --name, --version and --variant" SDC_FIX "see `sidecar init --help`");
 	status = sdc_init(&request, &result, &command->report);
 	if (status == SIDECAR_OK)
 		sdc_conclude(command,

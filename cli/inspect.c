@@ -36,7 +36,8 @@ static enum sidecar_status parse_machine(struct sdc_command *command, struct sdc
 						   : 0;
 		if (machine->capability < 30 || machine->capability > 999)
 			return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-				"--device takes a compute capability such as 8.6 or sm_86, not %s; "
+				"--device takes a compute capability such as 8.6 or sm_86, not "
+				"%s" SDC_FIX
 				"`nvidia-smi --query-gpu=compute_cap --format=csv` shows it",
 				device);
 	}
@@ -109,7 +110,7 @@ static enum sidecar_status read_file(struct sdc_inspection *inspection, struct s
 	if (status != SIDECAR_OK)
 		return status;
 	if (sdc_is_records_file(input.fd)) {
-		sdc_close(&input.fd);
+		sdc_os_close(&input.fd);
 		return read_registry(inspection, loaded);
 	}
 	format = sdc_format_of(input.fd, input.size);
@@ -125,7 +126,7 @@ static enum sidecar_status read_file(struct sdc_inspection *inspection, struct s
 		sdc_survey_free(&inspection->survey);
 		status = read_registry(inspection, loaded);
 	}
-	sdc_close(&input.fd);
+	sdc_os_close(&input.fd);
 	return status;
 }
 
@@ -149,8 +150,9 @@ static enum sidecar_status report_problems(const struct sdc_inspection *inspecti
 		if (problem)
 			status = sdc_fail(&inspection->command->report, SIDECAR_UNREADABLE_INPUT,
 				survey->files[f].name,
-				"cannot read %sit: %s; give an intact library, cubin, fatbin, PTX "
-				"file, registry or release, or use a later sidecar",
+				"cannot read %sit: %s" SDC_FIX
+				"give an intact library, cubin, fatbin, PTX file, registry or "
+				"release, or use a later sidecar",
 				where, problem);
 	}
 	return status;
@@ -171,14 +173,14 @@ static enum sidecar_status show(struct sdc_inspection *inspection)
 }
 
 /* A release may be named by any of its three files. */
-static const char *archive_of(const char *path, char zip[PATH_MAX])
+static const char *archive_of(const char *path, char zip[SDC_PATH_MAX])
 {
 	static const char *const endings[] = { ".manifest.json", ".sha256" };
 
 	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
 		if (sdc_ends_with(path, endings[i]) &&
-			snprintf(zip, PATH_MAX, "%.*s.zip",
-				(int)(strlen(path) - strlen(endings[i])), path) < PATH_MAX)
+			snprintf(zip, SDC_PATH_MAX, "%.*s.zip",
+				(int)(strlen(path) - strlen(endings[i])), path) < SDC_PATH_MAX)
 			return zip;
 	}
 	return path;
@@ -190,13 +192,13 @@ static enum sidecar_status run(struct sdc_command *command)
 	struct sdc_inspection inspection = { .command = command };
 	enum sidecar_status status = parse_machine(command, &inspection.machine);
 	struct sdc_loaded loaded = { 0 };
-	char zip[PATH_MAX];
+	char zip[SDC_PATH_MAX];
 
 	if (status != SIDECAR_OK)
 		return status;
 	if (operands->count != 1)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"name one file; see `sidecar inspect --help`");
+			"name one file" SDC_FIX "see `sidecar inspect --help`");
 	inspection.path = archive_of(operands->items[0], zip);
 	status = sdc_is_source_path(inspection.path) ? read_registry(&inspection, &loaded)
 						     : read_file(&inspection, &loaded);

@@ -127,8 +127,8 @@ static void add_traps(struct sdc_inspection *inspection, const struct sdc_module
 			&command->json, item, "real_on", sdc_target_name(real->target).text);
 		if (tally->others++ < MAX_TRAP_WARNINGS)
 			sdc_warn(&command->report, SIDECAR_CONTRACT_VIOLATED, module->file,
-				"the kernel %.600s only traps in %s, and has a real body in %s; do "
-				"not launch it on the former",
+				"the kernel %.600s only traps in %s, and has a real body in "
+				"%s" SDC_FIX "do not launch it on the former",
 				kernel->name, target.text, sdc_target_name(real->target).text);
 	}
 }
@@ -150,7 +150,8 @@ void sdc_inspect_traps(struct sdc_inspection *inspection)
 	}
 	sdc_json_integer(&command->json, command->json.root, "trap_stubs", tally.stubs);
 	if (tally.others > MAX_TRAP_WARNINGS)
-		sdc_note(&command->report, NULL, "and %zu more of those; --json lists them all",
+		sdc_note(&command->report, NULL,
+			"and %zu more of those" SDC_FIX "--json lists them all",
 			tally.others - MAX_TRAP_WARNINGS);
 	if (tally.stubs)
 		sdc_say(command, "kernels that trap on every target: %zu, such as %.200s",

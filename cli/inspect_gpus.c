@@ -172,8 +172,8 @@ void sdc_inspect_table(struct sdc_inspection *inspection)
 static enum sidecar_status fail_driver(struct sdc_inspection *inspection, unsigned needed)
 {
 	return sdc_fail(&inspection->command->report, SIDECAR_DRIVER_TOO_OLD, inspection->path,
-		"needs driver %s or later, not %s; update the driver, or build cubins for the "
-		"device with an older toolkit",
+		"needs driver %s or later, not %s" SDC_FIX
+		"update the driver, or build cubins for the device with an older toolkit",
 		driver_phrase(needed).text,
 		sdc_option(&inspection->command->options, SDC_OPT_DRIVER));
 }
@@ -209,15 +209,15 @@ enum sidecar_status sdc_inspect_machine(struct sdc_inspection *inspection)
 		return fail_driver(inspection, verdict.driver);
 	if (verdict.running == 0)
 		return sdc_fail(&command->report, SIDECAR_UNSUPPORTED_DEVICE, inspection->path,
-			"has no code for a device of capability %u.%u, %s%.600s; build it with "
-			"-gencode arch=compute_%u,code=sm_%u",
+			"has no code for a device of capability %u.%u, %s%.600s" SDC_FIX
+			"build it with -gencode arch=compute_%u,code=sm_%u",
 			major, minor, targets.count ? "only for " : "and no kernel at all",
 			sdc_targets_list(&targets).text, machine.capability, machine.capability);
 	if (verdict.running < verdict.total || verdict.coverage.absent || verdict.coverage.traps)
 		sdc_warn(&command->report, SIDECAR_UNSUPPORTED_DEVICE, inspection->path,
 			"on a device of capability %u.%u, %zu of its %zu modules have no code, %zu "
-			"other kernels are absent and %zu only trap; it works only if it never "
-			"launches those there",
+			"other kernels are absent and %zu only trap" SDC_FIX
+			"it works only if it never launches those there",
 			major, minor, verdict.total - verdict.running, verdict.total,
 			verdict.coverage.absent, verdict.coverage.traps);
 	return SIDECAR_OK;

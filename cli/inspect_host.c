@@ -67,7 +67,7 @@ static void add_entries(struct list *list, const char *path)
 {
 	for (bool more = path && path[0]; more;) {
 		size_t length = strcspn(path, ":");
-		char entry[PATH_MAX];
+		char entry[SDC_PATH_MAX];
 
 		snprintf(entry, sizeof(entry), "%.*s", (int)length, path);
 		add_once(list, entry);
@@ -143,8 +143,8 @@ static void show_leak(struct sdc_command *command, cJSON *list, const char *file
 	sdc_json_integer(&command->json, item, "count", leak->count);
 	sdc_command_add_text(command, item, "example", leak->example);
 	sdc_note(&command->report, file,
-		"a rebuild may give other bytes: it holds %s (%s, %zu in all); %s", leak->example,
-		kind, leak->count, fix);
+		"a rebuild may give other bytes: it holds %s (%s, %zu in all)" SDC_FIX "%s",
+		leak->example, kind, leak->count, fix);
 }
 
 static void show_leaks(struct sdc_command *command, const struct sdc_survey *survey)

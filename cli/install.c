@@ -12,7 +12,7 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (!to || options->given[SDC_OPERAND].count != 1)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"give one archive and --to DIR; see `sidecar install --help`");
+			"give one archive and --to DIR" SDC_FIX "see `sidecar install --help`");
 	status = sdc_command_load(command, &loaded);
 	if (status == SIDECAR_OK)
 		status = sdc_install(&loaded.registry, sdc_option(options, SDC_OPERAND), to,

@@ -80,7 +80,7 @@ static enum sidecar_status refuse_verb(struct sdc_command *command, const char *
 	sdc_suggest(&suggestion, "--help");
 	sdc_suggest(&suggestion, "--version");
 	return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-		"there is no verb %s%s; see `sidecar --help`", typed, suggestion.text);
+		"there is no verb %s%s" SDC_FIX "see `sidecar --help`", typed, suggestion.text);
 }
 
 static enum sidecar_status run(struct sdc_command *command, char **argv)
@@ -90,8 +90,8 @@ static enum sidecar_status run(struct sdc_command *command, char **argv)
 	if (verb)
 		return run_verb(command, verb, argv + 1);
 	if (!argv[1])
-		return sdc_fail(
-			&command->report, SIDECAR_USAGE, NULL, "name a verb; see `sidecar --help`");
+		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
+			"name a verb" SDC_FIX "see `sidecar --help`");
 	if (strcmp(argv[1], "--version") == 0) {
 		sdc_conclude(command, "sidecar %s", SIDECAR_VERSION);
 		return SIDECAR_OK;

@@ -128,7 +128,7 @@ static enum sidecar_status refuse(
 			sdc_suggest(&suggestion, table[option].name);
 	}
 	return sdc_fail(report, SIDECAR_USAGE, NULL,
-		"`sidecar %s` does not take %s%s; see `sidecar %s --help`", verb, argument,
+		"`sidecar %s` does not take %s%s" SDC_FIX "see `sidecar %s --help`", verb, argument,
 		suggestion.text, verb);
 }
 
@@ -217,7 +217,7 @@ enum sidecar_status sdc_options_need(const struct sdc_options *options, uint64_t
 	if (!given || sdc_has_option(options, needed))
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_USAGE, NULL,
-		"%s means nothing here without %s; add that, or leave it out", given,
+		"%s means nothing here without %s" SDC_FIX "add that, or leave it out", given,
 		table[needed].name);
 }
 
@@ -228,8 +228,8 @@ enum sidecar_status sdc_options_exclude(const struct sdc_options *options, uint6
 
 	if (!given || !sdc_has_option(options, other))
 		return SIDECAR_OK;
-	return sdc_fail(report, SIDECAR_USAGE, NULL, "%s does not go with %s; leave one out", given,
-		table[other].name);
+	return sdc_fail(report, SIDECAR_USAGE, NULL,
+		"%s does not go with %s" SDC_FIX "leave one out", given, table[other].name);
 }
 
 void sdc_options_print_help(uint64_t taken)

@@ -1,6 +1,8 @@
 /* Reads the probe's settings from the command line. */
 #include "cli/probe_options.h"
 
+#include <sys/stat.h>
+
 #define MAX_DEVICE 1023
 #define MAX_TIMEOUT 86400
 
@@ -35,7 +37,7 @@ enum sidecar_status sdc_command_trial(
 
 		if (stat(provided->items[i], &found) != 0 || !S_ISDIR(found.st_mode))
 			status = sdc_open_input(provided->items[i], &fd, &size, report);
-		sdc_close(&fd);
+		sdc_os_close(&fd);
 	}
 	*device = (int32_t)ordinal;
 	*settings = (struct sdc_trial_settings){

@@ -30,7 +30,7 @@ static enum sidecar_status read_part(
 	if (!sdc_made_of(text, SDC_DIGITS "/") || !end || *end || part < 1 || part > parts ||
 		parts > MAX_PARTS)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"--shard takes K/N, with K from 1 to N, as in 2/4; not %s", text);
+			"--shard takes K/N, with K from 1 to N, as in 2/4" SDC_FIX "not %s", text);
 	request->part = (unsigned)part - 1;
 	request->parts = (unsigned)parts;
 	return SIDECAR_OK;
@@ -64,8 +64,8 @@ static enum sidecar_status read_refresh(struct sdc_command *command, struct orde
 
 	if (!policy && !signers)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"--refresh carries results only from a receipt that verifies; say who may "
-			"have signed it, with --policy or --signers");
+			"--refresh carries results only from a receipt that verifies" SDC_FIX
+			"say who may have signed it, with --policy or --signers");
 	order->request.policy = policy ? &order->policy : NULL;
 	order->request.signers = policy ? &order->policy.signers : &order->signers;
 	return policy ? sdc_policy_read(policy, signers, &order->policy, &command->report)
@@ -129,8 +129,8 @@ static enum sidecar_status merge(
 			&own, folders[i], scope->registry->release, "", &command->report);
 		if (status == SIDECAR_OK && own.count == 0)
 			status = sdc_fail(&command->report, SIDECAR_UNQUALIFIED, folders[i],
-				"has no results for %s; name the --work folders of the runs to "
-				"merge",
+				"has no results for %s" SDC_FIX
+				"name the --work folders of the runs to merge",
 				scope->registry->release);
 		if (status == SIDECAR_OK)
 			status = sdc_architectures_find(

@@ -144,7 +144,7 @@ static enum sidecar_status tell_of_outcome(
 	struct sdc_command *command, const struct sdc_job *job, const struct sdc_task *task)
 {
 	const struct sdc_result *result = &task->result;
-	char log[PATH_MAX];
+	char log[SDC_PATH_MAX];
 	size_t skips = 0;
 
 	for (size_t i = 0; i < result->skips.length; i++)
@@ -159,8 +159,8 @@ static enum sidecar_status tell_of_outcome(
 		access(log, F_OK) != 0)
 		snprintf(log, sizeof(log), "its log");
 	return sdc_fail(&command->report, SIDECAR_UNQUALIFIED, NULL,
-		"the test %s failed: %s; see %s, and repeat it with --seed %" PRIu64, result->name,
-		result->cause, log, result->seed);
+		"the test %s failed: %s" SDC_FIX "see %s, and repeat it with --seed %" PRIu64,
+		result->name, result->cause, log, result->seed);
 }
 
 enum sidecar_status sdc_shards_conclude(struct sdc_command *command, struct sdc_job *job)
@@ -218,7 +218,7 @@ enum sidecar_status sdc_shards_run(
 {
 	struct sdc_report device = SDC_REPORT_INIT;
 	enum sidecar_status found = sdc_job_find_device(job, &device);
-	int64_t deadline = sdc_now_ms() + pause_after_ms;
+	int64_t deadline = sdc_os_now_ms() + pause_after_ms;
 	size_t count = 0, place = 0, ran = 0;
 	/* Wrong bytes outrank a machine that cannot run them. */
 	enum sidecar_status status = sdc_job_open(job);
@@ -243,12 +243,12 @@ enum sidecar_status sdc_shards_run(
 			continue;
 		/* Each run does one shard at least, so that repeating it comes to an end. */
 		if (!task->done &&
-			(pausing || (pause_after_ms >= 0 && ran && sdc_now_ms() >= deadline))) {
+			(pausing || (pause_after_ms >= 0 && ran && sdc_os_now_ms() >= deadline))) {
 			sdc_json_add(
 				&command->json, command->json.root, "paused", cJSON_CreateTrue());
 			status = sdc_fail(&command->report, SIDECAR_LIMIT_EXCEEDED, NULL,
-				"paused as asked, after %zu of %zu shards; run the same command "
-				"again to resume",
+				"paused as asked, after %zu of %zu shards" SDC_FIX
+				"run the same command again to resume",
 				place, count);
 			break;
 		}

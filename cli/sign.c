@@ -29,7 +29,7 @@ static enum sidecar_status show_receipt(struct sdc_command *command, const struc
 
 static bool is_json(const char *text)
 {
-	text += sdc_starts_with(text, SDC_BYTE_ORDER_MARK) ? 3 : 0;
+	text += sdc_byte_order_mark_length(text);
 	return text[strspn(text, " \t\r\n")] == '{';
 }
 
@@ -39,13 +39,14 @@ static enum sidecar_status sign(struct sdc_command *command, const char *path, c
 	struct sdc_text text = { 0 }, signature = { 0 };
 	struct sdc_signed file = { path, SDC_RELEASE_NAMESPACE, &text };
 	struct sdc_signer signer;
-	char output[PATH_MAX];
+	char output[SDC_PATH_MAX];
 	size_t count;
 	enum sidecar_status status;
 
 	if (sdc_ends_with(path, ".zip") || sdc_ends_with(path, ".manifest.json"))
 		return sdc_fail(report, SIDECAR_USAGE, path,
-			"a release is signed through its checksum list; name its .sha256 file");
+			"a release is signed through its checksum list" SDC_FIX
+			"name its .sha256 file");
 	status = sdc_read_file(path, SDC_RECEIPT_LIMIT, &text, report);
 	if (status == SIDECAR_OK && is_json(text.data)) {
 		file.space = SDC_RECEIPT_NAMESPACE;
@@ -78,7 +79,7 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (files->count == 0 || !sdc_has_option(&command->options, SDC_OPT_KEY))
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"give --key and the files to sign; see `sidecar sign --help`");
+			"give --key and the files to sign" SDC_FIX "see `sidecar sign --help`");
 	for (size_t i = 0; status == SIDECAR_OK && i < files->count; i++)
 		status = sign(command, files->items[i], outputs);
 	return status;

@@ -20,12 +20,12 @@
 #define BAR_WIDTH 30
 
 static struct {
-	pthread_mutex_t lock;
-	pthread_t thread;
+	struct sdc_mutex lock;
+	struct sdc_thread thread;
 	sem_t stop;
 	bool running, drawn;
 	const char *label;
-} bar = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} bar;
 
 static bool is_terminal(void)
 {
@@ -47,7 +47,7 @@ void sdc_terminal_level(enum sdc_level level, const char *word)
 
 void sdc_terminal_hold(void)
 {
-	pthread_mutex_lock(&bar.lock);
+	sdc_os_mutex_lock(&bar.lock);
 	if (bar.drawn)
 		fputs(WIPE, stderr);
 	bar.drawn = false;
@@ -55,7 +55,7 @@ void sdc_terminal_hold(void)
 
 void sdc_terminal_release(void)
 {
-	pthread_mutex_unlock(&bar.lock);
+	sdc_os_mutex_unlock(&bar.lock);
 }
 
 /* A line that wrapped could not be wiped, so the bar shrinks, and then the line is cut. */
@@ -93,17 +93,17 @@ static bool sleep_a_frame(void)
 static void *animate(void *unused)
 {
 	struct sdc_progress last = { 0 };
-	int64_t began = sdc_now_ms();
+	int64_t began = sdc_os_now_ms();
 
 	while (sleep_a_frame()) {
 		struct sdc_progress progress = sdc_progress_now();
-		int64_t now = sdc_now_ms();
+		int64_t now = sdc_os_now_ms();
 
 		if (progress.done == 0 || progress.done < last.done)
 			began = now;
 		last = progress;
 		if (now - began >= PATIENCE_MS && progress.done < progress.total) {
-			pthread_mutex_lock(&bar.lock);
+			sdc_os_mutex_lock(&bar.lock);
 			draw(progress, (double)progress.done * 1000 / (double)(now - began));
 		} else {
 			sdc_terminal_hold();
@@ -117,7 +117,7 @@ void sdc_terminal_start_bar(const char *label)
 {
 	bar.label = label;
 	bar.running = is_terminal() && sem_init(&bar.stop, 0, 0) == 0 &&
-		sdc_thread_start(&bar.thread, animate, NULL) == 0;
+		sdc_os_thread_start(&bar.thread, animate, NULL) == 0;
 }
 
 void sdc_terminal_stop_bar(void)
@@ -125,7 +125,7 @@ void sdc_terminal_stop_bar(void)
 	if (!bar.running)
 		return;
 	sem_post(&bar.stop);
-	pthread_join(bar.thread, NULL);
+	sdc_os_thread_join(bar.thread);
 	bar.running = false;
 	sdc_terminal_hold();
 	sdc_terminal_release();

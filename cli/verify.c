@@ -73,7 +73,7 @@ static enum sidecar_status check_usage(struct sdc_command *command, bool release
 	if (status == SIDECAR_OK && options->given[SDC_OPERAND].count != (release ? 0 : 1))
 		status = sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"give either --release, with --dist for its folder, or the one folder of "
-			"an installed package; see `sidecar verify --help`");
+			"an installed package" SDC_FIX "see `sidecar verify --help`");
 	return status;
 }
 

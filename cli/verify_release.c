@@ -60,7 +60,7 @@ static void pass_on(struct held *held, enum sdc_level most, struct sdc_report *r
 
 static void add_word(struct sdc_text *line, const char *prefix, const char *word)
 {
-	char joined[PATH_MAX + 8];
+	char joined[SDC_PATH_MAX + 8];
 
 	snprintf(joined, sizeof(joined), "%s%s", prefix, word);
 	sdc_text_printf(line, " ");
@@ -70,7 +70,7 @@ static void add_word(struct sdc_text *line, const char *prefix, const char *word
 /* gh takes # in a path for a label and expands patterns; and we print no control character. */
 static bool can_be_uploaded(const char *path)
 {
-	char shown[PATH_MAX];
+	char shown[SDC_PATH_MAX];
 
 	sdc_printable(shown, sizeof(shown), path);
 	return !strpbrk(path, "#*?[") && strcmp(shown, path) == 0;
@@ -87,8 +87,8 @@ static enum sidecar_status show_upload(struct sdc_command *command,
 			"--tag takes a Git tag, and %.80s is none", tag);
 	if (!can_be_uploaded(release->paths[SDC_ARCHIVE])) {
 		sdc_warn(&command->report, SIDECAR_USAGE, release->paths[SDC_ARCHIVE],
-			"gh would misread this path, so no upload command is given; move the "
-			"release to another folder");
+			"gh would misread this path, so no upload command is given" SDC_FIX
+			"move the release to another folder");
 		return SIDECAR_OK;
 	}
 	sdc_text_printf(&line, "gh release upload");
@@ -135,8 +135,8 @@ static enum sidecar_status check_signature(struct sdc_command *command,
 	unchecked = status == SIDECAR_IO_ERROR;
 	pass_on(&held, unchecked ? SDC_WARNING : SDC_ERROR, report);
 	if (status == SIDECAR_OK)
-		sdc_note(report, list, "is signed by %s; only --signers checks who that is",
-			anyone.text);
+		sdc_note(report, list,
+			"is signed by %s" SDC_FIX "only --signers checks who that is", anyone.text);
 	return unchecked ? SIDECAR_OK : status;
 }
 
@@ -229,7 +229,7 @@ enum sidecar_status sdc_command_verify_signature(struct sdc_command *command)
 	struct sdc_report *report = &command->report;
 	struct sdc_signers signers = { 0 };
 	struct sdc_signer signer;
-	char found[PATH_MAX];
+	char found[SDC_PATH_MAX];
 	size_t count = 0;
 	enum sidecar_status status =
 		sdc_options_exclude(options, ~taken, SDC_OPT_NO_REGISTRY, report);

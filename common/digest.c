@@ -38,7 +38,7 @@ int sdc_sha256_add_file(struct sdc_sha256 *hash, int fd, uint64_t offset, uint64
 
 	for (uint64_t at = 0; at < size; at += sizeof(buffer)) {
 		size_t piece = MIN(sizeof(buffer), size - at);
-		int error = sdc_read_at(fd, buffer, piece, offset + at);
+		int error = sdc_os_read_at(fd, buffer, piece, offset + at);
 
 		if (error)
 			return error;

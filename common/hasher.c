@@ -33,7 +33,7 @@ int sdc_hash_stream(sdc_fill_fn *fill, void *context, uint64_t size, struct sdc_
 
 static int fill_from_file(void *fd, unsigned char *buffer, size_t size, uint64_t offset)
 {
-	return sdc_read_at(*(int *)fd, buffer, size, offset);
+	return sdc_os_read_at(*(int *)fd, buffer, size, offset);
 }
 
 int sdc_hash_file(int fd, uint64_t size, struct sdc_hashes *hashes)

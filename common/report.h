@@ -5,9 +5,6 @@
 #ifndef SDC_COMMON_REPORT_H
 #define SDC_COMMON_REPORT_H
 
-#include <errno.h>
-#include <pthread.h>
-
 #include <sidecar.h>
 
 #include "common/util.h"
@@ -16,7 +13,7 @@ enum sdc_level { SDC_NOTE, SDC_WARNING, SDC_ERROR };
 
 /* Threads may share a report; the listener's calls never overlap. */
 struct sdc_report {
-	pthread_mutex_t lock;
+	struct sdc_mutex lock;
 	struct sidecar_error verdict; /* the first error of the highest rank */
 	size_t errors;
 	char others[320]; /* the files of the other errors, as many as fit */
@@ -26,11 +23,16 @@ struct sdc_report {
 
 #define SDC_REPORT_INIT \
 	{ \
-		.lock = PTHREAD_MUTEX_INITIALIZER \
+		.errors = 0 \
 	}
 
+/* In a finding's format, this stands between the cause and the fix. */
+#define SDC_FIX "\x1f"
+
 /*
- * Adds a finding about @file, which may be NULL. Its message is "file: text", made safe to print.
+ * Adds a finding about @file, which may be NULL. The format is the cause, and then SDC_FIX and the
+ * fix if one is known. Its message is "file: cause; fix", made safe to print. A cause that is too
+ * long is cut, so that the fix still fits.
  */
 SDC_PRINTF(5, 6)
 void sdc_report_add(struct sdc_report *report, enum sdc_level level, enum sidecar_status status,
@@ -39,6 +41,24 @@ void sdc_report_add(struct sdc_report *report, enum sdc_level level, enum sideca
 /* Adds a finding that another report's listener was given. */
 void sdc_report_pass(
 	struct sdc_report *report, enum sdc_level level, const struct sidecar_error *finding);
+
+/* Adds a finding whose cause is a prefix and then the file and cause of @inner, with its fix. */
+SDC_PRINTF(5, 6)
+void sdc_report_wrap(struct sdc_report *report, enum sdc_level level, const char *file,
+	const struct sidecar_error *inner, const char *prefix, ...);
+
+/* A copy of a finding's cause or fix. */
+struct sdc_finding_part {
+	char text[sizeof(((struct sidecar_error *)0)->message)];
+};
+
+struct sdc_finding_part sdc_finding_part(
+	const struct sidecar_error *finding, struct sidecar_span span);
+
+/* Formats a cause and a fix as sdc_report_add() does, for a finding that is added later. */
+SDC_PRINTF(3, 0)
+void sdc_format_finding(struct sdc_finding_part *cause, struct sdc_finding_part *fix,
+	const char *format, va_list arguments);
 
 /* Adds an error and gives its status, which is evaluated twice. */
 #define sdc_fail(report, status, file, ...) \
@@ -51,7 +71,8 @@ void sdc_report_pass(
 #define sdc_note(report, file, ...) sdc_report_add(report, SDC_NOTE, SIDECAR_OK, file, __VA_ARGS__)
 
 #define sdc_fail_memory(report) \
-	sdc_fail(report, SIDECAR_OUT_OF_MEMORY, NULL, "out of memory; free some or raise the limit")
+	sdc_fail(report, SIDECAR_OUT_OF_MEMORY, NULL, \
+		"out of memory" SDC_FIX "free some or raise the limit")
 
 void sdc_report_errno(struct sdc_report *report, enum sidecar_status status, int error,
 	const char *file, const char *action);

@@ -1,15 +1,7 @@
-/* Scratch folders. They are removed with bare system calls, which need no memory. */
+/* Keeps a list of the scratch folders, so that an interrupt handler can remove them. */
 #include "common/scratch.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#define MAX_DEPTH 200
 
 static const char *_Atomic live[4];
 
@@ -33,15 +25,15 @@ void sdc_scratch_forget(const char *path)
 	swap_live(path, NULL);
 }
 
-enum sidecar_status sdc_scratch_make(char path[PATH_MAX], struct sdc_report *report)
+enum sidecar_status sdc_scratch_make(char path[SDC_PATH_MAX], struct sdc_report *report)
 {
-	const char *chosen = getenv("TMPDIR");
-	const char *parent = chosen && chosen[0] ? chosen : "/tmp";
+	const char *parent = sdc_os_temporary_folder();
 	enum sidecar_status status = sdc_join_path(path, parent, "sidecar-XXXXXX", report);
+	int error = status == SIDECAR_OK ? sdc_os_make_unique_folder(path) : 0;
 
-	if (status == SIDECAR_OK && !mkdtemp(path))
+	if (error)
 		status = sdc_fail_errno(
-			report, errno, parent, "make a scratch folder here (TMPDIR names another)");
+			report, error, parent, "make a scratch folder here (TMPDIR names another)");
 	if (status == SIDECAR_OK)
 		sdc_scratch_add(path);
 	else
@@ -49,36 +41,10 @@ enum sidecar_status sdc_scratch_make(char path[PATH_MAX], struct sdc_report *rep
 	return status;
 }
 
-static void remove_folder(int parent, const char *name, unsigned depth)
-{
-	_Alignas(struct dirent64) char entries[KIB];
-	long fd =
-		syscall(SYS_openat, parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	int folder = (int)fd;
-	long size;
-
-	while (folder >= 0 &&
-		(size = syscall(SYS_getdents64, folder, entries, sizeof(entries))) > 0) {
-		for (long at = 0; at < size;) {
-			const char *inner = entries + at + offsetof(struct dirent64, d_name);
-			unsigned short length;
-
-			memcpy(&length, entries + at + offsetof(struct dirent64, d_reclen),
-				sizeof(length));
-			at += length;
-			if (strcmp(inner, ".") != 0 && strcmp(inner, "..") != 0 &&
-				unlinkat(folder, inner, 0) != 0 && depth < MAX_DEPTH)
-				remove_folder(folder, inner, depth + 1);
-		}
-	}
-	sdc_close(&folder);
-	unlinkat(parent, name, AT_REMOVEDIR);
-}
-
 void sdc_scratch_remove(const char *path)
 {
 	if (path[0])
-		remove_folder(AT_FDCWD, path, 0);
+		sdc_os_remove_tree(path);
 	sdc_scratch_forget(path);
 }
 

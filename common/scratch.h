@@ -5,7 +5,7 @@
 #include "common/file.h"
 
 /* @path must stay where it is until the folder is removed. On failure it is "". */
-enum sidecar_status sdc_scratch_make(char path[PATH_MAX], struct sdc_report *report);
+enum sidecar_status sdc_scratch_make(char path[SDC_PATH_MAX], struct sdc_report *report);
 
 /* Counts a folder that was made in another way as one of these; and stops counting it. */
 void sdc_scratch_add(const char *path);

@@ -32,7 +32,8 @@ const char *sdc_sniff_stand_in(const void *bytes, size_t size)
 	if (size == 0)
 		return "an empty file";
 	memcpy(head, bytes, MIN(size, (size_t)SDC_SNIFF_SIZE));
-	text += strspn(text, SDC_BYTE_ORDER_MARK " \t\r\n");
+	text += sdc_byte_order_mark_length(text);
+	text += strspn(text, " \t\r\n");
 	for (size_t i = 0; i < ARRAY_LEN(magics); i++) {
 		if (strncasecmp(text, magics[i].start, strlen(magics[i].start)) == 0)
 			return magics[i].what;
@@ -89,5 +90,5 @@ const char *sdc_sniff_file(int fd, uint64_t size)
 	unsigned char head[SDC_SNIFF_SIZE];
 	size_t length = MIN(size, sizeof(head));
 
-	return sdc_read_at(fd, head, length, 0) == 0 ? sniff(head, length) : NULL;
+	return sdc_os_read_at(fd, head, length, 0) == 0 ? sniff(head, length) : NULL;
 }

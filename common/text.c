@@ -29,6 +29,11 @@ size_t sdc_utf8_decode(const char *text, uint32_t *code)
 	return length;
 }
 
+size_t sdc_byte_order_mark_length(const char *text)
+{
+	return sdc_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 bool sdc_is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0);

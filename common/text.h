@@ -6,13 +6,15 @@
 
 #include "common/util.h"
 
-#define SDC_BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SDC_DIGITS "0123456789"
 #define SDC_HEX_DIGITS SDC_DIGITS "abcdefABCDEF"
 #define SDC_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* Decodes one character and returns its length, or 0 where @text is not well-formed UTF-8. */
 size_t sdc_utf8_decode(const char *text, uint32_t *code);
+
+/* 3 if @text starts with a UTF-8 byte order mark, else 0. */
+size_t sdc_byte_order_mark_length(const char *text);
 
 bool sdc_is_control(uint32_t code);
 bool sdc_is_ascii(const char *text);

@@ -2,8 +2,7 @@
 #ifndef SDC_COMMON_UTIL_H
 #define SDC_COMMON_UTIL_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "os/os.h"
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "install/record.h"
@@ -16,7 +17,7 @@
 
 struct site {
 	struct sdc_report *report;
-	char target[PATH_MAX], parent[PATH_MAX], fresh[PATH_MAX];
+	char target[SDC_PATH_MAX], parent[SDC_PATH_MAX], fresh[SDC_PATH_MAX];
 	int parent_fd;
 	bool locked;
 };
@@ -27,9 +28,10 @@ static enum sidecar_status find_target(struct site *site, const char *to)
 	int error = 0;
 
 	if (!realpath(to, site->target)) {
-		error = errno != ENOENT                                          ? errno
-			: snprintf(site->target, PATH_MAX, "%s", to) >= PATH_MAX ? ENAMETOOLONG
-										 : 0;
+		error = errno != ENOENT ? errno
+			: snprintf(site->target, SDC_PATH_MAX, "%s", to) >= SDC_PATH_MAX
+			? ENAMETOOLONG
+			: 0;
 		while (sdc_ends_with(site->target, "/"))
 			site->target[strlen(site->target) - 1] = '\0';
 	}
@@ -54,12 +56,12 @@ static void remove_leftovers(const struct site *site)
 {
 	DIR *folder = site->locked ? opendir(site->parent) : NULL;
 	const struct dirent *entry;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	while (folder && (entry = readdir(folder))) {
 		if (sdc_starts_with(entry->d_name, FRESH_PREFIX) &&
 			snprintf(path, sizeof(path), "%s/%s", site->parent, entry->d_name) <
-				PATH_MAX)
+				SDC_PATH_MAX)
 			sdc_record_remove_folder(path, site->report);
 	}
 	if (folder)
@@ -69,7 +71,7 @@ static void remove_leftovers(const struct site *site)
 static enum sidecar_status make_fresh(struct site *site)
 {
 	for (unsigned attempt = 0;; attempt++) {
-		char name[64], path[PATH_MAX];
+		char name[64], path[SDC_PATH_MAX];
 		enum sidecar_status status;
 
 		snprintf(name, sizeof(name), FRESH_PREFIX "%d-%u", getpid(), attempt);
@@ -102,7 +104,7 @@ static enum sidecar_status swap(const struct site *site)
 		if (errno == EINVAL || errno == EBUSY || errno == EXDEV)
 			return sdc_fail(site->report, SIDECAR_IO_ERROR, site->target,
 				"cannot be replaced in one step, as on NFS, at a mount point or in "
-				"an image's lower layer; install into a new folder");
+				"an image's lower layer" SDC_FIX "install into a new folder");
 		return sdc_fail_errno(site->report, errno, site->target, "replace it");
 	}
 	(void)fsync(site->parent_fd);
@@ -136,7 +138,7 @@ enum sidecar_status sdc_install(const struct sdc_registry *registry, const char 
 		status = swap(&site);
 	if (site.fresh[0])
 		sdc_record_remove_folder(site.fresh, report);
-	sdc_close(&site.parent_fd);
-	sdc_close(&input.fd);
+	sdc_os_close(&site.parent_fd);
+	sdc_os_close(&input.fd);
 	return status;
 }

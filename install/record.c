@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -24,7 +25,7 @@ enum sidecar_status sdc_record_write(
 	const char *folder, const struct sdc_registry *registry, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
-	char scratch[PATH_MAX], path[PATH_MAX];
+	char scratch[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(scratch, folder, SDC_SCRATCH_NAME, report);
 	int fd = -1, error;
 
@@ -34,21 +35,21 @@ enum sidecar_status sdc_record_write(
 	for (size_t i = 0; i < registry->file_count; i++) {
 		if (sdc_starts_with(registry->files[i].name, SDC_RECORD_NAME))
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, registry->files[i].name,
-				"install keeps this name for its own record; take the file out of "
-				"the stage and pin again");
+				"install keeps this name for its own record" SDC_FIX
+				"take the file out of the stage and pin again");
 		sdc_text_printf(&text, "%s\n", registry->files[i].name);
 	}
 	if (status == SIDECAR_OK) {
 		fd = open(scratch, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 		error = fd < 0        ? errno
 			: text.failed ? ENOMEM
-				      : sdc_write_at(fd, text.data, text.length, 0);
+				      : sdc_os_write_at(fd, text.data, text.length, 0);
 		if (!error && (fsync(fd) != 0 || rename(scratch, path) != 0))
 			error = errno;
 		if (error)
 			status = sdc_fail_errno(report, error, path, "write it");
 	}
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	sdc_text_free(&text);
 	return status;
 }
@@ -57,7 +58,7 @@ enum sidecar_status sdc_record_write(
 static enum sidecar_status read_record(
 	const char *folder, struct record *record, struct sdc_report *report)
 {
-	char path[PATH_MAX], *rest = NULL, *line;
+	char path[SDC_PATH_MAX], *rest = NULL, *line;
 	enum sidecar_status status = sdc_join_path(path, folder, SDC_RECORD_NAME, report);
 	struct stat file;
 
@@ -108,9 +109,9 @@ static bool is_listed(const struct record *record, const FTSENT *entry, const ch
 
 /* Gives the name of something that is not ours in @foreign, or "". No link is followed. */
 static enum sidecar_status sweep(
-	const char *folder, bool removing, char foreign[PATH_MAX], struct sdc_report *report)
+	const char *folder, bool removing, char foreign[SDC_PATH_MAX], struct sdc_report *report)
 {
-	char *roots[] = { (char *)folder, NULL }, own[PATH_MAX] = "";
+	char *roots[] = { (char *)folder, NULL }, own[SDC_PATH_MAX] = "";
 	struct record record = { 0 };
 	enum sidecar_status status = read_record(folder, &record, report);
 	FTS *tree = status == SIDECAR_OK ? fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
@@ -131,7 +132,7 @@ static enum sidecar_status sweep(
 		if (record.ours && strcmp(name, SDC_RECORD_NAME) == 0) {
 			snprintf(own, sizeof(own), "%s", entry->fts_path);
 		} else if (!is_listed(&record, entry, name)) {
-			snprintf(foreign, PATH_MAX, "%s", name);
+			snprintf(foreign, SDC_PATH_MAX, "%s", name);
 			fts_set(tree, entry, FTS_SKIP);
 		} else if (removing && entry->fts_info != FTS_D) {
 			(void)remove(entry->fts_path);
@@ -152,7 +153,7 @@ static enum sidecar_status sweep(
 enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_report *report)
 {
 	enum sidecar_status status;
-	char foreign[PATH_MAX];
+	char foreign[SDC_PATH_MAX];
 	struct stat found;
 
 	if (lstat(folder, &found) != 0)
@@ -160,27 +161,27 @@ enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_repor
 				       : sdc_fail_errno(report, errno, folder, "install there");
 	if (!S_ISDIR(found.st_mode) || strcmp(folder, "/") == 0)
 		return sdc_fail(report, SIDECAR_USAGE, folder,
-			"is no folder that can be replaced; give --to another");
+			"is no folder that can be replaced" SDC_FIX "give --to another");
 	status = sweep(folder, false, foreign, report);
 	if (status != SIDECAR_OK || !foreign[0])
 		return status;
 	return sdc_fail(report, SIDECAR_USAGE, folder,
-		"holds %.300s, which install did not put there and will not delete; move it away, "
-		"or give --to a folder of the package's own",
+		"holds %.300s, which install did not put there and will not delete" SDC_FIX
+		"move it away, or give --to a folder of the package's own",
 		foreign);
 }
 
 /* If no host has locked the record, this does, in *lock. */
 static bool is_in_use(const char *folder, int *lock)
 {
-	char path[PATH_MAX];
-	struct stat unused;
+	char path[SDC_PATH_MAX];
+	struct sdc_file_info unused;
 
-	if (snprintf(path, sizeof(path), "%s/" SDC_RECORD_NAME, folder) >= PATH_MAX ||
-		sdc_open_regular(AT_FDCWD, path, lock, &unused) != 0 ||
+	if (snprintf(path, sizeof(path), "%s/" SDC_RECORD_NAME, folder) >= SDC_PATH_MAX ||
+		sdc_os_open_regular(SDC_WORKING_FOLDER, path, lock, &unused) != 0 ||
 		flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
 		return false;
-	sdc_close(lock);
+	sdc_os_close(lock);
 	return true;
 }
 
@@ -188,7 +189,7 @@ void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
 {
 	/* By now the outcome is settled, and failing to tidy up does not change it. */
 	struct sdc_report unheard = SDC_REPORT_INIT;
-	char foreign[PATH_MAX];
+	char foreign[SDC_PATH_MAX];
 	struct stat found;
 	int lock = -1;
 
@@ -196,15 +197,15 @@ void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
 		return;
 	if (is_in_use(folder, &lock)) {
 		sdc_note(report, folder,
-			"keeps the old package for a host that is still using it; a later install "
-			"removes it");
+			"keeps the old package for a host that is still using it" SDC_FIX
+			"a later install removes it");
 		return;
 	}
 	sweep(folder, true, foreign, &unheard);
-	sdc_close(&lock);
+	sdc_os_close(&lock);
 	if (rmdir(folder) != 0)
 		sdc_warn(report, SIDECAR_IO_ERROR, folder,
-			"is left from an install, since %.300s could not be removed; look into it, "
-			"then delete it",
+			"is left from an install, since %.300s could not be removed" SDC_FIX
+			"look into it, then delete it",
 			foreign[0] ? foreign : "all in it");
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/workers.h"
@@ -35,7 +36,7 @@ enum sidecar_status sdc_input_open(
 		return sdc_open_input(path, &input->fd, &input->size, report);
 	if (isatty(STDIN_FILENO))
 		return sdc_fail(report, SIDECAR_USAGE, input->name,
-			"is a terminal; pipe the archive in, or name it");
+			"is a terminal" SDC_FIX "pipe the archive in, or name it");
 	input->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (input->fd < 0 || fstat(input->fd, &status) != 0)
 		return sdc_fail_errno(report, errno, input->name, "read it");
@@ -65,31 +66,31 @@ static enum sidecar_status save_stream(struct unpacker *unpacker, struct sdc_inp
 	unlinkat(unpacker->folder, SDC_SCRATCH_NAME, 0);
 	while (!error && input->size <= limit &&
 		(got = read(input->fd, buffer, sizeof(buffer))) != 0) {
-		error = got > 0          ? sdc_write_at(saved, buffer, (size_t)got, input->size)
+		error = got > 0          ? sdc_os_write_at(saved, buffer, (size_t)got, input->size)
 			: errno == EINTR ? 0
 					 : errno;
 		input->size += (uint64_t)MAX(got, 0);
 	}
-	sdc_close(&input->fd);
+	sdc_os_close(&input->fd);
 	input->fd = saved;
 	if (error)
 		return sdc_fail_errno(unpacker->report, error, input->name, "save it");
 	if (input->size > limit)
 		return sdc_fail(unpacker->report, SIDECAR_LIMIT_EXCEEDED, input->name,
-			"goes on past %" PRIu64 " bytes, far more than the package; %s", limit,
-			unpacker->fix);
+			"goes on past %" PRIu64 " bytes, far more than the package" SDC_FIX "%s",
+			limit, unpacker->fix);
 	return SIDECAR_OK;
 }
 
 static int make_folder_for(const struct unpacker *unpacker, const struct sdc_file *file)
 {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	int length = (int)(sdc_base_name(file->name) - file->name);
 
 	if (length == 0)
 		return 0;
 	if (snprintf(path, sizeof(path), "%s/%.*s", unpacker->path, length - 1, file->name) >=
-		PATH_MAX)
+		SDC_PATH_MAX)
 		return ENAMETOOLONG;
 	return sdc_make_folders(path);
 }
@@ -159,18 +160,18 @@ static enum sidecar_status unpack_entries(struct unpacker *unpacker, const struc
 		cause = sdc_damage_of_wrapping(input->fd, input->size, NULL);
 	if (cause.text[0])
 		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name,
-			"%s; unpack it once, and install that", cause.text);
+			"%s" SDC_FIX "unpack it once, and install that", cause.text);
 	if (!entries->broken[0])
 		return SIDECAR_OK;
 	if (entries->seen + entries->others == 0 &&
-		(sdc_read_at(input->fd, start, 2, 0) != 0 || memcmp(start, "\x1f\x8b", 2) != 0))
+		(sdc_os_read_at(input->fd, start, 2, 0) != 0 || memcmp(start, "\x1f\x8b", 2) != 0))
 		cause = sdc_damage_of_zip(input->fd, input->size, 0);
 	if (cause.text[0])
-		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name, "%s; %s",
-			cause.text, unpacker->fix);
+		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name,
+			"%s" SDC_FIX "%s", cause.text, unpacker->fix);
 	return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name,
-		"its %" PRIu64 " bytes are no whole zip or tar.gz archive (%s); %s", input->size,
-		entries->broken, unpacker->fix);
+		"its %" PRIu64 " bytes are no whole zip or tar.gz archive (%s)" SDC_FIX "%s",
+		input->size, entries->broken, unpacker->fix);
 }
 
 static enum sidecar_status judge(const struct unpacker *unpacker, const struct sdc_file *file)
@@ -180,10 +181,10 @@ static enum sidecar_status judge(const struct unpacker *unpacker, const struct s
 
 	if (!match->seen)
 		return sdc_fail(unpacker->report, SIDECAR_PACKAGE_INCOMPLETE, file->name,
-			"is missing from the archive; %s", unpacker->fix);
+			"is missing from the archive" SDC_FIX "%s", unpacker->fix);
 	if (match->cause)
-		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, file->name, "%s; %s",
-			match->cause, unpacker->fix);
+		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, file->name,
+			"%s" SDC_FIX "%s", match->cause, unpacker->fix);
 	return sdc_member_judge(file, &match->outcome, unpacker->fix, unpacker->report);
 }
 
@@ -238,6 +239,6 @@ enum sidecar_status sdc_unpack(const struct sdc_registry *registry, struct sdc_i
 	sdc_entries_free(&unpacker.entries);
 	free(unpacker.by_size);
 	free(unpacker.container.members);
-	sdc_close(&unpacker.folder);
+	sdc_os_close(&unpacker.folder);
 	return status;
 }

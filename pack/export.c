@@ -18,14 +18,14 @@ static enum sidecar_status look_at(
 
 	if (status == SIDECAR_OK && size > 0 && !sdc_is_records_file(fd))
 		status = sdc_fail(report, SIDECAR_USAGE, path,
-			"is not an exported registry, and would be overwritten; name a new file "
-			"to write, and give the registry to read with --registry");
+			"is not an exported registry, and would be overwritten" SDC_FIX
+			"name a new file to write, and give the registry to read with --registry");
 	if (status == SIDECAR_OK && size == fresh->length)
 		status = sdc_read_file(path, fresh->length, &old, report);
 	*same = old.data && old.length == fresh->length &&
 		memcmp(old.data, fresh->data, old.length) == 0;
 	sdc_text_free(&old);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return status;
 }
 
@@ -42,8 +42,9 @@ enum sidecar_status sdc_export(
 		status = sdc_fail_memory(report);
 	else if (sdc_is_source_path(path))
 		status = sdc_fail(report, SIDECAR_USAGE, path,
-			"would be taken for C source; name the file to write, such as "
-			"registry.records, and give the source with --registry");
+			"would be taken for C source" SDC_FIX
+			"name the file to write, such as registry.records, and give the source "
+			"with --registry");
 	else if (access(path, F_OK) == 0)
 		status = look_at(path, &bytes, &same, report);
 	/* A file that is right already keeps its time, so that nothing is rebuilt. */

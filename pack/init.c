@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "binary/cuda/coverage.h"
@@ -82,7 +83,7 @@ static enum sidecar_status find_own(
 	}
 	if (!file)
 		return sdc_fail(draft->report, SIDECAR_PACKAGE_INCOMPLETE, given,
-			"is not in %s; copy it there, or name another folder with --stage",
+			"is not in %s" SDC_FIX "copy it there, or name another folder with --stage",
 			draft->stage.path);
 	*own = file->same_as ? file->same_as : file;
 	return SIDECAR_OK;
@@ -139,7 +140,7 @@ static enum sidecar_status survey_stage(struct draft *draft)
 		if (status == SIDECAR_OK)
 			status = sdc_survey_add(
 				&draft->survey, &input, own ? SDC_WANT_CODE : 0, draft->report);
-		sdc_close(&input.fd);
+		sdc_os_close(&input.fd);
 	}
 	return status;
 }
@@ -174,7 +175,7 @@ static enum sidecar_status add_targets(struct draft *draft)
 	if (partial.count > 0 && whole.count > 0)
 		sdc_warn(draft->report, SIDECAR_CONTRACT_VIOLATED, NULL,
 			"on %s some kernels are missing or only trap, so SIDECAR_CUDA leaves that "
-			"out; `sidecar inspect` shows which",
+			"out" SDC_FIX "`sidecar inspect` shows which",
 			sdc_targets_list(&partial).text);
 	return status;
 }
@@ -196,14 +197,14 @@ static enum sidecar_status add_bundled_targets(struct draft *draft)
 		status = sdc_stage_open(&draft->stage, file, &input.fd, draft->report);
 		if (status == SIDECAR_OK)
 			status = sdc_code_read(&input, &code, draft->report);
-		sdc_close(&input.fd);
+		sdc_os_close(&input.fd);
 	}
 	held = sdc_code_targets(&code);
 	if (held.count > 0) {
 		add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&held).text);
 		sdc_note(draft->report, NULL,
 			"the kernels are all in bundled libraries, so SIDECAR_CUDA lists their "
-			"targets; keep those that you test");
+			"targets" SDC_FIX "keep those that you test");
 	}
 	sdc_code_free(&code);
 	return status;
@@ -236,8 +237,8 @@ static void add_need(struct draft *draft, const struct sdc_staged *file, const c
 	}
 	add_row(draft, "SIDECAR_NEEDS", need);
 	sdc_note(draft->report, file->name,
-		"needs %s, which is declared as the host's to supply; to bundle it, put it in the "
-		"stage and remove its SIDECAR_NEEDS row",
+		"needs %s, which is declared as the host's to supply" SDC_FIX
+		"to bundle it, put it in the stage and remove its SIDECAR_NEEDS row",
 		need);
 }
 
@@ -402,12 +403,12 @@ static enum sidecar_status check_paths(
 	for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
 		if (lstat(paths[i], &unused) == 0)
 			return sdc_fail(report, SIDECAR_USAGE, paths[i],
-				"exists already; run `sidecar pin` to refresh a registry, or name "
-				"a new one with --registry");
+				"exists already" SDC_FIX "run `sidecar pin` to refresh a registry, "
+				"or name a new one with --registry");
 	}
 	if (strpbrk(sdc_base_name(pins), "\"\\\n"))
 		return sdc_fail(report, SIDECAR_USAGE, pins,
-			"an #include cannot name this file; choose a plainer name");
+			"an #include cannot name this file" SDC_FIX "choose a plainer name");
 	return SIDECAR_OK;
 }
 
@@ -417,11 +418,12 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 	struct draft draft = { .request = request, .report = report };
 	const struct sdc_source *source = request->pin.source;
 	enum sidecar_status status;
-	char pins[PATH_MAX];
+	char pins[SDC_PATH_MAX];
 
 	if (!sdc_is_source_path(source->path))
 		return sdc_fail(report, SIDECAR_USAGE, source->path,
-			"a new registry is C source; give --registry a name that ends in .c");
+			"a new registry is C source" SDC_FIX
+			"give --registry a name that ends in .c");
 	draft.own = calloc(request->library_count + 1, sizeof(struct sdc_staged *));
 	status = draft.own ? sdc_source_pins_path(source, pins, report) : sdc_fail_memory(report);
 	if (status == SIDECAR_OK)

@@ -21,8 +21,8 @@ static enum sidecar_status tell(const struct sdc_pin_request *request, const cha
 	}
 	return sdc_fail(report, removed ? SIDECAR_PACKAGE_INCOMPLETE : SIDECAR_INTEGRITY_FAILED,
 		name,
-		"has been %s since the stage was pinned; undo that, or run `sidecar pin` if it is "
-		"meant",
+		"has been %s since the stage was pinned" SDC_FIX
+		"undo that, or run `sidecar pin` if it is meant",
 		how);
 }
 
@@ -81,8 +81,8 @@ static enum sidecar_status check_included(const struct sdc_source *source, const
 	if (unheard.verdict.status == SIDECAR_OUT_OF_MEMORY)
 		return sdc_fail_memory(report);
 	return sdc_fail(report, SIDECAR_REGISTRY_INVALID, source->path,
-		"does not take its pins from %s alone; put #include \"%s\" before SIDECAR_END, or "
-		"name its pins file with --pins",
+		"does not take its pins from %s alone" SDC_FIX
+		"put #include \"%s\" before SIDECAR_END, or name its pins file with --pins",
 		path, sdc_base_name(path));
 }
 
@@ -90,7 +90,7 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 	const struct sdc_registry *fresh, struct sdc_report *report)
 {
 	struct sdc_text before = { 0 }, after = { 0 };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_source_pins_path(source, path, report);
 	bool existed = status == SIDECAR_OK && access(path, F_OK) == 0, written = false;
 
@@ -99,8 +99,8 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 	if (status == SIDECAR_OK && before.length > 0 && !strstr(before.data, "SIDECAR_PIN") &&
 		!strstr(before.data, "sidecar pins"))
 		status = sdc_fail(report, SIDECAR_USAGE, path,
-			"is not a pins file, and would be overwritten; move it away, or name "
-			"another with --pins");
+			"is not a pins file, and would be overwritten" SDC_FIX
+			"move it away, or name another with --pins");
 	sdc_pins_write(fresh, &after);
 	/* Pins that are right already keep their time, so that nothing is rebuilt. */
 	if (status == SIDECAR_OK &&
@@ -128,7 +128,8 @@ enum sidecar_status sdc_pin(
 
 	if (!request->check && !sdc_is_source_path(request->source->path))
 		return sdc_fail(report, SIDECAR_USAGE, request->source->path,
-			"pins are written beside a registry's source; give --registry its .c file");
+			"pins are written beside a registry's source" SDC_FIX
+			"give --registry its .c file");
 	status = sdc_source_read(request->source, &old.records, report);
 	if (status == SIDECAR_OK)
 		status = sdc_registry_parse_unpinned(old.records, &old.registry, report);

@@ -48,25 +48,25 @@ static enum sidecar_status vet_file(
 
 	if (file->lfs_pointer)
 		return sdc_fail(maker->report, SIDECAR_PACKAGE_INCOMPLETE, file->name,
-			"is a Git LFS pointer, not the file itself; run `git lfs pull`");
+			"is a Git LFS pointer, not the file itself" SDC_FIX "run `git lfs pull`");
 	if (code && file->size == 0)
 		return sdc_fail(maker->report, SIDECAR_PACKAGE_INCOMPLETE, file->name,
-			"is empty, so its build or download failed; make it again");
+			"is empty, so its build or download failed" SDC_FIX "make it again");
 	if (code && file->stand_in)
 		return sdc_fail(maker->report, SIDECAR_PACKAGE_INCOMPLETE, file->name,
-			"is %s, not the file itself; fetch it again", file->stand_in);
+			"is %s, not the file itself" SDC_FIX "fetch it again", file->stand_in);
 	if (code && file->elf_error == EBADMSG)
 		return sdc_fail(maker->report, SIDECAR_PACKAGE_INCOMPLETE, file->name,
-			"is a shared library that is truncated or damaged; make it again");
+			"is a shared library that is truncated or damaged" SDC_FIX "make it again");
 	if (own && file->same_as)
 		return sdc_fail(maker->report, SIDECAR_REGISTRY_INVALID, file->name,
-			"is another name for a library that is packed once, as %s; give that name "
-			"in SIDECAR_LIBRARY",
+			"is another name for a library that is packed once, as %s" SDC_FIX
+			"give that name in SIDECAR_LIBRARY",
 			file->same_as->name);
 	if (own && file->elf_error && sdc_platform_is_elf(maker->declared->platform))
 		return sdc_fail(maker->report, SIDECAR_CONTRACT_VIOLATED, file->name,
-			"SIDECAR_LIBRARY names it, but it is no 64-bit ELF shared library; link it "
-			"with -shared");
+			"SIDECAR_LIBRARY names it, but it is no 64-bit ELF shared library" SDC_FIX
+			"link it with -shared");
 	return SIDECAR_OK;
 }
 
@@ -77,11 +77,11 @@ static enum sidecar_status vet_library(const struct maker *maker, const struct s
 
 	if (soname && strlen(soname) >= SIDECAR_TEXT_SIZE)
 		return sdc_fail(maker->report, SIDECAR_LIMIT_EXCEEDED, file->name,
-			"its SONAME has more than %d bytes; link it with a shorter one",
+			"its SONAME has more than %d bytes" SDC_FIX "link it with a shorter one",
 			SIDECAR_TEXT_SIZE - 1);
 	if (sdc_is_never_bundled(name))
 		return sdc_fail(maker->report, SIDECAR_CONTRACT_VIOLATED, file->name,
-			"%s belongs to the user's driver or C library and cannot be bundled; "
+			"%s belongs to the user's driver or C library and cannot be bundled" SDC_FIX
 			"remove it",
 			name);
 	return SIDECAR_OK;
@@ -99,7 +99,8 @@ static enum sidecar_status check_declared(const struct maker *maker)
 			maker->places[file - maker->stage->files].own = true;
 		else
 			status = sdc_fail(maker->report, SIDECAR_PACKAGE_INCOMPLETE, row->name,
-				"SIDECAR_LIBRARY names it, but it is not in %s; build it there",
+				"SIDECAR_LIBRARY names it, but it is not in %s" SDC_FIX
+				"build it there",
 				maker->stage->path);
 	}
 	SDC_EACH_ROW (row, declared, SIDECAR_ROW_NEEDS) {
@@ -109,9 +110,8 @@ static enum sidecar_status check_declared(const struct maker *maker)
 			status = sdc_worse(status,
 				sdc_fail(maker->report, SIDECAR_CONTRACT_VIOLATED, file->name,
 					"is %s in the stage, but SIDECAR_NEEDS would take that "
-					"from "
-					"outside the package; replace the row with "
-					"SIDECAR_ALIAS(\"%s\", \"%s\")",
+					"from outside the package" SDC_FIX
+					"replace the row with SIDECAR_ALIAS(\"%s\", \"%s\")",
 					row->name, row->name, file->name));
 	}
 	for (size_t i = 0; i < declared->file_count; i++) {
@@ -122,14 +122,15 @@ static enum sidecar_status check_declared(const struct maker *maker)
 		if (!file)
 			status = sdc_worse(status,
 				sdc_fail(maker->report, SIDECAR_PACKAGE_INCOMPLETE, row->name,
-					"SIDECAR_FILE pins it, but it is not in %s; put it there",
+					"SIDECAR_FILE pins it, but it is not in %s" SDC_FIX
+					"put it there",
 					maker->stage->path));
 		else if (file->size != row->size)
 			status = sdc_worse(status,
 				sdc_fail(maker->report, SIDECAR_INTEGRITY_FAILED, row->name,
 					"has %" PRIu64
-					" bytes, but its SIDECAR_FILE row says %" PRIu64
-					"; restore the file, or correct the row",
+					" bytes, but its SIDECAR_FILE row says %" PRIu64 SDC_FIX
+					"restore the file, or correct the row",
 					file->size, row->size));
 		else
 			status = sdc_worse(status,
@@ -188,8 +189,8 @@ static enum sidecar_status place(struct maker *maker, const struct sdc_staged *f
 
 	if (own_place->mark == VISITING)
 		return sdc_fail(maker->report, SIDECAR_CONTRACT_VIOLATED, file->name,
-			"needs a library that in turn needs it, so neither can be loaded first; "
-			"link them into one");
+			"needs a library that in turn needs it, so neither can be loaded "
+			"first" SDC_FIX "link them into one");
 	if (own_place->mark != WAITING)
 		return SIDECAR_OK;
 	own_place->mark = VISITING;

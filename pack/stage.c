@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/progress.h"
 #include "common/sniff.h"
@@ -18,13 +19,13 @@
 static enum sidecar_status refuse_change(const struct sdc_staged *file, struct sdc_report *report)
 {
 	return sdc_fail(report, SIDECAR_IO_ERROR, file->name,
-		"changed while it was being read; wait for the build to finish");
+		"changed while it was being read" SDC_FIX "wait for the build to finish");
 }
 
 enum sidecar_status sdc_stage_open(const struct sdc_stage *stage, const struct sdc_staged *file,
 	int *fd, struct sdc_report *report)
 {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(path, stage->path, file->name, report);
 	uint64_t size = 0;
 
@@ -32,7 +33,7 @@ enum sidecar_status sdc_stage_open(const struct sdc_stage *stage, const struct s
 		status = sdc_open_input(path, fd, &size, report);
 	if (status != SIDECAR_OK || size == file->size)
 		return status;
-	sdc_close(fd);
+	sdc_os_close(fd);
 	return refuse_change(file, report);
 }
 
@@ -45,7 +46,7 @@ static enum sidecar_status read_header(
 
 	if (status != SIDECAR_OK)
 		return status;
-	error = sdc_read_at(fd, start, MIN(sizeof(start) - 1, file->size), 0);
+	error = sdc_os_read_at(fd, start, MIN(sizeof(start) - 1, file->size), 0);
 	file->lfs_pointer = file->size < KIB && sdc_starts_with(start, LFS_POINTER);
 	file->stand_in = sdc_is_link_text(file->name, start, file->size)
 		? "a link that was turned into a text file"
@@ -55,7 +56,7 @@ static enum sidecar_status read_header(
 		error = file->elf_error;
 	if (!error && sdc_starts_with(start, ELFMAG))
 		error = sdc_dynamic_build_id(fd, file->size, &file->build_id);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	if (error)
 		return sdc_fail_errno(report, error, file->name, "read it");
 	return SIDECAR_OK;
@@ -73,7 +74,7 @@ static enum sidecar_status add_file(
 			report, SIDECAR_REGISTRY_INVALID, name, "cannot be pinned: %s", problem);
 	if ((uint64_t)entry->fts_statp->st_size > SDC_MAX_FILE_SIZE)
 		return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, name,
-			"is larger than the 1 TiB that a file may have; split it");
+			"is larger than the 1 TiB that a file may have" SDC_FIX "split it");
 	files = sdc_grow(stage->files, stage->count, sizeof(*files));
 	if (!files)
 		return sdc_fail_memory(report);
@@ -108,13 +109,13 @@ static enum sidecar_status visit(
 		return add_file(stage, entry, name, report);
 	case FTS_SLNONE:
 		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, name,
-			"is a link to nothing; put its target there, or remove it");
+			"is a link to nothing" SDC_FIX "put its target there, or remove it");
 	case FTS_DC:
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, name,
-			"is a link to a folder that it is inside; remove it");
+			"is a link to a folder that it is inside" SDC_FIX "remove it");
 	case FTS_DEFAULT:
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, name,
-			"is a pipe, socket or device, which cannot be packed; remove it");
+			"is a pipe, socket or device, which cannot be packed" SDC_FIX "remove it");
 	default:
 		return sdc_fail_errno(report, entry->fts_errno, name, "read it");
 	}
@@ -122,7 +123,7 @@ static enum sidecar_status visit(
 
 static enum sidecar_status walk(struct sdc_stage *stage, struct sdc_report *report)
 {
-	char root[PATH_MAX], *roots[] = { root, NULL };
+	char root[SDC_PATH_MAX], *roots[] = { root, NULL };
 	/* With "/." at its end, the root is spelt one way however the user ended it. */
 	enum sidecar_status status = sdc_join_path(root, stage->path, ".", report);
 	struct stat unused;
@@ -133,8 +134,8 @@ static enum sidecar_status walk(struct sdc_stage *stage, struct sdc_report *repo
 		return status;
 	if (!stage->path[0] || (stat(root, &unused) != 0 && (errno == ENOENT || errno == ENOTDIR)))
 		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, stage->path,
-			"there is no such folder; put the package's files in it, or name another "
-			"with --stage");
+			"there is no such folder" SDC_FIX
+			"put the package's files in it, or name another with --stage");
 	tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
 	if (!tree)
 		return sdc_fail_errno(report, errno, stage->path, "read this folder");
@@ -146,7 +147,7 @@ static enum sidecar_status walk(struct sdc_stage *stage, struct sdc_report *repo
 	fts_close(tree);
 	if (stage->count >= SDC_MAX_ROWS)
 		return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, stage->path,
-			"holds %d files or more; split the package", SDC_MAX_ROWS);
+			"holds %d files or more" SDC_FIX "split the package", SDC_MAX_ROWS);
 	return status;
 }
 
@@ -201,8 +202,8 @@ enum sidecar_status sdc_stage_scan(
 		return status;
 	if (stage->count == 0)
 		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, path,
-			"holds no file; put the package's files in it, or name another folder with "
-			"--stage");
+			"holds no file" SDC_FIX
+			"put the package's files in it, or name another folder with --stage");
 	qsort(stage->files, stage->count, sizeof(*stage->files), compare_staged);
 	merge_links(stage);
 	return SIDECAR_OK;
@@ -238,7 +239,7 @@ static void hash_one(void *context, size_t task, unsigned worker)
 		status = sdc_fail_errno(hashing->report, error, file->name, "read it");
 	if (status != SIDECAR_OK)
 		hashing->status = status;
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 }
 
 enum sidecar_status sdc_stage_hash(

@@ -6,6 +6,8 @@
 #include "common/file.h"
 #include "common/hasher.h"
 
+#include <sys/types.h>
+
 struct sdc_staged {
 	char *name;
 	uint64_t size;

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/tools/output.h"
@@ -69,7 +70,7 @@ static void build(struct sdc_stub *stub, const char *stage)
 {
 	/* Where this fails, the user is told to build it, and then sees why. */
 	struct sdc_report unheard = SDC_REPORT_INIT;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	if (sdc_join_path(path, stage, stub->name, &unheard) == SIDECAR_OK && !is_there(path) &&
 		sdc_source_build_library(stub->source, path, &unheard) == SIDECAR_OK)
@@ -81,10 +82,10 @@ enum sidecar_status sdc_stub_make(struct sdc_stub *stub, const char *function, c
 {
 	int folder = (int)(sdc_base_name(registry) - registry);
 	enum sidecar_status status = SIDECAR_OK;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	snprintf(stub->name, sizeof(stub->name), "lib%s.so", function);
-	if (snprintf(path, sizeof(path), "%.*s%s.c", folder, registry, function) >= PATH_MAX)
+	if (snprintf(path, sizeof(path), "%.*s%s.c", folder, registry, function) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, registry, "write a test beside it");
 	if (!is_there(path)) {
 		status = write_source(path, function, report);
@@ -95,8 +96,9 @@ enum sidecar_status sdc_stub_make(struct sdc_stub *stub, const char *function, c
 	if (stub->source[0] && stage)
 		build(stub, stage);
 	sdc_warn(report, SIDECAR_SMOKE_FAILED, path,
-		"is the smoke test, and no host will load the package until it passes; fill in %s "
-		"and %s_reference, build it into the stage as %s%s, and run `sidecar pin`",
+		"is the smoke test, and no host will load the package until it passes" SDC_FIX
+		"fill in %s and %s_reference, build it into the stage as %s%s, and run `sidecar "
+		"pin`",
 		function, function, stub->name,
 		stub->library[0] ? "" : ", take its SIDECAR_LIBRARY row out of the comment");
 	return status;

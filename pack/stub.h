@@ -6,7 +6,7 @@
 
 /* Start it as { 0 }. A path is "" unless that file was made here. */
 struct sdc_stub {
-	char source[PATH_MAX], library[PATH_MAX];
+	char source[SDC_PATH_MAX], library[SDC_PATH_MAX];
 	char name[SIDECAR_NAME_SIZE]; /* the library's, in the stage */
 };
 

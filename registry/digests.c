@@ -8,12 +8,13 @@ enum sidecar_status sdc_file_check(const struct sdc_file *file, const struct sdc
 {
 	if (!sdc_digest_equal(&found->sha256, &file->hashes.sha256))
 		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
-			"its SHA-256 is %s, but the registry pins %s; %s",
+			"its SHA-256 is %s, but the registry pins %s" SDC_FIX "%s",
 			sdc_hex(&found->sha256).text, sdc_hex(&file->hashes.sha256).text, fix);
 	if (file->has_verity && !sdc_digest_equal(&found->verity, &file->hashes.verity))
 		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"its SHA-256 is the pinned one, but its fs-verity digest is %s, not %s, so "
-			"every host would refuse it; the pins were edited: run `sidecar pin`",
+			"every host would refuse it" SDC_FIX
+			"the pins were edited: run `sidecar pin`",
 			sdc_hex(&found->verity).text, sdc_hex(&file->hashes.verity).text);
 	return SIDECAR_OK;
 }

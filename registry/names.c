@@ -76,13 +76,13 @@ static enum sidecar_status check_pair(
 		return SIDECAR_OK;
 	if (codes[1] == 1)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, first,
-			"is a file, and also the folder of %s; rename one", second);
+			"is a file, and also the folder of %s" SDC_FIX "rename one", second);
 	if (strcmp(first, second) == 0)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, first,
-			"the registry pins it twice; remove one row");
+			"the registry pins it twice" SDC_FIX "remove one row");
 	return sdc_fail(report, SIDECAR_REGISTRY_INVALID, first,
 		"differs from %s only in case, so one would overwrite the other on some file "
-		"systems; rename one",
+		"systems" SDC_FIX "rename one",
 		second);
 }
 

@@ -59,12 +59,12 @@ static enum sidecar_status check_files(
 			(row[-1].kind != SIDECAR_ROW_OPERATION &&
 				row[-1].kind != SIDECAR_ROW_OPERATION_FILE))
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, row->name,
-				"its SIDECAR_OPERATION_FILE row belongs to no operation; put it "
-				"right after one");
+				"its SIDECAR_OPERATION_FILE row belongs to no operation" SDC_FIX
+				"put it right after one");
 		else if (!sdc_registry_file(registry, row->name))
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, row->name,
-				"SIDECAR_OPERATION_FILE names it, but it is not pinned; put it in "
-				"the stage and run `sidecar pin`");
+				"SIDECAR_OPERATION_FILE names it, but it is not pinned" SDC_FIX
+				"put it in the stage and run `sidecar pin`");
 	}
 	return status;
 }
@@ -89,7 +89,7 @@ enum sidecar_status sdc_operations_index(struct sdc_registry *registry, struct s
 		if (compare_fit(a, b) == 0 && a->facts == b->facts)
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 				"the operations %s and %s of the family %s serve the very same "
-				"cases; keep one",
+				"cases" SDC_FIX "keep one",
 				a->row->name, b->row->name, a->family);
 	}
 	return status;

@@ -24,15 +24,16 @@ enum sidecar_status sdc_records_check(
 
 	if (size >= MAGIC_SIZE && !sdc_records_begin(bytes, size))
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
-			"the bytes are not a registry's records; give what `sidecar export` "
-			"writes");
+			"the bytes are not a registry's records" SDC_FIX
+			"give what `sidecar export` writes");
 	for (; row.kind != SIDECAR_ROW_END && size - at >= RECORD_SIZE; at += RECORD_SIZE) {
 		enum sidecar_status status;
 
 		memcpy(&row, (const unsigned char *)bytes + at, RECORD_SIZE);
 		if (!sdc_records_begin(&row, RECORD_SIZE))
 			return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
-				"the registry is damaged: no record begins at byte %zu; " AGAIN,
+				"the registry is damaged: no record begins at byte %zu" SDC_FIX
+					AGAIN,
 				at);
 		status = sdc_row_check_shape(&row, at / RECORD_SIZE, report);
 		if (status != SIDECAR_OK)
@@ -40,12 +41,13 @@ enum sidecar_status sdc_records_check(
 	}
 	if (row.kind != SIDECAR_ROW_END)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
-			"the registry is cut off: its %zu bytes end before its last row; " AGAIN,
+			"the registry is cut off: its %zu bytes end before its last row" SDC_FIX
+				AGAIN,
 			size);
 	if (at < size)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
-			"the registry ends after %zu of the %zu bytes; give one registry, at its "
-			"exact size",
+			"the registry ends after %zu of the %zu bytes" SDC_FIX
+			"give one registry, at its exact size",
 			at, size);
 	return SIDECAR_OK;
 }

@@ -109,7 +109,7 @@ static enum sidecar_status count_rows(struct sdc_registry *registry, struct sdc_
 			return status;
 	}
 	return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, NULL,
-		"the registry has %d rows or more; split the package", SDC_MAX_ROWS);
+		"the registry has %d rows or more" SDC_FIX "split the package", SDC_MAX_ROWS);
 }
 
 static enum sidecar_status read_rows(

@@ -6,6 +6,7 @@
 
 #include "common/hasher.h"
 #include "common/report.h"
+#include "registry/fields.h"
 
 #define SDC_MAX_ROWS 1000000
 #define SDC_MAX_FILE_SIZE ((uint64_t)1 << 40)

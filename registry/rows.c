@@ -353,18 +353,19 @@ enum sidecar_status sdc_row_check_shape(
 {
 	if ((row->format ^ SIDECAR_RECORD_FORMAT) & 0xffffff)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
-			"row %zu of the registry is not a sidecar record; is SIDECAR_END missing?",
+			"row %zu of the registry is not a sidecar record" SDC_FIX
+			"is SIDECAR_END missing?",
 			index + 1);
 	if (!is_understood(row))
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
-			"row %zu of the registry (format %u, kind %u) is unknown to sidecar %s; "
-			"use the sidecar whose header the registry was compiled with, or a later "
-			"one",
+			"row %zu of the registry (format %u, kind %u) is unknown to sidecar "
+			"%s" SDC_FIX "use the sidecar whose header the registry was compiled with, "
+			"or a later one",
 			index + 1, row->format >> 24, row->kind, SIDECAR_VERSION);
 	if (!has_whole_strings(row))
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 			"row %zu of the registry, %s, has a string with a NUL inside it or none at "
-			"its end; correct it",
+			"its end" SDC_FIX "correct it",
 			index + 1, sdc_row_macro(row));
 	return SIDECAR_OK;
 }

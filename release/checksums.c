@@ -36,7 +36,7 @@ static char *next_line(struct lines *lines)
 	if (!lines->rest)
 		return NULL;
 	lines->number++;
-	return sdc_lines_next(&lines->rest);
+	return sdc_next_line(&lines->rest);
 }
 
 /* Ends the word of @length bytes at @text, and returns the next one. */
@@ -200,23 +200,23 @@ static enum sidecar_status read_entry(char *line, struct lines *lines, const cha
 	entry->line = lines->number;
 	if (sdc_starts_with(line, "-----BEGIN PGP"))
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"is signed with PGP; `gpg --decrypt` checks that and prints the list "
-			"itself");
+			"is signed with PGP" SDC_FIX
+			"`gpg --decrypt` checks that and prints the list itself");
 	line += escaped;
 	if (!read_plain(line, &fields) && !read_tagged(line, &fields) &&
 		!read_certutil(line, lines, &fields) && !read_powershell(line, lines, &fields))
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"line %zu is not a SHA-256 and a file name; " FIX, lines->number);
+			"line %zu is not a SHA-256 and a file name" SDC_FIX FIX, lines->number);
 	other = other_algorithm(&fields);
 	if (other)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"line %zu has a checksum of the kind %.40s, and only SHA-256 is checked; "
-			"use the release's SHA-256 list",
+			"line %zu has a checksum of the kind %.40s, and only SHA-256 is "
+			"checked" SDC_FIX "use the release's SHA-256 list",
 			entry->line, other);
 	if (!sdc_digest_parse(fields.digits, strlen(fields.digits), &entry->sha256))
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"line %zu has %.80s, which is not the 64 hexadecimal digits of a "
-			"SHA-256; " FIX,
+			"SHA-256" SDC_FIX FIX,
 			entry->line, fields.digits[0] ? fields.digits : "no checksum");
 	entry->name = fields.name ? tidy_name(fields.name, escaped) : "";
 	return SIDECAR_OK;
@@ -238,10 +238,11 @@ enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const ch
 	const char *what = size ? sdc_sniff_stand_in(bytes, size) : NULL;
 	struct lines lines = { 0 };
 
-	if (what || !sdc_lines_decode(bytes, size, &list->text)) {
+	if (what || sdc_text_file_decode(bytes, size, &list->text) != 0) {
 		what = what ? what : sdc_sniff_format(bytes, size);
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"is no checksum list: it is %s; name the list, or download it again",
+			"is no checksum list: it is %s" SDC_FIX
+			"name the list, or download it again",
 			what ? what : "neither UTF-8 nor UTF-16 text");
 	}
 	if (list->text.failed)
@@ -267,7 +268,8 @@ enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const ch
 	qsort(list->entries, list->count, sizeof(*list->entries), by_base_name);
 	if (!list->entries[0].name[0] && list->entries[list->count - 1].name[0])
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"line %zu names no file, though others do; " FIX, list->entries[0].line);
+			"line %zu names no file, though others do" SDC_FIX FIX,
+			list->entries[0].line);
 	return SIDECAR_OK;
 }
 

@@ -229,7 +229,7 @@ enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
 		status = sdc_fail_memory(report);
 	else if (sdc_json_differs(expected.root, found, difference, sizeof(difference)))
 		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, name,
-			"%s: %s; run `pack --release` again with this registry",
+			"%s: %s" SDC_FIX "run `pack --release` again with this registry",
 			meaning(difference), difference);
 	cJSON_Delete(expected.root);
 	cJSON_Delete(found);

@@ -2,6 +2,7 @@
 #include "release/release.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 enum sidecar_status sdc_release_locate(struct sdc_release *release,
 	const struct sdc_registry *registry, const char *dist, struct sdc_report *report)

@@ -14,7 +14,7 @@ static inline bool sdc_part_is_optional(enum sdc_part part)
 }
 
 struct sdc_release {
-	char paths[SDC_PARTS][PATH_MAX];
+	char paths[SDC_PARTS][SDC_PATH_MAX];
 };
 
 /* What the manifest says of the zip. */

@@ -188,7 +188,8 @@ enum sidecar_status sdc_sbom_check(const struct sdc_registry *registry, const in
 	if (status == SIDECAR_OK &&
 		sdc_json_differs(expected.root, found, difference, sizeof(difference)))
 		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, name,
-			"it does not describe this package: %s; run `pack --release --sbom` again",
+			"it does not describe this package: %s" SDC_FIX
+			"run `pack --release --sbom` again",
 			difference);
 	cJSON_Delete(expected.root);
 	cJSON_Delete(found);

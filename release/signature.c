@@ -17,7 +17,7 @@
 struct session {
 	const struct sdc_signed *file;
 	struct sdc_report *report;
-	char scratch[PATH_MAX], signature[PATH_MAX], signers[PATH_MAX];
+	char scratch[SDC_PATH_MAX], signature[SDC_PATH_MAX], signers[SDC_PATH_MAX];
 	struct sdc_printed printed;
 };
 
@@ -27,22 +27,23 @@ static enum sidecar_status keygen(struct session *session, const char *const *ar
 
 	if (error == ENOENT)
 		return sdc_fail(session->report, SIDECAR_IO_ERROR, session->file->path,
-			"signatures need ssh-keygen, which is not in PATH; install OpenSSH's "
-			"client, or do this step on another machine");
+			"signatures need ssh-keygen, which is not in PATH" SDC_FIX
+			"install OpenSSH's client, or do this step on another machine");
 	if (error)
 		return sdc_fail_errno(session->report, error, "ssh-keygen", "run it");
 	if (!session->printed.succeeded &&
 		strstr(session->printed.errors.data, "usage: ssh-keygen"))
 		return sdc_fail(session->report, SIDECAR_IO_ERROR, session->file->path,
-			"this ssh-keygen is too old for signatures; install OpenSSH 8.2 or later");
+			"this ssh-keygen is too old for signatures" SDC_FIX
+			"install OpenSSH 8.2 or later");
 	return SIDECAR_OK;
 }
 
 #define KEYGEN(session, ...) \
 	keygen(session, (const char *const[]){ "ssh-keygen", "-Y", __VA_ARGS__, NULL })
 
-static enum sidecar_status put(
-	struct session *session, char path[PATH_MAX], const char *name, const struct sdc_text *text)
+static enum sidecar_status put(struct session *session, char path[SDC_PATH_MAX], const char *name,
+	const struct sdc_text *text)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
@@ -67,14 +68,16 @@ static enum sidecar_status refuse_bytes(const struct session *session)
 	if (strstr(said, "namespace does not match"))
 		return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, file->path,
 			"its signature was made in another namespace than \"%s\", and so for "
-			"another purpose; sign it with `sidecar sign`",
+			"another purpose" SDC_FIX "sign it with `sidecar sign`",
 			file->space);
 	if (!strstr(said, "incorrect signature"))
 		return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, file->path,
-			"its signature is damaged (ssh-keygen: %.300s); get the .sig file again",
+			"its signature is damaged (ssh-keygen: %.300s)" SDC_FIX
+			"get the .sig file again",
 			said);
 	return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, file->path,
-		"its signature is of other bytes, so it was changed after it was signed; %s",
+		"its signature is of other bytes, so it was changed after it was signed" SDC_FIX
+		"%s",
 		strstr(file->bytes->data, "\r\n")
 			? "it has CRLF line ends: if git made them, mark it -text in .gitattributes"
 			: "get the file and its .sig again, or have it made and signed anew");
@@ -166,8 +169,8 @@ static enum sidecar_status check_signer(
 	}
 	if (status == SIDECAR_OK && !principal[0])
 		return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, session->file->path,
-			"is signed by %s, which is not an allowed signer in %s%s; have an allowed "
-			"signer sign it, or add that key if you trust it",
+			"is signed by %s, which is not an allowed signer in %s%s" SDC_FIX
+			"have an allowed signer sign it, or add that key if you trust it",
 			key.text, signers->path, why);
 	if (status == SIDECAR_OK && strcmp(principal, "*") != 0)
 		snprintf(signer->text, sizeof(signer->text), "%s (%.150s)", principal, key.text);
@@ -175,9 +178,9 @@ static enum sidecar_status check_signer(
 }
 
 enum sidecar_status sdc_signature_path(
-	char out[PATH_MAX], const char *path, struct sdc_report *report)
+	char out[SDC_PATH_MAX], const char *path, struct sdc_report *report)
 {
-	if (snprintf(out, PATH_MAX, "%s.sig", path) >= PATH_MAX)
+	if (snprintf(out, SDC_PATH_MAX, "%s.sig", path) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, path, "name its signature");
 	return SIDECAR_OK;
 }
@@ -187,14 +190,14 @@ static enum sidecar_status read_signature(
 	const struct sdc_signed *file, struct sdc_text *signature, struct sdc_report *report)
 {
 	struct sdc_text raw = { 0 };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	const char *at = NULL;
 	enum sidecar_status status = sdc_signature_path(path, file->path, report);
 
 	if (status == SIDECAR_OK && access(path, F_OK) != 0 && errno == ENOENT)
 		return sdc_fail(report, SIDECAR_SIGNATURE_INVALID, file->path,
-			"is not signed: there is no %s beside it; get that file too, or make it "
-			"with `sidecar sign`",
+			"is not signed: there is no %s beside it" SDC_FIX
+			"get that file too, or make it with `sidecar sign`",
 			sdc_base_name(path));
 	if (status == SIDECAR_OK)
 		status = sdc_read_file(path, SIGNATURE_LIMIT, &raw, report);
@@ -202,7 +205,8 @@ static enum sidecar_status read_signature(
 		at = strstr(raw.data, SIGNATURE_START);
 	if (status == SIDECAR_OK && !at)
 		status = sdc_fail(report, SIDECAR_SIGNATURE_INVALID, path,
-			"is not an SSH signature; get it again, or make it with `sidecar sign`");
+			"is not an SSH signature" SDC_FIX
+			"get it again, or make it with `sidecar sign`");
 	for (; at && *at; at++) {
 		if (*at != '\r')
 			sdc_text_append(signature, at, 1);
@@ -237,8 +241,9 @@ enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char
 
 	if (status == SIDECAR_OK && !session.printed.succeeded)
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, key,
-			"ssh-keygen cannot sign with it (%.500s); name a private key that only you "
-			"can read, or the .pub file of one in your ssh-agent",
+			"ssh-keygen cannot sign with it (%.500s)" SDC_FIX
+			"name a private key that only you can read, or the .pub file of one in "
+			"your ssh-agent",
 			session.printed.errors.data);
 	if (status == SIDECAR_OK) {
 		sdc_text_append(
@@ -266,7 +271,7 @@ enum sidecar_status sdc_signed_commit(const struct sdc_signed *file, const char 
 	struct sdc_report *report)
 {
 	struct sdc_text signature = { 0 };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_signature_path(path, file->path, report);
 	bool stale = status == SIDECAR_OK && !key && !file->bytes->failed && !is_in_place(file);
 

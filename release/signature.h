@@ -10,7 +10,7 @@
 
 /* Who may sign. Start it as { 0 }, and free it in every case. */
 struct sdc_signers {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	struct sdc_text lines; /* in the allowed_signers form, each with its newline */
 };
 
@@ -32,7 +32,7 @@ struct sdc_signed {
 };
 
 enum sidecar_status sdc_signature_path(
-	char out[PATH_MAX], const char *path, struct sdc_report *report);
+	char out[SDC_PATH_MAX], const char *path, struct sdc_report *report);
 
 /* Gives a @signature that has been seen to verify. It writes nothing beside the file. */
 enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char *key,

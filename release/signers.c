@@ -36,8 +36,8 @@ static enum sidecar_status take_lines(
 			continue;
 		if (!has_key(line))
 			return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, signers->path,
-				"line %zu holds no SSH public key; give one on each line, as in a "
-				".pub or allowed_signers file",
+				"line %zu holds no SSH public key" SDC_FIX
+				"give one on each line, as in a .pub or allowed_signers file",
 				number);
 		sdc_text_printf(&signers->lines, "%s%s\n", is_plain_key(line) ? "* " : "", line);
 	}
@@ -45,7 +45,8 @@ static enum sidecar_status take_lines(
 		return sdc_fail_memory(report);
 	if (signers->lines.length == 0)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, signers->path,
-			"holds no key, so nobody could sign; add the signers' public keys");
+			"holds no key, so nobody could sign" SDC_FIX
+			"add the signers' public keys");
 	return SIDECAR_OK;
 }
 
@@ -58,14 +59,13 @@ enum sidecar_status sdc_signers_read(
 	snprintf(signers->path, sizeof(signers->path), "%s", path);
 	if (status == SIDECAR_OK && strlen(text.data) != text.length)
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"has NUL bytes, as UTF-16 does; save it as UTF-8");
+			"has NUL bytes, as UTF-16 does" SDC_FIX "save it as UTF-8");
 	if (status == SIDECAR_OK && strstr(text.data, " PRIVATE KEY-----"))
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"is a private key; name the .pub file beside it");
+			"is a private key" SDC_FIX "name the .pub file beside it");
 	if (status == SIDECAR_OK)
 		status = take_lines(
-			text.data + (sdc_starts_with(text.data, SDC_BYTE_ORDER_MARK) ? 3 : 0),
-			signers, report);
+			text.data + sdc_byte_order_mark_length(text.data), signers, report);
 	sdc_text_free(&text);
 	return status;
 }

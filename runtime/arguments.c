@@ -88,7 +88,8 @@ static enum sidecar_status read_options(const struct sidecar_options *given,
 			 sizeof(options)) ||
 			(options.flags & ~KNOWN_FLAGS)))
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
-			"the options have a size, field or flag that libsidecar %s does not know; "
+			"the options have a size, field or flag that libsidecar %s does not "
+			"know" SDC_FIX
 			"start them from SIDECAR_OPTIONS_INIT, or update the library",
 			SIDECAR_VERSION);
 	if (devices_problem(&options))
@@ -100,7 +101,7 @@ static enum sidecar_status read_options(const struct sidecar_options *given,
 }
 
 /* A registry that is not in any binary, as a host in another language has it, is the program's. */
-static bool find_holder(const struct sidecar_record *records, char path[PATH_MAX])
+static bool find_holder(const struct sidecar_record *records, char path[SDC_PATH_MAX])
 {
 	void *holder = sdc_linker_at(records);
 
@@ -110,16 +111,16 @@ static bool find_holder(const struct sidecar_record *records, char path[PATH_MAX
 }
 
 static enum sidecar_status locate(const struct sidecar_record *records, const char *given,
-	char path[PATH_MAX], struct sdc_report *report)
+	char path[SDC_PATH_MAX], struct sdc_report *report)
 {
-	char holder[PATH_MAX], folder[PATH_MAX];
+	char holder[SDC_PATH_MAX], folder[SDC_PATH_MAX];
 
 	if (given[0] == '/')
 		return sdc_join_path(path, "/", given + 1, report);
 	if (!find_holder(records, holder))
 		return sdc_fail(report, SIDECAR_IO_ERROR, given,
-			"cannot tell where this program is; mount /proc, or give an absolute "
-			"folder");
+			"cannot tell where this program is" SDC_FIX
+			"mount /proc, or give an absolute folder");
 	sdc_parent_path(folder, holder);
 	return sdc_join_path(path, folder, given, report);
 }
@@ -129,7 +130,8 @@ static enum sidecar_status check_alignment(const void *records, struct sdc_repor
 	if ((uintptr_t)records % _Alignof(struct sidecar_record) == 0)
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_USAGE, NULL,
-		"the registry is misaligned; put its bytes at an address that is a multiple of 8");
+		"the registry is misaligned" SDC_FIX
+		"put its bytes at an address that is a multiple of 8");
 }
 
 enum sidecar_status sidecar_registry_from_bytes(const void *bytes, size_t size,
@@ -140,7 +142,7 @@ enum sidecar_status sidecar_registry_from_bytes(const void *bytes, size_t size,
 
 	if (!bytes || !registry)
 		status = sdc_fail(&report, SIDECAR_USAGE, NULL,
-			"the bytes or the place for the registry is NULL; give both");
+			"the bytes or the place for the registry is NULL" SDC_FIX "give both");
 	else
 		status = sdc_records_check(bytes, size, NULL, &report);
 	if (status == SIDECAR_OK)
@@ -154,7 +156,7 @@ static enum sidecar_status locate_folders(struct sdc_arguments *arguments,
 	const struct sidecar_record *registry, struct sdc_report *report)
 {
 	const char *const *given = arguments->options.library_folders;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	for (size_t i = 0; given && given[i]; i++) {
 		enum sidecar_status status = locate(registry, given[i], path, report);
@@ -196,12 +198,11 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	if (status == SIDECAR_OK && sdc_loader_is_broken())
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
 			"this process was forked while another thread was in dlopen() or "
-			"dlclose(), "
-			"so it can load no library; fork when no thread is, or start a new "
-			"program");
+			"dlclose(), so it can load no library" SDC_FIX
+			"fork when no thread is, or start a new program");
 	if (status == SIDECAR_OK && (!registry || !directory))
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
-			"the registry or the directory is NULL; give both");
+			"the registry or the directory is NULL" SDC_FIX "give both");
 	if (status == SIDECAR_OK)
 		status = check_alignment(registry, report);
 	if (status == SIDECAR_OK)

@@ -6,7 +6,7 @@
 
 struct sdc_arguments {
 	struct sidecar_options options; /* zero unless they were accepted */
-	char directory[PATH_MAX], probe[PATH_MAX], remember_in[PATH_MAX];
+	char directory[SDC_PATH_MAX], probe[SDC_PATH_MAX], remember_in[SDC_PATH_MAX];
 	char **folders;
 	size_t folder_count;
 	struct sdc_trial_settings settings; /* points into the above */

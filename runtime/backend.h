@@ -31,4 +31,7 @@ enum sidecar_status sdc_data_prepare(struct sidecar *backend, struct sdc_report 
 
 void sdc_data_free(struct sidecar *backend);
 
+/* The error for when sdc_os_call_with_stack() fails. It needs no stack. @error may be NULL. */
+enum sidecar_status sdc_refuse_stack(struct sidecar_error *error);
+
 #endif

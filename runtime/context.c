@@ -16,10 +16,10 @@ enum { ERROR_OUT_OF_MEMORY = 2, ERROR_NOT_INITIALIZED = 3, ERROR_DEVICE_UNAVAILA
 struct sdc_contexts {
 	/* Held by the host and by the thread: one that hangs in the driver is left to free this. */
 	atomic_int holders;
-	pthread_t thread;
+	struct sdc_thread thread;
 	bool running, abandoned;
 	pid_t owner;
-	struct timespec deadline;
+	int64_t deadline;
 	unsigned timeout_ms;
 
 	struct sdc_cuda cuda;
@@ -82,7 +82,7 @@ static void *make_all(void *context)
 struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *settings)
 {
 	struct sdc_contexts *contexts = calloc(1, sizeof(*contexts));
-	char driver[PATH_MAX];
+	char driver[SDC_PATH_MAX];
 
 	if (!contexts)
 		return NULL;
@@ -94,10 +94,9 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *setting
 	contexts->timeout_ms = settings->timeout_ms ? settings->timeout_ms : SDC_DEFAULT_TIMEOUT_MS;
 	for (; contexts->count < settings->device_count; contexts->count++)
 		contexts->places[contexts->count].ordinal = settings->devices[contexts->count];
-	clock_gettime(CLOCK_REALTIME, &contexts->deadline);
-	contexts->deadline.tv_sec += DIV_ROUND_UP((time_t)contexts->timeout_ms, 1000);
+	contexts->deadline = sdc_os_now_ms() + contexts->timeout_ms;
 	contexts->holders = 2;
-	contexts->running = sdc_thread_start(&contexts->thread, make_all, contexts) == 0;
+	contexts->running = sdc_os_thread_start(&contexts->thread, make_all, contexts) == 0;
 	if (!contexts->running)
 		contexts->holders = 1;
 	return contexts;
@@ -106,11 +105,9 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *setting
 /* Returns whether the thread has ended. */
 static bool join(struct sdc_contexts *contexts)
 {
-	if (contexts->running &&
-		pthread_timedjoin_np(contexts->thread, NULL, &contexts->deadline) != 0) {
-		pthread_detach(contexts->thread);
-		contexts->abandoned = true;
-	}
+	if (contexts->running)
+		contexts->abandoned = !sdc_os_thread_join_within(
+			contexts->thread, contexts->deadline - sdc_os_now_ms());
 	contexts->running = false;
 	return !contexts->abandoned;
 }
@@ -137,8 +134,8 @@ static void settle(struct sdc_contexts *contexts, struct place *place, struct sd
 			: SIDECAR_DRIVER_FAILED,
 		NULL,
 		"the package passed on GPU %d, but this process cannot make a context there (CUDA "
-		"error %d); check nvidia-smi, and that it is no fork of a process that had started "
-		"CUDA",
+		"error %d)" SDC_FIX
+		"check nvidia-smi, and that it is no fork of a process that had started CUDA",
 		place->ordinal, error);
 	sdc_report_verdict(&own, &trial->verdict);
 }
@@ -151,8 +148,8 @@ enum sidecar_status sdc_contexts_finish(
 
 	if (!join(contexts))
 		return sdc_fail(report, SIDECAR_DRIVER_FAILED, NULL,
-			"the driver made no context in this process within %u ms; check nvidia-smi "
-			"and dmesg",
+			"the driver made no context in this process within %u ms" SDC_FIX
+			"check nvidia-smi and dmesg",
 			contexts->timeout_ms);
 	for (size_t i = 0; i < trials->count; i++) {
 		const struct sidecar_error *verdict = &trials->each[i].verdict;

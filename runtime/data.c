@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "os/linux/sealed.h"
-#include "os/linux/stack.h"
 #include "runtime/backend.h"
 #include "runtime/linux/fork_guard.h"
 
@@ -34,7 +32,7 @@ static void discard(const struct sdc_file *file, const void *bytes)
 static int copy_to_heap(int fd, size_t size, const void **bytes)
 {
 	char *copy = aligned_alloc(ALIGNMENT, DIV_ROUND_UP(size + 1, ALIGNMENT) * ALIGNMENT);
-	int error = copy ? sdc_read_at(fd, copy, size, 0) : ENOMEM;
+	int error = copy ? sdc_os_read_at(fd, copy, size, 0) : ENOMEM;
 
 	if (error) {
 		free(copy);
@@ -57,16 +55,16 @@ static enum sidecar_status copy_file(
 	const struct sdc_directory *directory = &startup->directory;
 	const struct sdc_instance *instance = backend->resident.instance;
 	enum sidecar_status status;
-	struct stat unused;
-	char path[PATH_MAX];
+	struct sdc_file_info unused;
+	char path[SDC_PATH_MAX];
 	int fd = -1;
 
-	if (!instance || sdc_is_file_at(directory->fd, directory->path) ||
+	if (!instance || sdc_os_is_file_at(directory->fd, directory->path) ||
 		!sdc_folder_path(instance->folder, file, path) ||
-		sdc_open_regular(AT_FDCWD, path, &fd, &unused) != 0)
+		sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &unused) != 0)
 		return startup->contents.fetch(startup->contents.source, file, copy, report);
 	status = sdc_directory_check_descriptor(directory, file, fd, copy, report);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return status;
 }
 
@@ -81,8 +79,8 @@ static enum sidecar_status fetch(struct sidecar *backend, const struct sdc_file 
 	if (status != SIDECAR_OK)
 		return status;
 	error = file->size < SMALLEST_MAPPED ? copy_to_heap(fd, file->size, bytes)
-					     : sdc_sealed_map(fd, file->size, bytes);
-	sdc_close(&fd);
+					     : sdc_os_map(fd, file->size, bytes);
+	sdc_os_close(&fd);
 	return error ? sdc_fail_errno(report, error, file->name, "keep it in memory") : SIDECAR_OK;
 }
 
@@ -135,12 +133,12 @@ enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, cons
 
 	if (!request.file || !bytes || !size)
 		sdc_report_add(&report, SDC_ERROR, SIDECAR_USAGE, name,
-			"the registry pins no such file, or an argument is NULL; give a name as "
-			"the pins have it");
+			"the registry pins no such file, or an argument is NULL" SDC_FIX
+			"give a name as the pins have it");
 	else
 		request.bytes = use(backend, request.file, NULL);
 	if (report.errors == 0 && !request.bytes)
-		ran = sdc_call_with_stack(fetch_and_use, &request);
+		ran = sdc_os_call_with_stack(fetch_and_use, &request);
 	if (bytes)
 		*bytes = request.bytes;
 	if (size)

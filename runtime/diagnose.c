@@ -45,7 +45,7 @@ static bool matches_with(const struct sdc_file *file, int fd, uint64_t size, boo
 	for (uint64_t at = 0; at < size; at += sizeof(in)) {
 		size_t piece = MIN(sizeof(in), size - at), length = 0;
 
-		if (sdc_read_at(fd, in, piece, at) != 0)
+		if (sdc_os_read_at(fd, in, piece, at) != 0)
 			return false;
 		for (size_t i = 0; i < piece; i++) {
 			if (in[i] == '\n' ? crlf : held)
@@ -78,7 +78,7 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 {
 	char head[SDC_SNIFF_SIZE + 1] = "", sizes[64] = "";
 	size_t length = MIN(size, (uint64_t)SDC_SNIFF_SIZE);
-	bool readable = fd >= 0 && sdc_read_at(fd, head, length, 0) == 0;
+	bool readable = fd >= 0 && sdc_os_read_at(fd, head, length, 0) == 0;
 	bool smaller = size < file->size, resized = size != file->size;
 	const char *what = readable && resized ? sdc_sniff_stand_in(head, length) : NULL;
 	uint64_t build_id = 0;

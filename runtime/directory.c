@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/progress.h"
 #include "common/workers.h"
@@ -28,9 +29,9 @@ enum sidecar_status sdc_directory_open(struct sdc_directory *directory,
 		snprintf(directory->fix, sizeof(directory->fix), "unpack %s.zip into %.300s",
 			registry->release, path);
 	directory->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	error = directory->fd < 0 ? errno : sdc_move_high(&directory->fd);
+	error = directory->fd < 0 ? errno : sdc_os_move_high(&directory->fd);
 	if (error == ENOENT || error == ENOTDIR)
-		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, path, "%s; %s",
+		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, path, "%s" SDC_FIX "%s",
 			error == ENOENT ? "there is no such folder" : "is not a folder",
 			directory->fix);
 	return error ? sdc_fail_errno(report, error, path, "open this folder") : SIDECAR_OK;
@@ -38,7 +39,7 @@ enum sidecar_status sdc_directory_open(struct sdc_directory *directory,
 
 void sdc_directory_close(struct sdc_directory *directory)
 {
-	sdc_close(&directory->fd);
+	sdc_os_close(&directory->fd);
 }
 
 static const char *why_absent(const struct sdc_directory *directory, const struct sdc_file *file)
@@ -61,37 +62,37 @@ static const char *why_absent(const struct sdc_directory *directory, const struc
 enum sidecar_status sdc_directory_open_file(const struct sdc_directory *directory,
 	const struct sdc_file *file, int *fd, struct sdc_report *report)
 {
-	struct stat status = { 0 };
-	int error = sdc_open_regular(directory->fd, file->name, fd, &status);
+	struct sdc_file_info status;
+	int error = sdc_os_open_regular(directory->fd, file->name, fd, &status);
 	struct sdc_cause cause;
 
 	if (error == ENOENT || error == ENOTDIR || error == EISDIR)
-		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, file->name, "%s; %s",
+		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, file->name, "%s" SDC_FIX "%s",
 			error == EISDIR ? "is not a regular file" : why_absent(directory, file),
 			directory->fix);
 	if (error)
 		return sdc_fail_errno(report, error, file->name, "open it");
-	if ((uint64_t)status.st_size == file->size)
+	if (status.size == file->size)
 		return SIDECAR_OK;
-	cause = sdc_diagnose(file, *fd, (uint64_t)status.st_size);
-	sdc_close(fd);
-	return sdc_fail(
-		report, SIDECAR_INTEGRITY_FAILED, file->name, "%s; %s", cause.text, directory->fix);
+	cause = sdc_diagnose(file, *fd, status.size);
+	sdc_os_close(fd);
+	return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name, "%s" SDC_FIX "%s", cause.text,
+		directory->fix);
 }
 
 bool sdc_directory_explain(const struct sdc_directory *directory, const struct sdc_file *file,
 	struct sdc_report *report)
 {
 	struct sdc_cause cause = { "" };
-	struct stat status;
+	struct sdc_file_info status;
 	int fd;
 
-	if (sdc_open_regular(directory->fd, file->name, &fd, &status) == 0)
-		cause = sdc_diagnose(file, fd, (uint64_t)status.st_size);
-	sdc_close(&fd);
+	if (sdc_os_open_regular(directory->fd, file->name, &fd, &status) == 0)
+		cause = sdc_diagnose(file, fd, status.size);
+	sdc_os_close(&fd);
 	if (cause.text[0])
-		sdc_report_add(report, SDC_ERROR, SIDECAR_INTEGRITY_FAILED, file->name, "%s; %s",
-			cause.text, directory->fix);
+		sdc_report_add(report, SDC_ERROR, SIDECAR_INTEGRITY_FAILED, file->name,
+			"%s" SDC_FIX "%s", cause.text, directory->fix);
 	return cause.text[0];
 }
 
@@ -123,7 +124,7 @@ static enum sidecar_status hash_range(const struct batch *batch, struct job *job
 	sdc_sha256_start(&whole);
 	for (; at < end; at += SDC_VERITY_CHUNK) {
 		size_t size = MIN(SDC_VERITY_CHUNK, end - at);
-		int error = sdc_read_at(fd, buffer, size, at);
+		int error = sdc_os_read_at(fd, buffer, size, at);
 
 		if (error)
 			return sdc_fail_errno(batch->report, error, file->name, "read it");
@@ -134,7 +135,7 @@ static enum sidecar_status hash_range(const struct batch *batch, struct job *job
 			sdc_sha256_add(&whole, buffer, size);
 			sdc_progress_add(size);
 		}
-		error = job->copy >= 0 ? sdc_write_at(job->copy, buffer, size, at) : 0;
+		error = job->copy >= 0 ? sdc_os_write_at(job->copy, buffer, size, at) : 0;
 		if (error)
 			return sdc_fail_errno(
 				batch->report, error, file->name, "copy it to memory");
@@ -164,7 +165,7 @@ static void hash_span(void *context, size_t span, unsigned worker)
 			batch->buffers + worker * SDC_VERITY_CHUNK);
 	if (status != SIDECAR_OK)
 		job->status = status;
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 }
 
 static enum sidecar_status judge(const struct batch *batch, struct job *job)
@@ -182,7 +183,7 @@ static enum sidecar_status judge(const struct batch *batch, struct job *job)
 	if (sdc_directory_explain(batch->directory, file, batch->report))
 		return SIDECAR_INTEGRITY_FAILED;
 	return sdc_fail(batch->report, SIDECAR_INTEGRITY_FAILED, file->name,
-		"its bytes are not the pinned ones (%s %.16s..., not %.16s...); %s",
+		"its bytes are not the pinned ones (%s %.16s..., not %.16s...)" SDC_FIX "%s",
 		file->has_verity ? "fs-verity digest" : "SHA-256", sdc_hex(&found).text,
 		sdc_hex(pinned).text, batch->directory->fix);
 }
@@ -240,7 +241,7 @@ enum sidecar_status sdc_directory_check_sizes(
 			sdc_directory_open_file(directory, &registry->files[i], &fd, report));
 		if (fd >= 0)
 			jobs[present++] = (struct job){ .file = &registry->files[i], .copy = -1 };
-		sdc_close(&fd);
+		sdc_os_close(&fd);
 	}
 	if (status != SIDECAR_OK)
 		status = sdc_worse(status, run_jobs(directory, jobs, present, report));
@@ -298,7 +299,7 @@ static enum sidecar_status hold(const struct sdc_directory *directory, const str
 	int *fd, struct sdc_report *report)
 {
 	enum sidecar_status status = sdc_directory_open_file(directory, file, fd, report);
-	int error = status == SIDECAR_OK ? sdc_move_high(fd) : 0;
+	int error = status == SIDECAR_OK ? sdc_os_move_high(fd) : 0;
 
 	return error ? sdc_fail_errno(report, error, file->name, "open it") : status;
 }

@@ -9,7 +9,7 @@ struct sdc_directory {
 	const struct sdc_registry *registry;
 	int fd;
 	unsigned threads;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	char fix[640]; /* what to do about a file that is wrong */
 };
 

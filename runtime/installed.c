@@ -10,10 +10,10 @@
 
 static void lock_record(const struct sdc_directory *directory, int *lock)
 {
-	struct stat unused;
+	struct sdc_file_info unused;
 
-	if (sdc_open_regular(directory->fd, SDC_RECORD_NAME, lock, &unused) == 0 &&
-		sdc_move_high(lock) == 0)
+	if (sdc_os_open_regular(directory->fd, SDC_RECORD_NAME, lock, &unused) == 0 &&
+		sdc_os_move_high(lock) == 0)
 		(void)flock(*lock, LOCK_SH | LOCK_NB);
 }
 
@@ -46,9 +46,9 @@ enum sidecar_status sdc_installed_open(struct sdc_directory *directory, int *loc
 			return status;
 		lock_record(directory, lock);
 		/* If the path leads elsewhere by now, an install came before the lock. */
-		if (try == MOST_TRIES || sdc_is_file_at(directory->fd, path))
+		if (try == MOST_TRIES || sdc_os_is_file_at(directory->fd, path))
 			break;
-		sdc_close(lock);
+		sdc_os_close(lock);
 		sdc_directory_close(directory);
 	}
 	if (*lock >= 0)

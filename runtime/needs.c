@@ -32,27 +32,28 @@ static enum sidecar_status check_need(const struct sdc_registry *registry,
 
 	if (strchr(need, '/'))
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"asks for the path %s, which would load bytes that nothing has verified; "
-			"give that library a SONAME and link again",
+			"asks for the path %s, which would load bytes that nothing has "
+			"verified" SDC_FIX "give that library a SONAME and link again",
 			need);
 	if (rival)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, which could be %s or %s; give them SONAMEs and link again", need,
-			bundled->name, rival->name);
+			"needs %s, which could be %s or %s" SDC_FIX
+			"give them SONAMEs and link again",
+			need, bundled->name, rival->name);
 	/* The plan orders those that are known only by their files' names. */
 	if (named && named->order > library->order)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, which the pins load after it; run `sidecar pin`", need);
+			"needs %s, which the pins load after it" SDC_FIX "run `sidecar pin`", need);
 	if (bundled == library && strcmp(need, library->soname) != 0)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, its own alias, which cannot be loaded before it; link it "
-			"without that",
+			"needs %s, its own alias, which cannot be loaded before it" SDC_FIX
+			"link it without that",
 			need);
 	if (!bundled && !sdc_is_base_library(need) &&
 		!sdc_registry_row(registry, SIDECAR_ROW_NEEDS, need))
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, which is neither bundled, declared nor a base system library; "
-			"put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
+			"needs %s, which is neither bundled, declared nor a base system "
+			"library" SDC_FIX "put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
 			need, need);
 	return SIDECAR_OK;
 }
@@ -67,14 +68,15 @@ enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
 
 	if (error == ENOEXEC || error == EBADMSG)
 		return sdc_fail(report, SIDECAR_LOAD_FAILED, library->name,
-			"is pinned as a library but is %s; build it again and run `sidecar pin`",
+			"is pinned as a library but is %s" SDC_FIX
+			"build it again and run `sidecar pin`",
 			error == ENOEXEC ? "no 64-bit ELF shared library" : "cut short or damaged");
 	if (error)
 		return sdc_fail_errno(report, error, library->name, "read it");
 	if (strcmp(soname, library->soname) != 0)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"its SONAME is \"%s\", but the pins say \"%s\"; run `sidecar pin`", soname,
-			library->soname);
+			"its SONAME is \"%s\", but the pins say \"%s\"" SDC_FIX "run `sidecar pin`",
+			soname, library->soname);
 	for (size_t i = 0; i < dynamic->need_count; i++)
 		status =
 			sdc_worse(status, check_need(registry, library, dynamic->needs[i], report));
@@ -88,7 +90,7 @@ enum sidecar_status sdc_outside_name_check(const struct sdc_registry *registry,
 		if (strcmp(sdc_base_name(registry->files[i].name), name) == 0)
 			return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
 				"needs %s, and the package pins %s as data, so a copy from outside "
-				"would be used; run `sidecar pin`",
+				"would be used" SDC_FIX "run `sidecar pin`",
 				name, registry->files[i].name);
 	}
 	return SIDECAR_OK;

@@ -1,7 +1,6 @@
 /* Opening, verifying and closing a package. */
 #include <stdlib.h>
 
-#include "os/linux/stack.h"
 #include "runtime/arguments.h"
 #include "runtime/backend.h"
 
@@ -111,8 +110,8 @@ static enum sidecar_status enter(const struct sidecar_variant *variant,
 {
 	struct opening opening = { variant, options, out, error, SIDECAR_OK };
 
-	return sdc_call_with_stack(run_opening, &opening) ? opening.status
-							  : sdc_refuse_stack(error);
+	return sdc_os_call_with_stack(run_opening, &opening) ? opening.status
+							     : sdc_refuse_stack(error);
 }
 
 enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, size_t count,
@@ -128,7 +127,7 @@ enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, s
 		*backend = NULL;
 	if (!backend || !variants || count == 0) {
 		sdc_report_add(&report, SDC_ERROR, SIDECAR_USAGE, NULL,
-			"there is no variant, or no place for the backend; give both");
+			"there is no variant, or no place for the backend" SDC_FIX "give both");
 		return sdc_report_verdict(&report, count > 0 ? errors : NULL);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -161,7 +160,7 @@ enum sidecar_status sidecar_verify(const struct sidecar_record *registry, const 
 void sidecar_close(struct sidecar *backend)
 {
 	/* Without memory for a stack, the package stays loaded. */
-	sdc_call_with_stack(release, backend);
+	sdc_os_call_with_stack(release, backend);
 }
 
 const char *sidecar_library_path(const struct sidecar *backend, const char *file)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -71,14 +72,15 @@ bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan
 	return known;
 }
 
-static bool path_of(const char *folder, const struct sdc_digest *key, char path[PATH_MAX])
+static bool path_of(const char *folder, const struct sdc_digest *key, char path[SDC_PATH_MAX])
 {
-	return snprintf(path, PATH_MAX, "%s/passed-1-%s", folder, sdc_hex(key).text) < PATH_MAX;
+	return snprintf(path, SDC_PATH_MAX, "%s/passed-1-%s", folder, sdc_hex(key).text) <
+		SDC_PATH_MAX;
 }
 
 bool sdc_remember_has(const char *folder, const struct sdc_digest *key)
 {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	struct stat status;
 
 	/* In a shared folder, another user's word does not count. */
@@ -88,11 +90,11 @@ bool sdc_remember_has(const char *folder, const struct sdc_digest *key)
 
 void sdc_remember_add(const char *folder, const struct sdc_digest *key)
 {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	int fd;
 
 	if (!path_of(folder, key, path) || sdc_make_folders(folder) != 0)
 		return;
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 }

@@ -8,7 +8,6 @@
 
 #include "common/file.h"
 #include "common/workers.h"
-#include "os/linux/cpu.h"
 
 /* About what cuBLAS takes to start. */
 #define LITTLE_MEMORY (256 * MIB)
@@ -68,7 +67,7 @@ static struct blame blame_package(const struct sdc_talk *talk, bool hung, int si
 		snprintf(blame.fix, sizeof(blame.fix),
 			"use a build for this CPU's instruction set (%s), unless the backend has "
 			"trapped on purpose",
-			sdc_cpu_description());
+			sdc_os_cpu_description());
 	else if (!hung && talk->all_memory && talk->free_memory < LITTLE_MEMORY)
 		snprintf(blame.fix, sizeof(blame.fix),
 			"the GPU is nearly full, so stop what fills it, or choose another");
@@ -117,15 +116,15 @@ static enum sidecar_status send_file(struct sdc_talk *talk)
 		sdc_registry_file(talk->contents->registry, talk->answer.name);
 	struct sdc_message message = { .type = SDC_FILE, .number = file ? file->size : 0 };
 	enum sidecar_status status = SIDECAR_OK;
-	int64_t began = sdc_now_ms();
+	int64_t began = sdc_os_now_ms();
 	int fd = -1;
 
 	if (file)
 		status = sdc_contents_fetch(talk->contents, file, &fd, talk->report);
 	if (status == SIDECAR_OK)
 		sdc_message_send(talk->child->socket, &message, fd);
-	sdc_close(&fd);
-	talk->deadline += sdc_now_ms() - began;
+	sdc_os_close(&fd);
+	talk->deadline += sdc_os_now_ms() - began;
 	return status;
 }
 
@@ -140,7 +139,7 @@ static enum sidecar_status hear(struct sdc_talk *talk, enum sdc_message_type exp
 		if (error || talk->answer.type != SDC_WANT_FILE || !talk->contents)
 			return lost(talk, error);
 		/* A backend that keeps asking must still meet the deadline. */
-		if (sdc_now_ms() > talk->deadline)
+		if (sdc_os_now_ms() > talk->deadline)
 			return lost(talk, ETIMEDOUT);
 		status = send_file(talk);
 		if (status != SIDECAR_OK)
@@ -158,14 +157,14 @@ enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const
 
 	if (start_error)
 		return sdc_fail(talk->report, SIDECAR_PROBE_UNAVAILABLE, talk->file,
-			"cannot start the probe%s%s: %s; %s", path ? " " : "", path ? path : "",
-			strerror_r(start_error, buffer, sizeof(buffer)),
+			"cannot start the probe%s%s: %s" SDC_FIX "%s", path ? " " : "",
+			path ? path : "", strerror_r(start_error, buffer, sizeof(buffer)),
 			path ? "install sidecar-probe there"
 			     : "mount /proc and check ulimit, or where programs may not start from "
 			       "memory, install sidecar-probe and give its path");
 	if (talk->timeout_ms == 0)
 		talk->timeout_ms = SDC_DEFAULT_TIMEOUT_MS;
-	talk->deadline = sdc_now_ms() + talk->timeout_ms;
+	talk->deadline = sdc_os_now_ms() + talk->timeout_ms;
 	talk->phase = SDC_STARTING;
 	snprintf(talk->doing, sizeof(talk->doing), "starting");
 	talk->hosted = path;
@@ -175,8 +174,8 @@ enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const
 		(talk->answer.number != SDC_PROTOCOL ||
 			strcmp(talk->answer.text, SIDECAR_VERSION) != 0))
 		return sdc_fail(talk->report, SIDECAR_PROBE_UNAVAILABLE, talk->file,
-			"the probe is from sidecar %.20s, not from this build of %s; install the "
-			"one that was built with this library",
+			"the probe is from sidecar %.20s, not from this build of %s" SDC_FIX
+			"install the one that was built with this library",
 			talk->answer.text, SIDECAR_VERSION);
 	return status;
 }

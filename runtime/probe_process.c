@@ -13,7 +13,6 @@
 
 #include "common/file.h"
 #include "common/workers.h"
-#include "os/linux/sealed.h"
 
 /* Longer than the probe itself waits for a worker that will not die. */
 #define EXIT_TIMEOUT_MS 5000
@@ -105,7 +104,7 @@ int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *pro
 	pid_t pid = 0;
 
 	if (!error && !program->path)
-		error = sdc_sealed_make("probe", sdc_probe_bytes,
+		error = sdc_os_sealed_make("probe", sdc_probe_bytes,
 			(size_t)(sdc_probe_bytes_end - sdc_probe_bytes), true, &built_in);
 	if (!error &&
 		(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0 ||
@@ -113,19 +112,19 @@ int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *pro
 			fcntl(output[0], F_SETFL, O_NONBLOCK) != 0))
 		error = errno;
 	for (size_t i = 0; !error && i < 2; i++) {
-		error = sdc_move_high(&sockets[i]);
-		error = error ? error : sdc_move_high(&output[i]);
+		error = sdc_os_move_high(&sockets[i]);
+		error = error ? error : sdc_os_move_high(&output[i]);
 	}
 	snprintf(unpacked, sizeof(unpacked), "/proc/self/fd/%d", built_in);
 	if (!error)
 		error = spawn(&command, sockets[1], output[1], &pid);
 	free(command.words);
-	sdc_close(&built_in);
-	sdc_close(&sockets[1]);
-	sdc_close(&output[1]);
+	sdc_os_close(&built_in);
+	sdc_os_close(&sockets[1]);
+	sdc_os_close(&output[1]);
 	if (error) {
-		sdc_close(&sockets[0]);
-		sdc_close(&output[0]);
+		sdc_os_close(&sockets[0]);
+		sdc_os_close(&output[0]);
 		return error;
 	}
 	*child = (struct sdc_child){
@@ -143,7 +142,7 @@ static void take_output(struct sdc_child *child)
 		ssize_t got = read(child->output, buffer, sizeof(buffer));
 
 		if (got == 0)
-			sdc_close(&child->output);
+			sdc_os_close(&child->output);
 		if (got <= 0)
 			return;
 		if (child->log)
@@ -158,7 +157,7 @@ static int await(struct sdc_child *child, short events, int64_t deadline)
 	for (;;) {
 		struct pollfd fds[] = { { child->socket, events, 0 },
 			{ child->output, POLLIN, 0 } };
-		int64_t left = MAX(deadline - sdc_now_ms(), 0);
+		int64_t left = MAX(deadline - sdc_os_now_ms(), 0);
 
 		if (poll(fds, ARRAY_LEN(fds), (int)MIN(left, INT_MAX)) < 0 && errno != EINTR)
 			return errno;
@@ -183,7 +182,7 @@ static void *reap(void *context)
 	struct sdc_child *child = context;
 
 	shutdown(child->socket, SHUT_WR);
-	if (await(child, 0, sdc_now_ms() + EXIT_TIMEOUT_MS) != 0) {
+	if (await(child, 0, sdc_os_now_ms() + EXIT_TIMEOUT_MS) != 0) {
 		if (waitpid(child->pid, NULL, WNOHANG) != 0)
 			return NULL;
 		kill(child->pid, SIGKILL);
@@ -197,7 +196,7 @@ void sdc_child_dismiss(struct sdc_child *child)
 {
 	if (child->pid == 0)
 		return;
-	child->reaping = sdc_thread_start(&child->reaper, reap, child) == 0;
+	child->reaping = sdc_os_thread_start(&child->reaper, reap, child) == 0;
 	if (!child->reaping)
 		sdc_child_stop(child);
 }
@@ -209,11 +208,11 @@ void sdc_child_stop(struct sdc_child *child)
 	/* A fork of the host has neither the thread nor the child. */
 	if (child->parent == getpid()) {
 		if (child->reaping)
-			pthread_join(child->reaper, NULL);
+			sdc_os_thread_join(child->reaper);
 		else
 			reap(child);
 	}
-	sdc_close(&child->socket);
-	sdc_close(&child->output);
+	sdc_os_close(&child->socket);
+	sdc_os_close(&child->output);
 	child->pid = 0;
 }

@@ -25,13 +25,14 @@ struct sdc_child {
 	struct sdc_excerpt printed;
 	FILE *log; /* gets all that it prints, unless it is NULL */
 	bool reaping;
-	pthread_t reaper;
+	struct sdc_thread reaper;
 };
 
 /* Returns 0 or an errno value. */
 int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *program);
 
-/* Returns 0, ETIMEDOUT at @deadline on sdc_now_ms()'s clock, or as sdc_message_receive() does. */
+/* Returns 0, ETIMEDOUT at @deadline on sdc_os_now_ms()'s clock, or as sdc_message_receive() does.
+ */
 int sdc_child_receive(struct sdc_child *child, int64_t deadline, struct sdc_message *message);
 
 /*

@@ -12,6 +12,8 @@
 
 #include <sidecar.h>
 
+#include "os/os.h"
+
 /* Raise it with any change here: a probe at a given path may be from another build. */
 #define SDC_PROTOCOL 3
 
@@ -75,7 +77,7 @@ struct sdc_message {
 	double real;
 	struct sdc_gpu gpu;
 	char name[SIDECAR_NAME_SIZE];
-	char text[PATH_MAX];
+	char text[SDC_PATH_MAX];
 };
 
 /* @fd goes along unless it is -1. Returns 0 or an errno value, and never raises SIGPIPE. */

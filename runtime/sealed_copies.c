@@ -4,19 +4,18 @@
 #include <stdlib.h>
 
 #include "common/file.h"
-#include "os/linux/sealed.h"
 #include "runtime/linux/linker.h"
 
 static enum sidecar_status create(const struct sdc_file *file, int *fd, struct sdc_report *report)
 {
-	int error = sdc_sealed_create(file->name, file->size, false, fd);
+	int error = sdc_os_sealed_create(file->name, file->size, false, fd);
 
 	return error ? sdc_fail_errno(report, error, file->name, "copy it to memory") : SIDECAR_OK;
 }
 
 static enum sidecar_status seal(const struct sdc_file *file, int fd, struct sdc_report *report)
 {
-	int error = sdc_sealed_finish(fd);
+	int error = sdc_os_sealed_finish(fd);
 
 	return error ? sdc_fail_errno(report, error, file->name, "seal its copy") : SIDECAR_OK;
 }
@@ -48,7 +47,7 @@ void sdc_contents_reserve(const struct sdc_contents *contents)
 		const struct sdc_file *library = contents->registry->libraries[i];
 
 		if (sdc_contents_is_fresh(contents, library))
-			sdc_sealed_reserve(contents->libraries[i], library->size);
+			sdc_os_sealed_reserve(contents->libraries[i], library->size);
 	}
 }
 
@@ -80,7 +79,7 @@ enum sidecar_status sdc_contents_fetch(const struct sdc_contents *contents,
 	if (status == SIDECAR_OK)
 		status = seal(file, *fd, report);
 	if (status != SIDECAR_OK)
-		sdc_close(fd);
+		sdc_os_close(fd);
 	return status;
 }
 

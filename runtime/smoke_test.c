@@ -68,14 +68,13 @@ static enum sidecar_status check_driver(const struct hearing *hearing, const str
 
 	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
 		return sdc_fail(talk->report, SIDECAR_DRIVER_TOO_OLD, talk->file,
-			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d; update the "
-			"driver, "
-			"or use a package for an older CUDA",
+			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d" SDC_FIX
+			"update the driver, or use a package for an older CUDA",
 			needed / 1000, gpu->driver_path, SDC_CUDA_PARTS(gpu->cuda_version));
 	if (gpu->prohibited)
 		return sdc_fail(talk->report, SIDECAR_DEVICE_BUSY, talk->file,
-			"GPU %d is in the prohibited compute mode; change that with nvidia-smi, or "
-			"choose another",
+			"GPU %d is in the prohibited compute mode" SDC_FIX
+			"change that with nvidia-smi, or choose another",
 			hearing->trial->device);
 	return SIDECAR_OK;
 }
@@ -99,7 +98,7 @@ static enum sidecar_status check_device(struct hearing *hearing)
 	if (!sdc_targets_run_on(&targets, gpu->capability))
 		status = sdc_fail(talk->report, SIDECAR_UNSUPPORTED_DEVICE, talk->file,
 			"has code for %s, and none of that runs on GPU %d (%s, compute capability "
-			"%u.%u); use a package built for sm_%u",
+			"%u.%u)" SDC_FIX "use a package built for sm_%u",
 			declared, hearing->trial->device, gpu->name, gpu->capability / 10,
 			gpu->capability % 10, gpu->capability);
 	return gate(hearing, "targets", status);
@@ -127,8 +126,8 @@ static enum sidecar_status check_abi(struct sdc_talk *talk, const struct sidecar
 	if (status != SIDECAR_OK || talk->answer.number == abi->number[0])
 		return status;
 	return sdc_fail(talk->report, SIDECAR_ABI_MISMATCH, talk->file,
-		"%s returns %" PRIu64 ", but the registry requires %" PRIu64
-		"; build the backend and the host from the same header",
+		"%s returns %" PRIu64 ", but the registry requires %" PRIu64 SDC_FIX
+		"build the backend and the host from the same header",
 		abi->name, talk->answer.number, abi->number[0]);
 }
 
@@ -163,7 +162,7 @@ static enum sidecar_status run_smoke_test(struct hearing *hearing)
 	if (talk->compiling)
 		sdc_note(hearing->notes, talk->file,
 			"the driver is compiling its PTX for GPU %d, which can take minutes the "
-			"first time; --timeout allows more than %u s",
+			"first time" SDC_FIX "--timeout allows more than %u s",
 			hearing->trial->device, talk->timeout_ms / 1000);
 	if (examiner->run)
 		return examiner->run(examiner->context, talk, hearing->trial->device);
@@ -323,7 +322,7 @@ static void follow_package_driver(struct sdc_trials *trials)
 	const char *driver = trials->plan.driver;
 
 	if (!trials->registry->cuda || !driver[0] || strcmp(driver, trials->driver) == 0 ||
-		sdc_is_same_file(driver, trials->driver))
+		sdc_os_is_same_file(driver, trials->driver))
 		return;
 	memcpy(trials->driver, driver, sizeof(trials->driver));
 	for (size_t i = 0; i < trials->count; i++) {
@@ -357,7 +356,8 @@ enum sidecar_status sdc_trials_run(
 
 	if (!sdc_platform_is_here(registry->platform))
 		status = sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, subject_of(registry),
-			"is for %s, and this machine is %s; use the package for that platform",
+			"is for %s, and this machine is %s" SDC_FIX
+			"use the package for that platform",
 			registry->platform, sdc_this_platform());
 	if (sdc_gate(settings, "platform", SDC_NO_DEVICE, status) != SIDECAR_OK ||
 		!needs_probe(registry))

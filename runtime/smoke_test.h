@@ -61,7 +61,7 @@ struct sdc_trials {
 	struct sdc_trial_settings settings;
 	struct sdc_plan plan; /* after a pass: what the probe loaded, and from where */
 	struct sdc_folder *folder; /* NULL in a package without libraries; a host takes it over */
-	char driver[PATH_MAX]; /* the one that the probes were given, or "" */
+	char driver[SDC_PATH_MAX]; /* the one that the probes were given, or "" */
 	uint64_t additions; /* sdc_linker_additions() when the host's symbols were checked */
 	struct sdc_trial *each; /* one for each device, or just one in a package without CUDA */
 	size_t count;

@@ -85,5 +85,5 @@ void sdc_startup_end(struct sdc_startup *startup)
 	sdc_trials_end(&startup->trials);
 	sdc_contents_free(&startup->contents);
 	sdc_directory_close(&startup->directory);
-	sdc_close(&startup->record_lock);
+	sdc_os_close(&startup->record_lock);
 }

@@ -27,8 +27,8 @@ enum sidecar_status sdc_symbols_bind(struct sidecar *backend, struct sdc_report 
 	for (size_t i = 0; i < registry->symbol_count; i++) {
 		if (!backend->addresses[i])
 			return sdc_fail(report, SIDECAR_SYMBOL_MISSING, registry->release,
-				"%s is found in the probe but not in this process; export it as a "
-				"plain function",
+				"%s is found in the probe but not in this process" SDC_FIX
+				"export it as a plain function",
 				registry->symbols[i]);
 	}
 	return SIDECAR_OK;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/sniff.h"
@@ -39,18 +40,18 @@ static enum sidecar_status refuse_rivals(const struct check *check, const char *
 {
 	if (strcmp(entry->name, rival->name) != 0)
 		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, file,
-			"could be %.200s or %.200s in the list, and their checksums disagree; name "
-			"the file as the list does",
+			"could be %.200s or %.200s in the list, and their checksums "
+			"disagree" SDC_FIX "name the file as the list does",
 			entry->name, rival->name);
 	return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, file,
-		"lines %zu and %zu of %s disagree about it; keep the right one", entry->line,
-		rival->line, check->list_path);
+		"lines %zu and %zu of %s disagree about it" SDC_FIX "keep the right one",
+		entry->line, rival->line, check->list_path);
 }
 
 /* The rest of @path if it leads through the list's folder, however either is spelt; else NULL. */
 static const char *below_list(const struct check *check, const char *path)
 {
-	char folder[PATH_MAX];
+	char folder[SDC_PATH_MAX];
 	struct stat wanted, found;
 
 	snprintf(folder, sizeof(folder), "%.*s.", check->folder_length, check->list_path);
@@ -75,17 +76,17 @@ static enum sidecar_status add_named(const struct check *check, const char *path
 		entry = sdc_checksums_find(list, below, &rival);
 	if (!entry)
 		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, path,
-			"there is no entry for it in %s, which lists %.200s%s; use the list that "
-			"came with it, and keep its name",
+			"there is no entry for it in %s, which lists %.200s%s" SDC_FIX
+			"use the list that came with it, and keep its name",
 			check->list_path, list->entries[0].name,
 			list->count > 1 ? " and more" : "");
 	return rival ? refuse_rivals(check, path, entry, rival) : add(check, path, entry);
 }
 
-static bool is_beside_list(const struct check *check, const char *name, char path[PATH_MAX])
+static bool is_beside_list(const struct check *check, const char *name, char path[SDC_PATH_MAX])
 {
-	return snprintf(path, PATH_MAX, "%.*s%s", check->folder_length, check->list_path, name) <
-		PATH_MAX &&
+	return snprintf(path, SDC_PATH_MAX, "%.*s%s", check->folder_length, check->list_path,
+		       name) < SDC_PATH_MAX &&
 		access(path, F_OK) == 0;
 }
 
@@ -93,14 +94,14 @@ static bool is_beside_list(const struct check *check, const char *name, char pat
 static enum sidecar_status add_bare(const struct check *check, const struct sdc_checksum *entry)
 {
 	const char *dot = strrchr(sdc_base_name(check->list_path), '.');
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	snprintf(path, sizeof(path), "%.*s", dot ? (int)(dot - check->list_path) : 0,
 		check->list_path);
 	if (sdc_base_name(path)[0] && access(path, F_OK) == 0)
 		return add(check, path, entry);
 	return sdc_fail(check->report, SIDECAR_USAGE, check->list_path,
-		"has a checksum but no file name; name the file after the list");
+		"has a checksum but no file name" SDC_FIX "name the file after the list");
 }
 
 /* The copy beside the list comes first: the list's own path may lead to the build, not the
@@ -111,7 +112,7 @@ static enum sidecar_status add_listed(const struct check *check, const struct sd
 	const char *name = entry->name, *base = sdc_base_name(name);
 	const struct sdc_checksum *rival, *last = list->entries + list->count - 1, *next = entry;
 	bool unique = entry == list->entries || strcmp(sdc_base_name(entry[-1].name), base) != 0;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	sdc_checksums_find(list, name, &rival);
 	if (rival)
@@ -128,8 +129,8 @@ static enum sidecar_status add_listed(const struct check *check, const struct sd
 	if (access(name, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
 		return add(check, name, entry);
 	return sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE, name,
-		"is on line %zu of the list, but is missing; download it, or name the files to "
-		"check after the list",
+		"is on line %zu of the list, but is missing" SDC_FIX
+		"download it, or name the files to check after the list",
 		entry->line);
 }
 
@@ -137,38 +138,37 @@ static void hash_download(void *context, size_t task, unsigned worker)
 {
 	struct sdc_download *item = (struct sdc_download *)context + task;
 	struct sdc_sha256 hash;
-	struct stat status;
+	struct sdc_file_info status;
 	int fd;
 
 	(void)worker;
-	item->error = sdc_open_regular(AT_FDCWD, item->path, &fd, &status);
+	item->error = sdc_os_open_regular(SDC_WORKING_FOLDER, item->path, &fd, &status);
 	if (item->error)
 		return;
 	sdc_sha256_start(&hash);
-	item->error = sdc_sha256_add_file(&hash, fd, 0, (uint64_t)status.st_size);
+	item->error = sdc_sha256_add_file(&hash, fd, 0, status.size);
 	item->sha256 = sdc_sha256_end(&hash);
 	item->matches = !item->error && sdc_digest_equal(&item->sha256, &item->entry->sha256);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 }
 
 static struct sdc_cause diagnose(const char *path)
 {
 	struct sdc_cause cause = { "" };
-	struct stat status;
+	struct sdc_file_info status;
 	const char *what;
 	int fd;
 
-	if (sdc_open_regular(AT_FDCWD, path, &fd, &status) != 0)
+	if (sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &status) != 0)
 		return cause;
 	if (sdc_ends_with(path, ".zip")) {
-		cause = sdc_damage_of_zip(fd, (uint64_t)status.st_size, 0);
+		cause = sdc_damage_of_zip(fd, status.size, 0);
 		if (!cause.text[0])
-			cause = sdc_damage_of_wrapping(
-				fd, (uint64_t)status.st_size, sdc_base_name(path));
-	} else if ((what = sdc_sniff_file(fd, (uint64_t)status.st_size))) {
+			cause = sdc_damage_of_wrapping(fd, status.size, sdc_base_name(path));
+	} else if ((what = sdc_sniff_file(fd, status.size))) {
 		snprintf(cause.text, sizeof(cause.text), "is %s", what);
 	}
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return cause;
 }
 
@@ -180,12 +180,13 @@ static enum sidecar_status judge(const struct sdc_download *item, struct sdc_rep
 		return SIDECAR_OK;
 	if (item->error == EISDIR)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, item->path,
-			"not a regular file; name the file itself");
+			"not a regular file" SDC_FIX "name the file itself");
 	if (item->error)
 		return sdc_fail_errno(report, item->error, item->path, "read it");
 	cause = diagnose(item->path);
 	return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, item->path,
-		"its SHA-256 is %s, but line %zu of the list says %s%s%s; download it again",
+		"its SHA-256 is %s, but line %zu of the list says %s%s%s" SDC_FIX
+		"download it again",
 		sdc_hex(&item->sha256).text, item->entry->line, sdc_hex(&item->entry->sha256).text,
 		cause.text[0] ? ", and it " : "", cause.text);
 }
@@ -202,7 +203,8 @@ enum sidecar_status sdc_downloads_check(struct sdc_downloads *downloads, const c
 		return status;
 	if (list->count == 0)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, list_path,
-			"has no checksum in it, so nothing was checked; download it again");
+			"has no checksum in it, so nothing was checked" SDC_FIX
+			"download it again");
 	for (size_t i = 0; i < count; i++)
 		status = sdc_worse(status, add_named(&check, files[i]));
 	for (size_t i = 0; count == 0 && i < list->count; i++) {

@@ -40,13 +40,13 @@ static enum sidecar_status check_presence(const struct check *check)
 	if (none)
 		return sdc_fail(check->report, SIDECAR_PACKAGE_MISSING,
 			check->release->paths[SDC_ARCHIVE],
-			"there is no such release; run `pack --release`, or name its folder with "
-			"--dist");
+			"there is no such release" SDC_FIX
+			"run `pack --release`, or name its folder with --dist");
 	for (enum sdc_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
 		if (absent[part] && !sdc_part_is_optional(part))
 			status = sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE,
 				check->release->paths[part],
-				"is missing from the release; run `pack --release`");
+				"is missing from the release" SDC_FIX "run `pack --release`");
 	}
 	return status;
 }
@@ -69,7 +69,7 @@ static enum sidecar_status open_parts(struct check *check)
 		return status;
 	if (container->size > sdc_container_limit(check->registry))
 		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, container->name,
-			"has %" PRIu64 " bytes, far more than the registry's files; " FIX,
+			"has %" PRIu64 " bytes, far more than the registry's files" SDC_FIX FIX,
 			container->size);
 	container->members = sdc_zip_members(check->registry);
 	check->by_size = sdc_members_by_size(check->registry);
@@ -136,7 +136,7 @@ static enum sidecar_status judge_entries(
 		if (part == SDC_CHECKSUMS) {
 			status = sdc_worse(status,
 				sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, list_name,
-					"lists %s, which is no part of this release; " FIX,
+					"lists %s, which is no part of this release" SDC_FIX FIX,
 					entry->name[0] ? entry->name : "a checksum with no name"));
 			continue;
 		}
@@ -144,12 +144,12 @@ static enum sidecar_status judge_entries(
 		if (part == SDC_SBOM && !check->sbom.data)
 			status = sdc_worse(status,
 				sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE, entry->name,
-					"is in the checksum list, but is missing; " FIX));
+					"is in the checksum list, but is missing" SDC_FIX FIX));
 		else if (!sdc_digest_equal(&found[part], &entry->sha256))
 			status = sdc_worse(status,
 				sdc_fail(check->report, SIDECAR_INTEGRITY_FAILED, entry->name,
 					"its SHA-256 is %s, but the checksum list says %s: it "
-					"%s; " FIX,
+					"%s" SDC_FIX FIX,
 					sdc_hex(&found[part]).text, sdc_hex(&entry->sha256).text,
 					part == SDC_ARCHIVE && !check->container.exact
 						? check->container.cause.text
@@ -159,7 +159,7 @@ static enum sidecar_status judge_entries(
 		if (!listed[part] && (part != SDC_SBOM || check->sbom.data))
 			status = sdc_worse(status,
 				sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, list_name,
-					"has no line for %s; " FIX,
+					"has no line for %s" SDC_FIX FIX,
 					sdc_part_name(check->release, part)));
 	}
 	return status;
@@ -224,7 +224,7 @@ enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 	free(check.outcomes);
 	free(check.by_size);
 	free(check.container.members);
-	sdc_close(&check.container.fd);
+	sdc_os_close(&check.container.fd);
 	sdc_text_free(&check.sbom);
 	sdc_text_free(&check.manifest);
 	return status;

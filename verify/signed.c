@@ -21,8 +21,8 @@ static enum sidecar_status check_file(const struct sdc_signed *list, const char 
 	/* That has read the list again, and only the bytes in hand count. */
 	if (status == SIDECAR_OK && !sdc_digest_equal(&downloads.items->sha256, &entry->sha256))
 		status = sdc_fail(report, SIDECAR_INTEGRITY_FAILED, path,
-			"does not have the SHA-256 on line %zu of %s; get both again", entry->line,
-			list->path);
+			"does not have the SHA-256 on line %zu of %s" SDC_FIX "get both again",
+			entry->line, list->path);
 	sdc_downloads_free(&downloads);
 	return status;
 }
@@ -31,12 +31,12 @@ static enum sidecar_status check_entry(const struct sdc_signed *list,
 	const struct sdc_checksum *entry, bool complete, unsigned threads,
 	struct sdc_report *report)
 {
-	char folder[PATH_MAX], path[PATH_MAX];
+	char folder[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	enum sidecar_status status;
 
 	if (!entry->name[0])
 		return sdc_fail(report, SIDECAR_RELEASE_MISMATCH, list->path,
-			"line %zu names no file; use the list that `pack --release` wrote",
+			"line %zu names no file" SDC_FIX "use the list that `pack --release` wrote",
 			entry->line);
 	sdc_parent_path(folder, list->path);
 	status = sdc_join_path(path, folder, sdc_base_name(entry->name), report);
@@ -46,7 +46,7 @@ static enum sidecar_status check_entry(const struct sdc_signed *list,
 		return check_file(list, path, entry, threads, report);
 	if (complete)
 		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, path,
-			"is in the signed list, but is missing; download it too");
+			"is in the signed list, but is missing" SDC_FIX "download it too");
 	sdc_warn(report, SIDECAR_PACKAGE_INCOMPLETE, path,
 		"is not here, so its line in the list was not checked");
 	return SIDECAR_OK;
@@ -62,7 +62,7 @@ enum sidecar_status sdc_list_check_files(const struct sdc_signed *list, bool com
 	*count = status == SIDECAR_OK ? parsed.count : 0;
 	if (status == SIDECAR_OK && parsed.count == 0)
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, list->path,
-			"lists no file; name a release's " LIST_ENDING " file");
+			"lists no file" SDC_FIX "name a release's " LIST_ENDING " file");
 	for (size_t i = 0; i < *count; i++)
 		status = sdc_worse(
 			status, check_entry(list, &parsed.entries[i], complete, threads, report));
@@ -75,7 +75,8 @@ static int is_list(const struct dirent *entry)
 	return sdc_ends_with(entry->d_name, LIST_ENDING);
 }
 
-enum sidecar_status sdc_list_find(char path[PATH_MAX], const char *dist, struct sdc_report *report)
+enum sidecar_status sdc_list_find(
+	char path[SDC_PATH_MAX], const char *dist, struct sdc_report *report)
 {
 	struct dirent **lists = NULL;
 	int count = scandir(dist, &lists, is_list, alphasort);
@@ -85,11 +86,12 @@ enum sidecar_status sdc_list_find(char path[PATH_MAX], const char *dist, struct 
 		return sdc_fail_errno(report, errno, dist, "list this folder");
 	if (count <= 0)
 		status = sdc_fail(report, SIDECAR_PACKAGE_MISSING, dist,
-			"has no " LIST_ENDING " file; name the release's folder with --dist");
+			"has no " LIST_ENDING " file" SDC_FIX
+			"name the release's folder with --dist");
 	else if (count > 1)
 		status = sdc_fail(report, SIDECAR_USAGE, dist,
-			"has several releases, such as %s and %s; name the list of the one to "
-			"check",
+			"has several releases, such as %s and %s" SDC_FIX
+			"name the list of the one to check",
 			lists[0]->d_name, lists[1]->d_name);
 	else
 		status = sdc_join_path(path, dist, lists[0]->d_name, report);
@@ -123,7 +125,7 @@ static enum sidecar_status check_name(const struct sdc_signed *list, struct sdc_
 {
 	const char *name = sdc_base_name(list->path);
 	struct sdc_checksums parsed = { 0 };
-	char archive[PATH_MAX];
+	char archive[SDC_PATH_MAX];
 	bool listed = false;
 	enum sidecar_status status = sdc_checksums_parse(
 		list->bytes->data, list->bytes->length, list->path, &parsed, report);
@@ -134,8 +136,8 @@ static enum sidecar_status check_name(const struct sdc_signed *list, struct sdc_
 		listed = listed || strcmp(sdc_base_name(parsed.entries[i].name), archive) == 0;
 	if (status == SIDECAR_OK && !listed)
 		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, list->path,
-			"is signed, but has no line for %s, so it is another release's list; get "
-			"this one's",
+			"is signed, but has no line for %s, so it is another release's list" SDC_FIX
+			"get this one's",
 			archive);
 	sdc_checksums_free(&parsed);
 	return status;
@@ -150,7 +152,7 @@ enum sidecar_status sdc_verify_by_signature(const char *path, const struct sdc_s
 
 	if (!sdc_ends_with(path, LIST_ENDING))
 		return sdc_fail(report, SIDECAR_USAGE, path,
-			"is not a release's checksum list; name its " LIST_ENDING " file");
+			"is not a release's checksum list" SDC_FIX "name its " LIST_ENDING " file");
 	status = read_signed(path, signers, &text, signer, report);
 	if (status == SIDECAR_OK)
 		status = check_name(&list, report);

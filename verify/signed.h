@@ -12,7 +12,8 @@ enum sidecar_status sdc_list_check_files(const struct sdc_signed *list, bool com
 	unsigned threads, size_t *count, struct sdc_report *report);
 
 /* Finds the checksum list of the only release in @dist. */
-enum sidecar_status sdc_list_find(char path[PATH_MAX], const char *dist, struct sdc_report *report);
+enum sidecar_status sdc_list_find(
+	char path[SDC_PATH_MAX], const char *dist, struct sdc_report *report);
 
 /* Checks the signature of the list at @path. @signers may be NULL, as in sdc_signature_check(). */
 enum sidecar_status sdc_list_check_signature(const char *path, const struct sdc_signers *signers,

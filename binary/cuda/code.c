@@ -13,7 +13,7 @@ enum sdc_format sdc_format_of(int fd, uint64_t size)
 	/* Enough for a licence in a comment before PTX's first directive. */
 	char head[16 * KIB] = { 0 };
 
-	if (sdc_read_at(fd, head, MIN(size, sizeof(head) - 1), 0) != 0)
+	if (sdc_os_read_at(fd, head, MIN(size, sizeof(head) - 1), 0) != 0)
 		return SDC_FORMAT_UNREAD;
 	if (sdc_starts_with(head, ELFMAG))
 		return sdc_get_le((unsigned char *)head + offsetof(Elf64_Ehdr, e_machine), 2) ==

@@ -60,7 +60,7 @@ static int read_entries(int fd, uint64_t at, uint64_t end, struct sdc_module *mo
 
 	while (end - at >= ENTRY_HEADER && module->image_count < MAX_IMAGES) {
 		unsigned char entry[ENTRY_HEADER];
-		int error = sdc_read_at(fd, entry, sizeof(entry), at);
+		int error = sdc_os_read_at(fd, entry, sizeof(entry), at);
 		struct sdc_image image = { 0 };
 		const char *problem;
 		uint64_t header;
@@ -100,7 +100,7 @@ static int read_module(const struct sdc_input *input, uint64_t *at, uint64_t end
 {
 	unsigned char header[MODULE_HEADER] = { 0 };
 	struct sdc_module *module = sdc_module_add(code, input, origin, NULL);
-	int error = module ? sdc_read_at(input->fd, header, MIN(end - *at, sizeof(header)), *at)
+	int error = module ? sdc_os_read_at(input->fd, header, MIN(end - *at, sizeof(header)), *at)
 			   : ENOMEM;
 	uint64_t size = sdc_get_le(header + 8, 8), start = *at + MODULE_HEADER;
 
@@ -125,7 +125,7 @@ static int skip_padding(int fd, uint64_t *at, uint64_t end)
 {
 	unsigned char bytes[MAX_PADDING];
 	size_t size = MIN(end - *at, sizeof(bytes));
-	int error = sdc_read_at(fd, bytes, size, *at);
+	int error = sdc_os_read_at(fd, bytes, size, *at);
 
 	for (size_t i = 0; !error && i < size && bytes[i] == 0; i++)
 		++*at;
@@ -162,7 +162,7 @@ int sdc_fatbin_find(const struct sdc_input *input, uint64_t start, uint64_t end,
 		if (start + sizeof(mark) > filled) {
 			base = start;
 			filled = MIN(end, base + WINDOW);
-			error = sdc_read_at(input->fd, window, filled - base, base);
+			error = sdc_os_read_at(input->fd, window, filled - base, base);
 			continue;
 		}
 		found = memchr(window + (start - base), mark[0], filled - start - sizeof(mark) + 1);

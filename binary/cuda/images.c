@@ -113,12 +113,12 @@ static int unpack(struct worker *worker, int fd, struct sdc_image *image)
 	if (!reserve(out, image->size))
 		return ENOMEM;
 	if (image->packing == SDC_PACKED_NOT)
-		return sdc_read_at(fd, out->data, image->size, image->offset);
+		return sdc_os_read_at(fd, out->data, image->size, image->offset);
 	if (!worker->zstd)
 		worker->zstd = ZSTD_createDCtx();
 	if (!worker->zstd || !reserve(in, image->stored))
 		return ENOMEM;
-	error = sdc_read_at(fd, in->data, image->stored, image->offset);
+	error = sdc_os_read_at(fd, in->data, image->stored, image->offset);
 	if (error)
 		return error;
 	if (image->packing == SDC_PACKED_ZSTD)

@@ -172,7 +172,7 @@ static const char *syntax_problem(const char *start, const char *at)
 enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file,
 	enum sidecar_status invalid, cJSON **json, struct sdc_report *report)
 {
-	const char *start = text->data + (sdc_starts_with(text->data, SDC_BYTE_ORDER_MARK) ? 3 : 0);
+	const char *start = text->data + sdc_byte_order_mark_length(text->data);
 	const char *at = start + strlen(start), *problem = "a NUL byte (is it saved as UTF-16?)";
 	struct repeat repeat = { 0 };
 	char repeated[PATH_SIZE + 32];
@@ -208,7 +208,8 @@ enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file
 		column = *start == '\n' ? 1 : column + ((*start & 0xc0) != 0x80);
 	}
 	return sdc_fail(report, invalid, file,
-		"line %zu, column %zu: %s; restore or correct the file", line, column, problem);
+		"line %zu, column %zu: %s" SDC_FIX "restore or correct the file", line, column,
+		problem);
 }
 
 static bool describe_values(

@@ -1,48 +1,37 @@
 /* Files that appear whole or not at all. */
 #include "common/tools/output.h"
 
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #define MAX_OUTPUTS 8
 
-static bool spell_temporary(char name[PATH_MAX], const char *path, pid_t owner, unsigned number)
+static bool temporary_name(char name[SDC_PATH_MAX], const char *path, int owner, unsigned number)
 {
-	char folder[PATH_MAX];
+	char folder[SDC_PATH_MAX];
 
 	sdc_parent_path(folder, path);
-	return snprintf(name, PATH_MAX, "%s/.sidecar-%d-%u.tmp", folder, owner, number) < PATH_MAX;
+	return snprintf(name, SDC_PATH_MAX, "%s/.sidecar-%d-%u.tmp", folder, owner, number) <
+		SDC_PATH_MAX;
 }
 
 /*
  * Gives the output a hidden name beside its path, and creates the file if there is none yet. The
  * names of @owner 0 are only taken under the folder's lock.
  */
-static int take_temporary_name(struct sdc_output *output, pid_t owner)
+static int take_temporary_name(struct sdc_output *output, int owner)
 {
-	char name[PATH_MAX], self[32];
+	char name[SDC_PATH_MAX];
+	int error = EEXIST;
 
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", output->fd);
-	for (unsigned attempt = 0;; attempt++) {
-		int result;
-
-		if (!spell_temporary(name, output->path, owner, attempt))
+	for (unsigned attempt = 0; error == EEXIST; attempt++) {
+		if (!temporary_name(name, output->path, owner, attempt))
 			return ENAMETOOLONG;
-		if (output->fd >= 0)
-			result = linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
-		else
-			result = output->fd =
-				open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-		if (result >= 0)
-			break;
-		if (errno != EEXIST)
-			return errno;
+		error = output->fd >= 0
+			? sdc_os_give_name(output->fd, name)
+			: sdc_os_create(SDC_WORKING_FOLDER, name, 0666, &output->fd);
 	}
+	if (error)
+		return error;
 	memcpy(output->temporary, name, sizeof(name));
 	return 0;
 }
@@ -50,24 +39,23 @@ static int take_temporary_name(struct sdc_output *output, pid_t owner)
 enum sidecar_status sdc_output_open(
 	struct sdc_output *output, const char *path, struct sdc_report *report)
 {
-	char folder[PATH_MAX];
-	struct stat existing;
+	char folder[SDC_PATH_MAX];
+	struct sdc_file_info existing;
 	int error;
 
 	*output = (struct sdc_output)SDC_OUTPUT_INIT;
-	if (snprintf(output->path, PATH_MAX, "%s", path) >= PATH_MAX)
+	if (snprintf(output->path, SDC_PATH_MAX, "%s", path) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, path, "create it");
 	/* Found only at the rename, this would leave a set of outputs half replaced. */
-	if (lstat(path, &existing) == 0 && S_ISDIR(existing.st_mode))
+	if (sdc_os_link_info(SDC_WORKING_FOLDER, path, &existing) == 0 &&
+		existing.kind == SDC_FOLDER)
 		return sdc_fail_errno(report, EISDIR, path, "replace it");
 	sdc_parent_path(folder, path);
 	error = sdc_make_folders(folder);
 	if (error)
 		return sdc_fail_errno(report, error, folder, "create this folder");
-	/* A nameless file can be given a name only through /proc. */
-	if (access("/proc/self/fd", X_OK) == 0)
-		output->fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
-	error = output->fd >= 0 ? 0 : take_temporary_name(output, getpid());
+	if (sdc_os_create_unnamed(folder, 0666, &output->fd) != 0)
+		error = take_temporary_name(output, sdc_os_process_id());
 	return error ? sdc_fail_errno(report, error, path, "create it") : SIDECAR_OK;
 }
 
@@ -82,31 +70,26 @@ enum sidecar_status sdc_output_text(struct sdc_output *output, const char *path,
 	status = sdc_output_open(output, path, report);
 	if (status != SIDECAR_OK)
 		return status;
-	error = sdc_write_at(output->fd, text->data, text->length, 0);
+	error = sdc_os_write_at(output->fd, text->data, text->length, 0);
 	return error ? sdc_fail_errno(report, error, path, "write it") : SIDECAR_OK;
-}
-
-static int exchange(const struct sdc_output *output)
-{
-	return renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path, RENAME_EXCHANGE);
 }
 
 /* What stood at the path takes the temporary name, where the file system can do that. */
 static int put_in_place(struct sdc_output *output, bool *was_absent)
 {
-	if (exchange(output) == 0)
-		return 0;
-	*was_absent = errno == ENOENT;
-	if ((errno != ENOENT && errno != EINVAL && errno != ENOSYS && errno != EPERM &&
-		    errno != EOPNOTSUPP) ||
-		rename(output->temporary, output->path) != 0)
-		return errno;
-	output->temporary[0] = '\0';
-	return 0;
+	int error = sdc_os_exchange(output->temporary, output->path);
+
+	*was_absent = error == ENOENT;
+	if (error != ENOENT && error != ENOTSUP && error != EPERM)
+		return error;
+	error = sdc_os_rename(SDC_WORKING_FOLDER, output->temporary, output->path);
+	if (!error)
+		output->temporary[0] = '\0';
+	return error;
 }
 
 static enum sidecar_status put_all_in_place(
-	struct sdc_output *outputs, size_t count, pid_t owner, struct sdc_report *report)
+	struct sdc_output *outputs, size_t count, int owner, struct sdc_report *report)
 {
 	bool was_absent[MAX_OUTPUTS] = { false };
 
@@ -121,9 +104,9 @@ static enum sidecar_status put_all_in_place(
 
 		for (size_t done = 0; error && done < i; done++) {
 			if (outputs[done].temporary[0])
-				exchange(&outputs[done]);
+				sdc_os_exchange(outputs[done].temporary, outputs[done].path);
 			else if (was_absent[done])
-				unlink(outputs[done].path);
+				sdc_os_remove(SDC_WORKING_FOLDER, outputs[done].path);
 		}
 		if (error)
 			return sdc_fail_errno(report, error, outputs[i].path, "put it in place");
@@ -134,7 +117,7 @@ static enum sidecar_status put_all_in_place(
 static void drop_temporary(struct sdc_output *output)
 {
 	if (output->temporary[0])
-		unlink(output->temporary);
+		sdc_os_remove(SDC_WORKING_FOLDER, output->temporary);
 	output->temporary[0] = '\0';
 }
 
@@ -142,39 +125,39 @@ enum sidecar_status sdc_output_commit(
 	struct sdc_output *outputs, size_t count, struct sdc_report *report)
 {
 	enum sidecar_status status;
-	char path[PATH_MAX];
-	sigset_t all, before;
+	char path[SDC_PATH_MAX];
 	bool locked;
 	int folder;
 
 	for (size_t i = 0; i < count; i++) {
-		if (fsync(outputs[i].fd) != 0)
-			return sdc_fail_errno(report, errno, outputs[i].path, "write it");
+		int error = sdc_os_flush(outputs[i].fd);
+
+		if (error)
+			return sdc_fail_errno(report, error, outputs[i].path, "write it");
 	}
 	/* Not every file system can lock or flush a folder; the renames are atomic without. */
 	sdc_parent_path(path, outputs[0].path);
-	folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	locked = folder >= 0 && flock(folder, LOCK_EX) == 0;
+	locked = sdc_os_open_folder(path, true, &folder) == 0 &&
+		sdc_os_lock(folder, SDC_LOCK_WAIT) == 0;
 	/* Only a kill leaves these behind. */
 	for (unsigned i = 0; locked && i < MAX_OUTPUTS; i++) {
-		if (spell_temporary(path, outputs[0].path, 0, i))
-			unlink(path);
+		if (temporary_name(path, outputs[0].path, 0, i))
+			sdc_os_remove(SDC_WORKING_FOLDER, path);
 	}
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	status = put_all_in_place(outputs, count, locked ? 0 : getpid(), report);
+	sdc_os_delay_interrupts();
+	status = put_all_in_place(outputs, count, locked ? 0 : sdc_os_process_id(), report);
 	for (size_t i = 0; i < count; i++)
 		drop_temporary(&outputs[i]);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	sdc_os_allow_interrupts();
 	if (folder >= 0)
-		(void)fsync(folder);
-	sdc_close(&folder);
+		(void)sdc_os_flush(folder);
+	sdc_os_close(&folder);
 	return status;
 }
 
 void sdc_output_close(struct sdc_output *output)
 {
-	sdc_close(&output->fd);
+	sdc_os_close(&output->fd);
 	drop_temporary(output);
 }
 
@@ -192,9 +175,11 @@ enum sidecar_status sdc_replace_file(
 
 enum sidecar_status sdc_remove_stale(const char *path, struct sdc_report *report)
 {
-	if (unlink(path) == 0)
+	int error = sdc_os_remove(SDC_WORKING_FOLDER, path);
+
+	if (!error)
 		sdc_note(report, path, "removed, since it went with the files that were replaced");
-	else if (errno != ENOENT)
-		return sdc_fail_errno(report, errno, path, "remove this stale file");
+	else if (error != ENOENT)
+		return sdc_fail_errno(report, error, path, "remove this stale file");
 	return SIDECAR_OK;
 }

@@ -7,8 +7,9 @@
 /* A file being written. Until it is committed, what stands at @path is untouched. */
 struct sdc_output {
 	int fd; /* open for reading and writing */
-	char path[PATH_MAX];
-	char temporary[PATH_MAX]; /* "" while the file has no name, when a kill leaves nothing */
+	char path[SDC_PATH_MAX];
+	char temporary[SDC_PATH_MAX]; /* "" while the file has no name, when a kill leaves nothing
+				       */
 };
 
 #define SDC_OUTPUT_INIT \

@@ -11,8 +11,8 @@
 struct run {
 	const struct sdc_pipeline *pipeline;
 	size_t slots, stages;
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
+	struct sdc_mutex lock;
+	struct sdc_condition changed;
 	enum sidecar_status status;
 	size_t begun; /* items whose preparation has begun */
 	size_t passed[SDC_PIPELINE_STAGES]; /* items that each stage has finished */
@@ -22,10 +22,10 @@ struct run {
 
 static void end_step(struct run *run, enum sidecar_status status)
 {
-	pthread_mutex_lock(&run->lock);
+	sdc_os_mutex_lock(&run->lock);
 	if (run->status == SIDECAR_OK)
 		run->status = status;
-	pthread_cond_broadcast(&run->changed);
+	sdc_os_condition_wake_all(&run->changed);
 }
 
 static bool try_stage(struct run *run, size_t stage)
@@ -38,7 +38,7 @@ static bool try_stage(struct run *run, size_t stage)
 	if (stage == 0)
 		run->prepared[item % run->slots] = false;
 	run->busy[stage] = true;
-	pthread_mutex_unlock(&run->lock);
+	sdc_os_mutex_unlock(&run->lock);
 	end_step(run, run->pipeline->stages[stage](run->pipeline->context, item));
 	run->busy[stage] = false;
 	run->passed[stage]++;
@@ -52,7 +52,7 @@ static bool try_prepare(struct run *run, unsigned worker)
 	if (item == run->pipeline->items || item - run->passed[run->stages - 1] == run->slots)
 		return false;
 	run->begun++;
-	pthread_mutex_unlock(&run->lock);
+	sdc_os_mutex_unlock(&run->lock);
 	end_step(run, run->pipeline->prepare(run->pipeline->context, item, worker));
 	run->prepared[item % run->slots] = true;
 	return true;
@@ -63,17 +63,17 @@ static void work(void *context, size_t task, unsigned worker)
 	struct run *run = context;
 
 	(void)task;
-	pthread_mutex_lock(&run->lock);
+	sdc_os_mutex_lock(&run->lock);
 	while (run->status == SIDECAR_OK && run->passed[run->stages - 1] < run->pipeline->items) {
 		bool worked = false;
 
-		/* The ordered stages come first: they are the narrow place, and they free slots. */
+		/* The ordered stages come first: they are the bottleneck, and they free slots. */
 		for (size_t stage = 0; !worked && stage < run->stages; stage++)
 			worked = try_stage(run, stage);
 		if (!worked && !try_prepare(run, worker))
-			pthread_cond_wait(&run->changed, &run->lock);
+			sdc_os_condition_wait(&run->changed, &run->lock, -1);
 	}
-	pthread_mutex_unlock(&run->lock);
+	sdc_os_mutex_unlock(&run->lock);
 }
 
 enum sidecar_status sdc_pipeline_run(const struct sdc_pipeline *pipeline)
@@ -81,8 +81,6 @@ enum sidecar_status sdc_pipeline_run(const struct sdc_pipeline *pipeline)
 	struct run run = {
 		.pipeline = pipeline,
 		.slots = MIN(pipeline->slots, MAX_SLOTS),
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.changed = PTHREAD_COND_INITIALIZER,
 	};
 
 	while (run.stages < SDC_PIPELINE_STAGES && pipeline->stages[run.stages])

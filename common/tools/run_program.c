@@ -1,70 +1,43 @@
 /* Running another program. */
 #include "common/tools/run_program.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "common/file.h"
 
-static int spawn(const char *const *argv, int input, int output, int errors, pid_t *pid)
-{
-	posix_spawn_file_actions_t actions;
-	int error = posix_spawn_file_actions_init(&actions);
-
-	if (error)
-		return error;
-	error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	if (!error)
-		error = posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-	if (!error && input >= 0)
-		error = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	else if (!error)
-		error = posix_spawn_file_actions_addopen(
-			&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	if (!error)
-		error = posix_spawnp(pid, argv[0], &actions, NULL, (char *const *)argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return error;
-}
-
-static void drain(int fd, struct sdc_text *text)
+static void read_all(int fd, struct sdc_text *text)
 {
 	char buffer[4 * KIB];
-	ssize_t got;
+	size_t got;
 
 	sdc_text_append(text, "", 0);
-	while ((got = read(fd, buffer, sizeof(buffer))) != 0) {
-		if (got > 0)
-			sdc_text_append(text, buffer, (size_t)got);
-		else if (errno != EINTR)
-			break;
-	}
+	while (sdc_os_read(fd, buffer, sizeof(buffer), &got) == 0 && got > 0)
+		sdc_text_append(text, buffer, got);
 }
 
 /* With -1 for @errors, they go to @output too. */
 static int run(
 	const char *const *argv, int input, int errors, struct sdc_text *output, bool *succeeded)
 {
-	int ends[2], status, error;
-	pid_t pid;
+	struct sdc_process_options options = SDC_PROCESS_OPTIONS_INIT;
+	struct sdc_process_end end;
+	struct sdc_process process;
+	int ends[2], error = sdc_os_pipe(ends, true);
 
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return errno;
-	error = spawn(argv, input, ends[1], errors >= 0 ? errors : ends[1], &pid);
-	sdc_close(&ends[1]);
-	if (!error)
-		drain(ends[0], output);
-	sdc_close(&ends[0]);
 	if (error)
 		return error;
-	while (waitpid(pid, &status, 0) < 0) {
-		if (errno != EINTR)
-			return errno;
-	}
-	*succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
+	options.argv = argv;
+	options.input = input;
+	options.output = ends[1];
+	options.errors = errors >= 0 ? errors : ends[1];
+	error = sdc_os_process_start(&options, &process);
+	sdc_os_close(&ends[1]);
+	if (!error)
+		read_all(ends[0], output);
+	sdc_os_close(&ends[0]);
+	if (!error)
+		error = sdc_os_process_wait(process, &end);
+	if (error)
+		return error;
+	*succeeded = end.signal == 0 && end.code == 0;
 	return output->failed ? ENOMEM : 0;
 }
 
@@ -87,23 +60,23 @@ static void join_lines(struct sdc_text *text)
 int sdc_run_filter(
 	const char *const *argv, const struct sdc_text *input, struct sdc_printed *printed)
 {
-	int in = memfd_create("input", MFD_CLOEXEC);
-	int errors = in < 0 ? -1 : memfd_create("errors", MFD_CLOEXEC);
-	int error = errors < 0 ? errno : 0;
+	struct sdc_file_info written = { 0 };
+	int in = -1, errors = -1;
+	int error = sdc_os_sealed_make(
+		"input", input ? input->data : "", input ? input->length : 0, false, &in);
 
 	sdc_printed_free(printed);
-	if (!error && input)
-		error = sdc_write_at(in, input->data, input->length, 0);
+	if (!error)
+		error = sdc_os_sealed_create("errors", 0, false, &errors);
 	if (!error)
 		error = run(argv, in, errors, &printed->output, &printed->succeeded);
-	if (!error && lseek(errors, 0, SEEK_SET) != 0)
-		error = errno;
-	if (!error) {
-		drain(errors, &printed->errors);
-		join_lines(&printed->errors);
-	}
-	sdc_close(&in);
-	sdc_close(&errors);
+	if (!error)
+		error = sdc_os_open_info(errors, &written);
+	if (!error)
+		error = sdc_text_append_file(&printed->errors, errors, written.size);
+	join_lines(&printed->errors);
+	sdc_os_close(&in);
+	sdc_os_close(&errors);
 	return !error && printed->errors.failed ? ENOMEM : error;
 }
 

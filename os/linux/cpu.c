@@ -1,11 +1,11 @@
 /* The x86-64 levels are those of the psABI, told by the features that compilers use most. */
-#include "os/linux/cpu.h"
+#include "os/os.h"
 
 #ifdef __aarch64__
 
 #include <sys/auxv.h>
 
-const char *sdc_cpu_description(void)
+const char *sdc_os_cpu_description(void)
 {
 	unsigned long features = getauxval(AT_HWCAP);
 
@@ -17,7 +17,7 @@ const char *sdc_cpu_description(void)
 
 #else
 
-const char *sdc_cpu_description(void)
+const char *sdc_os_cpu_description(void)
 {
 	__builtin_cpu_init();
 	if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt"))

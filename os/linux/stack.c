@@ -1,17 +1,20 @@
-/* Another thread would not do: a caller in a constructor holds the loader's lock. */
-#include "os/linux/stack.h"
-
+/*
+ * Runs a function on a temporary stack. Another thread would not do, because a caller that is in a
+ * library's constructor holds the dynamic loader's lock.
+ */
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "common/util.h"
+#include "os/os.h"
+
+#define KIB ((size_t)1024)
 
 /* libsidecar needs half of this. The rest is for the loader and the package's constructors. */
 #define ENOUGH (256 * KIB)
-#define TEMPORARY_SIZE (8 * MIB)
+#define TEMPORARY_SIZE (8192 * KIB)
 #define GUARD_SIZE (64 * KIB)
 
 /* It lies above the temporary stack. */
@@ -71,7 +74,7 @@ static bool call_on_temporary_stack(void (*run)(void *context), void *context)
 	return true;
 }
 
-bool sdc_call_with_stack(void (*run)(void *context), void *context)
+bool sdc_os_call_with_stack(void (*run)(void *context), void *context)
 {
 	bool called = true;
 	int cancel;
@@ -84,14 +87,4 @@ bool sdc_call_with_stack(void (*run)(void *context), void *context)
 		called = call_on_temporary_stack(run, context);
 	pthread_setcancelstate(cancel, NULL);
 	return called;
-}
-
-enum sidecar_status sdc_refuse_stack(struct sidecar_error *error)
-{
-	static const struct sidecar_error refusal = { SIDECAR_OUT_OF_MEMORY,
-		.message = "out of memory for a larger stack; free some or raise the limit" };
-
-	if (error)
-		*error = refusal;
-	return refusal.status;
 }

@@ -260,7 +260,7 @@ enum sidecar_status sdc_section_read(int fd, const char *path, const char *symbo
 			"or plain `strip` leaves it");
 	} else if (is_too_large(&binary)) {
 		status = sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, path,
-			"holds over %d rows; split the package", SDC_MAX_ROWS);
+			"holds over %d rows" SDC_FIX "split the package", SDC_MAX_ROWS);
 	} else {
 		binary.object = header.e_type == ET_REL;
 		status = choose(&binary, path, symbol, records, report);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/scratch.h"
 #include "common/tools/run_program.h"
@@ -23,13 +24,13 @@ bool sdc_is_source_path(const char *path)
 }
 
 enum sidecar_status sdc_source_pins_path(
-	const struct sdc_source *source, char path[PATH_MAX], struct sdc_report *report)
+	const struct sdc_source *source, char path[SDC_PATH_MAX], struct sdc_report *report)
 {
 	int stem = (int)strlen(source->path) - 2;
-	int length = source->pins ? snprintf(path, PATH_MAX, "%s", source->pins)
-				  : snprintf(path, PATH_MAX, "%.*s.pins", stem, source->path);
+	int length = source->pins ? snprintf(path, SDC_PATH_MAX, "%s", source->pins)
+				  : snprintf(path, SDC_PATH_MAX, "%.*s.pins", stem, source->path);
 
-	if (length >= PATH_MAX)
+	if (length >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, source->path, "name its pins");
 	return SIDECAR_OK;
 }
@@ -37,7 +38,7 @@ enum sidecar_status sdc_source_pins_path(
 static enum sidecar_status write_fallback(const char *scratch, const char *name,
 	const unsigned char *bytes, const unsigned char *end, struct sdc_report *report)
 {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(path, scratch, name, report);
 	size_t size = (size_t)(end - bytes);
 	FILE *file;
@@ -92,15 +93,16 @@ static enum sidecar_status report_diagnostics(
 			sdc_note(report, NULL, "%s", line);
 	}
 	return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
-		"does not compile (%s); correct it, or pass the -I and -D that it needs. A damaged "
-		"pins file can be deleted and pinned again",
+		"does not compile (%s)" SDC_FIX
+		"correct it, or pass the -I and -D that it needs. A damaged pins file can be "
+		"deleted and pinned again",
 		first_error ? first_error : "the compiler failed");
 }
 
 /* A compiler takes -name for an option, @name for a file of them, and =name for its sysroot. */
-static const char *as_path(char out[PATH_MAX + 2], const char *path)
+static const char *as_path(char out[SDC_PATH_MAX + 2], const char *path)
 {
-	snprintf(out, PATH_MAX + 2, "%s%s", strchr("-@=$", path[0]) ? "./" : "", path);
+	snprintf(out, SDC_PATH_MAX + 2, "%s%s", strchr("-@=$", path[0]) ? "./" : "", path);
 	return out;
 }
 
@@ -111,7 +113,8 @@ static enum sidecar_status compile(const struct sdc_source *source, const char *
 	char *compiler = strdup(chosen && chosen[strspn(chosen, " \t")] ? chosen : "cc");
 	const char **argv =
 		compiler ? calloc(strlen(compiler) + source->flag_count + 16, sizeof(*argv)) : NULL;
-	char pins_folder[PATH_MAX], quoted[PATH_MAX + 2], input[PATH_MAX + 2], *rest = NULL;
+	char pins_folder[SDC_PATH_MAX], quoted[SDC_PATH_MAX + 2], input[SDC_PATH_MAX + 2],
+		*rest = NULL;
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_text output = { 0 };
 	bool succeeded = false;
@@ -161,13 +164,13 @@ static enum sidecar_status check_pins_kind(const char *pins, struct sdc_report *
 	if (stat(pins, &found) != 0 || S_ISREG(found.st_mode))
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, pins,
-		"not a regular file; delete it, and pin again");
+		"not a regular file" SDC_FIX "delete it, and pin again");
 }
 
 static enum sidecar_status read_source(
 	const struct sdc_source *source, struct sidecar_record **records, struct sdc_report *report)
 {
-	char scratch[PATH_MAX], object[PATH_MAX], pins[PATH_MAX];
+	char scratch[SDC_PATH_MAX], object[SDC_PATH_MAX], pins[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_scratch_make(scratch, report);
 	uint64_t size;
 	int fd = -1;
@@ -186,7 +189,7 @@ static enum sidecar_status read_source(
 		status = sdc_open_input(object, &fd, &size, report);
 	if (status == SIDECAR_OK)
 		status = sdc_section_read(fd, source->path, source->symbol, records, report);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	sdc_scratch_remove(scratch);
 	return status;
 }
@@ -195,7 +198,7 @@ enum sidecar_status sdc_source_build_library(
 	const char *path, const char *library, struct sdc_report *report)
 {
 	const struct sdc_source source = { .path = path };
-	char scratch[PATH_MAX], output[PATH_MAX + 2];
+	char scratch[SDC_PATH_MAX], output[SDC_PATH_MAX + 2];
 	enum sidecar_status status = sdc_scratch_make(scratch, report);
 
 	if (status == SIDECAR_OK)
@@ -210,7 +213,7 @@ bool sdc_is_records_file(int fd)
 {
 	unsigned char start[4];
 
-	return sdc_read_at(fd, start, sizeof(start), 0) == 0 &&
+	return sdc_os_read_at(fd, start, sizeof(start), 0) == 0 &&
 		sdc_records_begin(start, sizeof(start));
 }
 
@@ -238,20 +241,20 @@ enum sidecar_status sdc_source_read(
 	*records = NULL;
 	if (stat(source->path, &unused) != 0 && errno == ENOENT)
 		return sdc_fail(report, SIDECAR_IO_ERROR, source->path,
-			"there is no such registry; name one with --registry, or write a first one "
-			"with `sidecar init`");
+			"there is no such registry" SDC_FIX
+			"name one with --registry, or write a first one with `sidecar init`");
 	status = sdc_open_input(source->path, &fd, &size, report);
 	if (status == SIDECAR_OK && sdc_is_source_path(source->path))
 		status = read_source(source, records, report);
 	else if (status == SIDECAR_OK && sdc_is_records_file(fd))
 		status = source->symbol
 			? sdc_fail(report, SIDECAR_USAGE, source->path,
-				  "holds one exported registry, which has no symbol; leave out "
-				  "--package")
+				  "holds one exported registry, which has no symbol" SDC_FIX
+				  "leave out --package")
 			: read_exported(source->path, records, report);
 	else if (status == SIDECAR_OK)
 		status = sdc_section_read(fd, source->path, source->symbol, records, report);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return status;
 }
 

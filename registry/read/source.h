@@ -37,7 +37,7 @@ bool sdc_is_source_path(const char *path);
 bool sdc_is_records_file(int fd);
 
 enum sidecar_status sdc_source_pins_path(
-	const struct sdc_source *source, char path[PATH_MAX], struct sdc_report *report);
+	const struct sdc_source *source, char path[SDC_PATH_MAX], struct sdc_report *report);
 
 /* Builds the C file at @path, which may include sidecar's headers, into a shared library. */
 enum sidecar_status sdc_source_build_library(

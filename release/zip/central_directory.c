@@ -25,7 +25,7 @@ static bool fetch(struct listing *listing, uint64_t at, size_t size, const char 
 {
 	if (at > listing->archive->size || size > listing->archive->size - at)
 		return false;
-	listing->error = sdc_read_at(listing->archive->fd, listing->bytes, size, at);
+	listing->error = sdc_os_read_at(listing->archive->fd, listing->bytes, size, at);
 	return !listing->error && (!signature || memcmp(listing->bytes, signature, 4) == 0);
 }
 
@@ -186,8 +186,8 @@ enum sidecar_status sdc_archive_list(struct sdc_archive *archive, struct sdc_rep
 		status = sdc_fail_errno(report, listing.error, archive->path, "read it");
 	else if (!whole)
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, archive->path,
-			"%s, so its members cannot be compared; fetch it again, or name the right "
-			"file",
+			"%s, so its members cannot be compared" SDC_FIX
+			"fetch it again, or name the right file",
 			found                        ? "its central directory is damaged"
 				: archive->size == 0 ? "is empty"
 				: fetch(&listing, 0, 4, "PK\3\4")
@@ -203,7 +203,7 @@ bool sdc_archive_hash_stored(const struct sdc_archive *archive, struct sdc_entry
 	uint64_t at = archive->prefix + MIN(entry->offset, archive->size), name, length;
 	struct sdc_sha256 local, packed;
 
-	if (sdc_read_at(archive->fd, header, sizeof(header), at) != 0)
+	if (sdc_os_read_at(archive->fd, header, sizeof(header), at) != 0)
 		return false;
 	name = sdc_get_le(header + 26, 2);
 	length = sdc_get_le(header + 28, 2);
@@ -211,7 +211,7 @@ bool sdc_archive_hash_stored(const struct sdc_archive *archive, struct sdc_entry
 	sdc_sha256_start(&local);
 	sdc_sha256_start(&packed);
 	if (sdc_sha256_add_file(&local, archive->fd, at, name) != 0 ||
-		sdc_read_at(archive->fd, extra, length, at + name) != 0 ||
+		sdc_os_read_at(archive->fd, extra, length, at + name) != 0 ||
 		entry->packed > archive->size ||
 		sdc_sha256_add_file(&packed, archive->fd, at + name + length, entry->packed) != 0)
 		return false;
@@ -238,5 +238,5 @@ void sdc_archive_free(struct sdc_archive *archive)
 	for (size_t i = 0; i < archive->count; i++)
 		free(archive->entries[i].name);
 	free(archive->entries);
-	sdc_close(&archive->fd);
+	sdc_os_close(&archive->fd);
 }

@@ -39,7 +39,7 @@ static bool look(struct walk *walk, size_t length)
 {
 	if (length > walk->container->size - walk->at)
 		return false;
-	walk->error = sdc_read_at(walk->container->fd, walk->found, length, walk->at);
+	walk->error = sdc_os_read_at(walk->container->fd, walk->found, length, walk->at);
 	return !walk->error;
 }
 

@@ -22,7 +22,7 @@ static bool lacks_end_record(int fd, uint64_t size)
 	size_t length = MIN(size, sizeof(tail));
 
 	return length < END_SIZE ||
-		(sdc_read_at(fd, tail, length, size - length) == 0 &&
+		(sdc_os_read_at(fd, tail, length, size - length) == 0 &&
 			!memmem(tail, length - END_SIZE + 4, "PK\5\6", 4));
 }
 
@@ -33,7 +33,7 @@ struct sdc_cause sdc_damage_of_zip(int fd, uint64_t size, uint64_t expected)
 	size_t length = MIN(size, sizeof(start));
 	const char *what;
 
-	if (sdc_read_at(fd, start, length, 0) != 0 || !lacks_end_record(fd, size))
+	if (sdc_os_read_at(fd, start, length, 0) != 0 || !lacks_end_record(fd, size))
 		return cause;
 	if (size == 0 || memcmp(start, "PK\3\4", length) != 0) {
 		what = sdc_sniff_file(fd, size);

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "os/linux/sealed.h"
 #include "runtime/diagnose.h"
 
 /* No larger entry is held in memory just to say what is wrong with it. */
@@ -53,7 +52,8 @@ static void read_entry(
 		entry->fd = entries->create(entries->context);
 		entry->outcome.error = entry->fd < 0 ? errno : 0;
 	} else if (entry->size <= LARGEST_DIAGNOSED) {
-		entry->outcome.error = sdc_sealed_create("entry", entry->size, false, &entry->fd);
+		entry->outcome.error =
+			sdc_os_sealed_create("entry", entry->size, false, &entry->fd);
 	}
 	if (!entry->outcome.error)
 		sdc_entry_read(reader, entry->size, entry->fd, &entry->outcome);
@@ -101,7 +101,7 @@ static int match_entry(
 	while (!error && entries->intact == intact && (file = next_candidate(entries, &name)))
 		error = judge(entries, &entry, file);
 	entries->others += entries->intact == intact;
-	sdc_close(&entry.fd);
+	sdc_os_close(&entry.fd);
 	return error;
 }
 
@@ -131,7 +131,8 @@ enum sidecar_status sdc_entries_match(
 		return sdc_fail_errno(report, error, archive->name, "read it");
 	if (entries->budget == 0)
 		return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, archive->name,
-			"unpacks to far more than the package; use %s.zip as it was released",
+			"unpacks to far more than the package" SDC_FIX
+			"use %s.zip as it was released",
 			registry->release);
 	return SIDECAR_OK;
 }

@@ -25,7 +25,7 @@ static int fill(void *context, unsigned char *buffer, size_t size, uint64_t offs
 			return DAMAGED;
 		done += (size_t)got;
 	}
-	return stream->copy >= 0 ? sdc_write_at(stream->copy, buffer, size, offset) : 0;
+	return stream->copy >= 0 ? sdc_os_write_at(stream->copy, buffer, size, offset) : 0;
 }
 
 static void note_damage(
@@ -82,7 +82,8 @@ enum sidecar_status sdc_member_judge(const struct sdc_file *file,
 		return sdc_fail_errno(report, outcome->error, file->name, "unpack it");
 	if (outcome->damage[0])
 		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
-			"its data in the archive is damaged (%s); %s", outcome->damage, fix);
+			"its data in the archive is damaged (%s)" SDC_FIX "%s", outcome->damage,
+			fix);
 	return sdc_file_check(file, &outcome->hashes, fix, report);
 }
 

@@ -15,7 +15,7 @@ static la_ssize_t read_more(struct archive *archive, void *context, const void *
 
 	(void)archive;
 	reader->error =
-		sdc_read_at(reader->fd, reader->buffer, size, reader->start + reader->position);
+		sdc_os_read_at(reader->fd, reader->buffer, size, reader->start + reader->position);
 	reader->position += size;
 	*bytes = reader->buffer;
 	return reader->error ? ARCHIVE_FATAL : (la_ssize_t)size;

@@ -64,8 +64,8 @@ enum sidecar_status sdc_deflate_self_check(struct sdc_report *report)
 	if (strcmp(sdc_hex(&digest).text, SAMPLE_DIGEST) != 0)
 		status = sdc_fail(report, SIDECAR_COMPRESSOR_MISMATCH, NULL,
 			"this machine's zlib (%s) does not give the bytes of the profile deflate-1 "
-			"(sample %s), so the release could not be reproduced elsewhere; pack with "
-			"the original zlib (in a Debian or Ubuntu container, or through "
+			"(sample %s), so the release could not be reproduced elsewhere" SDC_FIX
+			"pack with the original zlib (in a Debian or Ubuntu container, or through "
 			"LD_LIBRARY_PATH), or add SIDECAR_COMPRESSION(\"store\") to the registry",
 			zlibVersion(), sdc_hex(&digest).text);
 done:

@@ -64,8 +64,8 @@ static enum sidecar_status pack_block(void *context, size_t item, unsigned worke
 	block->offset = (item - writer->first_blocks[index]) * SDC_BLOCK;
 	block->size = MIN(SDC_BLOCK, file->size - block->offset);
 	block->last = block->offset + block->size == file->size;
-	error = sdc_read_at(fd, block->bytes, block->size, block->offset);
-	sdc_close(&fd);
+	error = sdc_os_read_at(fd, block->bytes, block->size, block->offset);
+	sdc_os_close(&fd);
 	if (error)
 		return sdc_fail_errno(writer->report, error, file->name, "read it");
 	block->crc = (uint32_t)crc32(0, block->bytes, (uInt)block->size);
@@ -105,7 +105,7 @@ static enum sidecar_status hash_file(void *context, size_t item)
 static enum sidecar_status put(
 	const struct writer *writer, const void *bytes, size_t size, uint64_t at)
 {
-	int error = sdc_write_at(writer->output->fd, bytes, size, at);
+	int error = sdc_os_write_at(writer->output->fd, bytes, size, at);
 
 	return error ? sdc_fail_errno(writer->report, error, writer->output->path, "write it")
 		     : SIDECAR_OK;

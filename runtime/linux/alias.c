@@ -3,10 +3,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "binary/dynamic.h"
 #include "common/file.h"
-#include "os/linux/sealed.h"
 
 /* The largest page size of any supported machine. */
 #define PAGE 65536
@@ -19,7 +19,7 @@ struct image {
 	Elf64_Sym no_symbol;
 	Elf64_Word hash[4]; /* one empty bucket, and a chain for the null symbol */
 	struct strings {
-		char empty[8], soname[SIDECAR_NAME_SIZE], needed[PATH_MAX];
+		char empty[8], soname[SIDECAR_NAME_SIZE], needed[SDC_PATH_MAX];
 	} strings;
 };
 
@@ -62,7 +62,7 @@ void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_e
 	snprintf(image.strings.soname, sizeof(image.strings.soname), "%s", name);
 	snprintf(
 		image.strings.needed, sizeof(image.strings.needed), "%s", sdc_linker_name(library));
-	*error = (struct sdc_load_error){ .shortage = sdc_sealed_make(
+	*error = (struct sdc_load_error){ .shortage = sdc_os_sealed_make(
 						  name, &image, sizeof(image), false, fd) };
 	return error->shortage ? NULL : sdc_linker_load(*fd, "", error);
 }
@@ -71,7 +71,7 @@ void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_e
 static void *open_target(void *alias)
 {
 	struct sdc_dynamic dynamic = { 0 };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	struct stat status;
 	void *target = NULL;
 

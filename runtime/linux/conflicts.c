@@ -21,7 +21,7 @@ static bool has_same_bytes(
 	int fd;
 	void *same = sdc_reuse_find(directory, step->file, step->name, &fd);
 
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	sdc_linker_close(same);
 	return same == named;
 }
@@ -45,7 +45,7 @@ enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directo
 	const struct sdc_folder *folder, const struct sdc_step *step, void *handle,
 	struct sdc_report *report)
 {
-	char path[PATH_MAX] = "an unknown place";
+	char path[SDC_PATH_MAX] = "an unknown place";
 	bool aliased, agrees;
 	void *named = sdc_alias_resolve(step->name, &aliased);
 
@@ -54,7 +54,7 @@ enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directo
 		sdc_linker_path(named, path);
 	if (!agrees && step->kind == SDC_LOAD_OUTSIDE)
 		agrees = sdc_is_c_library(step->name) || !step->tested ||
-			sdc_is_same_file(path, step->tested);
+			sdc_os_is_same_file(path, step->tested);
 	else if (!agrees)
 		agrees = has_same_bytes(directory, step, named) ||
 			may_yield(directory->registry, folder, step, aliased);
@@ -62,8 +62,8 @@ enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directo
 	if (agrees)
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->file->name,
-		"this process has already loaded another %s, from %s, which would be used in %s; "
-		"use one version of it in a process",
+		"this process has already loaded another %s, from %s, which would be used in "
+		"%s" SDC_FIX "use one version of it in a process",
 		step->name, path,
 		step->kind == SDC_LOAD_OUTSIDE ? "the place of the one that was tested"
 					       : "its place");
@@ -86,7 +86,7 @@ static int find_unique_in(const struct sdc_entry *entry, int library, char name[
 	if (loaded)
 		error = sdc_unique_find_shared(library, fd, name);
 	sdc_linker_close(loaded);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return error;
 }
 
@@ -112,8 +112,8 @@ static enum sidecar_status check_unique(const struct sdc_contents *contents,
 	if (!name[0])
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, library->name,
-		"would share the variable %s with another package's library in this process; use "
-		"one of them in a process, or build them with -fvisibility=hidden or "
+		"would share the variable %s with another package's library in this process" SDC_FIX
+		"use one of them in a process, or build them with -fvisibility=hidden or "
 		"-fno-gnu-unique",
 		name);
 }
@@ -131,9 +131,9 @@ static bool is_from_other_package(const struct sdc_registry *registry, const cha
 
 /* Opens what @library, loaded from @path, would find in the place of @file. Gives -1 if nothing. */
 static int open_beside(const struct sdc_file *library, const char *path,
-	const struct sdc_file *file, struct stat *status)
+	const struct sdc_file *file, struct sdc_file_info *status)
 {
-	char other[PATH_MAX + 3 * SIDECAR_NAME_SIZE];
+	char other[SDC_PATH_MAX + 3 * SIDECAR_NAME_SIZE];
 	char *end;
 	int fd = -1;
 
@@ -142,7 +142,7 @@ static int open_beside(const struct sdc_file *library, const char *path,
 	for (const char *at = library->name; (at = strchr(at, '/')); at++)
 		end = stpcpy(end, "/..");
 	stpcpy(stpcpy(end, "/"), file->name);
-	sdc_open_regular(AT_FDCWD, other, &fd, status);
+	sdc_os_open_regular(SDC_WORKING_FOLDER, other, &fd, status);
 	return fd;
 }
 
@@ -150,14 +150,14 @@ static bool differs_beside(const struct sdc_directory *directory, const struct s
 	const char *path, const struct sdc_file *file)
 {
 	struct sdc_report quiet = SDC_REPORT_INIT;
-	struct stat status = { 0 };
+	struct sdc_file_info status;
 	int fd = open_beside(library, path, file, &status);
 	bool differs = fd >= 0 &&
-		((uint64_t)status.st_size != file->size ||
+		(status.size != file->size ||
 			sdc_directory_check_descriptor(directory, file, fd, -1, &quiet) !=
 				SIDECAR_OK);
 
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return differs;
 }
 
@@ -196,6 +196,6 @@ enum sidecar_status sdc_conflicts_check_library(const struct sdc_directory *dire
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, library->name,
 		"is loaded already from %s, and would find other files beside it than this "
-		"package's; use one of them in a process",
+		"package's" SDC_FIX "use one of them in a process",
 		sdc_linker_name(loaded));
 }

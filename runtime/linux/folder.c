@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -51,7 +52,7 @@ static int link_descriptors(const struct sdc_private_folder *root, const char *n
 /* Files are in byte order, so those of one subfolder mostly follow each other. */
 static int make_subfolders(const struct sdc_folder *folder, const struct sdc_registry *registry)
 {
-	char path[PATH_MAX], parent[PATH_MAX], made[PATH_MAX] = "";
+	char path[SDC_PATH_MAX], parent[SDC_PATH_MAX], made[SDC_PATH_MAX] = "";
 	int error = 0;
 
 	for (size_t i = 0; !error && i < registry->file_count; i++) {
@@ -89,17 +90,17 @@ static enum sidecar_status copy_plainly(const struct sdc_folder *folder,
 	const struct sdc_contents *contents, const struct sdc_file *file, struct sdc_report *report)
 {
 	enum sidecar_status status;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	int fd;
 
-	if (!sdc_size_is_allowed(file->size))
+	if (!sdc_os_size_is_allowed(file->size))
 		return sdc_fail_errno(report, EFBIG, file->name, "copy it");
 	sdc_folder_path(folder, file, path);
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode & 0500);
 	if (fd < 0)
 		return sdc_fail_errno(report, errno, file->name, "copy it");
 	status = contents->fetch(contents->source, file, fd, report);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	if (status != SIDECAR_OK)
 		unlink(path);
 	return status;
@@ -118,7 +119,7 @@ static enum sidecar_status add_data(struct sdc_folder *folder, const struct sdc_
 	else if (placement == SDC_AS_PLAIN_COPY || !contents->large_files)
 		status = copy_plainly(folder, contents, file, &own);
 	else if (contents->large_files[index] >= 0 &&
-		sdc_duplicate(contents->large_files[index], &folder->fds[index]) == 0)
+		sdc_os_duplicate(contents->large_files[index], &folder->fds[index]) == 0)
 		status = SIDECAR_OK;
 	if (sdc_exit_code(status) == 1) {
 		sdc_report_pass(report, SDC_ERROR, &own.verdict);
@@ -134,7 +135,7 @@ static enum sidecar_status add_data(struct sdc_folder *folder, const struct sdc_
 static void add_name(
 	const struct sdc_folder *folder, const struct sdc_file *library, const char *name)
 {
-	char path[PATH_MAX + SIDECAR_NAME_SIZE];
+	char path[SDC_PATH_MAX + SIDECAR_NAME_SIZE];
 
 	sdc_folder_path(folder, library, path);
 	stpcpy(strrchr(path, '/') + 1, name);
@@ -193,7 +194,7 @@ void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_contents *c
 int sdc_folder_link(
 	const struct sdc_folder *folder, const struct sdc_file *file, const char *target)
 {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	if (!sdc_folder_path(folder, file, path))
 		return 0;
@@ -235,8 +236,7 @@ static bool mirror_descriptors(const struct sdc_folder *folder, const char *name
 		snprintf(
 			target, sizeof(target), "../" DESCRIPTORS_AFTER_FORK "/%d", folder->fds[i]);
 		whole = (folder->layout[i] == SDC_AS_SEALED_COPY &&
-				sdc_copy_to_new(folder->fds[i], folder->root.fd, entry, 0400) ==
-					0) ||
+				sdc_os_copy(folder->fds[i], folder->root.fd, entry, 0400) == 0) ||
 			symlinkat(target, folder->root.fd, entry) == 0;
 	}
 	return whole;

@@ -12,7 +12,7 @@
 
 struct sdc_folder {
 	struct sdc_private_folder root;
-	char path[PATH_MAX]; /* of the package, below the root; "" if no folder could be made */
+	char path[SDC_PATH_MAX]; /* of the package, below the root; "" if no folder could be made */
 	size_t depth; /* how far below */
 	int *fds; /* for each file of the registry: the descriptor behind it, or -1 */
 	enum sdc_placement *layout; /* for each of them too */

@@ -56,7 +56,7 @@ static struct sdc_scope_member *member_called(const struct sdc_host_scope *scope
 static void add_file(struct sdc_host_scope *scope, const struct sdc_outside *outside,
 	const struct sdc_requester *parent, const char *name, const char *given)
 {
-	char path[PATH_MAX], origin[PATH_MAX], found[PATH_MAX];
+	char path[SDC_PATH_MAX], origin[SDC_PATH_MAX], found[SDC_PATH_MAX];
 	struct sdc_dynamic dynamic = { 0 };
 	const struct sdc_requester requester = { parent, &dynamic, origin, false };
 	struct sdc_scope_member *member = NULL;
@@ -105,7 +105,7 @@ static bool leads_into(const struct sdc_host_scope *scope, const struct sdc_scop
 static void examine(struct sdc_host_scope *scope, struct sdc_scope_member *member)
 {
 	const struct sdc_dynsym *table = &member->symbols;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	size_t stride;
 
 	if (member->path)

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "os/linux/sealed.h"
 #include "runtime/linux/fork_guard.h"
 #include "runtime/linux/linker.h"
 
@@ -65,7 +64,7 @@ static void share_sealed_copy(const struct sdc_entry *entry)
 			const struct sdc_entry *known = &other->entries[i];
 
 			if (known->has_bytes && sdc_digest_equal(&known->verity, &entry->verity) &&
-				sdc_is_sealed(known->fd)) {
+				sdc_os_is_sealed(known->fd)) {
 				dup3(known->fd, entry->fd, O_CLOEXEC);
 				return;
 			}
@@ -96,7 +95,7 @@ struct sdc_instance *sdc_instance_open(
 
 		*entry = (struct sdc_entry){ folder->fds[library - registry->files],
 			.is_library = true, .has_bytes = true, .verity = library->hashes.verity };
-		if (sdc_is_sealed(entry->fd))
+		if (sdc_os_is_sealed(entry->fd))
 			share_sealed_copy(entry);
 	}
 	instance->next = instances;
@@ -109,7 +108,7 @@ static void destroy(struct sdc_instance *instance)
 {
 	for (size_t i = 0; i < instance->count; i++) {
 		if (!instance->entries[i].is_library)
-			sdc_close(&instance->entries[i].fd);
+			sdc_os_close(&instance->entries[i].fd);
 		free(instance->entries[i].name);
 	}
 	sdc_folder_free(instance->folder);
@@ -145,7 +144,7 @@ int sdc_entry_duplicate(const struct sdc_entry *entry, int *fd)
 	*fd = -1;
 	sdc_process_lock();
 	if (entry->has_bytes)
-		error = sdc_duplicate(entry->fd, fd);
+		error = sdc_os_duplicate(entry->fd, fd);
 	sdc_process_unlock();
 	return error;
 }
@@ -170,7 +169,7 @@ static void drop_bytes(struct sdc_entry *entry)
 	if (nothing >= 0 && entry->has_bytes)
 		entry->has_bytes = dup3(nothing, entry->fd, O_CLOEXEC) < 0;
 	sdc_process_unlock();
-	sdc_close(&nothing);
+	sdc_os_close(&nothing);
 }
 
 /* A library that stays may yet open its siblings, unless it is only a thread pool. */

@@ -83,9 +83,9 @@ static enum sidecar_status judge(struct check *check, const struct sdc_file *use
 	} else if (!is_copy_of_ours(check, member, soname)) {
 		status = sdc_fail(check->report, SIDECAR_DEPENDENCY_CONFLICT, user->name,
 			"would use the %.200s of the host's %.300s in the place of that of %s, "
-			"which was tested; hide or rename one of them, or allow it and its like "
-			"with a "
-			"name or pattern in SIDECAR_HOST_SYMBOL",
+			"which was tested" SDC_FIX
+			"hide or rename one of them, or allow it and its like with a name or "
+			"pattern in SIDECAR_HOST_SYMBOL",
 			name, member->path, owner->name);
 	}
 	sdc_dynamic_free(&dynamic);

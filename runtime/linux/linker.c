@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
@@ -111,7 +112,7 @@ void *sdc_linker_load(int fd, const char *path, struct sdc_load_error *error)
 	if (library)
 		return library;
 	return sdc_linker_open(
-		sdc_is_file_at(fd, path) ? path : sdc_linker_descriptor_path(fd).text,
+		sdc_os_is_file_at(fd, path) ? path : sdc_linker_descriptor_path(fd).text,
 		RTLD_NOW | RTLD_LOCAL, error);
 }
 
@@ -147,9 +148,9 @@ const char *sdc_linker_name(void *library)
 	return map_of(library)->l_name;
 }
 
-bool sdc_loaded_path(const char *name, const void *address, char path[PATH_MAX])
+bool sdc_loaded_path(const char *name, const void *address, char path[SDC_PATH_MAX])
 {
-	char target[PATH_MAX] = "";
+	char target[SDC_PATH_MAX] = "";
 	const char *number;
 
 	/* The loader's own name for it may be relative to a working directory that has changed. */
@@ -161,11 +162,11 @@ bool sdc_loaded_path(const char *name, const void *address, char path[PATH_MAX])
 	if (!sdc_starts_with(name, "/proc/") && readlink(name, target, sizeof(target) - 1) < 0)
 		return false;
 	number = sdc_base_name(target[0] ? target : name);
-	snprintf(path, PATH_MAX, "%s", sdc_proc_descriptor((int)strtol(number, NULL, 10)).text);
+	snprintf(path, SDC_PATH_MAX, "%s", sdc_proc_descriptor((int)strtol(number, NULL, 10)).text);
 	return sdc_made_of(number, SDC_DIGITS);
 }
 
-bool sdc_linker_path(void *library, char path[PATH_MAX])
+bool sdc_linker_path(void *library, char path[SDC_PATH_MAX])
 {
 	return sdc_loaded_path(sdc_linker_name(library), map_of(library)->l_ld, path);
 }

@@ -7,10 +7,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "os/os.h"
+
 /* Why a library could not be loaded. */
 struct sdc_load_error {
 	int shortage; /* ENOMEM, EMFILE or ENFILE if that was the cause; else 0 */
-	char text[PATH_MAX]; /* the linker's words, in English */
+	char text[SDC_PATH_MAX]; /* the linker's words, in English */
 };
 
 /*
@@ -44,7 +46,7 @@ void *sdc_linker_resident(const char *name);
 const char *sdc_linker_name(void *library);
 
 /* A path under which another process can open what @library was loaded from. */
-bool sdc_linker_path(void *library, char path[PATH_MAX]);
+bool sdc_linker_path(void *library, char path[SDC_PATH_MAX]);
 
 /* dl_iterate_phdr(), made safe against a fork. */
 typedef int sdc_visit_fn(struct dl_phdr_info *library, size_t size, void *context);
@@ -67,7 +69,7 @@ static inline bool sdc_extent_has(struct sdc_extent extent, const void *address)
 }
 
 /* sdc_linker_path() for the library that was loaded as @name and lies around @address. */
-bool sdc_loaded_path(const char *name, const void *address, char path[PATH_MAX]);
+bool sdc_loaded_path(const char *name, const void *address, char path[SDC_PATH_MAX]);
 
 struct sdc_library {
 	void *handle;

@@ -39,7 +39,7 @@ static void reuse_again(struct loader *loader, const struct sdc_file *library)
 			&loader->startup->directory, library, sdc_library_name(library), &fd);
 	if (fd >= 0)
 		dup3(fd, loader->folder->fds[library - loader->registry->files], O_CLOEXEC);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 }
 
 static enum sidecar_status check_name(
@@ -116,10 +116,10 @@ static enum sidecar_status load_library(
 	struct sdc_instance *instance = loader->resident->instance;
 	struct sdc_entry *entry = &instance->entries[step->file->order];
 	struct sdc_library *library = &loader->resident->libraries[step->file->order];
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	if (!sdc_folder_path(instance->folder, step->file, path) ||
-		!sdc_is_file_at(entry->fd, path))
+		!sdc_os_is_file_at(entry->fd, path))
 		stpcpy(path, sdc_linker_descriptor_path(entry->fd).text);
 	if (name_entry(loader, entry, path) != SIDECAR_OK)
 		return SIDECAR_OUT_OF_MEMORY;
@@ -194,7 +194,7 @@ static enum sidecar_status load_driver(const struct sdc_trials *trials, struct s
 	if (error.shortage)
 		return sdc_fail_errno(report, error.shortage, path, "load it");
 	return sdc_fail(report, SIDECAR_DRIVER_FAILED, path,
-		"loads in the probe but not in this process (%.400s); restart the process",
+		"loads in the probe but not in this process (%.400s)" SDC_FIX "restart the process",
 		error.text);
 }
 

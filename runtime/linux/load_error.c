@@ -60,16 +60,16 @@ static enum sidecar_status refuse_outsider(
 	if (step->path && sdc_ends_with(step->path, " (deleted)"))
 		return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, step->file->name,
 			"needs %s, which was replaced after this process loaded it, and so cannot "
-			"be tested; restart the process",
+			"be tested" SDC_FIX "restart the process",
 			step->name);
 	if (failure->place == SDC_IN_HOST)
 		return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, step->file->name,
-			"needs %s, which loads in the probe but not in this process (%s); install "
-			"it again",
+			"needs %s, which loads in the probe but not in this process (%s)" SDC_FIX
+			"install it again",
 			step->name, cause);
 	return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, step->file->name,
-		"needs %s, which cannot be loaded (%s); install it, or name the host's copy with "
-		"--provide",
+		"needs %s, which cannot be loaded (%s)" SDC_FIX
+		"install it, or name the host's copy with --provide",
 		step->name, cause);
 }
 
@@ -109,12 +109,12 @@ static enum sidecar_status refuse_host_symbol(
 
 	if (failure->place == SDC_IN_PLAIN_PROBE)
 		return sdc_fail(report, SIDECAR_PROBE_UNAVAILABLE, file,
-			"needs the host's symbol %s, which the built-in probe lacks; open it with "
-			"SIDECAR_SELF_PROBE, or name the host with --probe",
+			"needs the host's symbol %s, which the built-in probe lacks" SDC_FIX
+			"open it with SIDECAR_SELF_PROBE, or name the host with --probe",
 			name);
 	return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, file,
-		"needs the host's symbol %s, which the host does not export; link the host with "
-		"-rdynamic, or use the host that the package was built for",
+		"needs the host's symbol %s, which the host does not export" SDC_FIX
+		"link the host with -rdynamic, or use the host that the package was built for",
 		name);
 }
 
@@ -132,26 +132,26 @@ static enum sidecar_status refuse_library(
 	if (strstr(cause, "failed to map segment") && is_on_noexec_mount(failure))
 		return sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, file,
 			"is on a file system that is mounted noexec, so it cannot be loaded in "
-			"place; open it without SIDECAR_IN_PLACE, or install it elsewhere");
+			"place" SDC_FIX
+			"open it without SIDECAR_IN_PLACE, or install it elsewhere");
 	if (undefined && sdc_registry_is_host_symbol(failure->registry, name))
 		return refuse_host_symbol(failure, name, report);
 	if (outsider_is_too_old(failure, name))
 		return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, file,
-			"needs a newer library than this machine has (%s); update that, or use a "
-			"package built on an older system",
+			"needs a newer library than this machine has (%s)" SDC_FIX
+			"update that, or use a package built on an older system",
 			cause);
 	if (strstr(cause, "executable stack"))
 		return sdc_fail(report, SIDECAR_LOAD_FAILED, file,
-			"cannot be loaded (%s); link it with -Wl,-z,noexecstack", cause);
+			"cannot be loaded (%s)" SDC_FIX "link it with -Wl,-z,noexecstack", cause);
 	if (failure->place == SDC_IN_HOST)
 		return sdc_fail(report, SIDECAR_LOAD_FAILED, file,
-			"loads in the probe but not in this process (%s); look for a library of "
-			"the "
-			"host's that clashes with it",
+			"loads in the probe but not in this process (%s)" SDC_FIX
+			"look for a library of the host's that clashes with it",
 			cause);
 	return sdc_fail(report, SIDECAR_LOAD_FAILED, file,
-		"cannot be loaded (%s); build it for this platform and link it with "
-		"-Wl,--no-undefined%s",
+		"cannot be loaded (%s)" SDC_FIX
+		"build it for this platform and link it with -Wl,--no-undefined%s",
 		cause,
 		undefined ? ", or if the symbol is the host's, declare it with SIDECAR_HOST_SYMBOL "
 			    "and use SIDECAR_SELF_PROBE"
@@ -168,9 +168,9 @@ enum sidecar_status sdc_load_refuse(
 	shorten(failure, cause);
 	if (strstr(cause, "static TLS"))
 		return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, culprit,
-			"needs more static TLS than the process has left; raise "
-			"glibc.rtld.optional_static_tls in GLIBC_TUNABLES, or build it without "
-			"-ftls-model=initial-exec");
+			"needs more static TLS than the process has left" SDC_FIX
+			"raise glibc.rtld.optional_static_tls in GLIBC_TUNABLES, or build it "
+			"without -ftls-model=initial-exec");
 	if (failure->error->shortage)
 		return sdc_fail_errno(report, failure->error->shortage, culprit, "load it");
 	if (step->kind == SDC_LOAD_OUTSIDE)

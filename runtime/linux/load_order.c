@@ -118,7 +118,7 @@ static bool supply_from_outside(struct planner *planner, const struct sdc_file *
 	const struct sdc_requester *requester, const char *name)
 {
 	struct sdc_dynamic dynamic;
-	char path[PATH_MAX], origin[PATH_MAX];
+	char path[SDC_PATH_MAX], origin[SDC_PATH_MAX];
 	const struct sdc_requester own = { requester, &dynamic, origin, false };
 	bool met = true;
 
@@ -146,11 +146,11 @@ static bool supply_from_outside(struct planner *planner, const struct sdc_file *
 }
 
 static struct sdc_requester requester_for(
-	const struct planner *planner, const struct sdc_file *library, char origin[PATH_MAX])
+	const struct planner *planner, const struct sdc_file *library, char origin[SDC_PATH_MAX])
 {
 	const char *package = planner->outside->package;
 	struct sdc_report quiet = SDC_REPORT_INIT;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	bool placed = package && sdc_join_path(path, package, library->name, &quiet) == SIDECAR_OK;
 
 	if (placed)
@@ -162,7 +162,7 @@ static struct sdc_requester requester_for(
 /* A declared library that nothing links to is one that the backend opens later. */
 static void supply_declared(struct planner *planner, const struct sdc_file *library)
 {
-	char origin[PATH_MAX];
+	char origin[SDC_PATH_MAX];
 	const struct sdc_requester requester = requester_for(planner, library, origin);
 
 	SDC_EACH_ROW (row, planner->registry, SIDECAR_ROW_NEEDS) {
@@ -177,7 +177,7 @@ static void add_library(struct planner *planner, const struct sdc_file *library)
 {
 	struct node *node = &planner->nodes[library->order];
 	struct sdc_plan *plan = planner->plan;
-	char origin[PATH_MAX];
+	char origin[SDC_PATH_MAX];
 	const struct sdc_requester requester = requester_for(planner, library, origin);
 
 	node->state = STARTED;
@@ -186,11 +186,11 @@ static void add_library(struct planner *planner, const struct sdc_file *library)
 
 		if (strcmp(need, library->soname) != 0 &&
 			!supply(planner, library, &requester, need))
-			planner->status = sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED,
-				library->name,
-				"needs %s, which in turn needs it, so that neither can be loaded "
-				"first; link one of them without the other",
-				need);
+			planner->status =
+				sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+					"needs %s, which in turn needs it, so that neither can be "
+					"loaded first" SDC_FIX "link one of them without the other",
+					need);
 	}
 	if (library->own)
 		supply_declared(planner, library);
@@ -219,7 +219,8 @@ static bool supply(struct planner *planner, const struct sdc_file *user,
 		return true;
 	if (planner->depth == MAX_DEPTH) {
 		planner->status = sdc_fail(planner->report, SIDECAR_LIMIT_EXCEEDED, user->name,
-			"needs %s through a chain of more than %d libraries; link fewer of them",
+			"needs %s through a chain of more than %d libraries" SDC_FIX
+			"link fewer of them",
 			name, MAX_DEPTH);
 		return true;
 	}

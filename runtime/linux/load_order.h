@@ -38,7 +38,7 @@ struct sdc_plan {
 	size_t count;
 	size_t climb; /* how many folders above the package its libraries' search paths reach */
 	bool has_search_paths;
-	char driver[PATH_MAX]; /* the driver that those paths lead to, or "" */
+	char driver[SDC_PATH_MAX]; /* the driver that those paths lead to, or "" */
 	unsigned cuda; /* the CUDA version that the driver must have, or 0 */
 };
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -39,7 +40,7 @@ static bool is_on_network(const char *path)
 static bool is_safe_from_others(const char *folder)
 {
 	struct stat top, status;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	bool safe = stat("/", &top) == 0;
 
 	snprintf(path, sizeof(path), "%s", folder);
@@ -61,9 +62,10 @@ static int open_and_lock(const char *path)
 	struct stat status;
 
 	if (fd >= 0 &&
-		(sdc_move_high(&fd) != 0 || fstat(fd, &status) != 0 || status.st_uid != geteuid() ||
-			flock(fd, LOCK_EX | LOCK_NB) != 0 || !sdc_is_file_at(fd, path)))
-		sdc_close(&fd);
+		(sdc_os_move_high(&fd) != 0 || fstat(fd, &status) != 0 ||
+			status.st_uid != geteuid() || flock(fd, LOCK_EX | LOCK_NB) != 0 ||
+			!sdc_os_is_file_at(fd, path)))
+		sdc_os_close(&fd);
 	return fd;
 }
 
@@ -73,19 +75,19 @@ static void remove_if_unused(const char *path)
 
 	if (fd >= 0)
 		sdc_scratch_remove(path);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 }
 
 static void remove_leftovers(const char *parent, const char *prefix)
 {
 	DIR *folder = opendir(parent);
 	const struct dirent *entry;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	while (folder && (entry = readdir(folder))) {
 		if (sdc_starts_with(entry->d_name, prefix) &&
 			strlen(entry->d_name) == strlen(prefix) + strlen(RANDOM_PART) &&
-			snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name) < PATH_MAX)
+			snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name) < SDC_PATH_MAX)
 			remove_if_unused(path);
 	}
 	if (folder)
@@ -94,7 +96,7 @@ static void remove_leftovers(const char *parent, const char *prefix)
 
 static bool make_in(struct sdc_private_folder *folder, const char *given)
 {
-	char parent[PATH_MAX], prefix[48];
+	char parent[SDC_PATH_MAX], prefix[48];
 
 	/* The linker would expand a $ in a library's path. */
 	if (!given || !realpath(given, parent) || strlen(parent) > LONGEST_PARENT ||
@@ -127,7 +129,7 @@ bool sdc_private_folder_make(struct sdc_private_folder *folder)
 		return false;
 	if (fstat(folder->fd, &status) != 0) {
 		rmdir(folder->path);
-		sdc_close(&folder->fd);
+		sdc_os_close(&folder->fd);
 		return false;
 	}
 	folder->device = status.st_dev;
@@ -159,7 +161,7 @@ void sdc_private_folder_release(struct sdc_private_folder *folder)
 	if (!shared)
 		sdc_scratch_remove(folder->path);
 	/* Forks hold the very same lock, so only taking it anew shows whether one is left. */
-	sdc_close(&folder->fd);
+	sdc_os_close(&folder->fd);
 	if (shared)
 		remove_if_unused(folder->path);
 }

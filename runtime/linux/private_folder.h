@@ -10,9 +10,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "os/os.h"
+
 struct sdc_private_folder {
 	int fd; /* -1 if there is no folder */
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	pid_t maker;
 	unsigned long forks; /* sdc_fork_count() when it was made */
 	dev_t device;

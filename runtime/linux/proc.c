@@ -18,7 +18,7 @@ struct sdc_proc_path sdc_proc_descriptors(int fd)
 	if (readlink("/proc/self", pid, sizeof(pid) - 1) <= 0)
 		return folder;
 	snprintf(path.text, sizeof(path.text), "/proc/%s/fd/%d", pid, fd);
-	if (sdc_is_file_at(fd, path.text))
+	if (sdc_os_is_file_at(fd, path.text))
 		snprintf(folder.text, sizeof(folder.text), "/proc/%s/fd", pid);
 	return folder;
 }
@@ -31,10 +31,10 @@ struct sdc_proc_path sdc_proc_descriptor(int fd)
 	return path;
 }
 
-static bool find_mapping(const char *list, const void *address, char path[PATH_MAX])
+static bool find_mapping(const char *list, const void *address, char path[SDC_PATH_MAX])
 {
 	FILE *maps = fopen(list, "re");
-	char line[PATH_MAX + 128];
+	char line[SDC_PATH_MAX + 128];
 	bool found = false;
 
 	if (!maps)
@@ -46,13 +46,13 @@ static bool find_mapping(const char *list, const void *address, char path[PATH_M
 
 		found = name && (uintptr_t)address >= start && (uintptr_t)address < end;
 		if (found)
-			snprintf(path, PATH_MAX, "%.*s", (int)strcspn(name, "\n"), name);
+			snprintf(path, SDC_PATH_MAX, "%.*s", (int)strcspn(name, "\n"), name);
 	}
 	fclose(maps);
 	return found;
 }
 
-bool sdc_mapped_file(const void *address, char path[PATH_MAX])
+bool sdc_mapped_file(const void *address, char path[SDC_PATH_MAX])
 {
 	/* qemu-user emulates only the first of these. */
 	return find_mapping("/proc/self/maps", address, path) ||

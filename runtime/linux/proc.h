@@ -8,6 +8,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "os/os.h"
+
 /* Means the descriptors of whichever thread follows the path. */
 #define SDC_OWN_DESCRIPTORS "/proc/thread-self/fd"
 
@@ -25,6 +27,6 @@ struct sdc_proc_path sdc_proc_descriptors(int fd);
 struct sdc_proc_path sdc_proc_descriptor(int fd);
 
 /* The absolute path of the file that is mapped at @address. */
-bool sdc_mapped_file(const void *address, char path[PATH_MAX]);
+bool sdc_mapped_file(const void *address, char path[SDC_PATH_MAX]);
 
 #endif

@@ -19,7 +19,7 @@ static void *find_in_packages(const struct sdc_file *library, int *fd)
 				continue;
 			handle = sdc_linker_reopen(*fd, NULL);
 			if (!handle)
-				sdc_close(fd);
+				sdc_os_close(fd);
 		}
 	}
 	return handle;
@@ -30,12 +30,12 @@ static bool has_pinned_bytes(const struct sdc_directory *directory, const struct
 	void *handle, int *fd)
 {
 	struct sdc_report quiet = SDC_REPORT_INIT;
-	struct stat status = { 0 };
-	char path[PATH_MAX];
+	struct sdc_file_info status;
+	char path[SDC_PATH_MAX];
 
 	return sdc_linker_path(handle, path) &&
-		sdc_open_regular(AT_FDCWD, path, fd, &status) == 0 && sdc_move_high(fd) == 0 &&
-		(uint64_t)status.st_size == library->size &&
+		sdc_os_open_regular(SDC_WORKING_FOLDER, path, fd, &status) == 0 &&
+		sdc_os_move_high(fd) == 0 && status.size == library->size &&
 		sdc_directory_check_descriptor(directory, library, *fd, -1, &quiet) == SIDECAR_OK;
 }
 
@@ -46,11 +46,11 @@ void *sdc_reuse_find(const struct sdc_directory *directory, const struct sdc_fil
 	int other = -1;
 
 	if (!named || named == ours || !has_pinned_bytes(directory, library, named, &other)) {
-		sdc_close(&other);
+		sdc_os_close(&other);
 		sdc_linker_close(named);
 		return ours;
 	}
-	sdc_close(fd);
+	sdc_os_close(fd);
 	sdc_linker_close(ours);
 	*fd = other;
 	return named;

@@ -22,9 +22,9 @@ struct query {
 static bool try_folder(const struct query *query, const char *folder)
 {
 	struct sdc_dynamic dynamic = { 0 };
-	char real[PATH_MAX];
+	char real[SDC_PATH_MAX];
 	bool found = realpath(folder, real) &&
-		snprintf(query->path, PATH_MAX, "%s/%s", real, query->name) < PATH_MAX &&
+		snprintf(query->path, SDC_PATH_MAX, "%s/%s", real, query->name) < SDC_PATH_MAX &&
 		sdc_dynamic_read_path(query->path, &dynamic) == 0 &&
 		dynamic.machine == SDC_THIS_MACHINE;
 
@@ -56,7 +56,7 @@ static bool try_provided(const struct query *query)
 }
 
 /* False for an entry that depends on the working directory, or on a variable other than ORIGIN. */
-static bool expand(const char *entry, size_t length, const char *origin, char folder[PATH_MAX])
+static bool expand(const char *entry, size_t length, const char *origin, char folder[SDC_PATH_MAX])
 {
 	size_t skip = 0;
 
@@ -66,15 +66,15 @@ static bool expand(const char *entry, size_t length, const char *origin, char fo
 		skip = strlen("${ORIGIN}");
 	return (skip ? origin != NULL : entry[0] == '/') &&
 		!memchr(entry + skip, '$', length - skip) &&
-		snprintf(folder, PATH_MAX, "%s%.*s", skip ? origin : "", (int)(length - skip),
-			entry + skip) < PATH_MAX;
+		snprintf(folder, SDC_PATH_MAX, "%s%.*s", skip ? origin : "", (int)(length - skip),
+			entry + skip) < SDC_PATH_MAX;
 }
 
 /* A file that is in the package's folder but not pinned is not verified, and a stub does nothing.
  */
 static bool is_closed_to_package(const struct query *query, const char *folder)
 {
-	char real[PATH_MAX], package[PATH_MAX];
+	char real[SDC_PATH_MAX], package[SDC_PATH_MAX];
 
 	if (!realpath(folder, real) || sdc_ends_with(real, "/stubs"))
 		return true;
@@ -84,7 +84,7 @@ static bool is_closed_to_package(const struct query *query, const char *folder)
 
 static bool try_list(const struct query *query, const struct sdc_requester *owner, const char *list)
 {
-	char folder[PATH_MAX];
+	char folder[SDC_PATH_MAX];
 
 	while (list && *list) {
 		size_t length = strcspn(list, ":");
@@ -155,7 +155,7 @@ static bool try_folders(const struct query *query, Dl_serinfo *folders)
 static bool try_environment(const struct query *query)
 {
 	const char *list = secure_getenv("LD_LIBRARY_PATH");
-	char folder[PATH_MAX];
+	char folder[SDC_PATH_MAX];
 
 	while (list && *list) {
 		size_t length = strcspn(list, ":;");
@@ -184,7 +184,7 @@ static bool try_requester(const struct query *query, const struct sdc_requester 
 static bool try_host_file(const struct query *query, const char *path)
 {
 	struct sdc_dynamic dynamic = { 0 };
-	char real[PATH_MAX], origin[PATH_MAX];
+	char real[SDC_PATH_MAX], origin[SDC_PATH_MAX];
 	bool found = realpath(path, real) && sdc_dynamic_read_path(real, &dynamic) == 0;
 
 	if (found) {
@@ -207,7 +207,7 @@ static bool try_host(const struct query *query)
 }
 
 bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *requester,
-	const char *name, char path[PATH_MAX])
+	const char *name, char path[SDC_PATH_MAX])
 {
 	const struct query query = { outside, name, path };
 	void *loaded = outside->holder ? sdc_alias_resolve(name, NULL) : NULL;
@@ -226,16 +226,16 @@ bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *r
 int sdc_search_is_common(const char *name, const char *path, bool *common)
 {
 	Dl_serinfo *folders = common_folders();
-	char first[PATH_MAX];
+	char first[SDC_PATH_MAX];
 	bool found = false;
 
 	if (!folders)
 		return ENOMEM;
 	for (size_t i = 0; !found && i < folders->dls_cnt; i++)
 		found = snprintf(first, sizeof(first), "%s/%s", folder_at(folders, i), name) <
-				PATH_MAX &&
+				SDC_PATH_MAX &&
 			access(first, R_OK) == 0;
-	*common = found && sdc_is_same_file(first, path);
+	*common = found && sdc_os_is_same_file(first, path);
 	free(folders);
 	return 0;
 }

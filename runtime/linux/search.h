@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "binary/dynamic.h"
+#include "os/os.h"
 
 /* Where libraries from outside the package come from. */
 struct sdc_outside {
@@ -31,7 +32,7 @@ struct sdc_requester {
  * places that are particular to this host and package: the system's own are left to the probe.
  */
 bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *requester,
-	const char *name, char path[PATH_MAX]);
+	const char *name, char path[SDC_PATH_MAX]);
 
 /*
  * Tells whether any library in this process that asked for @name would be given the file at @path.

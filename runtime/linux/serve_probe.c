@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "os/linux/sealed.h"
 #include "runtime/arguments.h"
 #include "runtime/linux/linker.h"
 
@@ -30,7 +29,7 @@ static void become_probe(void)
 	void (*serve)(void);
 	int fd;
 
-	if (sdc_sealed_make("probe", sdc_probe_library_bytes,
+	if (sdc_os_sealed_make("probe", sdc_probe_library_bytes,
 		    (size_t)(sdc_probe_library_bytes_end - sdc_probe_library_bytes), false,
 		    &fd) == 0)
 		library = sdc_linker_load(fd, "", &error);

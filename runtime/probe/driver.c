@@ -11,7 +11,7 @@
 enum { ERROR_NO_DEVICE = 100 };
 
 static struct sdc_cuda cuda;
-static char driver_path[PATH_MAX] = SDC_DRIVER_SONAME;
+static char driver_path[SDC_PATH_MAX] = SDC_DRIVER_SONAME;
 static bool found;
 static int device;
 static void *context;

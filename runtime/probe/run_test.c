@@ -10,7 +10,6 @@
 
 #include "binary/elf_image.h"
 #include "common/util.h"
-#include "os/linux/sealed.h"
 #include "runtime/linux/linker.h"
 #include "runtime/probe/probe.h"
 
@@ -43,7 +42,7 @@ static struct fetched *fetch(const char *name)
 		memcpy(message.name, file->name, sizeof(message.name));
 		if (sdc_message_send(sdc_serve_socket(), &message, -1) == 0 &&
 			sdc_message_receive(sdc_serve_socket(), &message, &fd) == 0 && fd >= 0 &&
-			sdc_sealed_map(fd, message.number, &file->bytes) == 0)
+			sdc_os_map(fd, message.number, &file->bytes) == 0)
 			file->size = message.number;
 	}
 	if (fd >= 0)
@@ -57,12 +56,12 @@ static struct fetched *fetch(const char *name)
 static int give_file(
 	const struct sidecar_test *test, const char *name, const void **bytes, size_t *size)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct sdc_mutex lock;
 	static struct fetched *all;
 	struct fetched *file;
 
 	(void)test;
-	pthread_mutex_lock(&lock);
+	sdc_os_mutex_lock(&lock);
 	for (file = all; file && strcmp(file->name, name) != 0;)
 		file = file->next;
 	if (!file) {
@@ -72,7 +71,7 @@ static int give_file(
 			all = file;
 		}
 	}
-	pthread_mutex_unlock(&lock);
+	sdc_os_mutex_unlock(&lock);
 	*bytes = file ? file->bytes : NULL;
 	*size = file ? file->size : 0;
 	return file ? 0 : -1;

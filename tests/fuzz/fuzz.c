@@ -22,7 +22,7 @@ static void require_printable(
 
 enum sidecar_status fuzz_checked(const uint8_t *data, size_t size)
 {
-	struct sdc_report report = { PTHREAD_MUTEX_INITIALIZER, .listener = require_printable };
+	struct sdc_report report = { .listener = require_printable };
 	enum sidecar_status status = fuzz(data, size, &report);
 
 	REQUIRE((status == SIDECAR_OK) == (report.errors == 0));
@@ -43,7 +43,8 @@ const struct fuzz_file *fuzz_file(const uint8_t *data, size_t size)
 		file.fd = memfd_create("input", MFD_CLOEXEC);
 		snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
 	}
-	REQUIRE(ftruncate(file.fd, (off_t)size) == 0 && sdc_write_at(file.fd, data, size, 0) == 0);
+	REQUIRE(ftruncate(file.fd, (off_t)size) == 0 &&
+		sdc_os_write_at(file.fd, data, size, 0) == 0);
 	return &file;
 }
 

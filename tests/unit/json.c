@@ -5,6 +5,8 @@
 
 #include "tests/unit/unit.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static struct sidecar_error parse(const char *source)
 {
 	struct sdc_report report = SDC_REPORT_INIT;
@@ -24,7 +26,7 @@ static struct sidecar_error parse(const char *source)
 TEST(accepted)
 {
 	static const char *const texts[] = {
-		SDC_BYTE_ORDER_MARK "{\r\n\"a\": 1\r\n}\r\n",
+		BYTE_ORDER_MARK "{\r\n\"a\": 1\r\n}\r\n",
 		"[{\"a\": 1}, {\"a\": {\"a\": 1, \"A\": 2}}]",
 		"[0, -0, 0.5, 1e-4, 1E+05, 10, 9007199254740.0, 0.1000000000000000055511]",
 		"[\"\\\\u0000\", \"\\\"01:\", \"\\u00e9\\ud83d\\ude00\", \"\xc3\xa9\"]",
@@ -56,7 +58,7 @@ TEST(refused)
 		{ "[\"a\tb\"]", "control character" },
 		{ "[\1]", "control character" },
 		{ "[\"\xe9\"]", "not UTF-8" },
-		{ SDC_BYTE_ORDER_MARK SDC_BYTE_ORDER_MARK "[1, 2]", "second byte order mark" },
+		{ BYTE_ORDER_MARK BYTE_ORDER_MARK "[1, 2]", "second byte order mark" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

@@ -96,7 +96,7 @@ static void audit_data(struct sdc_auditor *auditor, const struct sdc_contents *c
 		(format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP &&
 			format != SDC_FORMAT_FOREIGN))
 		survey_file(auditor, file, fd);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 }
 
 /*
@@ -176,8 +176,7 @@ enum sidecar_status sdc_audit(
 		if (own)
 			sdc_warn(report, SIDECAR_REGISTRY_INVALID, own->name,
 				"answers to %s itself, so the row SIDECAR_NEEDS(\"%s\") is "
-				"ignored; "
-				"remove that row",
+				"ignored" SDC_FIX "remove that row",
 				row->name, row->name);
 	}
 	if (symbols)
@@ -190,8 +189,8 @@ enum sidecar_status sdc_audit(
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_WAIVE) {
 		if (!auditor.cut_short && !auditor.used[row - registry->records])
 			sdc_warn(report, SIDECAR_REGISTRY_INVALID, NULL,
-				"SIDECAR_WAIVE(\"%s\", \"%s\") waives nothing; remove it, so that "
-				"it cannot hide a later fault",
+				"SIDECAR_WAIVE(\"%s\", \"%s\") waives nothing" SDC_FIX
+				"remove it, so that it cannot hide a later fault",
 				row->text[0], row->text[1]);
 	}
 	sdc_survey_free(&auditor.survey);

@@ -49,7 +49,7 @@ static int search(
 {
 	for (uint64_t done = 0; done < section->sh_size;) {
 		size_t size = MIN(section->sh_size - done, WINDOW), start = 0;
-		int error = sdc_read_at(fd, window, size, section->sh_offset + done);
+		int error = sdc_os_read_at(fd, window, size, section->sh_offset + done);
 
 		if (error)
 			return error;

@@ -19,14 +19,14 @@ static void check_platform(struct sdc_auditor *auditor, const struct sdc_facts *
 	if (real)
 		auditor->status = sdc_worse(auditor->status,
 			sdc_fail(auditor->report, SIDECAR_CONTRACT_VIOLATED, facts->name,
-				"is built for %s, but the registry's platform is %s; build it for "
-				"that, or correct SIDECAR_PACKAGE",
+				"is built for %s, but the registry's platform is %s" SDC_FIX
+				"build it for that, or correct SIDECAR_PACKAGE",
 				real, declared));
 	else
 		auditor->status = sdc_worse(auditor->status,
 			sdc_fail(auditor->report, SIDECAR_CONTRACT_VIOLATED, facts->name,
 				"is built for ELF machine %u, which sidecar cannot match to the "
-				"registry's platform, %s; use that platform's compiler",
+				"registry's platform, %s" SDC_FIX "use that platform's compiler",
 				facts->dynamic.machine, declared));
 }
 
@@ -76,7 +76,7 @@ static void check_search_path(
 	for (bool more = path && path[0]; more;) {
 		size_t length = strcspn(path, ":");
 		const char *problem;
-		char entry[PATH_MAX];
+		char entry[SDC_PATH_MAX];
 
 		snprintf(entry, sizeof(entry), "%.*s", (int)length, path);
 		problem = length < sizeof(entry) ? entry_problem(entry) : "is too long for a path";
@@ -182,9 +182,9 @@ void sdc_audit_symbols(struct sdc_auditor *auditor)
 				auditor->status = sdc_worse(auditor->status,
 					sdc_fail(auditor->report, SIDECAR_SYMBOL_MISSING,
 						library->name,
-						"does not export %s, which %s names; define it "
-						"with default visibility, and in C++ as extern "
-						"\"C\"",
+						"does not export %s, which %s names" SDC_FIX
+						"define it with default visibility, and in C++ as "
+						"extern \"C\"",
 						symbol, sdc_row_macro(row)));
 		}
 	}

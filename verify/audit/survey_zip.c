@@ -9,7 +9,6 @@
 
 #include "common/file.h"
 #include "common/tools/json.h"
-#include "os/linux/sealed.h"
 #include "release/manifest.h"
 #include "release/zip/reader.h"
 
@@ -29,11 +28,11 @@ static enum sidecar_status read_manifest(struct job *job)
 	const char *name = job->zip->name;
 	struct sdc_text text = { 0 };
 	enum sidecar_status status;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	if (!sdc_ends_with(name, ".zip") ||
 		snprintf(path, sizeof(path), "%.*s.manifest.json", (int)strlen(name) - 4, name) >=
-			PATH_MAX ||
+			SDC_PATH_MAX ||
 		access(path, F_OK) != 0)
 		return SIDECAR_OK;
 	status = sdc_read_file(path, SDC_MANIFEST_LIMIT, &text, job->report);
@@ -72,7 +71,7 @@ static enum sidecar_status fail_reading(struct job *job)
 	if (job->reader.error)
 		return sdc_fail_errno(job->report, job->reader.error, job->zip->name, "read it");
 	return sdc_fail(job->report, SIDECAR_UNREADABLE_INPUT, job->zip->name,
-		"the zip is cut short or damaged (%s); fetch or pack it again", cause);
+		"the zip is cut short or damaged (%s)" SDC_FIX "fetch or pack it again", cause);
 }
 
 static bool is_binary(const struct sdc_input *member)
@@ -94,7 +93,7 @@ static enum sidecar_status copy_member(struct job *job, struct sdc_input *member
 	for (;;) {
 		la_ssize_t got = archive_read_data(job->reader.archive, job->chunk, CHUNK);
 		int error = got > 0
-			? sdc_write_at(member->fd, job->chunk, (size_t)got, member->size)
+			? sdc_os_write_at(member->fd, job->chunk, (size_t)got, member->size)
 			: 0;
 
 		if (got < 0)
@@ -111,14 +110,14 @@ static enum sidecar_status copy_member(struct job *job, struct sdc_input *member
 			return SIDECAR_OK;
 		if (member->size > MAX_BINARY)
 			return sdc_fail(job->report, SIDECAR_LIMIT_EXCEEDED, member->name,
-				"is over 4 GiB; unpack the zip and inspect the file");
+				"is over 4 GiB" SDC_FIX "unpack the zip and inspect the file");
 	}
 }
 
 static enum sidecar_status add_member(struct job *job, struct sdc_survey *survey, const char *name)
 {
 	struct sdc_input member = { name, -1, 0, job->zip->depth, job->zip->threads };
-	int error = sdc_sealed_create("member", 0, false, &member.fd);
+	int error = sdc_os_sealed_create("member", 0, false, &member.fd);
 	bool binary = false;
 	enum sidecar_status status = error
 		? sdc_fail_errno(job->report, error, name, "copy it to memory")
@@ -128,7 +127,7 @@ static enum sidecar_status add_member(struct job *job, struct sdc_survey *survey
 		status = sdc_survey_add(survey, &member,
 			is_bundled(job->manifest, name) ? 0 : SDC_WANT_CODE | SDC_WANT_LEAKS,
 			job->report);
-	sdc_close(&member.fd);
+	sdc_os_close(&member.fd);
 	return status;
 }
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "verify/contract/backend.h"
 
@@ -91,7 +92,7 @@ static void read_definition(struct search *search, char *name)
 
 static void read_directives(struct search *search, struct sdc_text *source)
 {
-	char *text = source->data + (sdc_starts_with(source->data, SDC_BYTE_ORDER_MARK) ? 3 : 0);
+	char *text = source->data + sdc_byte_order_mark_length(source->data);
 	size_t dead = 0; /* how deep inside #if 0; other conditions count on both sides */
 	char *rest = NULL;
 
@@ -125,7 +126,7 @@ static void read_source(struct search *search)
 {
 	const char *ending = strrchr(search->source, '.');
 	struct sdc_text text = { 0 };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	struct stat status;
 
 	if (!ending || !sdc_is_among(ending, C_ENDINGS))
@@ -133,7 +134,7 @@ static void read_source(struct search *search)
 	/* A source that is not there has been refused already. */
 	if (sdc_is_inner_path(search->source) &&
 		snprintf(path, sizeof(path), "%s/%s", search->backend->folder, search->source) <
-			PATH_MAX &&
+			SDC_PATH_MAX &&
 		stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
 		sdc_read_file(path, MAX_SOURCE_SIZE, &text, search->report) == SIDECAR_OK)
 		read_directives(search, &text);

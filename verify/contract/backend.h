@@ -15,8 +15,8 @@
 
 /* A key that is absent or was refused is NULL, 0 or empty here, and nothing is held to it. */
 struct sdc_backend {
-	char name[NAME_MAX + 1]; /* the folder's or the file's */
-	char folder[PATH_MAX], manifest[PATH_MAX];
+	char name[256]; /* the folder's or the file's */
+	char folder[SDC_PATH_MAX], manifest[SDC_PATH_MAX];
 	bool flat; /* its manifest is in the top folder */
 	size_t errors;
 

@@ -203,7 +203,8 @@ static bool read_code(
 	}
 	if (problem)
 		(void)sdc_fail(report, SIDECAR_UNREADABLE_INPUT, input->name,
-			"its targets cannot be read (%s); give the library that the script built",
+			"its targets cannot be read (%s)" SDC_FIX
+			"give the library that the script built",
 			problem);
 	return !problem;
 }
@@ -224,8 +225,8 @@ static void check_library(const struct sdc_backend *backend, const struct packag
 		goto done;
 	if (!exports.readable) {
 		(void)sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"its dynamic symbol table is absent or damaged; give the shared library "
-			"that the script built");
+			"its dynamic symbol table is absent or damaged" SDC_FIX
+			"give the shared library that the script built");
 		goto done;
 	}
 	targets = sdc_code_targets(&code);
@@ -250,7 +251,7 @@ static void check_library(const struct sdc_backend *backend, const struct packag
 done:
 	sdc_symbols_free(&exports);
 	sdc_code_free(&code);
-	sdc_close(&input.fd);
+	sdc_os_close(&input.fd);
 }
 
 static bool load(

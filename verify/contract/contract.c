@@ -67,7 +67,7 @@ static void check_output(
 static void check_script(struct sdc_backend *backend, struct sdc_report *report)
 {
 	struct sdc_build *build = &backend->build;
-	char script[PATH_MAX];
+	char script[SDC_PATH_MAX];
 
 	build->output = backend->output;
 	if (!backend->script ||

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "verify/contract/backend.h"
 
@@ -59,7 +60,7 @@ void sdc_backends_find(const char *root, struct sdc_backends *backends, struct s
 
 	if (count < 0 && errno == ENOTDIR)
 		(void)sdc_fail(report, SIDECAR_USAGE, root,
-			"is not a folder; name the folder that holds the backends");
+			"is not a folder" SDC_FIX "name the folder that holds the backends");
 	else if (count < 0)
 		sdc_fail_errno(report, errno, root, "list this folder");
 	for (int i = 0; i < count; i++) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "verify/contract/backend.h"
@@ -122,7 +123,7 @@ static unsigned number_of(const cJSON *item)
 /* Whether the file that @key names is there, with its mode if so. */
 static bool find_file(const struct form *form, const char *key, const char *name, mode_t *mode)
 {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	struct stat status;
 
 	if (sdc_join_path(path, form->backend->folder, name, form->report) != SIDECAR_OK)
@@ -227,7 +228,7 @@ static void read_build(const struct form *form)
 /* These paths start at the repository's root, which is the backend's folder or one above it. */
 static bool is_in_repository(const struct form *form, const char *name, mode_t type)
 {
-	char folder[PATH_MAX], path[2 * PATH_MAX];
+	char folder[SDC_PATH_MAX], path[2 * SDC_PATH_MAX];
 	struct stat status;
 
 	if (!realpath(form->backend->folder, folder))

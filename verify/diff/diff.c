@@ -26,11 +26,11 @@ static enum sidecar_status compare_bytes(struct comparison *c, uint64_t *at)
 
 	for (*at = 0; *at < common;) {
 		size_t size = MIN(sizeof(first), common - *at);
-		int error = sdc_read_at(c->a.fd, first, size, *at);
+		int error = sdc_os_read_at(c->a.fd, first, size, *at);
 
 		if (error)
 			return sdc_fail_errno(c->report, error, c->a.path, "read it");
-		error = sdc_read_at(c->b.fd, second, size, *at);
+		error = sdc_os_read_at(c->b.fd, second, size, *at);
 		if (error)
 			return sdc_fail_errno(c->report, error, c->b.path, "read it");
 		if (memcmp(first, second, size) != 0) {
@@ -211,17 +211,17 @@ static enum sidecar_status conclude(struct comparison *c, uint64_t at)
 
 	if (first != SIDECAR_OK || second != SIDECAR_OK || !explain(c, at))
 		return sdc_fail(c->report, SIDECAR_RELEASE_MISMATCH, c->b.path,
-			"differs from %s from byte %" PRIu64
-			" on; give two whole zips to learn why",
+			"differs from %s from byte %" PRIu64 " on" SDC_FIX
+			"give two whole zips to learn why",
 			c->a.path, at);
 	if (c->added + c->removed + c->changed + c->unreadable == 0)
 		return sdc_fail(c->report, SIDECAR_RELEASE_MISMATCH, c->b.path,
-			"holds the same contents as %s, packed in another way; write both with "
-			"`pack` to get the same bytes",
+			"holds the same contents as %s, packed in another way" SDC_FIX
+			"write both with `pack` to get the same bytes",
 			c->a.path);
 	return sdc_fail(c->report, SIDECAR_RELEASE_MISMATCH, c->b.path,
-		"differs from %s in its members: %zu added, %zu removed, %zu changed%s; pack both "
-		"from the same files to get the same bytes",
+		"differs from %s in its members: %zu added, %zu removed, %zu changed%s" SDC_FIX
+		"pack both from the same files to get the same bytes",
 		c->a.path, c->added, c->removed, c->changed,
 		c->unreadable ? ", and some unreadable" : "");
 }

@@ -144,12 +144,12 @@ enum sidecar_status sdc_parts_read(int fd, uint64_t size, const char *archive, c
 	} else if (!parts->has_sections) {
 		sdc_warn(report, SIDECAR_UNREADABLE_INPUT, archive,
 			"%.300s has no section table or a damaged one, so its sections are not "
-			"compared; look at it with readelf",
+			"compared" SDC_FIX "look at it with readelf",
 			member);
 	} else if (problem) {
 		sdc_warn(report, SIDECAR_UNREADABLE_INPUT, archive,
 			"the device code of %.300s cannot all be read (%s), so its targets are not "
-			"compared; look at it with `sidecar inspect`",
+			"compared" SDC_FIX "look at it with `sidecar inspect`",
 			member, problem);
 	}
 	sdc_code_free(&code);

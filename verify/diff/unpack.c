@@ -42,7 +42,8 @@ static enum sidecar_status refuse(
 		return sdc_fail_errno(
 			pass->report, pass->reader.error, pass->archive->path, "read it");
 	return sdc_fail(pass->report, SIDECAR_UNREADABLE_INPUT, pass->archive->path,
-		"cannot read the member %.300s (%.*s); fetch the archive again, or repack it",
+		"cannot read the member %.300s (%.*s)" SDC_FIX
+		"fetch the archive again, or repack it",
 		entry->name, (int)strcspn(cause, "\n"), cause);
 }
 
@@ -91,7 +92,7 @@ static enum sidecar_status dissect_member(struct pass *pass, struct sdc_entry *e
 	while (!error && size <= entry->size &&
 		(got = archive_read_data(
 			 pass->reader.archive, pass->buffer, sizeof(pass->buffer))) > 0) {
-		error = sdc_write_at(pass->scratch, pass->buffer, (size_t)got, size);
+		error = sdc_os_write_at(pass->scratch, pass->buffer, (size_t)got, size);
 		size += (uint64_t)got;
 	}
 	if (error)
@@ -147,7 +148,7 @@ enum sidecar_status sdc_archive_hash(struct sdc_archive *archive, struct sdc_rep
 enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_report *report)
 {
 	struct pass pass = { .archive = archive, .report = report, .scratch = -1 };
-	char folder[PATH_MAX], path[PATH_MAX];
+	char folder[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_scratch_make(folder, report);
 
 	if (status == SIDECAR_OK)
@@ -160,6 +161,6 @@ enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_
 	sdc_scratch_remove(folder);
 	if (status == SIDECAR_OK)
 		status = each_member(&pass, dissect_member);
-	sdc_close(&pass.scratch);
+	sdc_os_close(&pass.scratch);
 	return status;
 }

@@ -21,8 +21,9 @@ bool sdc_is_architecture(const char *text)
 			sdc_made_of(text + 3, SDC_DIGITS));
 }
 
-enum sidecar_status sdc_receipt_path(char out[PATH_MAX], const char *folder, const char *release,
-	const char *architecture, const char *ending, struct sdc_report *report)
+enum sidecar_status sdc_receipt_path(char out[SDC_PATH_MAX], const char *folder,
+	const char *release, const char *architecture, const char *ending,
+	struct sdc_report *report)
 {
 	char name[2 * SIDECAR_NAME_SIZE];
 
@@ -68,7 +69,7 @@ enum sidecar_status sdc_architectures_find(struct sdc_architectures *list, const
 		name[strlen(name) - strlen(ending)] = '\0';
 		if (sdc_is_architecture(name) && !sdc_architectures_add(list, name))
 			status = sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, folder,
-				"is for over %zu architectures; remove some", list->count);
+				"is for over %zu architectures" SDC_FIX "remove some", list->count);
 	}
 	if (status == SIDECAR_OK && errno)
 		status = sdc_fail_errno(report, errno, folder, "list this folder");

@@ -29,7 +29,7 @@ static enum sidecar_status run_case(
 		.index = index, .flag = !sdc_shard_is_smoke(cases->shard), .real = row->real };
 	enum sidecar_status status;
 
-	talk->deadline = sdc_now_ms() + talk->timeout_ms;
+	talk->deadline = sdc_os_now_ms() + talk->timeout_ms;
 	snprintf(talk->note, sizeof(talk->note), " (case %u, seed %" PRIu64 ")", index,
 		result->seed);
 	status = call(talk, request, sdc_row_symbol(row, 0));

@@ -20,7 +20,7 @@
 struct launch {
 	const char **argv, **environment;
 	struct sdc_text settings; /* NAME=VALUE, each with its NUL */
-	char scratch[PATH_MAX], skips[PATH_MAX];
+	char scratch[SDC_PATH_MAX], skips[SDC_PATH_MAX];
 };
 
 /* Leaves the command one GPU, the one that the receipt names. */
@@ -78,7 +78,7 @@ static enum sidecar_status prepare(struct launch *launch, const struct sdc_runne
 {
 	const char *stage = runner->package.directory.path;
 	enum sidecar_status status = sdc_scratch_make(launch->scratch, report);
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	if (status != SIDECAR_OK)
 		return status;
@@ -128,10 +128,10 @@ static int start(const struct launch *launch, const char *folder, int log, pid_t
 		become(launch, folder, log, ends[1]);
 	if (*pid < 0)
 		error = errno;
-	sdc_close(&ends[1]);
+	sdc_os_close(&ends[1]);
 	while (!error && read(ends[0], &error, sizeof(error)) < 0 && errno == EINTR)
 		continue;
-	sdc_close(&ends[0]);
+	sdc_os_close(&ends[0]);
 	if (error && *pid > 0)
 		waitpid(*pid, NULL, 0);
 	return error;
@@ -140,9 +140,9 @@ static int start(const struct launch *launch, const char *folder, int log, pid_t
 /* Leaves it a zombie, so that its group's number cannot go to another. */
 static bool ends_in_time(pid_t pid, unsigned seconds)
 {
-	int64_t deadline = sdc_now_ms() + 1000 * (int64_t)seconds;
+	int64_t deadline = sdc_os_now_ms() + 1000 * (int64_t)seconds;
 
-	for (int pause = 1; sdc_now_ms() < deadline; pause = MIN(2 * pause, 50)) {
+	for (int pause = 1; sdc_os_now_ms() < deadline; pause = MIN(2 * pause, 50)) {
 		siginfo_t info = { 0 };
 
 		if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
@@ -235,7 +235,7 @@ enum sidecar_status sdc_run_command(const struct sdc_runner *runner, const struc
 		error = start(&launch, suite->folder, fileno(log), &pid);
 	if (error)
 		status = sdc_fail(report, SIDECAR_IO_ERROR, suite->path,
-			"the test %s cannot start %s: %s; install it, or correct \"run\"",
+			"the test %s cannot start %s: %s" SDC_FIX "install it, or correct \"run\"",
 			shard->name, launch.argv[0], strerror(error));
 	if (status == SIDECAR_OK) {
 		await(runner, pid, shard->entry->timeout ? shard->entry->timeout : DEFAULT_TIMEOUT,

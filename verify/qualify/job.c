@@ -34,11 +34,12 @@ enum sidecar_status sdc_job_begin(struct sdc_job *job, const struct sdc_scope *s
 		request->commit ? request->commit : tree->commit);
 	if (tree->top[0] && strcmp(job->origin.commit, tree->commit) != 0)
 		return sdc_fail(report, SIDECAR_USAGE, tree->top,
-			"is a checkout of another commit than --commit names; leave that out");
+			"is a checkout of another commit than --commit names" SDC_FIX
+			"leave that out");
 	for (size_t i = 0; i < request->only_count; i++) {
 		if (!sdc_scope_shard(scope, request->only[i]))
 			return sdc_fail(report, SIDECAR_USAGE, NULL,
-				"there is no test %s; `sidecar qualify --plan` lists them",
+				"there is no test %s" SDC_FIX "`sidecar qualify --plan` lists them",
 				request->only[i]);
 	}
 	job->tasks = calloc(scope->count, sizeof(*job->tasks));
@@ -68,15 +69,15 @@ static enum sidecar_status take_device(
 			census->failure.message);
 	if (ordinal >= census->count)
 		return sdc_fail(report, SIDECAR_NO_DEVICE, registry->release,
-			"there is no GPU %zu: the driver sees %zu, counted from 0; choose one of "
-			"those with --device",
+			"there is no GPU %zu: the driver sees %zu, counted from 0" SDC_FIX
+			"choose one of those with --device",
 			ordinal, census->count);
 	gpu = &census->gpus[ordinal];
 	sdc_targets_parse(registry->cuda->name, &targets);
 	if (!sdc_targets_run_on(&targets, gpu->capability))
 		return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, registry->release,
-			"has code for %s, and none of that runs on GPU %zu (%s, sm_%u); qualify it "
-			"on another",
+			"has code for %s, and none of that runs on GPU %zu (%s, sm_%u)" SDC_FIX
+			"qualify it on another",
 			registry->cuda->name, ordinal, gpu->name, gpu->capability);
 	job->architecture = sdc_architecture_of(gpu->capability);
 	version = sdc_driver_version(gpu);
@@ -96,7 +97,7 @@ enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *
 
 	if (!sdc_platform_is_here(registry->platform))
 		return sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, registry->release,
-			"is for %s, and this machine is %s; qualify it on that platform",
+			"is for %s, and this machine is %s" SDC_FIX "qualify it on that platform",
 			registry->platform, sdc_this_platform());
 	if (!registry->cuda) {
 		job->architecture = sdc_architecture_of(0);
@@ -111,7 +112,7 @@ enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *
 	return status;
 }
 
-enum sidecar_status sdc_task_path(char out[PATH_MAX], const char *folder,
+enum sidecar_status sdc_task_path(char out[SDC_PATH_MAX], const char *folder,
 	const struct sdc_task *task, const char *ending, struct sdc_report *report)
 {
 	char name[SIDECAR_NAME_SIZE + 16];
@@ -123,7 +124,7 @@ enum sidecar_status sdc_task_path(char out[PATH_MAX], const char *folder,
 /* So that a run does not make the tree dirty. */
 static enum sidecar_status hide_from_git(const struct sdc_job *job)
 {
-	char path[PATH_MAX], all[] = "*\n";
+	char path[SDC_PATH_MAX], all[] = "*\n";
 	const struct sdc_text text = { .data = all, .length = strlen(all) };
 	enum sidecar_status status = sdc_join_path(path, job->folder, ".gitignore", job->report);
 
@@ -134,7 +135,7 @@ static enum sidecar_status forget(const struct sdc_job *job, const struct sdc_ta
 {
 	static const char *const endings[] = { SDC_RESULT_ENDING, SDC_FINISHED_ENDING };
 	enum sidecar_status status = SIDECAR_OK;
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	for (size_t i = 0; status == SIDECAR_OK && i < ARRAY_LEN(endings); i++) {
 		status = sdc_task_path(path, job->folder, task, endings[i], job->report);
@@ -178,7 +179,7 @@ static enum sidecar_status run(struct sdc_job *job, struct sdc_task *task, const
 {
 	const struct sdc_shard *shard = task->shard;
 	struct sdc_result *result = &task->result;
-	int64_t began = sdc_now_ms();
+	int64_t began = sdc_os_now_ms();
 	enum sidecar_status status;
 	FILE *log;
 
@@ -200,13 +201,13 @@ static enum sidecar_status run(struct sdc_job *job, struct sdc_task *task, const
 		sdc_date_of(result->origin.time).text, result->seed);
 	status = (shard->row ? sdc_run_in_probe : sdc_run_command)(
 		&job->runner, shard, log, result, job->report);
-	result->seconds = (double)(sdc_now_ms() - began) / 1000;
+	result->seconds = (double)(sdc_os_now_ms() - began) / 1000;
 	fprintf(log, "%s%s%s\n",
 		status == SIDECAR_OK ? sdc_outcome_name(result->outcome) : "no result",
 		result->cause[0] ? ": " : "", result->cause);
 	if (ferror(log) | fclose(log))
 		sdc_warn(job->report, SIDECAR_IO_ERROR, log_path,
-			"could not be written in full; free some space");
+			"could not be written in full" SDC_FIX "free some space");
 	return status;
 }
 
@@ -230,7 +231,7 @@ static void write_statement(
 enum sidecar_status sdc_job_do(struct sdc_job *job, struct sdc_task *task)
 {
 	struct sdc_text text = { 0 };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	enum sidecar_status status;
 
 	if (task->action != SDC_RUN && task->action != SDC_CARRY)
@@ -252,7 +253,7 @@ enum sidecar_status sdc_job_do(struct sdc_job *job, struct sdc_task *task)
 /* They stay, under another name, so that a merge can be repeated. */
 static void retire_results(const struct sdc_job *job)
 {
-	char from[PATH_MAX], to[PATH_MAX];
+	char from[SDC_PATH_MAX], to[SDC_PATH_MAX];
 	struct sdc_report quiet = SDC_REPORT_INIT;
 
 	for (const struct sdc_task *task = job->tasks; task < job->tasks + job->scope->count;
@@ -271,7 +272,7 @@ enum sidecar_status sdc_job_finish(struct sdc_job *job)
 	struct sdc_result *results = calloc(job->scope->count, sizeof(*results));
 	struct sdc_text text = { 0 };
 	struct sdc_output outputs[2];
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	const struct sdc_signed file = { path, SDC_RECEIPT_NAMESPACE, &text };
 	enum sidecar_status status;
 	size_t count = 0;

@@ -49,11 +49,11 @@ struct sdc_job {
 
 	struct sdc_architecture architecture; /* "" until it is known */
 	struct sdc_origin origin;
-	char folder[PATH_MAX]; /* its own in the work folder */
+	char folder[SDC_PATH_MAX]; /* its own in the work folder */
 	struct sdc_runner runner;
 	bool open;
 
-	char receipt[PATH_MAX]; /* once it is written */
+	char receipt[SDC_PATH_MAX]; /* once it is written */
 	struct sdc_signer signer;
 };
 
@@ -86,7 +86,7 @@ enum sidecar_status sdc_job_finish(struct sdc_job *job);
 void sdc_job_end(struct sdc_job *job);
 
 /* A file of @task in @folder. */
-enum sidecar_status sdc_task_path(char out[PATH_MAX], const char *folder,
+enum sidecar_status sdc_task_path(char out[SDC_PATH_MAX], const char *folder,
 	const struct sdc_task *task, const char *ending, struct sdc_report *report);
 
 /* No ending is the end of another, since a test's name may have a dot in it. */

@@ -84,7 +84,7 @@ enum sidecar_status sdc_policy_read(
 	const char *path, const char *signers, struct sdc_policy *policy, struct sdc_report *report)
 {
 	struct sdc_fields fields = { path, report, SIDECAR_OK };
-	char folder[PATH_MAX], joined[PATH_MAX];
+	char folder[SDC_PATH_MAX], joined[SDC_PATH_MAX];
 	bool named;
 
 	policy->path = path;
@@ -98,8 +98,8 @@ enum sidecar_status sdc_policy_read(
 		return fields.status;
 	if (!signers)
 		return sdc_fail(report, SIDECAR_USAGE, path,
-			"does not say who may sign a receipt; give it \"signers\": FILE, or use "
-			"--signers");
+			"does not say who may sign a receipt" SDC_FIX
+			"give it \"signers\": FILE, or use --signers");
 	if (named && signers[0] != '/') {
 		sdc_parent_path(folder, path);
 		fields.status = sdc_join_path(joined, folder, signers, report);

@@ -40,7 +40,7 @@ enum sidecar_status sdc_receipt_trust(const char *path, const struct sdc_signers
 
 /* A receipt that has met a policy. */
 struct sdc_accepted {
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	struct sdc_signer signer;
 	struct sdc_architecture architecture;
 	struct sdc_origin origin;

@@ -280,8 +280,9 @@ static void summarise(const struct hearing *hearing, struct sdc_accepted *accept
 	}
 	if (outside && !hearing->policy->allow_dirty)
 		sdc_note(hearing->report, hearing->path,
-			"its tests ran outside a git checkout; they count as from a clean tree "
-			"because their sources are those of this clean one, at %.12s",
+			"its tests ran outside a git checkout" SDC_FIX
+			"they count as from a clean tree because their sources are those of this "
+			"clean one, at %.12s",
 			hearing->scope->tree.commit);
 }
 
@@ -334,7 +335,8 @@ static enum sidecar_status list_required(
 	cJSON_ArrayForEach (item, policy->architectures) {
 		if (!sdc_architectures_add(required, item->valuestring))
 			return sdc_fail(hearing->report, SIDECAR_LIMIT_EXCEEDED, policy->path,
-				"lists over %zu architectures; remove some", required->count);
+				"lists over %zu architectures" SDC_FIX "remove some",
+				required->count);
 	}
 	if (policy->present)
 		status = sdc_architectures_find(
@@ -343,8 +345,8 @@ static enum sidecar_status list_required(
 		*required = declared_by(registry);
 	if (status == SIDECAR_OK && required->count == 0)
 		status = sdc_fail(hearing->report, SIDECAR_UNQUALIFIED, folder,
-			"there is no receipt for %s on any architecture; run `sidecar qualify`, or "
-			"name the folder with --receipts",
+			"there is no receipt for %s on any architecture" SDC_FIX
+			"run `sidecar qualify`, or name the folder with --receipts",
 			registry->release);
 	return status;
 }

@@ -100,8 +100,9 @@ void sdc_receipt_free(struct sdc_receipt *receipt);
 struct sdc_result *sdc_receipt_result(const struct sdc_receipt *receipt, const char *name);
 
 /* FOLDER/RELEASE.ARCHITECTURE, and then @ending. */
-enum sidecar_status sdc_receipt_path(char out[PATH_MAX], const char *folder, const char *release,
-	const char *architecture, const char *ending, struct sdc_report *report);
+enum sidecar_status sdc_receipt_path(char out[SDC_PATH_MAX], const char *folder,
+	const char *release, const char *architecture, const char *ending,
+	struct sdc_report *report);
 
 struct sdc_architectures {
 	struct sdc_architecture items[64];

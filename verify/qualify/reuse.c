@@ -55,7 +55,7 @@ static void resume(struct sdc_job *job, struct sdc_task *task)
 	const uint64_t *seed = job->request->seed;
 	struct sdc_report quiet = SDC_REPORT_INIT;
 	struct sdc_receipt kept = { 0 };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 
 	if (sdc_task_path(path, job->folder, task, SDC_RESULT_ENDING, &quiet) == SIDECAR_OK &&
 		read_unsigned(path, &kept, &quiet) == SIDECAR_OK && !misfit(job, task, &kept)) {
@@ -87,7 +87,7 @@ static enum sidecar_status carry(struct sdc_job *job)
 	const struct sdc_job_request *request = job->request;
 	struct sdc_receipt earlier = { 0 };
 	struct sdc_signer signer;
-	char usual[PATH_MAX];
+	char usual[SDC_PATH_MAX];
 	const char *path = request->earlier ? request->earlier : usual;
 	enum sidecar_status status =
 		sdc_receipt_path(usual, request->receipts, job->scope->registry->release,
@@ -101,7 +101,8 @@ static enum sidecar_status carry(struct sdc_job *job)
 		status = sdc_receipt_trust(path, request->signers, &earlier, &signer, job->report);
 	if (status == SIDECAR_OK && strcmp(earlier.architecture.text, job->architecture.text) != 0)
 		status = sdc_fail(job->report, SIDECAR_USAGE, path,
-			"is for %s, and this run is on %s; name that architecture's receipt",
+			"is for %s, and this run is on %s" SDC_FIX
+			"name that architecture's receipt",
 			earlier.architecture.text, job->architecture.text);
 	for (size_t i = 0; status == SIDECAR_OK && i < job->scope->count; i++) {
 		struct sdc_task *task = &job->tasks[i];
@@ -117,7 +118,7 @@ static enum sidecar_status carry(struct sdc_job *job)
 }
 
 static enum sidecar_status folder_in(
-	const struct sdc_job *job, const char *work, char out[PATH_MAX])
+	const struct sdc_job *job, const char *work, char out[SDC_PATH_MAX])
 {
 	return sdc_receipt_path(
 		out, work, job->scope->registry->release, job->architecture.text, "", job->report);
@@ -159,7 +160,7 @@ static void borrow_origin(struct sdc_origin *origin, const struct sdc_origin *fr
 static enum sidecar_status gather_from(
 	struct sdc_job *job, struct sdc_task *task, const char *work, const char **why_not)
 {
-	char folder[PATH_MAX], path[PATH_MAX];
+	char folder[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	struct sdc_receipt kept = { 0 };
 	enum sidecar_status status = folder_in(job, work, folder);
 
@@ -200,8 +201,8 @@ enum sidecar_status sdc_job_gather(
 			status = gather_from(job, task, folders[j], &why_not);
 		if (status == SIDECAR_OK && !task->done)
 			worst = sdc_fail(job->report, SIDECAR_UNQUALIFIED, NULL,
-				"the test %s is missing on %s: %s; run its shard, and give the "
-				"merge that work folder",
+				"the test %s is missing on %s: %s" SDC_FIX
+				"run its shard, and give the merge that work folder",
 				task->shard->name, architecture, why_not);
 	}
 	return sdc_worse(worst, status);

@@ -118,7 +118,7 @@ static enum sidecar_status list_shards(struct sdc_scope *scope, struct sdc_repor
 	}
 	if (scope->count == 0)
 		return sdc_fail(report, SIDECAR_USAGE, registry->release,
-			"has no test to qualify it by; list a command in %s", suite->path);
+			"has no test to qualify it by" SDC_FIX "list a command in %s", suite->path);
 	return SIDECAR_OK;
 }
 
@@ -174,9 +174,9 @@ enum sidecar_status sdc_scope_recheck(
 				return status;
 			if (!sdc_digest_equal(&now, sdc_digest_named(&scope->sources, name)))
 				return sdc_fail(report, SIDECAR_UNQUALIFIED, name,
-					"changed while the test %s ran, so its result is not kept; "
-					"if the test writes there, add those names to \"ignore\" "
-					"in %s",
+					"changed while the test %s ran, so its result is not "
+					"kept" SDC_FIX "if the test writes there, add those names "
+					"to \"ignore\" in %s",
 					shard->name, scope->suite.path);
 		}
 	}

@@ -17,7 +17,7 @@ struct sdc_suite_test {
 /* Start it as { 0 }, and free it in every case. Each list holds strings, and may be NULL. */
 struct sdc_suite {
 	const char *path;
-	char folder[PATH_MAX]; /* where its paths start and its commands run */
+	char folder[SDC_PATH_MAX]; /* where its paths start and its commands run */
 	cJSON *root;
 	const cJSON *sources, *ignore;
 	struct sdc_suite_test *tests;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/tools/run_program.h"
@@ -22,7 +23,7 @@ struct entry {
 struct listing {
 	struct sdc_tree *tree;
 	struct sdc_report *report;
-	char root[PATH_MAX];
+	char root[SDC_PATH_MAX];
 	struct entry *entries;
 	size_t count;
 };
@@ -36,7 +37,7 @@ static enum sidecar_status ask_git(
 		return sdc_fail_errno(report, error, "git", "run it");
 	if (!printed->succeeded)
 		return sdc_fail(report, SIDECAR_IO_ERROR, argv[4],
-			"`git %s` failed here (%.500s); repair the checkout", argv[5],
+			"`git %s` failed here (%.500s)" SDC_FIX "repair the checkout", argv[5],
 			printed->errors.data);
 	return SIDECAR_OK;
 }
@@ -66,7 +67,7 @@ static bool is_ignored_name(const struct sdc_suite *suite, const char *name)
 
 static bool is_ignored(const struct sdc_suite *suite, const char *path)
 {
-	char copy[PATH_MAX], *rest = copy;
+	char copy[SDC_PATH_MAX], *rest = copy;
 
 	snprintf(copy, sizeof(copy), "%s", path);
 	while (rest && *rest) {
@@ -160,7 +161,7 @@ static enum sidecar_status list_by_git(struct listing *listing)
 	const char *base = whole ? "" : sdc_base_name(listing->root);
 	struct sdc_printed printed = { 0 };
 	enum sidecar_status status;
-	char parent[PATH_MAX];
+	char parent[SDC_PATH_MAX];
 
 	sdc_parent_path(parent, listing->root);
 	status = ask_git(GIT(whole ? listing->root : parent, "ls-files", "-z", "-t", "--stage",
@@ -189,7 +190,7 @@ static enum sidecar_status hash_submodule(const struct entry *entry, const char 
 	struct sdc_sha256 *hash, struct sdc_report *report)
 {
 	struct sdc_printed printed = { 0 };
-	char marker[PATH_MAX], commit[sizeof(entry->submodule)];
+	char marker[SDC_PATH_MAX], commit[sizeof(entry->submodule)];
 	enum sidecar_status status = sdc_join_path(marker, path, ".git", report);
 
 	if (status != SIDECAR_OK || access(marker, F_OK) != 0) {
@@ -220,7 +221,7 @@ static enum sidecar_status hash_file(
 	if (status != SIDECAR_OK)
 		return status;
 	error = sdc_sha256_add_file(hash, fd, 0, size);
-	sdc_close(&fd);
+	sdc_os_close(&fd);
 	return error ? sdc_fail_errno(report, error, path, "read it") : SIDECAR_OK;
 }
 
@@ -228,7 +229,7 @@ static enum sidecar_status hash_file(
 static enum sidecar_status hash_entry(const struct listing *listing, const struct entry *entry,
 	char *kind, struct sdc_sha256 *hash)
 {
-	char joined[PATH_MAX], target[PATH_MAX];
+	char joined[SDC_PATH_MAX], target[SDC_PATH_MAX];
 	const char *path = entry->name[0] ? joined : listing->root;
 	enum sidecar_status status =
 		sdc_join_path(joined, listing->root, entry->name, listing->report);
@@ -297,24 +298,25 @@ enum sidecar_status sdc_tree_fingerprint(struct sdc_tree *tree, const char *sour
 	struct sdc_digest *fingerprint, struct sdc_report *report)
 {
 	struct listing listing = { tree, .report = report };
-	char path[PATH_MAX];
+	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(path, tree->suite->folder, source, report);
 
 	if (status != SIDECAR_OK)
 		return status;
 	if (!realpath(path, listing.root))
-		return errno == ENOENT ? sdc_fail(report, SIDECAR_IO_ERROR, tree->suite->path,
-						 "lists the source path %s, which does not exist; "
-						 "check it out, or correct the list",
-						 source)
-				       : sdc_fail_errno(report, errno, path, "read it");
+		return errno == ENOENT
+			? sdc_fail(report, SIDECAR_IO_ERROR, tree->suite->path,
+				  "lists the source path %s, which does not exist" SDC_FIX
+				  "check it out, or correct the list",
+				  source)
+			: sdc_fail_errno(report, errno, path, "read it");
 	if (tree->top[0] && !is_in_checkout(tree, listing.root))
 		tree->state = SDC_TREE_DIRTY;
 	status = (is_in_checkout(tree, listing.root) ? list_by_git : list_by_walking)(&listing);
 	if (status == SIDECAR_OK && listing.count == 0)
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, tree->suite->path,
-			"lists the source path %s, which has no file that is not ignored; correct "
-			"the list",
+			"lists the source path %s, which has no file that is not ignored" SDC_FIX
+			"correct the list",
 			source);
 	if (status == SIDECAR_OK)
 		status = hash_listing(&listing, fingerprint);

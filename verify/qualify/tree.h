@@ -9,7 +9,7 @@
 
 struct sdc_tree {
 	const struct sdc_suite *suite;
-	char top[PATH_MAX]; /* "" unless git can read it */
+	char top[SDC_PATH_MAX]; /* "" unless git can read it */
 	char why_not[300]; /* why git cannot */
 	char commit[65];
 	enum sdc_tree_state state;

@@ -51,7 +51,7 @@ void sdc_load_keep(const struct sdc_message *request, struct sdc_message *answer
 		return;
 	}
 	kept = grown;
-	if (fd < 0 || sdc_move_high(&fd) != 0) {
+	if (fd < 0 || sdc_os_move_high(&fd) != 0) {
 		sdc_refuse(answer, SIDECAR_LIMIT_EXCEEDED,
 			"the probe has too many open files; raise `ulimit -n`");
 		return;
@@ -73,7 +73,7 @@ static struct kept *file_of(const struct sdc_message *request)
 bool sdc_load_is_kept(const char *path)
 {
 	for (size_t i = 0; i < kept_count; i++) {
-		if (sdc_is_file_at(kept[i].fd, path))
+		if (sdc_os_is_file_at(kept[i].fd, path))
 			return true;
 	}
 	return false;
@@ -110,7 +110,7 @@ void sdc_load_supply(const struct sdc_message *request, struct sdc_message *answ
 
 static void refuse_other(void *other, struct sdc_message *answer)
 {
-	char path[PATH_MAX] = "another copy";
+	char path[SDC_PATH_MAX] = "another copy";
 
 	sdc_linker_path(other, path);
 	sdc_refuse(answer, SIDECAR_DEPENDENCY_CONFLICT,

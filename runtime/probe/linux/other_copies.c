@@ -16,7 +16,7 @@ static struct watched {
 } * watched;
 
 static size_t first_count;
-static char folder[PATH_MAX];
+static char folder[SDC_PATH_MAX];
 
 /* Written only inside dl_iterate_phdr(), which one thread is in at a time. */
 static struct sdc_message finding;
@@ -67,7 +67,7 @@ static const char *shadowed_by(const char *file_name, const char *soname)
 /* An alias is loaded by its descriptor's path. */
 static bool is_verified(const char *path)
 {
-	char real[PATH_MAX];
+	char real[SDC_PATH_MAX];
 
 	return sdc_starts_with(path, "/proc/") || sdc_load_is_kept(path) ||
 		(folder[0] && realpath(path, real) && sdc_path_is_within(real, folder));

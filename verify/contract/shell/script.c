@@ -457,7 +457,7 @@ static bool is_shell(const char *text)
 static bool normalise(struct sdc_text *text)
 {
 	size_t length = text->length;
-	const char *from = text->data + (sdc_starts_with(text->data, SDC_BYTE_ORDER_MARK) ? 3 : 0);
+	const char *from = text->data + sdc_byte_order_mark_length(text->data);
 
 	for (text->length = 0; *from; from++) {
 		if (*from != '\r' || (from[1] != '\n' && from[1] != '\0'))
@@ -483,8 +483,8 @@ enum sidecar_status sdc_script_read(
 	}
 	if (normalise(&text))
 		sdc_note(report, path,
-			"was read without its CRLF line ends or byte order mark; a Linux shell "
-			"needs it saved that way");
+			"was read without its CRLF line ends or byte order mark" SDC_FIX
+			"a Linux shell needs it saved that way");
 	if (!is_shell(text.data))
 		sdc_build_doubt(build, 1, true, "only sh and bash scripts are read");
 	else if (!sdc_tokens_read(text.data, &tokens) || !follow(&tokens, build))

@@ -1,0 +1,392 @@
+/*
+ * Everything that sidecar asks of the operating system. Each system implements it in a folder of
+ * its own, such as os/linux/. Loading libraries is not here: its rules differ too much between
+ * systems, so runtime/ has one loader for each.
+ *
+ * Paths are UTF-8. An open file is an int, and -1 means none; child processes inherit no file
+ * unless they are given it. A function that returns int gives 0 or an errno value.
+ */
+#ifndef SDC_OS_OS_H
+#define SDC_OS_OS_H
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <time.h>
+
+/* ---- Common extensions to the C library. A system that lacks one supplies it. ---- */
+
+#ifndef _GNU_SOURCE
+char *strdup(const char *text);
+char *strndup(const char *text, size_t most);
+size_t strnlen(const char *text, size_t most);
+char *stpcpy(char *to, const char *from);
+char *strsep(char **rest, const char *separators);
+char *strtok_r(char *text, const char *separators, char **rest);
+int strcasecmp(const char *a, const char *b);
+int strncasecmp(const char *a, const char *b, size_t most);
+char *strcasestr(const char *text, const char *part);
+int strverscmp(const char *a, const char *b);
+void *memmem(const void *bytes, size_t size, const void *part, size_t part_size);
+void *mempcpy(void *to, const void *from, size_t size);
+void *reallocarray(void *array, size_t count, size_t item_size);
+int vasprintf(char **text, const char *format, va_list arguments);
+char *strptime(const char *text, const char *format, struct tm *parts);
+struct tm *gmtime_r(const time_t *seconds, struct tm *parts);
+time_t timegm(struct tm *parts);
+int fileno(FILE *stream);
+FILE *fmemopen(void *buffer, size_t size, const char *mode);
+#endif
+
+/* ---- Files ---- */
+
+/* The size of a buffer that can hold any path. */
+#define SDC_PATH_MAX 4096
+
+/* As a @folder argument: the path is relative to the working directory. */
+#define SDC_WORKING_FOLDER (-100)
+
+enum sdc_file_kind { SDC_SPECIAL_FILE, SDC_REGULAR_FILE, SDC_FOLDER, SDC_LINK };
+
+/* Two paths with the same ID lead to the same file. */
+struct sdc_file_id {
+	uint64_t device, inode;
+};
+
+static inline bool sdc_file_id_equal(struct sdc_file_id a, struct sdc_file_id b)
+{
+	return a.device == b.device && a.inode == b.inode;
+}
+
+struct sdc_file_info {
+	enum sdc_file_kind kind;
+	unsigned mode; /* the permission bits */
+	bool owned; /* by this process's user */
+	uint64_t size;
+	struct sdc_file_id id;
+	struct timespec modified,
+		changed; /* when its bytes, and when anything about it, last changed */
+};
+
+/* Each sets @info, also on failure. The second does not follow a link at the end of the path. */
+int sdc_os_info(int folder, const char *path, struct sdc_file_info *info);
+int sdc_os_link_info(int folder, const char *path, struct sdc_file_info *info);
+int sdc_os_open_info(int fd, struct sdc_file_info *info);
+
+/* Returns 0 if @path leads to something, and ENOENT if it certainly does not. */
+int sdc_os_access(const char *path);
+
+/* Whether @path leads to the file that is open as @fd; and whether two paths lead to one file. */
+bool sdc_os_is_file_at(int fd, const char *path);
+bool sdc_os_is_same_file(const char *first, const char *second);
+
+/* The absolute path, with no link, "." or ".." in it. */
+int sdc_os_real_path(const char *path, char real[SDC_PATH_MAX]);
+int sdc_os_read_link(const char *path, char target[SDC_PATH_MAX]);
+
+/*
+ * Opens a regular file for reading. Anything else gives EISDIR, without waiting on a FIFO or
+ * touching a device.
+ */
+int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_info *info);
+
+/* Opens another descriptor for standard input. */
+int sdc_os_open_input(int *fd);
+
+/* Creates a file for reading and writing. Gives EEXIST if the name is taken. */
+int sdc_os_create(int folder, const char *path, unsigned mode, int *fd);
+
+/* Creates a file in @folder that has no name, and so vanishes if the process is killed. */
+int sdc_os_create_unnamed(const char *folder, unsigned mode, int *fd);
+int sdc_os_give_name(int fd, const char *path);
+
+/* Reads up to @size bytes from the current position. *got is 0 at the end of the file. */
+int sdc_os_read(int fd, void *buffer, size_t size, size_t *got);
+
+/* These transfer exactly @size bytes. Reading gives ENODATA if the file ends first. */
+int sdc_os_read_at(int fd, void *buffer, size_t size, uint64_t offset);
+int sdc_os_write_at(int fd, const void *buffer, size_t size, uint64_t offset);
+
+/* Copies the whole file @from to a new file. On failure no new file is left. */
+int sdc_os_copy(int from, int folder, const char *path, unsigned mode);
+
+int sdc_os_resize(int fd, uint64_t size);
+int sdc_os_set_mode(int fd, unsigned mode);
+
+/* Writes one file or folder to disk; or everything on its file system. */
+int sdc_os_flush(int fd);
+int sdc_os_flush_all(int fd);
+
+/* Whether this process may write a file of @size bytes (`ulimit -f`). */
+bool sdc_os_size_is_allowed(uint64_t size);
+
+enum sdc_lock { SDC_LOCK_WAIT, SDC_LOCK_TRY, SDC_LOCK_TRY_SHARED };
+
+/* Locks a file or folder until it is closed. Trying gives EWOULDBLOCK if another process has it. */
+int sdc_os_lock(int fd, enum sdc_lock how);
+
+/* Maps a file read-only, with a NUL byte after its end. */
+int sdc_os_map(int fd, uint64_t size, const void **bytes);
+void sdc_os_unmap(const void *bytes, uint64_t size);
+
+/*
+ * These keep a long-lived descriptor away from the numbers 0 to 9. A host that has closed its
+ * standard descriptors would otherwise print into our file. If moving fails, the file is closed.
+ */
+int sdc_os_duplicate(int fd, int *copy);
+int sdc_os_move_high(int *fd);
+
+/* Closes *fd unless it is -1, and sets it to -1. A late write error shows in the result. */
+int sdc_os_close(int *fd);
+
+/* ---- Folders ---- */
+
+/* Opens a folder for use as a @folder argument; if it is @readable, also to lock or flush it. */
+int sdc_os_open_folder(const char *path, bool readable, int *fd);
+
+int sdc_os_make_folder(const char *path);
+
+/* Makes a private folder. The XXXXXX at the end of @path is replaced by its random name. */
+int sdc_os_make_unique_folder(char *path);
+
+/* Where temporary folders belong. */
+const char *sdc_os_temporary_folder(void);
+
+/* The names in a folder, without "." and "..", in byte order. Free them in every case. */
+struct sdc_listing {
+	char **names;
+	size_t count;
+};
+
+int sdc_os_list(const char *path, struct sdc_listing *listing);
+void sdc_os_listing_free(struct sdc_listing *listing);
+
+int sdc_os_remove(int folder, const char *path);
+int sdc_os_remove_empty_folder(const char *path);
+
+/* Removes a folder and all in it. It follows no link, and is safe in an interrupt handler. */
+void sdc_os_remove_tree(const char *path);
+
+/* Replaces a file or an empty folder at @to. A folder that is not empty gives ENOTEMPTY. */
+int sdc_os_rename(int folder, const char *from, const char *to);
+
+/* Swaps two files or folders in one step. Gives ENOTSUP where the file system cannot. */
+int sdc_os_exchange(const char *first, const char *second);
+
+/* ---- Sealed copies: files in memory that nobody can change once they are sealed ---- */
+
+/*
+ * Makes a file of @size bytes, to be filled with sdc_os_write_at(). Only a @program can be
+ * executed; any of them can be loaded as a library.
+ */
+int sdc_os_sealed_create(const char *name, uint64_t size, bool program, int *fd);
+
+/* Allocates its pages now. If this fails, writing allocates them. */
+bool sdc_os_sealed_reserve(int fd, uint64_t size);
+
+int sdc_os_sealed_finish(int fd);
+
+/* Creates, fills and seals a file in one step. */
+int sdc_os_sealed_make(const char *name, const void *bytes, size_t size, bool program, int *fd);
+
+bool sdc_os_is_sealed(int fd);
+
+/* ---- Processes ---- */
+
+/* The descriptor under which a child process gets its channel. */
+#define SDC_CHILD_CHANNEL 3
+
+/* A path that starts this program again. */
+extern const char sdc_os_this_program[];
+
+struct sdc_process_options {
+	const char *const *argv; /* up to a NULL */
+	const char *program; /* a path; NULL to search PATH for argv[0] */
+	int program_fd; /* a sealed program to run instead, or -1 */
+	const char *const *variables; /* NAME=VALUE, up to a NULL, added to ours; may be NULL */
+	int input, output, errors; /* -1: the null device */
+	int channel; /* or -1 */
+
+	/* It gets no Ctrl-C from the terminal and none of our signal settings. */
+	bool own_group;
+};
+
+#define SDC_PROCESS_OPTIONS_INIT \
+	{ \
+		.program_fd = -1, .input = -1, .output = -1, .errors = -1, .channel = -1 \
+	}
+
+/* An ID of 0 means no process. */
+struct sdc_process {
+	int id;
+};
+
+struct sdc_process_end {
+	int code; /* its exit code, if @signal is 0 */
+	int signal; /* the signal that ended it */
+	bool illegal_instruction;
+};
+
+/* The only way in which sidecar starts a program. It never uses a shell. */
+int sdc_os_process_start(const struct sdc_process_options *options, struct sdc_process *process);
+
+/* Does not wait. The process's ID stays reserved until sdc_os_process_wait(). */
+bool sdc_os_process_has_ended(struct sdc_process process);
+
+/* Kills it, and its group if it has one. Safe in an interrupt handler. */
+void sdc_os_process_kill(struct sdc_process process);
+
+/* @end may be NULL. */
+int sdc_os_process_wait(struct sdc_process process, struct sdc_process_end *end);
+
+int sdc_os_process_id(void);
+
+/* Reading ends[0] gives what was written to ends[1]. Unless it @waits, no data gives EAGAIN. */
+int sdc_os_pipe(int ends[2], bool waits);
+
+/* ---- Channels: whole messages between two processes, each with at most one open file ---- */
+
+int sdc_os_channel_make(int ends[2]);
+
+/* @fd goes along unless it is -1. */
+int sdc_os_channel_send(int channel, const void *message, size_t size, int fd);
+
+/* Gives EPIPE once the other end is gone, and EPROTO for another size. @fd may be NULL. */
+int sdc_os_channel_receive(int channel, void *message, size_t size, int *fd);
+
+/* Tells the other end that nothing more will be sent. */
+void sdc_os_channel_hang_up(int channel);
+
+/*
+ * Waits up to @ms until @pipe has data, or @channel is closed or, if @for_message, has a message.
+ * *ready tells whether it was the channel. @pipe may be -1.
+ */
+int sdc_os_channel_wait(int channel, bool for_message, int pipe, int64_t ms, bool *ready);
+
+/* ---- Threads ---- */
+
+/* Both are ready for use when they are zero, and need no freeing. */
+struct sdc_mutex {
+	uint64_t opaque[6];
+};
+
+struct sdc_condition {
+	uint64_t opaque[6];
+};
+
+struct sdc_thread {
+	uintptr_t opaque;
+};
+
+void sdc_os_mutex_lock(struct sdc_mutex *mutex);
+void sdc_os_mutex_unlock(struct sdc_mutex *mutex);
+
+/* For an @ms below 0 there is no limit. It may return early. */
+void sdc_os_condition_wait(struct sdc_condition *condition, struct sdc_mutex *mutex, int64_t ms);
+void sdc_os_condition_wake_all(struct sdc_condition *condition);
+
+/* The thread blocks every signal, so that a host's handlers never run on it. */
+int sdc_os_thread_start(struct sdc_thread *thread, void *(*run)(void *), void *context);
+void sdc_os_thread_join(struct sdc_thread thread);
+
+/* Returns false if it has not ended within @ms. It is then left to run, and must not be joined. */
+bool sdc_os_thread_join_within(struct sdc_thread thread, int64_t ms);
+
+/*
+ * Calls @run in this thread, which cannot be cancelled meanwhile. If the thread's stack is nearly
+ * used up, a temporary one is used. Returns false, without calling it, if there is no memory for
+ * that.
+ */
+bool sdc_os_call_with_stack(void (*run)(void *context), void *context);
+
+/* ---- The clock and the machine ---- */
+
+/* Microseconds on a clock that never jumps. */
+int64_t sdc_os_now_us(void);
+
+static inline int64_t sdc_os_now_ms(void)
+{
+	return sdc_os_now_us() / 1000;
+}
+
+void sdc_os_sleep_ms(int ms);
+
+/* Unpredictable bytes, at most 256. */
+int sdc_os_random(void *bytes, size_t size);
+
+/* How many cores this process may use, given its affinity and any container's limit. */
+unsigned sdc_os_core_count(void);
+
+/* This CPU's instruction set, such as "x86-64-v3, without AVX-512". */
+const char *sdc_os_cpu_description(void);
+
+struct sdc_os_text {
+	char text[128];
+};
+
+/* The system's words for an errno value, and for a signal. */
+struct sdc_os_text sdc_os_error_text(int error);
+struct sdc_os_text sdc_os_signal_text(int signal);
+
+struct sdc_os_text sdc_os_kernel_version(void);
+struct sdc_os_text sdc_os_c_library_version(void);
+
+/* Whether @text matches a shell pattern, in which * also matches a slash. */
+bool sdc_os_pattern_matches(const char *pattern, const char *text);
+
+/* ---- For the sidecar program only. libsidecar leaves its host's signals and terminal alone. ----
+ */
+
+/*
+ * Call this first in main(). Afterwards the standard streams are open, and a closed pipe or a file
+ * that is too large gives an error rather than a signal. Returns false if that cannot be arranged.
+ */
+bool sdc_os_program_start(int argc, char **argv);
+
+/*
+ * sdc_os_process_start() for a command that runs in @folder, in a group of its own, and is killed
+ * if this process dies. @options has no program and no channel.
+ */
+int sdc_os_command_start(
+	const struct sdc_process_options *options, const char *folder, struct sdc_process *process);
+
+enum sdc_interrupt { SDC_INTERRUPT_KEY, SDC_INTERRUPT_TERMINATE, SDC_INTERRUPT_PAUSE };
+
+/*
+ * Has @handler called, as a signal handler, for Ctrl-C, for a request to terminate and, if
+ * @pausable, for one to pause. If it returns false, the program ends as it would have without a
+ * handler.
+ */
+void sdc_os_on_interrupt(bool (*handler)(enum sdc_interrupt interrupt), bool pausable);
+
+/* Interrupts wait from the first call until the second. These do not nest. */
+void sdc_os_delay_interrupts(void);
+void sdc_os_allow_interrupts(void);
+
+/* Writes to standard error. Safe in an interrupt handler. */
+void sdc_os_write_error(const char *text);
+
+bool sdc_os_is_terminal(FILE *stream);
+
+/* 0 if it is not known. */
+unsigned sdc_os_terminal_columns(FILE *stream);
+
+/*
+ * Converts UTF-16 to UTF-8. @out needs room for 2 * @size bytes, and *length is how many it gets.
+ * Gives EILSEQ for bytes that are not UTF-16, and ENOTSUP if this system has no converter.
+ */
+int sdc_os_utf16_to_utf8(
+	const void *bytes, size_t size, bool big_endian, char *out, size_t *length);
+
+/* Makes the C library treat this thread's text as UTF-8, where it can, until the second call. */
+struct sdc_utf8_locale {
+	void *own, *before;
+};
+
+struct sdc_utf8_locale sdc_os_utf8_locale_begin(void);
+void sdc_os_utf8_locale_end(struct sdc_utf8_locale locale);
+
+#endif
