@@ -237,8 +237,15 @@ enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const ch
 {
 	const char *what = size ? sdc_sniff_stand_in(bytes, size) : NULL;
 	struct lines lines = { 0 };
+	int error = what ? EILSEQ : sdc_text_file_decode(bytes, size, &list->text);
 
-	if (what || sdc_text_file_decode(bytes, size, &list->text) != 0) {
+	if (error == ENOTSUP)
+		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
+			"is UTF-16, and this system has no converter for that" SDC_FIX
+			"save the list as UTF-8");
+	if (error && error != EILSEQ)
+		return sdc_fail_errno(report, error, path, "decode it");
+	if (error) {
 		what = what ? what : sdc_sniff_format(bytes, size);
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"is no checksum list: it is %s" SDC_FIX

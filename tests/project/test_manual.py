@@ -87,7 +87,8 @@ class Agreement(Project):
                           "-Werror", "-fsyntax-only", "-", input=f'#include "{header}"\n')
 
     def test_includes_run_one_way(self):
-        layers = ["cli", "pack", "verify", "release", "registry", "common"]
+        layers = ["cli", "pack", "verify", "install", "release", "runtime", "registry", "binary",
+                  "common", "os"]
         for place, layer in enumerate(layers):
             for source in (ROOT / layer).rglob("*.[ch]"):
                 used = re.findall(r'^#include "(\w+)/', source.read_text(), re.M)
