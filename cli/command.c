@@ -16,7 +16,17 @@ static const char *const levels[] = {
 	[SDC_ERROR] = "error",
 };
 
-static void hear(void *context, enum sdc_level level, const struct sidecar_error *finding)
+/* Adds the cause or the fix of @finding, or null if it is empty. */
+static void add_finding_part(struct sdc_json *json, cJSON *item, const char *key,
+	const struct sidecar_error *finding, struct sidecar_span span)
+{
+	if (span.length > 0)
+		sdc_json_string(json, item, key, sdc_finding_part(finding, span).text);
+	else
+		sdc_json_add(json, item, key, cJSON_CreateNull());
+}
+
+static void output_finding(void *context, enum sdc_level level, const struct sidecar_error *finding)
 {
 	struct sdc_command *command = context;
 	struct sdc_json *json = &command->json;
@@ -29,6 +39,8 @@ static void hear(void *context, enum sdc_level level, const struct sidecar_error
 		sdc_json_string(json, item, "status", status);
 		sdc_json_string(json, item, "file", finding->file);
 		sdc_json_string(json, item, "message", finding->message);
+		add_finding_part(json, item, "cause", finding, finding->cause);
+		add_finding_part(json, item, "fix", finding, finding->fix);
 	} else if (level != SDC_NOTE || !sdc_has_option(&command->options, SDC_OPT_QUIET)) {
 		sdc_terminal_hold();
 		/* Keep the order of the two streams where they go to one file. */
@@ -44,7 +56,7 @@ static void hear(void *context, enum sdc_level level, const struct sidecar_error
 void sdc_command_begin(struct sdc_command *command, bool as_json)
 {
 	*command = (struct sdc_command){ .report = SDC_REPORT_INIT, .as_json = as_json };
-	command->report.listener = hear;
+	command->report.listener = output_finding;
 	command->report.context = command;
 	command->json = sdc_json_new();
 	command->findings = cJSON_CreateArray();

@@ -1,10 +1,7 @@
 /* The program sidecar. Called through a link named after a verb, it is that verb. */
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/suggest.h"
@@ -116,32 +113,11 @@ static bool wants_json(char **argv)
 	return false;
 }
 
-static void end_by_signal(int number)
+static bool clean_up_on_interrupt(enum sdc_interrupt interrupt)
 {
+	(void)interrupt;
 	sdc_scratch_remove_all();
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static void prepare_process(void)
-{
-	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
-	const struct sigaction tidy = { .sa_handler = end_by_signal };
-	struct sigaction before;
-
-	/* If one of these were closed, a message could land in the file that took its number. */
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
-			_exit(sdc_exit_code(SIDECAR_IO_ERROR));
-	}
-	/* These become errors that can be reported; and the compiler's exit status is needed. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
-	for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
-		if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-			sigaction(endings[i], &tidy, NULL);
-	}
+	return false;
 }
 
 static const struct sdc_command *unfinished;
@@ -152,7 +128,7 @@ static void refuse_early_exit(void)
 	if (!unfinished)
 		return;
 	sdc_scratch_remove_all();
-	_exit(sdc_command_abandon(unfinished));
+	_Exit(sdc_command_abandon(unfinished));
 }
 
 int main(int argc, char **argv)
@@ -162,7 +138,9 @@ int main(int argc, char **argv)
 
 	if (argc < 1)
 		return sdc_exit_code(SIDECAR_USAGE);
-	prepare_process();
+	if (!sdc_os_program_start(argc, argv))
+		return sdc_exit_code(SIDECAR_IO_ERROR);
+	sdc_os_on_interrupt(clean_up_on_interrupt, false);
 	sdc_command_begin(&command, wants_json(argv));
 	unfinished = &command;
 	atexit(refuse_early_exit);

@@ -1,7 +1,7 @@
 /* Shows a job's plan, leads it from shard to shard, and shows what came of it. */
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/qualify.h"
 #include "cli/terminal.h"
@@ -19,35 +19,20 @@ static const char *const actions[] = {
 	[SDC_LEAVE_OUT] = "omit",
 };
 
-static void on_signal(int number)
+/* The first Ctrl-C, like a request to pause, lets the current shard finish. */
+static bool pause_or_stop(enum sdc_interrupt interrupt)
 {
-	static const char notice[] = "\npausing after this shard; Ctrl-C again stops it now\n";
-	int saved = errno;
-
-	if (number == SIGUSR1 || (number == SIGINT && !pausing)) {
+	if (interrupt == SDC_INTERRUPT_PAUSE || (interrupt == SDC_INTERRUPT_KEY && !pausing)) {
 		pausing = 1;
-		if (number == SIGINT && write(STDERR_FILENO, notice, sizeof(notice) - 1) < 0)
-			errno = saved;
-		return;
+		if (interrupt == SDC_INTERRUPT_KEY)
+			sdc_os_write_error(
+				"\npausing after this shard; Ctrl-C again stops it now\n");
+		return true;
 	}
 	if (sdc_running_group > 0)
-		kill(-sdc_running_group, SIGKILL);
+		sdc_os_process_kill((struct sdc_process){ sdc_running_group });
 	sdc_scratch_remove_all();
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static void catch_signals(void)
-{
-	static const int numbers[] = { SIGINT, SIGUSR1, SIGTERM, SIGHUP };
-	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
-	struct sigaction before;
-
-	for (size_t i = 0; i < ARRAY_LEN(numbers); i++) {
-		/* What nohup, or a shell for its background jobs, has turned off stays off. */
-		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-			sigaction(numbers[i], &action, NULL);
-	}
+	return false;
 }
 
 static void add_task(
@@ -156,7 +141,7 @@ static enum sidecar_status tell_of_outcome(
 	if (result->outcome != SDC_FAILED)
 		return SIDECAR_OK;
 	if (sdc_task_path(log, job->folder, task, SDC_LOG_ENDING, &command->report) != SIDECAR_OK ||
-		access(log, F_OK) != 0)
+		sdc_os_access(log) != 0)
 		snprintf(log, sizeof(log), "its log");
 	return sdc_fail(&command->report, SIDECAR_UNQUALIFIED, NULL,
 		"the test %s failed: %s" SDC_FIX "see %s, and repeat it with --seed %" PRIu64,
@@ -233,7 +218,7 @@ enum sidecar_status sdc_shards_run(
 		return status;
 	tell_of_tree(command, job->scope);
 	sdc_terminal_stop_bar();
-	catch_signals();
+	sdc_os_on_interrupt(pause_or_stop, true);
 	for (size_t i = 0; i < job->scope->count; i++)
 		count += is_ours(&job->tasks[i]);
 	for (size_t i = 0; status == SIDECAR_OK && i < job->scope->count; i++) {

@@ -5,6 +5,8 @@ import subprocess
 
 from support import SIDECAR, Project
 
+NAME_A_REGISTRY = "name one with --registry, or write a first one with `sidecar init`"
+
 
 class CommandLine(Project):
     def test_bad_usage_is_json_too(self):
@@ -15,6 +17,17 @@ class CommandLine(Project):
                           ["pin", "--registry", "host"]]:
             findings = self.sidecar(*arguments, status="usage")["findings"]
             self.assertEqual([finding["level"] for finding in findings], ["error"])
+
+    def test_a_finding_has_its_cause_and_its_fix(self):
+        answer = self.sidecar("pack", "--registry", "a; b.c", status="io-error")
+        self.assertEqual(answer["findings"], [{
+            "level": "error", "status": "io-error", "file": "a; b.c",
+            "message": "a; b.c: there is no such registry; " + NAME_A_REGISTRY,
+            "cause": "there is no such registry", "fix": NAME_A_REGISTRY}])
+
+    def test_a_finding_without_a_fix_has_null(self):
+        [finding] = self.sidecar("pack", "--threads", "1; 2", status="usage")["findings"]
+        self.assertEqual((finding["cause"], finding["fix"]), (finding["message"], None))
 
     def test_every_verb_has_help(self):
         verbs = re.findall(r"^  (\w+) ", self.must(SIDECAR, "--help"), re.M)
