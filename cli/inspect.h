@@ -4,7 +4,7 @@
 
 #include "binary/cuda/coverage.h"
 #include "cli/command.h"
-#include "verify/audit/survey.h"
+#include "verify/audit/binaries.h"
 
 struct sdc_inspection {
 	struct sdc_command *command;

@@ -15,7 +15,7 @@
 #include "registry/system.h"
 #include "runtime/directory.h"
 #include "verify/audit/audit.h"
-#include "verify/audit/survey.h"
+#include "verify/audit/binaries.h"
 
 struct draft {
 	const struct sdc_init_request *request;

@@ -1,5 +1,5 @@
 /* Gathers each file's facts, and sums them up. */
-#include "verify/audit/survey.h"
+#include "verify/audit/binaries.h"
 
 #include <stdlib.h>
 #include <string.h>

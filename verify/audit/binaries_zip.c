@@ -1,5 +1,5 @@
 /* Surveys the binaries in a zip, one member at a time, through a file in memory. */
-#include "verify/audit/survey.h"
+#include "verify/audit/binaries.h"
 
 #include <archive_entry.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #define SDC_VERIFY_AUDIT_RULES_H
 
 #include "registry/rows.h"
-#include "verify/audit/survey.h"
+#include "verify/audit/binaries.h"
 
 struct sdc_auditor {
 	const struct sdc_registry *registry;
