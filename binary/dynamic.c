@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/elf_image.h"
+#include "binary/elf.h"
 #include "common/file.h"
 
 #define MAX_SEARCH_PATH MIB

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "binary/elf_image.h"
+#include "binary/elf.h"
 #include "common/file.h"
 
 #define VERSION_HIDDEN 0x8000

@@ -8,7 +8,7 @@
 
 #include <sidecar_test.h>
 
-#include "binary/elf_image.h"
+#include "binary/elf.h"
 #include "common/util.h"
 #include "runtime/linux/linker.h"
 #include "runtime/probe/probe.h"

@@ -1,6 +1,6 @@
 /* Reads an ELF file's program headers. Every offset comes from the file and is checked against it.
  */
-#include "binary/elf_image.h"
+#include "binary/elf.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * A 64-bit little-endian ELF file as the dynamic loader sees it: segments and dynamic entries.
  * Functions that return int give 0 or an errno value, as sdc_dynamic_read() does.
  */
-#ifndef SDC_BINARY_ELF_IMAGE_H
-#define SDC_BINARY_ELF_IMAGE_H
+#ifndef SDC_BINARY_ELF_H
+#define SDC_BINARY_ELF_H
 
 #include <elf.h>
 #include <stdbool.h>
