@@ -15,7 +15,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= python3
 
-PACKAGES := libarchive libcjson libelf libzstd liblz4 zlib libcrypto
+PACKAGES := libarchive libcjson libzstd liblz4 zlib libcrypto
 DEP_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 DEP_LIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 CRYPTO_LIBS ?= $(shell $(PKG_CONFIG) --libs libcrypto 2>/dev/null)

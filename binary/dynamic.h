@@ -1,8 +1,9 @@
 /*
- * What the dynamic loader will see in a 64-bit little-endian ELF library.
+ * The dynamic table of a 64-bit little-endian ELF library: its name, the libraries that it needs
+ * and where it looks for them.
  *
- * It is read from the program headers, as the loader reads it, because section headers may be
- * absent or say something else; and without libelf, because libsidecar needs it.
+ * It is found through the program headers, as the loader finds it, because the section headers may
+ * be absent or disagree.
  */
 #ifndef SDC_BINARY_DYNAMIC_H
 #define SDC_BINARY_DYNAMIC_H
@@ -14,7 +15,7 @@
 struct sdc_dynamic {
 	unsigned machine; /* EM_* */
 	char *soname; /* or NULL */
-	char **needs; /* each name that makes the loader open another file, filters included */
+	char **needs; /* DT_NEEDED, DT_FILTER and DT_AUXILIARY: all that the loader opens */
 	size_t need_count;
 	char *runpath, *rpath; /* or NULL */
 	bool symbolic; /* it binds to its own symbols, whatever else is loaded */
@@ -22,15 +23,15 @@ struct sdc_dynamic {
 };
 
 /*
- * Returns 0; ENOEXEC for a file that is no such shared library, an executable for instance; EBADMSG
- * for one that is cut short or damaged; or another errno value. Free @dynamic in every case.
+ * Returns 0; ENOEXEC if the file is not such a shared library (an executable, for instance);
+ * EBADMSG if it is truncated or damaged; or another errno value. Free @dynamic in every case.
  */
 int sdc_dynamic_read(int fd, uint64_t size, struct sdc_dynamic *dynamic);
 
-/* The same, but it takes a dynamically linked program as well. */
+/* The same, but it also accepts a dynamically linked program. */
 int sdc_dynamic_read_any(int fd, uint64_t size, struct sdc_dynamic *dynamic);
 
-/* The same for the file at @path. On failure @dynamic is empty. */
+/* sdc_dynamic_read_any() for the file at @path. On failure @dynamic is empty. */
 int sdc_dynamic_read_path(const char *path, struct sdc_dynamic *dynamic);
 
 /* The first 8 bytes of a library's or program's GNU build ID, or 0. Returns 0 or an errno value. */

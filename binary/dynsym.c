@@ -1,62 +1,59 @@
-/* Reads dynamic symbols, with their versions and relocations. */
 #include "binary/dynsym.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "binary/elf.h"
 #include "common/file.h"
 
 #define VERSION_HIDDEN 0x8000
-#define MAX_VERSIONS 4096
-#define FIRST_VERSION 2
+#define FIRST_VERSION 2 /* indexes 0 and 1 mean "local" and "no version" */
 
-struct reader {
-	struct sdc_image image;
+struct dynsym_reader {
+	struct sdc_elf elf;
 	struct sdc_dynsym *table;
 	size_t strings_size, symbol_count;
-	Elf64_Rela *relocations[2];
+	struct Elf64_Rela *relocations[2]; /* DT_RELA and DT_JMPREL */
 	size_t relocation_counts[2];
-	struct version {
-		const char *name, *file;
-	} * versions;
 };
 
-/* Reads @count items into new memory, with a zero item after them. Free it in every case. */
+/*
+ * Reads @count items into new memory and adds a zero item. It does nothing if *error is already
+ * set. Free the result in every case.
+ */
 static void *read_array(
-	const struct reader *reader, uint64_t address, uint64_t count, size_t size, int *error)
+	struct dynsym_reader *reader, uint64_t address, uint64_t count, size_t size, int *error)
 {
 	void *items;
 
-	if (!*error && count > reader->image.size / size)
+	if (!*error && count > reader->elf.size / size)
 		*error = EBADMSG;
 	items = *error ? NULL : calloc(count + 1, size);
 	if (!*error && !items)
 		*error = ENOMEM;
 	if (!*error && count > 0)
-		*error = sdc_image_read(&reader->image, address, items, count * size);
+		*error = sdc_elf_read_address(&reader->elf, address, items, count * size);
 	return items;
 }
 
-static uint64_t entry(const struct reader *reader, Elf64_Sxword tag)
+static uint64_t dynamic_value(const struct dynsym_reader *reader, int64_t tag)
 {
-	return sdc_image_value(&reader->image, tag);
+	return sdc_elf_dynamic_value(&reader->elf, tag);
 }
 
-static const char *string_at(const struct reader *reader, uint64_t index)
+static const char *string_at(const struct dynsym_reader *reader, uint64_t index)
 {
+	reader->table->bad_name |= index >= reader->strings_size;
 	return reader->table->strings + MIN(index, reader->strings_size);
 }
 
-/* The GNU hash table does not store the count: it ends with the chain of its highest bucket. */
-static int count_by_gnu_hash(struct reader *reader, uint64_t address)
+/* The GNU hash table has no symbol count. The last symbol ends the chain that starts last. */
+static int count_by_gnu_hash(struct dynsym_reader *reader, uint64_t address)
 {
 	struct {
 		uint32_t buckets, first_symbol, bloom_words, bloom_shift;
 	} header = { 0 };
-	int error = sdc_image_read(&reader->image, address, &header, sizeof(header));
+	int error = sdc_elf_read_address(&reader->elf, address, &header, sizeof(header));
 	uint32_t *buckets, hash = 0;
 	uint64_t last = 0;
 
@@ -67,70 +64,77 @@ static int count_by_gnu_hash(struct reader *reader, uint64_t address)
 	free(buckets);
 	address += header.buckets * sizeof(*buckets);
 	for (; !error && last > 0 && !(hash & 1); last++)
-		error = sdc_image_read(&reader->image,
+		error = sdc_elf_read_address(&reader->elf,
 			address + (last - header.first_symbol) * sizeof(hash), &hash, sizeof(hash));
 	reader->symbol_count = MAX(last, header.first_symbol);
 	return error;
 }
 
-static int count_symbols(struct reader *reader)
+static int count_symbols(struct dynsym_reader *reader)
 {
 	uint32_t header[2] = { 0 };
 	int error = 0;
 
-	if (entry(reader, DT_GNU_HASH))
-		return count_by_gnu_hash(reader, entry(reader, DT_GNU_HASH));
-	if (entry(reader, DT_HASH))
-		error = sdc_image_read(
-			&reader->image, entry(reader, DT_HASH), header, sizeof(header));
+	if (dynamic_value(reader, DT_GNU_HASH))
+		return count_by_gnu_hash(reader, dynamic_value(reader, DT_GNU_HASH));
+	if (dynamic_value(reader, DT_HASH))
+		error = sdc_elf_read_address(
+			&reader->elf, dynamic_value(reader, DT_HASH), header, sizeof(header));
 	reader->symbol_count = header[1];
 	return error;
 }
 
-/* Relative relocations come first and name no symbol. Large libraries have millions. */
-static int read_relocations(struct reader *reader)
+/*
+ * Skips the relative relocations, which come first and name no symbol. Large libraries have
+ * millions of them.
+ */
+static int read_relocations(struct dynsym_reader *reader)
 {
-	uint64_t all = entry(reader, DT_RELASZ) / sizeof(Elf64_Rela);
-	uint64_t relative = MIN(entry(reader, DT_RELACOUNT), all);
-	const uint64_t addresses[] = { entry(reader, DT_RELA) + relative * sizeof(Elf64_Rela),
-		entry(reader, DT_JMPREL) };
+	uint64_t all = dynamic_value(reader, DT_RELASZ) / sizeof(struct Elf64_Rela);
+	uint64_t relative = MIN(dynamic_value(reader, DT_RELACOUNT), all);
+	const uint64_t addresses[] = { dynamic_value(reader, DT_RELA) +
+			relative * sizeof(struct Elf64_Rela),
+		dynamic_value(reader, DT_JMPREL) };
 	int error = 0;
 
 	reader->relocation_counts[0] = all - relative;
-	reader->relocation_counts[1] = entry(reader, DT_PLTRELSZ) / sizeof(Elf64_Rela);
+	reader->relocation_counts[1] =
+		dynamic_value(reader, DT_PLTRELSZ) / sizeof(struct Elf64_Rela);
 	for (size_t t = 0; t < ARRAY_LEN(addresses); t++) {
 		reader->relocations[t] = read_array(reader, addresses[t],
-			reader->relocation_counts[t], sizeof(Elf64_Rela), &error);
+			reader->relocation_counts[t], sizeof(struct Elf64_Rela), &error);
 		/* The hash table of a library that exports nothing does not count its imports. */
 		for (size_t i = 0; !error && i < reader->relocation_counts[t]; i++)
 			reader->symbol_count = MAX(reader->symbol_count,
-				ELF64_R_SYM(reader->relocations[t][i].r_info) + 1);
+				SDC_ELF_R_SYM(reader->relocations[t][i].r_info) + 1);
 	}
 	return error;
 }
 
-/* Every version has an index of its own, so one that comes twice is damage, or a loop. */
-static int add_version(struct reader *reader, unsigned index, uint32_t name, const char *file)
+/* Each version has its own index, so a repeated index means damage or a loop. */
+static int add_version(
+	struct dynsym_reader *reader, unsigned index, uint32_t name, const char *file)
 {
 	index &= VERSION_HIDDEN - 1;
-	if (index >= MAX_VERSIONS || reader->versions[index].name)
+	if (index >= SDC_MAX_SYMBOL_VERSIONS || reader->table->versions[index].name)
 		return EBADMSG;
-	reader->versions[index] = (struct version){ string_at(reader, name), file };
+	reader->table->versions[index] =
+		(struct sdc_symbol_version){ string_at(reader, name), file };
 	return 0;
 }
 
-static int read_defined_versions(struct reader *reader)
+static int read_defined_versions(struct dynsym_reader *reader)
 {
 	int error = 0;
 
-	for (uint64_t at = entry(reader, DT_VERDEF); !error && at;) {
-		Elf64_Verdef version = { 0 };
-		Elf64_Verdaux name;
+	for (uint64_t at = dynamic_value(reader, DT_VERDEF); !error && at;) {
+		struct Elf64_Verdef version = { 0 };
+		struct Elf64_Verdaux name;
 
-		error = sdc_image_read(&reader->image, at, &version, sizeof(version));
+		error = sdc_elf_read_address(&reader->elf, at, &version, sizeof(version));
 		if (!error)
-			error = sdc_image_read(
-				&reader->image, at + version.vd_aux, &name, sizeof(name));
+			error = sdc_elf_read_address(
+				&reader->elf, at + version.vd_aux, &name, sizeof(name));
 		if (!error)
 			error = add_version(reader, version.vd_ndx, name.vda_name, NULL);
 		at = version.vd_next ? at + version.vd_next : 0;
@@ -138,18 +142,18 @@ static int read_defined_versions(struct reader *reader)
 	return error;
 }
 
-static int read_needed_versions(struct reader *reader)
+static int read_needed_versions(struct dynsym_reader *reader)
 {
 	int error = 0;
 
-	for (uint64_t at = entry(reader, DT_VERNEED); !error && at;) {
-		Elf64_Verneed file = { 0 };
+	for (uint64_t at = dynamic_value(reader, DT_VERNEED); !error && at;) {
+		struct Elf64_Verneed file = { 0 };
 
-		error = sdc_image_read(&reader->image, at, &file, sizeof(file));
+		error = sdc_elf_read_address(&reader->elf, at, &file, sizeof(file));
 		for (uint64_t next = at + file.vn_aux; !error && next;) {
-			Elf64_Vernaux version = { 0 };
+			struct Elf64_Vernaux version = { 0 };
 
-			error = sdc_image_read(&reader->image, next, &version, sizeof(version));
+			error = sdc_elf_read_address(&reader->elf, next, &version, sizeof(version));
 			if (!error)
 				error = add_version(reader, version.vna_other, version.vna_name,
 					string_at(reader, file.vn_file));
@@ -161,33 +165,35 @@ static int read_needed_versions(struct reader *reader)
 }
 
 static struct sdc_symbol symbol_of(
-	const struct reader *reader, const Elf64_Sym *raw, unsigned version)
+	const struct dynsym_reader *reader, const struct Elf64_Sym *raw, unsigned version)
 {
 	unsigned short index = (unsigned short)(version & (VERSION_HIDDEN - 1));
 	struct sdc_symbol symbol = {
 		.name = string_at(reader, raw->st_name),
 		.version_index = index,
-		.type = ELF64_ST_TYPE(raw->st_info),
-		.binding = ELF64_ST_BIND(raw->st_info),
-		.visibility = ELF64_ST_VISIBILITY(raw->st_other),
+		.type = SDC_ELF_ST_TYPE(raw->st_info),
+		.binding = SDC_ELF_ST_BIND(raw->st_info),
+		.visibility = SDC_ELF_ST_VISIBILITY(raw->st_other),
 		.defined = raw->st_shndx != SHN_UNDEF,
+		.absolute = raw->st_shndx == SHN_ABS,
 		.hidden_version = version & VERSION_HIDDEN,
 	};
 
-	if (index >= FIRST_VERSION && index < MAX_VERSIONS) {
-		symbol.version = reader->versions[index].name;
-		symbol.version_file = reader->versions[index].file;
+	if (index >= FIRST_VERSION && index < SDC_MAX_SYMBOL_VERSIONS) {
+		symbol.version = reader->table->versions[index].name;
+		symbol.version_file = reader->table->versions[index].file;
 	}
 	return symbol;
 }
 
-static int read_symbols(struct reader *reader)
+static int read_symbols(struct dynsym_reader *reader)
 {
 	size_t count = reader->symbol_count;
-	uint64_t versions_at = entry(reader, DT_VERSYM);
+	uint64_t versions_at = dynamic_value(reader, DT_VERSYM);
 	int error = 0;
-	Elf64_Sym *raw = read_array(reader, entry(reader, DT_SYMTAB), count, sizeof(*raw), &error);
-	Elf64_Versym *versions =
+	struct Elf64_Sym *raw =
+		read_array(reader, dynamic_value(reader, DT_SYMTAB), count, sizeof(*raw), &error);
+	uint16_t *versions =
 		read_array(reader, versions_at, versions_at ? count : 0, sizeof(*versions), &error);
 	struct sdc_symbol *symbols = error ? NULL : calloc(count + 1, sizeof(*symbols));
 
@@ -196,7 +202,7 @@ static int read_symbols(struct reader *reader)
 		symbols[i] = symbol_of(reader, &raw[i], versions_at ? versions[i] : 0);
 	for (size_t t = 0; symbols && t < ARRAY_LEN(reader->relocations); t++) {
 		for (size_t i = 0; i < reader->relocation_counts[t]; i++)
-			symbols[ELF64_R_SYM(reader->relocations[t][i].r_info)].relocated = true;
+			symbols[SDC_ELF_R_SYM(reader->relocations[t][i].r_info)].relocated = true;
 	}
 	for (size_t i = 0; symbols && i < count; i++) {
 		if (symbols[i].binding != STB_LOCAL)
@@ -212,14 +218,13 @@ static int compare_symbols(const void *a, const void *b)
 	return strcmp(((const struct sdc_symbol *)a)->name, ((const struct sdc_symbol *)b)->name);
 }
 
-static int read_table(struct reader *reader)
+static int read_table(struct dynsym_reader *reader)
 {
-	int error = sdc_image_read_segments(&reader->image);
+	int error = sdc_elf_read_dynamic(&reader->elf);
 
-	error = error ? error : sdc_image_read_entries(&reader->image);
-	reader->strings_size = entry(reader, DT_STRSZ);
-	reader->table->strings =
-		read_array(reader, entry(reader, DT_STRTAB), reader->strings_size, 1, &error);
+	reader->strings_size = dynamic_value(reader, DT_STRSZ);
+	reader->table->strings = read_array(
+		reader, dynamic_value(reader, DT_STRTAB), reader->strings_size, 1, &error);
 	error = error ? error : count_symbols(reader);
 	error = error ? error : read_relocations(reader);
 	error = error ? error : read_defined_versions(reader);
@@ -227,27 +232,38 @@ static int read_table(struct reader *reader)
 	return error ? error : read_symbols(reader);
 }
 
-int sdc_dynsym_read(int fd, struct sdc_dynsym *table)
+int sdc_dynsym_read_unsorted(int fd, uint64_t size, struct sdc_dynsym *table)
 {
-	struct reader reader = { .image = { .fd = fd, .programs = true }, .table = table };
-	struct stat status;
-	int error;
+	struct dynsym_reader reader = { .table = table };
+	int error = sdc_elf_open_segments(&reader.elf, fd, size, true);
 
 	*table = (struct sdc_dynsym){ 0 };
-	if (fstat(fd, &status) != 0)
-		return errno;
-	reader.image.size = (uint64_t)status.st_size;
-	reader.versions = calloc(MAX_VERSIONS, sizeof(*reader.versions));
-	error = reader.versions ? read_table(&reader) : ENOMEM;
+	if (!error) {
+		table->versions = calloc(SDC_MAX_SYMBOL_VERSIONS, sizeof(*table->versions));
+		error = table->versions ? read_table(&reader) : ENOMEM;
+	}
 	if (error)
 		sdc_dynsym_free(table);
-	else
-		qsort(table->symbols, table->count, sizeof(*table->symbols), compare_symbols);
-	free(reader.versions);
 	free(reader.relocations[0]);
 	free(reader.relocations[1]);
-	sdc_image_free(&reader.image);
+	sdc_elf_close(&reader.elf);
 	return error;
+}
+
+int sdc_dynsym_read(int fd, struct sdc_dynsym *table)
+{
+	struct sdc_file_info info;
+	int error = sdc_os_open_info(fd, &info);
+
+	*table = (struct sdc_dynsym){ 0 };
+	if (!error)
+		error = sdc_dynsym_read_unsorted(fd, info.size, table);
+	if (error)
+		return error;
+	qsort(table->symbols, table->count, sizeof(*table->symbols), compare_symbols);
+	free(table->versions);
+	table->versions = NULL;
+	return 0;
 }
 
 int sdc_dynsym_read_path(const char *path, struct sdc_dynsym *table)
@@ -310,5 +326,6 @@ void sdc_dynsym_free(struct sdc_dynsym *table)
 {
 	free(table->symbols);
 	free(table->strings);
+	free(table->versions);
 	*table = (struct sdc_dynsym){ 0 };
 }

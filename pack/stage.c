@@ -1,20 +1,26 @@
 /* Walks a stage folder and hashes what it holds. */
 #include "pack/stage.h"
 
-#include <elf.h>
-#include <fts.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "binary/elf.h"
 #include "common/progress.h"
 #include "common/sniff.h"
+#include "common/tools/walk.h"
 #include "common/workers.h"
 #include "registry/names.h"
 #include "runtime/diagnose.h"
 
 #define LFS_POINTER "version https://git-lfs.github.com/spec/"
+
+/* The context for the callbacks that list and hash the files. */
+struct stage_job {
+	struct sdc_stage *stage;
+	struct sdc_report *report;
+	_Atomic enum sidecar_status status;
+};
 
 static enum sidecar_status refuse_change(const struct sdc_staged *file, struct sdc_report *report)
 {
@@ -54,7 +60,7 @@ static enum sidecar_status read_header(
 	file->elf_error = error ? error : sdc_dynamic_read(fd, file->size, &file->dynamic);
 	if (file->elf_error != ENOEXEC && file->elf_error != EBADMSG)
 		error = file->elf_error;
-	if (!error && sdc_starts_with(start, ELFMAG))
+	if (!error && sdc_elf_has_magic(start, sizeof(start)))
 		error = sdc_dynamic_build_id(fd, file->size, &file->build_id);
 	sdc_os_close(&fd);
 	if (error)
@@ -62,17 +68,16 @@ static enum sidecar_status read_header(
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status add_file(
-	struct sdc_stage *stage, const FTSENT *entry, const char *name, struct sdc_report *report)
+static enum sidecar_status add_file(struct sdc_stage *stage, const struct sdc_walk_entry *entry,
+	const char *name, struct sdc_report *report)
 {
 	const char *problem = sdc_name_problem(name);
 	struct sdc_staged *files, *file;
-	struct stat own;
 
 	if (problem)
 		return sdc_fail(
 			report, SIDECAR_REGISTRY_INVALID, name, "cannot be pinned: %s", problem);
-	if ((uint64_t)entry->fts_statp->st_size > SDC_MAX_FILE_SIZE)
+	if (entry->info.size > SDC_MAX_FILE_SIZE)
 		return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, name,
 			"is larger than the 1 TiB that a file may have" SDC_FIX "split it");
 	files = sdc_grow(stage->files, stage->count, sizeof(*files));
@@ -82,13 +87,13 @@ static enum sidecar_status add_file(
 	file = &files[stage->count];
 	*file = (struct sdc_staged){
 		.name = strdup(name),
-		.size = (uint64_t)entry->fts_statp->st_size,
+		.size = entry->info.size,
 		/* The owner's bit is the one that no usual umask takes away. */
-		.mode = entry->fts_statp->st_mode & S_IXUSR ? 0755 : 0644,
-		.device = entry->fts_statp->st_dev,
-		.inode = entry->fts_statp->st_ino,
-		.modified = entry->fts_statp->st_mtim,
-		.link = lstat(entry->fts_path, &own) == 0 && S_ISLNK(own.st_mode),
+		.mode = entry->info.mode & 0100 ? 0755 : 0644,
+		.device = entry->info.id.device,
+		.inode = entry->info.id.inode,
+		.modified = entry->info.modified,
+		.link = entry->is_link,
 	};
 	if (!file->name)
 		return sdc_fail_memory(report);
@@ -96,59 +101,59 @@ static enum sidecar_status add_file(
 	return read_header(stage, file, report);
 }
 
-static enum sidecar_status visit(
-	struct sdc_stage *stage, const FTSENT *entry, size_t prefix, struct sdc_report *report)
+static enum sidecar_status add_entry(
+	struct sdc_stage *stage, const struct sdc_walk_entry *entry, struct sdc_report *report)
 {
-	const char *name = entry->fts_level > 0 ? entry->fts_path + prefix : stage->path;
+	const char *name = entry->depth > 0 ? entry->relative : stage->path;
 
-	switch (entry->fts_info) {
-	case FTS_D:
-	case FTS_DP:
-		return SIDECAR_OK;
-	case FTS_F:
-		return add_file(stage, entry, name, report);
-	case FTS_SLNONE:
-		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, name,
-			"is a link to nothing" SDC_FIX "put its target there, or remove it");
-	case FTS_DC:
+	if (entry->error == ELOOP && entry->info.kind == SDC_FOLDER)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, name,
 			"is a link to a folder that it is inside" SDC_FIX "remove it");
-	case FTS_DEFAULT:
+	if (entry->error)
+		return sdc_fail_errno(report, entry->error, name, "read it");
+	switch (entry->info.kind) {
+	case SDC_FOLDER:
+		return SIDECAR_OK;
+	case SDC_REGULAR_FILE:
+		return add_file(stage, entry, name, report);
+	case SDC_LINK:
+		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, name,
+			"is a link to nothing" SDC_FIX "put its target there, or remove it");
+	default:
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, name,
 			"is a pipe, socket or device, which cannot be packed" SDC_FIX "remove it");
-	default:
-		return sdc_fail_errno(report, entry->fts_errno, name, "read it");
 	}
 }
 
-static enum sidecar_status walk(struct sdc_stage *stage, struct sdc_report *report)
+static enum sdc_walk_action visit_entry(void *context, const struct sdc_walk_entry *entry)
 {
-	char root[SDC_PATH_MAX], *roots[] = { root, NULL };
-	/* With "/." at its end, the root is spelt one way however the user ended it. */
+	struct stage_job *job = context;
+
+	job->status = sdc_worse(job->status, add_entry(job->stage, entry, job->report));
+	return job->stage->count < SDC_MAX_ROWS ? SDC_WALK_CONTINUE : SDC_WALK_STOP;
+}
+
+static enum sidecar_status list_files(struct sdc_stage *stage, struct sdc_report *report)
+{
+	struct stage_job job = { stage, report, SIDECAR_OK };
+	struct sdc_file_info unused;
+	char root[SDC_PATH_MAX];
+	/* With "/." at its end, the path can only lead to a folder. */
 	enum sidecar_status status = sdc_join_path(root, stage->path, ".", report);
-	struct stat unused;
-	FTSENT *entry;
-	FTS *tree;
+	int error;
 
 	if (status != SIDECAR_OK)
 		return status;
-	if (!stage->path[0] || (stat(root, &unused) != 0 && (errno == ENOENT || errno == ENOTDIR)))
+	error = sdc_os_info(SDC_WORKING_FOLDER, root, &unused);
+	if (!stage->path[0] || error == ENOENT || error == ENOTDIR)
 		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, stage->path,
 			"there is no such folder" SDC_FIX
 			"put the package's files in it, or name another with --stage");
-	tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-	if (!tree)
-		return sdc_fail_errno(report, errno, stage->path, "read this folder");
-	for (errno = 0; stage->count < SDC_MAX_ROWS && (entry = fts_read(tree)); errno = 0)
-		status = sdc_worse(status, visit(stage, entry, strlen(root) + 1, report));
-	if (errno)
-		status = sdc_worse(
-			status, sdc_fail_errno(report, errno, stage->path, "read this folder"));
-	fts_close(tree);
+	sdc_walk(root, SDC_FOLLOW_ALL_LINKS, visit_entry, &job);
 	if (stage->count >= SDC_MAX_ROWS)
 		return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, stage->path,
 			"holds %d files or more" SDC_FIX "split the package", SDC_MAX_ROWS);
-	return status;
+	return job.status;
 }
 
 /* The name that the linker asks for is best, then the file itself, then a link. */
@@ -197,7 +202,7 @@ enum sidecar_status sdc_stage_scan(
 	enum sidecar_status status;
 
 	stage->path = path;
-	status = walk(stage, report);
+	status = list_files(stage, report);
 	if (status != SIDECAR_OK)
 		return status;
 	if (stage->count == 0)
@@ -209,50 +214,50 @@ enum sidecar_status sdc_stage_scan(
 	return SIDECAR_OK;
 }
 
-struct hashing {
-	struct sdc_stage *stage;
-	struct sdc_report *report;
-	_Atomic enum sidecar_status status;
-};
-
-static void hash_one(void *context, size_t task, unsigned worker)
+static enum sidecar_status hash_file(
+	const struct sdc_stage *stage, struct sdc_staged *file, struct sdc_report *report)
 {
-	struct hashing *hashing = context;
-	struct sdc_staged *file = &hashing->stage->files[task];
-	enum sidecar_status status;
-	struct stat after;
+	struct sdc_file_info after;
 	int fd = -1, error;
+	enum sidecar_status status = sdc_stage_open(stage, file, &fd, report);
+
+	if (status != SIDECAR_OK)
+		return status;
+	error = sdc_hash_file(fd, file->size, &file->hashes);
+	if (!error)
+		error = sdc_os_open_info(fd, &after);
+	sdc_os_close(&fd);
+	if (error)
+		return sdc_fail_errno(report, error, file->name, "read it");
+	if (after.size != file->size || after.modified.tv_sec != file->modified.tv_sec ||
+		after.modified.tv_nsec != file->modified.tv_nsec)
+		return refuse_change(file, report);
+	return SIDECAR_OK;
+}
+
+static void hash_task(void *context, size_t task, unsigned worker)
+{
+	struct stage_job *job = context;
+	struct sdc_staged *file = &job->stage->files[task];
+	enum sidecar_status status =
+		file->same_as ? SIDECAR_OK : hash_file(job->stage, file, job->report);
 
 	(void)worker;
-	if (file->same_as)
-		return;
-	status = sdc_stage_open(hashing->stage, file, &fd, hashing->report);
-	error = status == SIDECAR_OK ? sdc_hash_file(fd, file->size, &file->hashes) : 0;
-	if (status == SIDECAR_OK && !error && fstat(fd, &after) != 0)
-		error = errno;
-	else if (status == SIDECAR_OK && !error &&
-		((uint64_t)after.st_size != file->size ||
-			after.st_mtim.tv_sec != file->modified.tv_sec ||
-			after.st_mtim.tv_nsec != file->modified.tv_nsec))
-		status = refuse_change(file, hashing->report);
-	if (error)
-		status = sdc_fail_errno(hashing->report, error, file->name, "read it");
 	if (status != SIDECAR_OK)
-		hashing->status = status;
-	sdc_os_close(&fd);
+		job->status = status;
 }
 
 enum sidecar_status sdc_stage_hash(
 	struct sdc_stage *stage, unsigned threads, struct sdc_report *report)
 {
-	struct hashing hashing = { stage, report, SIDECAR_OK };
+	struct stage_job job = { stage, report, SIDECAR_OK };
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < stage->count; i++)
 		total += stage->files[i].size;
 	sdc_progress_expect(total);
-	sdc_run_tasks(sdc_thread_count(threads), stage->count, hash_one, &hashing);
-	return hashing.status;
+	sdc_run_tasks(sdc_thread_count(threads), stage->count, hash_task, &job);
+	return job.status;
 }
 
 const struct sdc_staged *sdc_stage_find(const struct sdc_stage *stage, const char *name)

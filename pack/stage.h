@@ -6,8 +6,6 @@
 #include "common/file.h"
 #include "common/hasher.h"
 
-#include <sys/types.h>
-
 struct sdc_staged {
 	char *name;
 	uint64_t size;
@@ -22,8 +20,7 @@ struct sdc_staged {
 	/* For another name of a library that is packed under one, that one. It is not hashed. */
 	const struct sdc_staged *same_as;
 
-	dev_t device;
-	ino_t inode;
+	uint64_t device, inode;
 	struct timespec modified;
 	bool link;
 };

@@ -1,11 +1,11 @@
 /* What a package may count on finding on a user's machine. */
 #include "registry/system.h"
 
-#include <elf.h>
 #include <string.h>
 
 #include <sidecar_registry.h>
 
+#include "binary/elf_format.h"
 #include "common/text.h"
 
 static const struct base_library {

@@ -1,13 +1,13 @@
 /* Recognises the usual ways in which a file is changed between the build and the user. */
 #include "runtime/diagnose.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "binary/dynamic.h"
+#include "binary/elf.h"
 #include "common/file.h"
 #include "common/sniff.h"
 
@@ -61,19 +61,6 @@ static bool matches_with(const struct sdc_file *file, int fd, uint64_t size, boo
 	return sdc_digest_equal(&found, &file->hashes.sha256);
 }
 
-/* Linkers put the table of sections last, so a file that ends before it was cut. */
-static bool is_cut_elf(const char *head, uint64_t size)
-{
-	Elf64_Ehdr header;
-
-	memcpy(&header, head, sizeof(header));
-	return memcmp(head, ELFMAG, SELFMAG) == 0 &&
-		(size < sizeof(header) ||
-			(header.e_ident[EI_CLASS] == ELFCLASS64 &&
-				MIN(header.e_shoff, size) + header.e_shnum * sizeof(Elf64_Shdr) >
-					size));
-}
-
 struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size)
 {
 	char head[SDC_SNIFF_SIZE + 1] = "", sizes[64] = "";
@@ -96,7 +83,7 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 	if (readable && resized && sdc_is_link_text(file->name, head, size))
 		return cause_of(
 			"is a link to %.255s that an extractor turned into a text file", head);
-	if (smaller && is_cut_elf(head, size))
+	if (smaller && sdc_elf_is_truncated(head, size))
 		return cause_of("truncated: %" PRIu64 " of %" PRIu64 " bytes", size, file->size);
 	if (readable && sdc_pinned_build_id(file))
 		(void)sdc_dynamic_build_id(fd, size, &build_id);

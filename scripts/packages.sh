@@ -44,7 +44,6 @@ for group; do
 		need zlib1g-dev library zlib
 		need libarchive-dev library libarchive
 		need libcjson-dev library libcjson
-		need libelf-dev library libelf
 		need libzstd-dev library libzstd
 		need liblz4-dev library liblz4
 		;;

@@ -1,11 +1,11 @@
 /* Reads a cubin in memory: its target, its toolkit and its kernels. No offset in it is trusted. */
 #include "binary/cuda/formats.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "binary/cuda/sass.h"
+#include "binary/elf.h"
 #include "common/text.h"
 
 #define DAMAGED "a cubin is cut short or damaged"
@@ -20,63 +20,59 @@ enum { OSABI_OLD = 0x33, OSABI_NEW = 0x41 };
 
 struct cubin {
 	const struct sdc_bytes *bytes;
-	Elf64_Ehdr header;
-	size_t section_count;
-	Elf64_Shdr names, symbols, symbol_names;
+	struct sdc_elf elf;
+	size_t symbols, symbol_names; /* section indexes */
+	size_t symbol_count;
 	struct sdc_sass sass;
 };
 
-static bool inside(const struct cubin *cubin, uint64_t offset, uint64_t size)
+/* A section that does not exist, or lies outside the cubin, is given as an empty SHT_NULL one. */
+static struct Elf64_Shdr section_at(const struct cubin *cubin, size_t index)
 {
-	return offset <= cubin->bytes->size && size <= cubin->bytes->size - offset;
+	const struct sdc_elf *elf = &cubin->elf;
+
+	if (index < elf->section_count &&
+		sdc_elf_contains(elf, elf->sections[index].sh_offset, elf->sections[index].sh_size))
+		return elf->sections[index];
+	return (struct Elf64_Shdr){ 0 };
 }
 
-/*
- * A section that is not there, or whose bytes are not, is given as an empty one of type SHT_NULL.
- */
-static Elf64_Shdr section_at(const struct cubin *cubin, size_t index)
+static const char *section_name(struct cubin *cubin, size_t index)
 {
-	Elf64_Shdr section = { 0 };
+	const char *name = sdc_elf_section_name(&cubin->elf, index);
 
-	if (index < cubin->section_count)
-		memcpy(&section,
-			cubin->bytes->data + cubin->header.e_shoff + index * sizeof(section),
-			sizeof(section));
-	return inside(cubin, section.sh_offset, section.sh_size) ? section : (Elf64_Shdr){ 0 };
+	return name && section_at(cubin, index).sh_name ? name : "";
 }
 
-static const char *string_at(const struct cubin *cubin, const Elf64_Shdr *table, size_t index)
+static struct Elf64_Sym symbol_at(struct cubin *cubin, size_t index)
 {
-	return index < table->sh_size ? (const char *)cubin->bytes->data + table->sh_offset + index
-				      : "";
-}
+	struct Elf64_Sym symbol;
 
-static Elf64_Sym symbol_at(const struct cubin *cubin, size_t index)
-{
-	Elf64_Sym symbol = { 0 };
-
-	if (index < cubin->symbols.sh_size / sizeof(symbol))
-		memcpy(&symbol,
-			cubin->bytes->data + cubin->symbols.sh_offset + index * sizeof(symbol),
-			sizeof(symbol));
+	sdc_elf_table_entry(&cubin->elf, cubin->symbols, index, &symbol, sizeof(symbol));
 	return symbol;
 }
 
-static bool is_code(const Elf64_Shdr *section)
+static const char *symbol_name(struct cubin *cubin, const struct Elf64_Sym *symbol)
+{
+	const char *name = sdc_elf_string(&cubin->elf, cubin->symbol_names, symbol->st_name);
+
+	return name ? name : "";
+}
+
+static bool is_code(const struct Elf64_Shdr *section)
 {
 	return section->sh_type == SHT_PROGBITS && (section->sh_flags & SHF_EXECINSTR);
 }
 
 static const char *read_header(struct cubin *cubin, struct sdc_image *image)
 {
-	Elf64_Ehdr *header = &cubin->header;
+	const struct Elf64_Ehdr *header = &cubin->elf.header;
+	int error = sdc_elf_open_memory(&cubin->elf, cubin->bytes->data, cubin->bytes->size);
 	bool old;
 
 	if (cubin->bytes->size < sizeof(*header))
 		return DAMAGED;
-	memcpy(header, cubin->bytes->data, sizeof(*header));
-	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_machine != EM_CUDA ||
-		header->e_ident[EI_CLASS] != ELFCLASS64)
+	if (!sdc_elf_is_64_bit_le(&cubin->elf) || header->e_machine != EM_CUDA)
 		return "an image is no 64-bit cubin";
 	old = header->e_ident[EI_OSABI] == OSABI_OLD;
 	if (!old && (header->e_ident[EI_OSABI] != OSABI_NEW || header->e_ident[EI_ABIVERSION] != 8))
@@ -87,15 +83,16 @@ static const char *read_header(struct cubin *cubin, struct sdc_image *image)
 		image->target.suffix = 'a';
 	if (old && header->e_version >= 50 && header->e_version < 1000)
 		image->toolkit = SDC_CUDA(header->e_version / 10, header->e_version % 10);
-	if (image->target.capability < 10 || header->e_shentsize != sizeof(Elf64_Shdr) ||
-		!inside(cubin, header->e_shoff, MAX(header->e_shnum, 1U) * sizeof(Elf64_Shdr)) ||
-		!inside(cubin, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
+	if (error || image->target.capability < 10 ||
+		header->e_shentsize != sizeof(struct Elf64_Shdr) ||
+		!sdc_elf_contains(&cubin->elf, header->e_shoff,
+			MAX(header->e_shnum, 1U) * sizeof(struct Elf64_Shdr)) ||
+		!sdc_elf_contains(
+			&cubin->elf, header->e_phoff, header->e_phnum * sizeof(struct Elf64_Phdr)))
 		return DAMAGED;
-	cubin->section_count = header->e_shnum;
 	if (header->e_shnum == 0)
 		return "a cubin has no sections, or more than sidecar reads";
-	cubin->names = section_at(cubin, header->e_shstrndx);
-	return cubin->names.sh_type == SHT_STRTAB ? NULL : DAMAGED;
+	return section_at(cubin, header->e_shstrndx).sh_type == SHT_STRTAB ? NULL : DAMAGED;
 }
 
 /*
@@ -143,14 +140,15 @@ static void read_tool_note(const unsigned char *bytes, size_t size, struct sdc_i
 
 static const char *read_sections(struct cubin *cubin, struct sdc_image *image)
 {
-	for (size_t i = 0; i < cubin->section_count; i++) {
-		Elf64_Shdr section = section_at(cubin, i);
-		const char *name = string_at(cubin, &cubin->names, section.sh_name);
+	for (size_t i = 0; i < cubin->elf.section_count; i++) {
+		struct Elf64_Shdr section = section_at(cubin, i);
+		const char *name = section_name(cubin, i);
 		const unsigned char *bytes = cubin->bytes->data + section.sh_offset;
 
 		if (section.sh_type == SHT_SYMTAB) {
-			cubin->symbols = section;
-			cubin->symbol_names = section_at(cubin, section.sh_link);
+			cubin->symbols = i;
+			cubin->symbol_names = section.sh_link;
+			cubin->symbol_count = section.sh_size / sizeof(struct Elf64_Sym);
 		} else if (strcmp(name, ".nv.compat") == 0 &&
 			is_for_one_architecture(bytes, section.sh_size)) {
 			image->target.suffix = 'a';
@@ -161,21 +159,21 @@ static const char *read_sections(struct cubin *cubin, struct sdc_image *image)
 		}
 	}
 	image->driver = MAX(image->driver, sdc_cuda_for_toolkit(image->toolkit));
-	return cubin->symbol_names.sh_type == SHT_STRTAB ? NULL : DAMAGED;
+	return section_at(cubin, cubin->symbol_names).sh_type == SHT_STRTAB ? NULL : DAMAGED;
 }
 
 /* Most cubins have no trap at all, and need no walk. */
-static bool can_trap(const struct cubin *cubin)
+static bool can_trap(struct cubin *cubin)
 {
-	for (size_t i = 0; i < cubin->symbols.sh_size / sizeof(Elf64_Sym); i++) {
-		Elf64_Sym symbol = symbol_at(cubin, i);
+	for (size_t i = 0; i < cubin->symbol_count; i++) {
+		struct Elf64_Sym symbol = symbol_at(cubin, i);
 
 		if (symbol.st_shndx == SHN_UNDEF &&
-			strcmp(string_at(cubin, &cubin->symbol_names, symbol.st_name), ASSERT) == 0)
+			strcmp(symbol_name(cubin, &symbol), ASSERT) == 0)
 			return true;
 	}
-	for (size_t i = 0; i < cubin->section_count; i++) {
-		Elf64_Shdr section = section_at(cubin, i);
+	for (size_t i = 0; i < cubin->elf.section_count; i++) {
+		struct Elf64_Shdr section = section_at(cubin, i);
 
 		if (is_code(&section) &&
 			sdc_sass_has_trap(cubin->sass.capability,
@@ -196,30 +194,30 @@ static size_t place_of(const struct sdc_sass *sass, size_t section, uint64_t off
 	return sass->starts[section] + index;
 }
 
-static bool read_relocations(struct cubin *cubin, const Elf64_Shdr *table)
+static bool read_relocations(struct cubin *cubin, const struct Elf64_Shdr *table)
 {
-	size_t size = table->sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
-	const char *patched =
-		string_at(cubin, &cubin->names, section_at(cubin, table->sh_info).sh_name);
+	size_t size =
+		table->sh_type == SHT_RELA ? sizeof(struct Elf64_Rela) : sizeof(struct Elf64_Rel);
+	const char *patched = section_name(cubin, table->sh_info);
 	struct sdc_sass *sass = &cubin->sass;
 
 	for (size_t at = 0; at + size <= table->sh_size; at += size) {
 		struct sdc_sass_link link, *links;
-		Elf64_Rela entry = { 0 };
-		Elf64_Sym symbol;
+		struct Elf64_Rela entry = { 0 };
+		struct Elf64_Sym symbol;
 
 		memcpy(&entry, cubin->bytes->data + table->sh_offset + at, size);
-		symbol = symbol_at(cubin, ELF64_R_SYM(entry.r_info));
+		symbol = symbol_at(cubin, SDC_ELF_R_SYM(entry.r_info));
 		link = (struct sdc_sass_link){ place_of(sass, table->sh_info, entry.r_offset),
 			{ SDC_CALL, false,
 				place_of(sass, symbol.st_shndx,
 					symbol.st_value + (uint64_t)entry.r_addend) } };
-		if (strcmp(string_at(cubin, &cubin->symbol_names, symbol.st_name), ASSERT) == 0) {
+		if (strcmp(symbol_name(cubin, &symbol), ASSERT) == 0) {
 			link.move.kind = SDC_TRAP;
 			if (strcmp(patched, ".nv.constant4") == 0)
 				sass->assert_slot = MIN(sass->assert_slot, entry.r_offset);
 		}
-		if (link.place == SIZE_MAX || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC)
+		if (link.place == SIZE_MAX || SDC_ELF_ST_TYPE(symbol.st_info) != STT_FUNC)
 			continue;
 		links = sdc_grow(sass->links, sass->link_count, sizeof(*links));
 		if (!links)
@@ -235,13 +233,13 @@ static int lay_out(struct cubin *cubin, struct sdc_image *image)
 	struct sdc_sass *sass = &cubin->sass;
 	uint64_t total = 0;
 
-	sass->sections = calloc(cubin->section_count + 1, sizeof(*sass->sections));
-	sass->starts = calloc(cubin->section_count + 1, sizeof(*sass->starts));
+	sass->sections = calloc(cubin->elf.section_count + 1, sizeof(*sass->sections));
+	sass->starts = calloc(cubin->elf.section_count + 1, sizeof(*sass->starts));
 	if (!sass->sections || !sass->starts)
 		return ENOMEM;
-	sass->section_count = cubin->section_count;
-	for (size_t i = 0; i < cubin->section_count; i++) {
-		Elf64_Shdr section = section_at(cubin, i);
+	sass->section_count = cubin->elf.section_count;
+	for (size_t i = 0; i < cubin->elf.section_count; i++) {
+		struct Elf64_Shdr section = section_at(cubin, i);
 		uint64_t size = is_code(&section) ? section.sh_size : 0;
 
 		total += size;
@@ -250,8 +248,8 @@ static int lay_out(struct cubin *cubin, struct sdc_image *image)
 	}
 	if (total > cubin->bytes->size)
 		image->problem = DAMAGED;
-	for (size_t i = 0; !image->problem && i < cubin->section_count; i++) {
-		Elf64_Shdr section = section_at(cubin, i);
+	for (size_t i = 0; !image->problem && i < cubin->elf.section_count; i++) {
+		struct Elf64_Shdr section = section_at(cubin, i);
 
 		/* Its sh_link is not checked: CUDA 12.0 writes a wrong one. */
 		if ((section.sh_type == SHT_REL || section.sh_type == SHT_RELA) &&
@@ -270,15 +268,14 @@ static int read_kernels(struct cubin *cubin, struct sdc_image *image)
 	int error = walk ? lay_out(cubin, image) : 0;
 
 	if (walk && !error)
-		flow.count = cubin->sass.starts[cubin->section_count];
-	for (size_t i = 0;
-		!error && !image->problem && i < cubin->symbols.sh_size / sizeof(Elf64_Sym); i++) {
-		Elf64_Sym symbol = symbol_at(cubin, i);
-		const char *name = string_at(cubin, &cubin->symbol_names, symbol.st_name);
-		Elf64_Shdr section;
+		flow.count = cubin->sass.starts[cubin->elf.section_count];
+	for (size_t i = 0; !error && !image->problem && i < cubin->symbol_count; i++) {
+		struct Elf64_Sym symbol = symbol_at(cubin, i);
+		const char *name = symbol_name(cubin, &symbol);
+		struct Elf64_Shdr section;
 
-		if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & KERNEL_MARK) ||
-			symbol.st_shndx == SHN_UNDEF)
+		if (SDC_ELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+			!(symbol.st_other & KERNEL_MARK) || symbol.st_shndx == SHN_UNDEF)
 			continue;
 		section = section_at(cubin, symbol.st_shndx);
 		if (!name[0] || !is_code(&section) || symbol.st_value >= section.sh_size)
@@ -297,18 +294,18 @@ static int read_kernels(struct cubin *cubin, struct sdc_image *image)
 int sdc_cubin_read(const struct sdc_bytes *bytes, struct sdc_image *image)
 {
 	struct cubin cubin = { .bytes = bytes, .sass.assert_slot = UINT64_MAX };
-	int error;
+	int error = 0;
 
 	image->problem = read_header(&cubin, image);
 	if (!image->problem)
 		image->problem = read_sections(&cubin, image);
-	if (image->problem)
-		return 0;
-	cubin.sass.capability = image->target.capability;
-	image->traps_unknown = sdc_sass_width(image->target.capability) == 0;
-	error = read_kernels(&cubin, image);
+	if (!image->problem) {
+		cubin.sass.capability = image->target.capability;
+		image->traps_unknown = sdc_sass_width(image->target.capability) == 0;
+		error = read_kernels(&cubin, image);
+	}
 	free(cubin.sass.links);
 	free(cubin.sass.starts);
 	free(cubin.sass.sections);
-	return error;
+	return sdc_elf_close(&cubin.elf) ? ENOMEM : error;
 }

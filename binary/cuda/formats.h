@@ -41,4 +41,7 @@ bool sdc_ptx_begins(const char *text);
 int sdc_kernel_add(const struct sdc_bytes *bytes, struct sdc_image *image, const char *name,
 	size_t length, bool traps);
 
+/* Call this after the last sdc_kernel_add(), so that the kernels can be searched. */
+void sdc_image_sort_kernels(struct sdc_image *image);
+
 #endif

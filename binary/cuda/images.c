@@ -33,64 +33,6 @@ struct job {
 	struct worker workers[MAX_WORKERS];
 };
 
-static uint64_t key_of(const char *name, size_t length)
-{
-	uint64_t key = length;
-
-	for (size_t i = 0; i < length; i += 8) {
-		key ^= sdc_get_le((const unsigned char *)name + i, MIN(length - i, 8));
-		key *= 0x9e3779b97f4a7c15;
-		key ^= key >> 29;
-	}
-	return key;
-}
-
-int sdc_kernel_add(const struct sdc_bytes *bytes, struct sdc_image *image, const char *name,
-	size_t length, bool traps)
-{
-	struct sdc_kernel *kernels =
-		sdc_grow(image->kernels, image->kernel_count, sizeof(*kernels));
-	struct sdc_kernel kernel = { key_of(name, length), NULL, traps };
-
-	if (!kernels)
-		return ENOMEM;
-	image->kernels = kernels;
-	if (traps || bytes->all_names) {
-		kernel.name = strndup(name, length);
-		if (!kernel.name)
-			return ENOMEM;
-	}
-	kernels[image->kernel_count++] = kernel;
-	return 0;
-}
-
-static int compare_kernels(const void *a, const void *b)
-{
-	uint64_t first = ((const struct sdc_kernel *)a)->key;
-	uint64_t second = ((const struct sdc_kernel *)b)->key;
-
-	return (first > second) - (first < second);
-}
-
-const struct sdc_kernel *sdc_image_kernel(const struct sdc_image *image, uint64_t key)
-{
-	struct sdc_kernel wanted = { .key = key };
-
-	if (image->kernel_count == 0)
-		return NULL;
-	return bsearch(
-		&wanted, image->kernels, image->kernel_count, sizeof(wanted), compare_kernels);
-}
-
-bool sdc_is_first_image_with(const struct sdc_module *module, size_t image, uint64_t key)
-{
-	while (image-- > 0) {
-		if (sdc_image_kernel(&module->images[image], key))
-			return false;
-	}
-	return true;
-}
-
 /* Makes room for @size bytes and a NUL. */
 static bool reserve(struct buffer *buffer, size_t size)
 {
@@ -147,9 +89,7 @@ static int read_image(const struct job *job, struct worker *worker, struct sdc_i
 		return error;
 	bytes.data = worker->unpacked.data;
 	error = labelled.ptx ? sdc_ptx_read(&bytes, image) : sdc_cubin_read(&bytes, image);
-	if (image->kernel_count > 0)
-		qsort(image->kernels, image->kernel_count, sizeof(*image->kernels),
-			compare_kernels);
+	sdc_image_sort_kernels(image);
 	/* The driver chooses by the fatbin's label, where there is one; but a cubin can be
 	 * narrower. */
 	if (labelled.capability) {

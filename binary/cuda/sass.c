@@ -1,7 +1,6 @@
 /* Decodes the few instructions that steer a kernel. The encodings are those that nvdisasm shows. */
 #include "binary/cuda/sass.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,12 +25,13 @@ size_t sdc_sass_width(unsigned capability)
 	return capability < 50 || capability >= 130 ? 0 : capability < 70 ? 8 : 16;
 }
 
+/* Every machine that sidecar runs on is little-endian, as the instructions are. */
 static uint64_t load(const unsigned char *bytes)
 {
 	uint64_t word;
 
 	memcpy(&word, bytes, sizeof(word));
-	return le64toh(word);
+	return word;
 }
 
 bool sdc_sass_has_trap(unsigned capability, const unsigned char *code, size_t size)

@@ -1,59 +1,42 @@
-/* Reads a library's dynamic symbols and their versions with libelf. */
 #include "binary/tools/symbols.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/tools/libelf.h"
+#include "binary/dynsym.h"
+#include "binary/elf.h"
 #include "common/text.h"
 
-#define VERSION_HIDDEN 0x8000
-#define MAX_VERSIONS 4096
-
-struct reader {
-	Elf *elf;
-	struct sdc_symbols *symbols;
-	struct need {
-		unsigned index;
-		const char *name;
-		bool used;
-	} * needs;
-	size_t need_count;
-	bool damaged, failed;
-};
-
-static void add_name(struct reader *reader, struct sdc_names *list, const char *name)
+/* The functions that add something return false if memory runs out. */
+static bool add_name(struct sdc_names *list, const char *name)
 {
 	char **names = sdc_grow(list->names, list->count, sizeof(*names));
 
-	if (names) {
-		list->names = names;
-		names[list->count] = strdup(name);
-	}
-	if (names && names[list->count])
-		list->count++;
-	else
-		reader->failed = true;
+	if (!names)
+		return false;
+	list->names = names;
+	names[list->count] = strdup(name);
+	if (!names[list->count])
+		return false;
+	list->count++;
+	return true;
 }
 
-static void add_import(struct reader *reader, const char *version, const char *symbol)
+static bool add_import(struct sdc_symbols *symbols, const char *version, const char *symbol)
 {
-	struct sdc_symbols *symbols = reader->symbols;
 	struct sdc_import *imports =
 		sdc_grow(symbols->imports, symbols->import_count, sizeof(*imports));
 	struct sdc_import *import;
 
-	reader->failed |= !imports;
 	if (!imports)
-		return;
+		return false;
 	symbols->imports = imports;
 	import = &imports[symbols->import_count++];
 	*import = (struct sdc_import){ strdup(version), symbol ? strdup(symbol) : NULL };
-	reader->failed |= !import->version || (symbol && !import->symbol);
+	return import->version && (!symbol || import->symbol);
 }
 
-static void sort_and_merge(struct sdc_names *list)
+static void sort_unique(struct sdc_names *list)
 {
 	size_t kept = 1;
 
@@ -75,59 +58,6 @@ bool sdc_names_have(const struct sdc_names *names, const char *name)
 		bsearch(&name, names->names, names->count, sizeof(char *), sdc_compare_strings);
 }
 
-static Elf_Data *find_table(struct reader *reader, unsigned type, GElf_Shdr *header)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(reader->elf, section));) {
-		if (gelf_getshdr(section, header) && header->sh_type == type) {
-			Elf_Data *data = elf_getdata(section, NULL);
-
-			reader->damaged |= !data;
-			return data;
-		}
-	}
-	return NULL;
-}
-
-static void read_needs_of(struct reader *reader, Elf_Data *data, size_t strings, size_t at)
-{
-	for (GElf_Vernaux entry;; at += entry.vna_next) {
-		const char *name = at < INT_MAX && gelf_getvernaux(data, (int)at, &entry)
-			? elf_strptr(reader->elf, strings, entry.vna_name)
-			: NULL;
-		struct need *needs;
-
-		if (!name || reader->need_count == MAX_VERSIONS) {
-			reader->damaged = true;
-			return;
-		}
-		needs = sdc_grow(reader->needs, reader->need_count, sizeof(*needs));
-		reader->failed |= !needs;
-		if (!needs)
-			return;
-		reader->needs = needs;
-		needs[reader->need_count++] = (struct need){ entry.vna_other, name, false };
-		if (entry.vna_next == 0)
-			return;
-	}
-}
-
-static void read_needs(struct reader *reader)
-{
-	GElf_Shdr header;
-	Elf_Data *data = find_table(reader, SHT_GNU_verneed, &header);
-	GElf_Verneed file;
-
-	for (size_t at = 0; data && !reader->damaged && !reader->failed; at += file.vn_next) {
-		if (at >= INT_MAX || !gelf_getverneed(data, (int)at, &file)) {
-			reader->damaged = true;
-			return;
-		}
-		read_needs_of(reader, data, header.sh_link, at + file.vn_aux);
-		if (file.vn_next == 0)
-			return;
-	}
-}
-
 /* Older linkers export these from every library. */
 static bool is_linker_made(const char *name)
 {
@@ -140,71 +70,83 @@ static bool is_linker_made(const char *name)
 	return sdc_starts_with(name, "__bss_") || sdc_starts_with(name, "_bss_");
 }
 
-static void read_symbol(
-	struct reader *reader, const GElf_Sym *symbol, const char *name, unsigned version)
+static bool add_definition(struct sdc_symbols *symbols, const struct sdc_symbol *symbol)
 {
-	struct sdc_symbols *symbols = reader->symbols;
-	int type = GELF_ST_TYPE(symbol->st_info), visibility = GELF_ST_VISIBILITY(symbol->st_other);
+	bool function = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
 
-	if (symbol->st_shndx == SHN_UNDEF) {
-		for (size_t i = 0; i < reader->need_count; i++) {
-			if (reader->needs[i].index == (version & (VERSION_HIDDEN - 1))) {
-				add_import(reader, reader->needs[i].name, name);
-				reader->needs[i].used = true;
-			}
-		}
-		return;
-	}
 	/* An absolute symbol only names one of the library's own versions. */
-	if (symbol->st_shndx == SHN_ABS || GELF_ST_BIND(symbol->st_info) == STB_LOCAL ||
-		(version & VERSION_HIDDEN) ||
-		(visibility != STV_DEFAULT && visibility != STV_PROTECTED))
-		return;
-	add_name(reader,
-		type == STT_FUNC || type == STT_GNU_IFUNC ? &symbols->functions : &symbols->objects,
-		name);
-	if (visibility == STV_DEFAULT && !is_linker_made(name))
-		add_name(reader, &symbols->overridable, name);
+	if (symbol->absolute || symbol->hidden_version ||
+		(symbol->visibility != STV_DEFAULT && symbol->visibility != STV_PROTECTED))
+		return true;
+	if (symbol->visibility == STV_DEFAULT && !is_linker_made(symbol->name) &&
+		!add_name(&symbols->overridable, symbol->name))
+		return false;
+	return add_name(function ? &symbols->functions : &symbols->objects, symbol->name);
 }
 
-static void read_table(struct reader *reader)
+static bool add_all(struct sdc_symbols *symbols, const struct sdc_dynsym *table)
 {
-	GElf_Shdr header;
-	Elf_Data *versions = find_table(reader, SHT_GNU_versym, &header);
-	Elf_Data *table = find_table(reader, SHT_DYNSYM, &header);
-	GElf_Sym symbol;
+	bool imported[SDC_MAX_SYMBOL_VERSIONS] = { false }, ok = true;
 
-	reader->damaged |= !table;
-	for (int i = 0; table && !reader->failed && gelf_getsym(table, i, &symbol); i++) {
-		const char *name = elf_strptr(reader->elf, header.sh_link, symbol.st_name);
-		GElf_Versym version = 0;
+	for (size_t i = 0; ok && i < table->count; i++) {
+		const struct sdc_symbol *symbol = &table->symbols[i];
 
-		if (!name || (versions && !gelf_getversym(versions, i, &version)))
-			reader->damaged = true;
-		else
-			read_symbol(reader, &symbol, name, version);
+		if (symbol->defined) {
+			ok = add_definition(symbols, symbol);
+		} else if (symbol->version_file) {
+			ok = add_import(symbols, symbol->version, symbol->name);
+			imported[symbol->version_index] = true;
+		}
 	}
-	for (size_t i = 0; i < reader->need_count; i++) {
-		if (!reader->needs[i].used)
-			add_import(reader, reader->needs[i].name, NULL);
+	for (size_t i = 0; ok && i < ARRAY_LEN(imported); i++) {
+		if (table->versions[i].file && !imported[i])
+			ok = add_import(symbols, table->versions[i].name, NULL);
 	}
+	return ok;
+}
+
+/* The loader does not need these sections, but linkers and other tools do. */
+static bool has_symbol_sections(struct sdc_elf *elf)
+{
+	bool found = false;
+
+	for (size_t i = 1; i < elf->section_count; i++) {
+		const struct Elf64_Shdr *section = &elf->sections[i];
+		bool has_names =
+			section->sh_type == SHT_DYNSYM || section->sh_type == SHT_GNU_verneed;
+
+		if ((has_names || section->sh_type == SHT_GNU_versym) &&
+			!sdc_elf_contains(elf, section->sh_offset, section->sh_size))
+			return false;
+		if (has_names && !sdc_elf_string(elf, section->sh_link, 0))
+			return false;
+		found |= section->sh_type == SHT_DYNSYM;
+	}
+	return found;
 }
 
 int sdc_symbols_read(int fd, struct sdc_symbols *symbols)
 {
-	struct reader reader = { .symbols = symbols, .elf = sdc_elf_open(fd) };
-	int error;
+	struct sdc_file_info info;
+	struct sdc_dynsym table = { 0 };
+	struct sdc_elf elf;
+	int error = sdc_os_open_info(fd, &info);
 
-	read_needs(&reader);
-	read_table(&reader);
-	error = reader.failed ? ENOMEM : sdc_elf_fault();
-	symbols->readable = !reader.damaged;
-	sort_and_merge(&symbols->functions);
-	sort_and_merge(&symbols->objects);
-	sort_and_merge(&symbols->overridable);
-	free(reader.needs);
-	elf_end(reader.elf);
-	return error;
+	if (error)
+		return error;
+	symbols->readable = sdc_elf_open(&elf, fd, 0, info.size) == 0 && has_symbol_sections(&elf);
+	error = sdc_elf_close(&elf);
+	if (error || !symbols->readable)
+		return error;
+	error = sdc_dynsym_read_unsorted(fd, info.size, &table);
+	symbols->readable = !error && !table.bad_name;
+	if (!error && !add_all(symbols, &table))
+		error = ENOMEM;
+	sort_unique(&symbols->functions);
+	sort_unique(&symbols->objects);
+	sort_unique(&symbols->overridable);
+	sdc_dynsym_free(&table);
+	return error == ENOEXEC || error == EBADMSG ? 0 : error;
 }
 
 static void free_names(struct sdc_names *list)
@@ -231,7 +173,7 @@ const char *sdc_version_number(const char *version, const char *family)
 {
 	size_t length = strlen(family);
 
-	/* The linker asks for this when it packs relocations, which glibc learnt in 2.36. */
+	/* A library with packed relocations needs this version, which glibc has had since 2.36. */
 	if (strcmp(version, "GLIBC_ABI_DT_RELR") == 0)
 		version = "GLIBC_2.36";
 	if (!sdc_starts_with(version, family) || version[length] != '_')

@@ -1,14 +1,14 @@
 /*
- * Finds a registry in an ELF file. Each SIDECAR_REGISTRY leaves its records in .sidecar, and in
- * .sidecar_labels its symbol's name with a pointer to them. A host in another language may put
- * exported records in .sidecar, with no label.
+ * Each SIDECAR_REGISTRY puts its records in the section .sidecar, and a label in .sidecar_labels.
+ * The label holds the name of the registry's symbol and a pointer to its records. A host written in
+ * another language may put exported records in .sidecar without a label.
  */
 #include "registry/read/section.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/tools/libelf.h"
+#include "binary/elf.h"
 #include "common/text.h"
 #include "registry/records.h"
 #include "registry/registry.h"
@@ -19,123 +19,119 @@
 
 _Static_assert(RECORD_SIZE == 576, "the record format has no padding and never changes size");
 
-struct binary {
-	Elf *elf;
-	bool object; /* not linked yet: addresses count from each section's start */
-	size_t names; /* the section that holds the sections' names */
-};
-
 struct label {
 	const char *symbol;
-	Elf_Scn *section;
+	size_t section;
 	uint64_t offset; /* of its pointer, in that section */
-	uint64_t stored; /* what the pointer holds unless a relocation says otherwise */
+	uint64_t stored; /* the pointer's value, unless a relocation replaces it */
 };
 
-/* What looks like damage may be a read that failed. */
-#define refuse(report, status, path, ...) \
-	(sdc_elf_fault() ? refuse_fault(path, report) : sdc_fail(report, status, path, __VA_ARGS__))
+/* Like sdc_fail(), but if a read or allocation has failed, that is the cause to report. */
+#define refuse(elf, report, status, path, ...) \
+	((elf)->failure ? refuse_failure(elf, path, report) \
+			: sdc_fail(report, status, path, __VA_ARGS__))
 
-static enum sidecar_status refuse_fault(const char *path, struct sdc_report *report)
+static enum sidecar_status refuse_failure(
+	const struct sdc_elf *elf, const char *path, struct sdc_report *report)
 {
-	return sdc_fail_errno(report, sdc_elf_fault(), path, "read it");
+	return sdc_fail_errno(report, elf->failure, path, "read it");
 }
 
-/* Goes on to the next section called @name. An object may have several. */
-static Elf_Scn *next_section(
-	const struct binary *binary, Elf_Scn *section, const char *name, GElf_Shdr *header)
+/* In an object that is not linked yet, addresses count from the start of each section. */
+static bool is_object(const struct sdc_elf *elf)
 {
-	while ((section = elf_nextscn(binary->elf, section))) {
-		const char *found = gelf_getshdr(section, header)
-			? elf_strptr(binary->elf, binary->names, header->sh_name)
-			: NULL;
+	return elf->header.e_type == ET_REL;
+}
 
-		if (found && strcmp(found, name) == 0 && header->sh_type == SHT_PROGBITS)
-			return section;
+static uint64_t section_address(const struct sdc_elf *elf, size_t section)
+{
+	return is_object(elf) ? 0 : elf->sections[section].sh_addr;
+}
+
+/* The next section called @name after section @index, or 0. An object may have several. */
+static size_t next_section(struct sdc_elf *elf, size_t index, const char *name)
+{
+	while (++index < elf->section_count) {
+		const char *found = sdc_elf_section_name(elf, index);
+
+		if (found && strcmp(found, name) == 0 &&
+			elf->sections[index].sh_type == SHT_PROGBITS)
+			return index;
 	}
-	return NULL;
+	return 0;
 }
 
-/* Where a relocation in @table fills in the pointer at @place, gives what it puts there. */
-static bool relocate(const struct binary *binary, Elf_Scn *table, const GElf_Shdr *header,
-	uint64_t place, GElf_Sym *target)
+/* If a relocation in section @table sets the pointer at @address, gives its @target. */
+static bool find_relocation(
+	struct sdc_elf *elf, size_t table, uint64_t address, struct Elf64_Sym *target)
 {
-	Elf_Data *symbols = elf_getdata(elf_getscn(binary->elf, header->sh_link), NULL);
-	Elf_Data *entries = elf_getdata(table, NULL);
-	GElf_Rela entry;
+	struct Elf64_Rela entry;
 
-	for (int i = 0; entries && gelf_getrela(entries, i, &entry); i++) {
-		if (entry.r_offset != place)
+	for (size_t i = 0; sdc_elf_table_entry(elf, table, i, &entry, sizeof(entry)); i++) {
+		if (entry.r_offset != address)
 			continue;
-		*target = (GElf_Sym){ 0 };
-		if (GELF_R_SYM(entry.r_info) && symbols)
-			gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), target);
+		*target = (struct Elf64_Sym){ 0 };
+		if (SDC_ELF_R_SYM(entry.r_info))
+			sdc_elf_table_entry(elf, elf->sections[table].sh_link,
+				SDC_ELF_R_SYM(entry.r_info), target, sizeof(*target));
 		target->st_value += (uint64_t)entry.r_addend;
 		return true;
 	}
 	return false;
 }
 
-static GElf_Sym follow(const struct binary *binary, const struct label *label)
+/* Where the label's pointer leads: an address and, in an object, a section. */
+static struct Elf64_Sym resolve_label(struct sdc_elf *elf, const struct label *label)
 {
-	GElf_Sym target = { .st_value = label->stored };
-	Elf_Scn *table = NULL;
-	GElf_Shdr header;
-	uint64_t place = label->offset;
+	struct Elf64_Sym target = { .st_value = label->stored };
+	uint64_t address = section_address(elf, label->section) + label->offset;
 
-	if (!binary->object && gelf_getshdr(label->section, &header))
-		place += header.sh_addr;
-	while ((table = elf_nextscn(binary->elf, table))) {
-		if (!gelf_getshdr(table, &header) || header.sh_type != SHT_RELA)
+	for (size_t i = 1; i < elf->section_count; i++) {
+		if (elf->sections[i].sh_type != SHT_RELA ||
+			(is_object(elf) && elf->sections[i].sh_info != label->section))
 			continue;
-		if (binary->object && header.sh_info != elf_ndxscn(label->section))
-			continue;
-		if (relocate(binary, table, &header, place, &target))
+		if (find_relocation(elf, i, address, &target))
 			break;
 	}
 	return target;
 }
 
-static const Elf_Data *find_records(const struct binary *binary, const GElf_Sym *target, size_t *at)
+/* The bytes from @target to the end of the .sidecar section that holds it, or NULL. */
+static const unsigned char *find_records(
+	struct sdc_elf *elf, const struct Elf64_Sym *target, size_t *size)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
+	for (size_t i = 0; (i = next_section(elf, i, ".sidecar"));) {
+		const unsigned char *bytes = sdc_elf_section_bytes(elf, i);
+		uint64_t at = target->st_value - section_address(elf, i);
 
-	while ((section = next_section(binary, section, ".sidecar", &header))) {
-		const Elf_Data *data = elf_rawdata(section, NULL);
-
-		*at = target->st_value - (binary->object ? 0 : header.sh_addr);
-		if (binary->object && target->st_shndx != elf_ndxscn(section))
-			continue;
-		if (data && data->d_buf && *at < data->d_size)
-			return data;
+		if (bytes && at < elf->sections[i].sh_size &&
+			(!is_object(elf) || target->st_shndx == i)) {
+			*size = elf->sections[i].sh_size - at;
+			return bytes + at;
+		}
 	}
 	return NULL;
 }
 
-static enum sidecar_status copy_records(const struct binary *binary, const struct label *label,
+static enum sidecar_status copy_records(struct sdc_elf *elf, const struct label *label,
 	const char *path, struct sidecar_record **records, struct sdc_report *report)
 {
-	GElf_Sym target = follow(binary, label);
-	size_t at = 0, count = 0;
-	const Elf_Data *data = find_records(binary, &target, &at);
-	const unsigned char *first;
+	struct Elf64_Sym target = resolve_label(elf, label);
+	size_t size = 0, count = 0;
+	const unsigned char *first = find_records(elf, &target, &size);
 
-	if (!data)
-		return refuse(report, SIDECAR_UNREADABLE_INPUT, path,
-			"the records of %s are not in its .sidecar section; it is damaged, so "
-			"build it again",
+	if (!first || elf->failure)
+		return refuse(elf, report, SIDECAR_UNREADABLE_INPUT, path,
+			"the records of %s are not in its .sidecar section, so it is "
+			"damaged" SDC_FIX "build it again",
 			label->symbol);
-	if (sdc_elf_fault())
-		return refuse_fault(path, report);
-	first = (const unsigned char *)data->d_buf + at;
-	while (count < (data->d_size - at) / RECORD_SIZE) {
+	while (count < size / RECORD_SIZE) {
 		const unsigned char *row = first + count++ * RECORD_SIZE;
 
 		if (sdc_get_le(row + offsetof(struct sidecar_record, kind), 4) == SIDECAR_ROW_END)
 			break;
 	}
-	/* The zeroed row at the end stops a reader where SIDECAR_END is missing. */
+	/* The extra row of zeros stops a reader if SIDECAR_END is missing. */
 	*records = calloc(count + 1, RECORD_SIZE);
 	if (!*records)
 		return sdc_fail_memory(report);
@@ -143,19 +139,20 @@ static enum sidecar_status copy_records(const struct binary *binary, const struc
 	return SIDECAR_OK;
 }
 
-/* Counts the labels that @symbol fits, gives the last of them, and lists all in @listed. */
-static size_t find_labels(const struct binary *binary, const char *symbol, struct label *label,
-	struct sdc_text *listed)
+/*
+ * Counts the labels called @symbol, or all labels if that is NULL, and sets @label to the last one
+ * counted. The names of all labels are appended to @listed.
+ */
+static size_t find_labels(
+	struct sdc_elf *elf, const char *symbol, struct label *label, struct sdc_text *listed)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
 	size_t matches = 0;
 
-	while ((section = next_section(binary, section, ".sidecar_labels", &header))) {
-		const Elf_Data *data = elf_rawdata(section, NULL);
+	for (size_t i = 0; (i = next_section(elf, i, ".sidecar_labels"));) {
+		const unsigned char *labels = sdc_elf_section_bytes(elf, i);
 
-		for (size_t at = 0; data && data->d_buf && at + LABEL_SIZE <= data->d_size;) {
-			const unsigned char *bytes = (const unsigned char *)data->d_buf + at;
+		for (size_t at = 0; labels && at + LABEL_SIZE <= elf->sections[i].sh_size;) {
+			const unsigned char *bytes = labels + at;
 			const char *name =
 				(const char *)bytes + offsetof(struct sidecar_label_, symbol);
 			size_t pointer = offsetof(struct sidecar_label_, records);
@@ -168,7 +165,7 @@ static size_t find_labels(const struct binary *binary, const char *symbol, struc
 			}
 			sdc_text_printf(listed, "%s%s", listed->length ? ", " : "", name);
 			if (!symbol || strcmp(symbol, name) == 0) {
-				*label = (struct label){ name, section, at + pointer,
+				*label = (struct label){ name, i, at + pointer,
 					sdc_get_le(bytes + pointer, 8) };
 				matches++;
 			}
@@ -178,63 +175,60 @@ static size_t find_labels(const struct binary *binary, const char *symbol, struc
 	return matches;
 }
 
-/* The bytes of .sidecar, where there is just one such section; or NULL. */
-static const Elf_Data *only_section(const struct binary *binary)
+/* The bytes of .sidecar if there is exactly one such section and it is not empty; or NULL. */
+static const unsigned char *only_section(struct sdc_elf *elf, size_t *size)
 {
-	GElf_Shdr header;
-	Elf_Scn *section = next_section(binary, NULL, ".sidecar", &header);
-	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	size_t section = next_section(elf, 0, ".sidecar");
 
-	if (!data || !data->d_buf || next_section(binary, section, ".sidecar", &header))
+	if (!section || next_section(elf, section, ".sidecar"))
 		return NULL;
-	return data;
+	*size = elf->sections[section].sh_size;
+	return *size ? sdc_elf_section_bytes(elf, section) : NULL;
 }
 
-static bool is_too_large(const struct binary *binary)
+static bool is_too_large(struct sdc_elf *elf)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-
-	while ((section = next_section(binary, section, ".sidecar", &header))) {
-		if (header.sh_size > SDC_MAX_ROWS * RECORD_SIZE)
+	for (size_t i = 0; (i = next_section(elf, i, ".sidecar"));) {
+		if (elf->sections[i].sh_size > SDC_MAX_ROWS * RECORD_SIZE)
 			return true;
 	}
 	return false;
 }
 
-static enum sidecar_status choose(const struct binary *binary, const char *path, const char *symbol,
+static enum sidecar_status read_registry(struct sdc_elf *elf, const char *path, const char *symbol,
 	struct sidecar_record **records, struct sdc_report *report)
 {
 	struct sdc_text listed = { 0 };
 	struct label label = { 0 };
-	size_t matches = find_labels(binary, symbol, &label, &listed);
-	const Elf_Data *unlabelled = listed.length == 0 ? only_section(binary) : NULL;
+	size_t matches = find_labels(elf, symbol, &label, &listed), size = 0;
+	const unsigned char *unlabelled = listed.length == 0 ? only_section(elf, &size) : NULL;
 	enum sidecar_status status;
 
 	if (listed.failed)
 		status = sdc_fail_memory(report);
-	else if (sdc_elf_fault())
-		status = refuse_fault(path, report);
+	else if (elf->failure)
+		status = refuse_failure(elf, path, report);
 	else if (matches == 1)
-		status = copy_records(binary, &label, path, records, report);
+		status = copy_records(elf, &label, path, records, report);
 	else if (unlabelled && symbol)
-		status = refuse(report, SIDECAR_USAGE, path,
-			"its registry has no symbol; leave out --package");
+		status = sdc_fail(report, SIDECAR_USAGE, path,
+			"its registry has no symbol" SDC_FIX "leave out --package");
 	else if (unlabelled)
-		status = sdc_records_copy(
-			unlabelled->d_buf, unlabelled->d_size, path, records, report);
+		status = sdc_records_copy(unlabelled, size, path, records, report);
 	else if (listed.length == 0)
-		status = refuse(report, SIDECAR_REGISTRY_INVALID, path,
-			"holds no registry; name a file that defines one with SIDECAR_REGISTRY or "
+		status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
+			"holds no registry" SDC_FIX
+			"name a file that defines one with SIDECAR_REGISTRY or "
 			"is linked with one (an object compiled with -flto shows none until it is "
 			"linked)");
 	else if (symbol)
-		status = refuse(report, SIDECAR_USAGE, path,
-			"holds no one registry called %s; give --package one of: %s", symbol,
-			listed.data);
+		status = sdc_fail(report, SIDECAR_USAGE, path,
+			"holds no one registry called %s" SDC_FIX "give --package one of: %s",
+			symbol, listed.data);
 	else
-		status = refuse(report, SIDECAR_USAGE, path,
-			"holds several registries; give --package one of: %s", listed.data);
+		status = sdc_fail(report, SIDECAR_USAGE, path,
+			"holds several registries" SDC_FIX "give --package one of: %s",
+			listed.data);
 	sdc_text_free(&listed);
 	return status;
 }
@@ -242,29 +236,26 @@ static enum sidecar_status choose(const struct binary *binary, const char *path,
 enum sidecar_status sdc_section_read(int fd, const char *path, const char *symbol,
 	struct sidecar_record **records, struct sdc_report *report)
 {
-	struct binary binary = { 0 };
+	struct sdc_file_info info;
 	enum sidecar_status status;
-	size_t sections = 0;
-	GElf_Ehdr header;
+	struct sdc_elf elf;
+	int error = sdc_os_open_info(fd, &info);
 
-	binary.elf = sdc_elf_open(fd);
-	if (!binary.elf || !gelf_getehdr(binary.elf, &header) ||
-		header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) {
-		status = refuse(report, SIDECAR_UNREADABLE_INPUT, path,
+	if (error)
+		return sdc_fail_errno(report, error, path, "read it");
+	if (sdc_elf_open(&elf, fd, 0, info.size) != 0 || !sdc_elf_is_64_bit_le(&elf))
+		status = refuse(&elf, report, SIDECAR_UNREADABLE_INPUT, path,
 			"is neither C source (.c), exported records, nor a 64-bit little-endian "
-			"ELF object, library or executable; give --registry one of those");
-	} else if (elf_getshdrnum(binary.elf, &sections) != 0 || sections == 0 ||
-		elf_getshdrstrndx(binary.elf, &binary.names) != 0) {
-		status = refuse(report, SIDECAR_UNREADABLE_INPUT, path,
-			"its section table is cut off or was removed; use the file as the linker "
-			"or plain `strip` leaves it");
-	} else if (is_too_large(&binary)) {
+			"ELF object, library or executable" SDC_FIX "give --registry one of those");
+	else if (elf.section_count == 0)
+		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
+			"its section table is cut off or was removed" SDC_FIX
+			"use the file as the linker or plain `strip` leaves it");
+	else if (is_too_large(&elf))
 		status = sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, path,
 			"holds over %d rows" SDC_FIX "split the package", SDC_MAX_ROWS);
-	} else {
-		binary.object = header.e_type == ET_REL;
-		status = choose(&binary, path, symbol, records, report);
-	}
-	elf_end(binary.elf);
+	else
+		status = read_registry(&elf, path, symbol, records, report);
+	sdc_elf_close(&elf);
 	return status;
 }

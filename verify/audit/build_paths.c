@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/tools/libelf.h"
+#include "binary/elf.h"
 #include "common/file.h"
 
 #define WINDOW (256 * KIB)
@@ -45,7 +45,7 @@ static void judge(const char *text, bool debug, struct sdc_leak *leaks)
 }
 
 static int search(
-	int fd, const GElf_Shdr *section, bool debug, char *window, struct sdc_leak *leaks)
+	int fd, const struct Elf64_Shdr *section, bool debug, char *window, struct sdc_leak *leaks)
 {
 	for (uint64_t done = 0; done < section->sh_size;) {
 		size_t size = MIN(section->sh_size - done, WINDOW), start = 0;
@@ -69,26 +69,22 @@ int sdc_leaks_find(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS])
 {
 	char *window = sdc_buffer(WINDOW);
 	int error = window ? 0 : ENOMEM;
-	size_t names = 0;
-	Elf *elf;
+	struct sdc_elf elf;
 
-	elf = sdc_elf_open(fd);
-	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *section = NULL; !error && (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header)
-			? elf_strptr(elf, names, header.sh_name)
-			: NULL;
+	sdc_elf_open(&elf, fd, 0, size);
+	for (size_t i = 1; !error && i < elf.section_count; i++) {
+		const struct Elf64_Shdr header = elf.sections[i];
+		const char *name = sdc_elf_section_name(&elf, i);
 		bool debug = name &&
 			(strcmp(name, ".debug_str") == 0 || strcmp(name, ".debug_line_str") == 0);
 
-		if (!name || header.sh_offset > size || header.sh_size > size - header.sh_offset)
+		if (!name || !sdc_elf_contains(&elf, header.sh_offset, header.sh_size))
 			continue;
 		if (debug || header.sh_type == SHT_STRTAB || sdc_starts_with(name, ".rodata"))
 			error = search(fd, &header, debug, window, leaks);
 	}
-	error = error ? error : sdc_elf_fault();
-	elf_end(elf);
+	if (sdc_elf_close(&elf))
+		error = elf.failure;
 	free(window);
 	return error;
 }

@@ -1,5 +1,5 @@
-/* Sections come from libelf and targets from the audit's reader; the bytes are hashed from the
- * file. */
+/* Sections come from binary/elf.h and targets from the audit's reader; the bytes are hashed from
+ * the file. */
 #include "verify/diff/parts.h"
 
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "binary/cuda/code.h"
-#include "binary/tools/libelf.h"
+#include "binary/elf.h"
 #include "common/text.h"
 
 /* Returns 0 or an errno value. A @part at @offset UINT64_MAX has no bytes in the file. */
@@ -36,19 +36,14 @@ static int add(
 
 static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
 {
-	Elf_Scn *section = NULL;
 	uint64_t room = size; /* sections do not overlap, so together they fit the file */
-	size_t names = 0;
+	struct sdc_elf elf;
 	int error = 0;
-	Elf *elf;
 
-	elf = sdc_elf_open(fd);
-	parts->has_sections = elf && elf_getshdrstrndx(elf, &names) == 0 && elf_nextscn(elf, NULL);
-	while (!error && parts->has_sections && (section = elf_nextscn(elf, section))) {
-		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header)
-			? elf_strptr(elf, names, header.sh_name)
-			: NULL;
+	parts->has_sections = sdc_elf_open(&elf, fd, 0, size) == 0 && elf.section_count > 1;
+	for (size_t i = 1; !error && i < elf.section_count; i++) {
+		const struct Elf64_Shdr header = elf.sections[i];
+		const char *name = sdc_elf_section_name(&elf, i);
 		bool stored = name && header.sh_type != SHT_NOBITS;
 
 		if (!name ||
@@ -62,8 +57,8 @@ static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
 		error = add(parts, (struct sdc_part){ .size = header.sh_size }, name, fd,
 			stored ? header.sh_offset : UINT64_MAX);
 	}
-	error = error ? error : sdc_elf_fault();
-	elf_end(elf);
+	if (sdc_elf_close(&elf))
+		error = elf.failure;
 	return error;
 }
 

@@ -4,12 +4,10 @@
 #include "verify/diff/unpack.h"
 
 #include <archive_entry.h>
-#include <elf.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "binary/elf.h"
 #include "common/scratch.h"
 #include "release/zip/reader.h"
 #include "verify/diff/parts.h"
@@ -64,8 +62,7 @@ static enum sidecar_status hash_member(struct pass *pass, struct sdc_entry *entr
 		sdc_sha256_add(&hash, link, size);
 	while ((got = archive_read_data(pass->reader.archive, pass->buffer, sizeof(pass->buffer))) >
 		0) {
-		entry->elf |=
-			size == 0 && got >= SELFMAG && memcmp(pass->buffer, ELFMAG, SELFMAG) == 0;
+		entry->elf |= size == 0 && sdc_elf_has_magic(pass->buffer, (size_t)got);
 		sdc_sha256_add(&hash, pass->buffer, (size_t)got);
 		size += (uint64_t)got;
 		if (size > entry->size)
@@ -88,7 +85,7 @@ static enum sidecar_status dissect_member(struct pass *pass, struct sdc_entry *e
 
 	if (!entry->parts)
 		return SIDECAR_OK;
-	error = ftruncate(pass->scratch, 0) == 0 ? 0 : errno;
+	error = sdc_os_resize(pass->scratch, 0);
 	while (!error && size <= entry->size &&
 		(got = archive_read_data(
 			 pass->reader.archive, pass->buffer, sizeof(pass->buffer))) > 0) {
@@ -150,13 +147,14 @@ enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_
 	struct pass pass = { .archive = archive, .report = report, .scratch = -1 };
 	char folder[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_scratch_make(folder, report);
+	int error = 0;
 
 	if (status == SIDECAR_OK)
 		status = sdc_join_path(path, folder, "member", report);
 	if (status == SIDECAR_OK)
-		pass.scratch = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (status == SIDECAR_OK && pass.scratch < 0)
-		status = sdc_fail_errno(report, errno, path, "create it");
+		error = sdc_os_create(SDC_WORKING_FOLDER, path, 0600, &pass.scratch);
+	if (error)
+		status = sdc_fail_errno(report, error, path, "create it");
 	/* Without a name, the file goes with the process however that ends. */
 	sdc_scratch_remove(folder);
 	if (status == SIDECAR_OK)

@@ -1,7 +1,7 @@
 /* Registry records: out of an ELF file, as raw bytes, or spelt as text. */
-#include <elf.h>
 #include <string.h>
 
+#include "binary/elf.h"
 #include "pack/pins.h"
 #include "registry/read/section.h"
 #include "release/manifest.h"
@@ -79,7 +79,7 @@ enum sidecar_status fuzz(const uint8_t *data, size_t size, struct sdc_report *re
 	struct sdc_registry registry = { 0 };
 	enum sidecar_status status = SIDECAR_OK;
 
-	if (size >= SELFMAG && memcmp(data, ELFMAG, SELFMAG) == 0) {
+	if (sdc_elf_has_magic(data, size)) {
 		status = sdc_section_read(
 			fuzz_file(data, size)->fd, "input", NULL, &records, report);
 	} else if (size > 0 && data[0] == 'S') {
