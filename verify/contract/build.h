@@ -2,8 +2,8 @@
 #ifndef SDC_VERIFY_CONTRACT_BUILD_H
 #define SDC_VERIFY_CONTRACT_BUILD_H
 
-#include "verify/contract/sets.h"
 #include "verify/contract/shell/variables.h"
+#include "verify/contract/target_sets.h"
 
 struct sdc_build {
 	const char *output; /* given: the file name to look for, or NULL */

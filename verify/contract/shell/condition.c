@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "verify/contract/sets.h"
+#include "verify/contract/target_sets.h"
 
 static enum sdc_truth truth_of(bool value)
 {

@@ -9,7 +9,7 @@
 
 #include "common/file.h"
 #include "verify/contract/shell/expand.h"
-#include "verify/contract/shell/reading.h"
+#include "verify/contract/shell/interpreter.h"
 
 #define MAX_SCRIPT_SIZE MIB
 #define MAX_DEPTH 40

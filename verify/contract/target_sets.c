@@ -1,5 +1,5 @@
 /* Sets of targets, and of words. */
-#include "verify/contract/sets.h"
+#include "verify/contract/target_sets.h"
 
 #include <string.h>
 

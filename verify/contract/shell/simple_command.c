@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "verify/contract/shell/expand.h"
-#include "verify/contract/shell/reading.h"
+#include "verify/contract/shell/interpreter.h"
 
 #define DECLARERS " export readonly local declare typeset "
 
