@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "common/tools/text_file.h"
 #include "verify/contract/backend.h"
 
 #define MAX_SOURCE_SIZE (64 * MIB)
@@ -72,8 +72,8 @@ static void read_definition(struct search *search, char *name)
 		return;
 	if (!plain) {
 		sdc_caution(search->report, backend->manifest,
-			"%s in %s is not a plain number, so abi_version is not held to it; define "
-			"it as one",
+			"%s in %s is not a plain number, so abi_version is not held to it" SDC_FIX
+			"define it as one",
 			name, search->source);
 		search->unreadable = true;
 	} else if (!search->first_source) {
@@ -82,8 +82,8 @@ static void read_definition(struct search *search, char *name)
 		search->value = value;
 	} else if (value != search->value) {
 		sdc_violation(search->report, backend->manifest,
-			"its sources define two ABI versions, %s %llu in %s and %s %llu in %s; "
-			"keep one",
+			"its sources define two ABI versions, %s %llu in %s and %s %llu in "
+			"%s" SDC_FIX "keep one",
 			backend->abi_macro, search->value, search->first_source, name, value,
 			search->source);
 		search->disagree = true;
@@ -92,7 +92,7 @@ static void read_definition(struct search *search, char *name)
 
 static void read_directives(struct search *search, struct sdc_text *source)
 {
-	char *text = source->data + sdc_byte_order_mark_length(source->data);
+	char *text = source->data;
 	size_t dead = 0; /* how deep inside #if 0; other conditions count on both sides */
 	char *rest = NULL;
 
@@ -127,7 +127,7 @@ static void read_source(struct search *search)
 	const char *ending = strrchr(search->source, '.');
 	struct sdc_text text = { 0 };
 	char path[SDC_PATH_MAX];
-	struct stat status;
+	struct sdc_file_info info;
 
 	if (!ending || !sdc_is_among(ending, C_ENDINGS))
 		return;
@@ -135,8 +135,9 @@ static void read_source(struct search *search)
 	if (sdc_is_inner_path(search->source) &&
 		snprintf(path, sizeof(path), "%s/%s", search->backend->folder, search->source) <
 			SDC_PATH_MAX &&
-		stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-		sdc_read_file(path, MAX_SOURCE_SIZE, &text, search->report) == SIDECAR_OK)
+		sdc_os_info(SDC_WORKING_FOLDER, path, &info) == 0 &&
+		info.kind == SDC_REGULAR_FILE &&
+		sdc_text_file_read(path, MAX_SOURCE_SIZE, &text, search->report) == SIDECAR_OK)
 		read_directives(search, &text);
 	else
 		search->unreadable = true;
@@ -157,11 +158,12 @@ void sdc_backend_check_abi(struct sdc_backend *backend, struct sdc_report *repor
 		return;
 	if (search.first_source && search.value != backend->abi_version)
 		sdc_violation(report, backend->manifest,
-			"abi_version is %u, but %s defines %s as %llu; make them the same",
+			"abi_version is %u, but %s defines %s as %llu" SDC_FIX "make them the same",
 			backend->abi_version, search.first_source, backend->abi_macro,
 			search.value);
 	else if (!search.first_source && !search.unreadable)
 		sdc_caution(report, backend->manifest,
 			"none of its sources has `#define <PREFIX>" MACRO_ENDING
-			"`, so abi_version is not confirmed; list the header that defines it");
+			"`, so abi_version is not confirmed" SDC_FIX
+			"list the header that defines it");
 }

@@ -7,6 +7,7 @@
 #include "verify/contract/build.h"
 
 #define SDC_BACKEND_ENDING ".backend.json"
+#define SDC_BACKEND_NAME_SIZE 256
 
 #define sdc_violation(report, file, ...) \
 	sdc_report_add(report, SDC_ERROR, SIDECAR_CONTRACT_VIOLATED, file, __VA_ARGS__)
@@ -15,7 +16,7 @@
 
 /* A key that is absent or was refused is NULL, 0 or empty here, and nothing is held to it. */
 struct sdc_backend {
-	char name[256]; /* the folder's or the file's */
+	char name[SDC_BACKEND_NAME_SIZE]; /* the folder's or the file's */
 	char folder[SDC_PATH_MAX], manifest[SDC_PATH_MAX];
 	bool flat; /* its manifest is in the top folder */
 	size_t errors;

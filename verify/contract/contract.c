@@ -21,13 +21,13 @@ static void check_targets(
 			(!build->compiles && !build->possible.count))
 			sdc_caution(report, script,
 				"cannot confirm that it builds %u, which build.architectures "
-				"claims; pass nvcc a plain -gencode flag for it, or give the built "
-				"library with --library",
+				"claims" SDC_FIX "pass nvcc a plain -gencode flag for it, or give "
+						 "the built library with --library",
 				capability);
 		else
 			sdc_violation(report, script,
 				"does not build %u, which build.architectures claims: its -gencode "
-				"flags reach %s; correct the script or the manifest",
+				"flags reach %s" SDC_FIX "correct the script or the manifest",
 				capability, sdc_targets_in_words(&build->targets).text);
 	}
 	for (size_t i = 0; i < build->targets.count; i++) {
@@ -35,13 +35,14 @@ static void check_targets(
 
 		if (target.capability < backend->min_capability)
 			sdc_violation(report, script,
-				"builds %s, below build.min_capability %u; drop it, or lower the "
-				"minimum",
+				"builds %s, below build.min_capability %u" SDC_FIX
+				"drop it, or lower the minimum",
 				sdc_target_name(target).text, backend->min_capability);
 		else if (backend->architectures.count &&
 			!sdc_targets_have_capability(&backend->architectures, target.capability))
 			sdc_caution(report, script,
-				"also builds %s, which build.architectures omits; add %u there",
+				"also builds %s, which build.architectures omits" SDC_FIX
+				"add %u there",
 				sdc_target_name(target).text, target.capability);
 	}
 }
@@ -55,12 +56,12 @@ static void check_output(
 		return;
 	if (build->other_output[0] && !build->writes_unknown)
 		sdc_violation(report, script,
-			"writes %s, but build.output is %s; make them the same",
+			"writes %s, but build.output is %s" SDC_FIX "make them the same",
 			build->other_output, backend->output);
 	else
 		sdc_caution(report, script,
-			"cannot confirm that it writes %s, which is build.output; name that file "
-			"after -o",
+			"cannot confirm that it writes %s, which is build.output" SDC_FIX
+			"name that file after -o",
 			backend->output);
 }
 
@@ -76,8 +77,8 @@ static void check_script(struct sdc_backend *backend, struct sdc_report *report)
 		return;
 	for (size_t i = 0; i < build->doubt_count; i++)
 		sdc_caution(report, script,
-			"line %u: %s; keep the targets to plain variables and loops, or check the "
-			"built library with --library",
+			"line %u: %s" SDC_FIX "keep the targets to plain variables and loops, or "
+					      "check the built library with --library",
 			build->doubts[i].line, build->doubts[i].what);
 	check_targets(backend, script, report);
 	check_output(backend, script, report);
@@ -106,6 +107,7 @@ enum sidecar_status sdc_contract_check(const struct sdc_contract_request *reques
 	else if (report->errors == before)
 		sdc_violation(report, request->root,
 			"holds no NAME" SDC_BACKEND_ENDING " and no NAME/NAME" SDC_BACKEND_ENDING
-			", so nothing was checked; name the folder that holds the backends");
+			", so nothing was checked" SDC_FIX
+			"name the folder that holds the backends");
 	return sdc_report_verdict(report, NULL);
 }

@@ -1,22 +1,21 @@
 /* Finds the backends of a folder, and what has been left out of all of them. */
-#include <dirent.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "common/tools/walk.h"
 #include "verify/contract/backend.h"
 
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
+/* The root and the links directly in it are followed: a backend's folder may be a link. */
+#define FOLLOWED_DEPTHS 2
 
-static int by_bytes(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
+struct stray_search {
+	const struct sdc_backends *backends;
+	struct sdc_report *report;
+
+	/* The last top-level folder with a stray kernel, so that each gets one error. */
+	char reported_folder[SDC_BACKEND_NAME_SIZE];
+};
 
 static void add(
 	struct sdc_backends *backends, const struct sdc_backend *backend, struct sdc_report *report)
@@ -31,7 +30,8 @@ static void add(
 	for (size_t i = 0; i < backends->count; i++) {
 		if (strcmp(items[i].name, backend->name) == 0)
 			sdc_violation(report, backend->manifest,
-				"declares the backend %s, and so does %s; keep one of them",
+				"declares the backend %s, and so does %s" SDC_FIX
+				"keep one of them",
 				backend->name, items[i].manifest);
 	}
 	items[backends->count++] = *backend;
@@ -41,33 +41,33 @@ static void consider(const char *root, const char *name, struct sdc_backends *ba
 	struct sdc_report *report)
 {
 	struct sdc_backend backend = { .flat = sdc_ends_with(name, SDC_BACKEND_ENDING) };
-	char file[NAME_MAX + sizeof(SDC_BACKEND_ENDING)];
-	struct stat unused;
+	char file[SDC_BACKEND_NAME_SIZE + sizeof(SDC_BACKEND_ENDING)];
+	struct sdc_file_info unused;
 
 	snprintf(backend.name, sizeof(backend.name), "%.*s",
 		(int)(strlen(name) - (backend.flat ? strlen(SDC_BACKEND_ENDING) : 0)), name);
 	snprintf(file, sizeof(file), "%s" SDC_BACKEND_ENDING, backend.name);
 	if (sdc_join_path(backend.folder, root, backend.flat ? "" : name, report) == SIDECAR_OK &&
 		sdc_join_path(backend.manifest, backend.folder, file, report) == SIDECAR_OK &&
-		lstat(backend.manifest, &unused) == 0)
+		sdc_os_link_info(SDC_WORKING_FOLDER, backend.manifest, &unused) == 0)
 		add(backends, &backend, report);
 }
 
 void sdc_backends_find(const char *root, struct sdc_backends *backends, struct sdc_report *report)
 {
-	struct dirent **entries = NULL;
-	int count = scandir(root, &entries, is_visible, by_bytes);
+	struct sdc_listing listing;
+	int error = sdc_os_list(root, &listing);
 
-	if (count < 0 && errno == ENOTDIR)
+	if (error == ENOTDIR)
 		(void)sdc_fail(report, SIDECAR_USAGE, root,
 			"is not a folder" SDC_FIX "name the folder that holds the backends");
-	else if (count < 0)
-		sdc_fail_errno(report, errno, root, "list this folder");
-	for (int i = 0; i < count; i++) {
-		consider(root, entries[i]->d_name, backends, report);
-		free(entries[i]);
+	else if (error)
+		sdc_fail_errno(report, error, root, "list this folder");
+	for (size_t i = 0; i < listing.count; i++) {
+		if (listing.names[i][0] != '.')
+			consider(root, listing.names[i], backends, report);
 	}
-	free(entries);
+	sdc_os_listing_free(&listing);
 }
 
 /* Whether the backend answers for the kernels below the top-level folder @name; "" is the top. */
@@ -99,67 +99,63 @@ static bool looks_like_manifest(const char *name)
 		(word == name || strchr("._-", word[-1]));
 }
 
-/* Each top-level folder is refused once: @refused is the last that was. */
-static void judge_file(const FTSENT *entry, const struct sdc_backends *backends,
-	char refused[NAME_MAX + 1], struct sdc_report *report)
+/* Reports the file if it is a misplaced manifest, or a kernel that no manifest covers. */
+static void check_file(struct stray_search *search, const struct sdc_walk_entry *entry)
 {
-	const FTSENT *top = entry;
-	bool claimed = false, found = false;
-	const char *folder;
+	const char *name = sdc_base_name(entry->path);
+	char folder[SDC_BACKEND_NAME_SIZE]; /* the top-level one that it is in, or "" */
+	bool covered = false, is_known_manifest = false;
 
-	while (top->fts_level > 1)
-		top = top->fts_parent;
-	folder = top == entry ? "" : top->fts_name;
-	for (size_t i = 0; i < backends->count; i++) {
-		const struct sdc_backend *backend = &backends->items[i];
+	snprintf(folder, sizeof(folder), "%.*s",
+		entry->depth > 1 ? (int)strcspn(entry->relative, "/") : 0, entry->relative);
+	for (size_t i = 0; i < search->backends->count; i++) {
+		const struct sdc_backend *backend = &search->backends->items[i];
 
-		claimed |= claims(backend, folder);
-		found |= entry->fts_level == (backend->flat ? 1 : 2) &&
+		covered |= claims(backend, folder);
+		is_known_manifest |= entry->depth == (backend->flat ? 1 : 2) &&
 			(backend->flat || strcmp(backend->name, folder) == 0) &&
-			strcmp(sdc_base_name(backend->manifest), entry->fts_name) == 0;
+			strcmp(sdc_base_name(backend->manifest), name) == 0;
 	}
-	if (!found && looks_like_manifest(entry->fts_name)) {
-		sdc_violation(report, entry->fts_path,
+	if (!is_known_manifest && looks_like_manifest(name)) {
+		sdc_violation(search->report, entry->path,
 			"is a manifest under another name or in another place, so it is never "
-			"checked; make it %s%s%s" SDC_BACKEND_ENDING,
+			"checked" SDC_FIX "make it %s%s%s" SDC_BACKEND_ENDING,
 			folder, *folder ? "/" : "", *folder ? folder : "NAME");
-	} else if (!claimed && strcmp(refused, folder) != 0 &&
-		(sdc_ends_with(entry->fts_name, ".cu") || sdc_ends_with(entry->fts_name, ".cuh"))) {
-		sdc_violation(report, entry->fts_path,
-			"is a kernel in a folder with no manifest; add %s%s%s" SDC_BACKEND_ENDING
+	} else if (!covered && strcmp(search->reported_folder, folder) != 0 &&
+		(sdc_ends_with(name, ".cu") || sdc_ends_with(name, ".cuh"))) {
+		sdc_violation(search->report, entry->path,
+			"is a kernel in a folder with no manifest" SDC_FIX
+			"add %s%s%s" SDC_BACKEND_ENDING
 			", or list it in the sources of a manifest in the top folder",
 			folder, *folder ? "/" : "", *folder ? folder : "NAME");
-		snprintf(refused, NAME_MAX + 1, "%s", folder);
+		memcpy(search->reported_folder, folder, sizeof(folder));
 	}
 }
 
-static int by_name(const FTSENT **a, const FTSENT **b)
+static enum sdc_walk_action visit_entry(void *context, const struct sdc_walk_entry *entry)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	struct stray_search *search = context;
+	enum sdc_file_kind kind = entry->info.kind;
+	bool hidden = entry->depth > 0 && sdc_base_name(entry->path)[0] == '.';
+	bool broken_link = kind == SDC_LINK && entry->depth < FOLLOWED_DEPTHS;
+	bool cycle = kind == SDC_FOLDER && entry->error == ELOOP;
+
+	if (hidden || broken_link || cycle)
+		return SDC_WALK_SKIP;
+	if (entry->error)
+		sdc_fail_errno(search->report, entry->error, entry->path, "read it");
+	else if (kind == SDC_REGULAR_FILE || kind == SDC_LINK)
+		check_file(search, entry);
+	return SDC_WALK_CONTINUE;
 }
 
 void sdc_backends_refuse_strays(
 	const char *root, const struct sdc_backends *backends, struct sdc_report *report)
 {
-	char *roots[] = { (char *)root, NULL }, refused[NAME_MAX + 1] = "/";
-	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
-	FTSENT *entry;
+	/* No folder is named "/", so at first none counts as reported. */
+	struct stray_search search = { backends, report, "/" };
 
-	for (errno = tree ? 0 : errno; tree && (entry = fts_read(tree)); errno = 0) {
-		if (entry->fts_level > 0 && entry->fts_name[0] == '.')
-			fts_set(tree, entry, FTS_SKIP);
-		else if (entry->fts_info == FTS_SL && entry->fts_level == 1)
-			fts_set(tree, entry, FTS_FOLLOW);
-		else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
-			entry->fts_info == FTS_NS)
-			sdc_fail_errno(report, entry->fts_errno, entry->fts_path, "read it");
-		else if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-			judge_file(entry, backends, refused, report);
-	}
-	if (errno)
-		sdc_fail_errno(report, errno, root, "list this folder");
-	if (tree)
-		fts_close(tree);
+	sdc_walk(root, FOLLOWED_DEPTHS, visit_entry, &search);
 }
 
 void sdc_backends_free(struct sdc_backends *backends)

@@ -3,12 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "verify/contract/backend.h"
 
 #define MAX_MANIFEST_SIZE (256 * KIB)
+#define OWNER_MAY_EXECUTE 0100
 #define CAPABILITY "a compute capability as a whole number, such as 89 for 8.9"
 #define INNER_PATH "a relative path with no .. or backslash"
 
@@ -98,7 +97,7 @@ static bool holds(const struct form *form, const cJSON *item, const char *key, t
 	if (test(item))
 		return true;
 	found = cJSON_PrintUnformatted(item);
-	refuse(form, "%.200s is %.120s; make it %s", key, found ? found : "?", wanted);
+	refuse(form, "%.200s is %.120s" SDC_FIX "make it %s", key, found ? found : "?", wanted);
 	cJSON_free(found);
 	return false;
 }
@@ -111,7 +110,7 @@ static const cJSON *field(const struct form *form, const cJSON *parent, const ch
 	const cJSON *item = cJSON_GetObjectItemCaseSensitive(parent, dot ? dot + 1 : key);
 
 	if (!item && required)
-		refuse(form, "%s is missing; add it, as %s", key, wanted);
+		refuse(form, "%s is missing" SDC_FIX "add it, as %s", key, wanted);
 	return item && holds(form, item, key, test, wanted) ? item : NULL;
 }
 
@@ -120,36 +119,35 @@ static unsigned number_of(const cJSON *item)
 	return item ? (unsigned)item->valuedouble : 0;
 }
 
-/* Whether the file that @key names is there, with its mode if so. */
-static bool find_file(const struct form *form, const char *key, const char *name, mode_t *mode)
+/* Checks that @name, the value of @key, is a regular file. If so, sets @info. */
+static bool find_file(
+	const struct form *form, const char *key, const char *name, struct sdc_file_info *info)
 {
 	char path[SDC_PATH_MAX];
-	struct stat status;
+	int error;
 
 	if (sdc_join_path(path, form->backend->folder, name, form->report) != SIDECAR_OK)
 		return false;
-	if (stat(path, &status) == 0) {
-		*mode = status.st_mode;
-		if (S_ISREG(*mode))
-			return true;
-		refuse(form, "%s names %s, which is not a regular file; name the file itself", key,
-			name);
-	} else if (errno == EACCES || errno == EIO) {
-		sdc_fail_errno(form->report, errno, path, "look at it");
-	} else {
+	error = sdc_os_info(SDC_WORKING_FOLDER, path, info);
+	if (error == EACCES || error == EIO)
+		sdc_fail_errno(form->report, error, path, "look at it");
+	else if (error)
 		refuse(form,
-			"%s names %s, which does not exist; add it, or correct the path, which "
-			"starts at the manifest's folder",
+			"%s names %s, which does not exist" SDC_FIX
+			"add it, or correct the path, which starts at the manifest's folder",
 			key, name);
-	}
-	return false;
+	else if (info->kind != SDC_REGULAR_FILE)
+		refuse(form,
+			"%s names %s, which is not a regular file" SDC_FIX "name the file itself",
+			key, name);
+	return !error && info->kind == SDC_REGULAR_FILE;
 }
 
 static void read_sources(const struct form *form)
 {
 	struct sdc_backend *backend = form->backend;
 	const cJSON *item;
-	mode_t unused;
+	struct sdc_file_info unused;
 
 	backend->sources = field(form, backend->json, "sources", true,
 		has_status(backend, "planned") ? is_list : is_filled_list,
@@ -179,14 +177,14 @@ static void read_architectures(const struct form *form, const cJSON *build)
 		} else if (!sdc_targets_add(&backend->architectures,
 				   (struct sdc_target){ .capability = number_of(item) })) {
 			refuse(form,
-				"build.architectures has too many entries; list only those that "
-				"are built");
+				"build.architectures has too many entries" SDC_FIX
+				"list only those that are built");
 			whole = false;
 			break;
 		} else if (number_of(item) < backend->min_capability) {
 			refuse(form,
-				"build.architectures has %u, below build.min_capability %u; drop "
-				"it, or lower the minimum",
+				"build.architectures has %u, below build.min_capability %u" SDC_FIX
+				"drop it, or lower the minimum",
 				number_of(item), backend->min_capability);
 		}
 	}
@@ -194,8 +192,8 @@ static void read_architectures(const struct form *form, const cJSON *build)
 		backend->architectures.count = 0;
 	else if (usual && !sdc_targets_have_capability(&backend->architectures, usual))
 		refuse(form,
-			"build.default_arch %u is not in build.architectures; add it there, or "
-			"correct it",
+			"build.default_arch %u is not in build.architectures" SDC_FIX
+			"add it there, or correct it",
 			usual);
 }
 
@@ -205,7 +203,7 @@ static void read_build(const struct form *form)
 	const cJSON *build = field(form, backend->json, "build", true, is_object,
 		"an object with script, output and architectures");
 	const char *script;
-	mode_t mode;
+	struct sdc_file_info info;
 
 	if (!build)
 		return;
@@ -215,31 +213,31 @@ static void read_build(const struct form *form)
 		is_file_name, "the library's file name, with no folder"));
 	read_architectures(form, build);
 	if (!script || has_status(backend, "planned") ||
-		!find_file(form, "build.script", script, &mode))
+		!find_file(form, "build.script", script, &info))
 		return;
 	backend->script = script;
-	if (!(mode & S_IXUSR))
+	if (!(info.mode & OWNER_MAY_EXECUTE))
 		refuse(form,
-			"build.script %s is not executable; run `chmod +x` and `git update-index "
-			"--chmod=+x` on it",
+			"build.script %s is not executable" SDC_FIX
+			"run `chmod +x` and `git update-index --chmod=+x` on it",
 			script);
 }
 
 /* These paths start at the repository's root, which is the backend's folder or one above it. */
-static bool is_in_repository(const struct form *form, const char *name, mode_t type)
+static bool is_in_repository(const struct form *form, const char *name, enum sdc_file_kind kind)
 {
 	char folder[SDC_PATH_MAX], path[2 * SDC_PATH_MAX];
-	struct stat status;
+	struct sdc_file_info info;
 
-	if (!realpath(form->backend->folder, folder))
+	if (sdc_os_real_path(form->backend->folder, folder) != 0)
 		return false;
 	for (char *end = folder + strlen(folder); end; end = strrchr(folder, '/')) {
 		*end = '\0';
 		snprintf(path, sizeof(path), "%s/%s", folder, name);
-		if (stat(path, &status) == 0 && (status.st_mode & S_IFMT) == type)
+		if (sdc_os_info(SDC_WORKING_FOLDER, path, &info) == 0 && info.kind == kind)
 			return true;
 		snprintf(path, sizeof(path), "%s/.git", folder);
-		if (access(path, F_OK) == 0)
+		if (sdc_os_access(path) == 0)
 			break;
 	}
 	return false;
@@ -253,10 +251,10 @@ static void read_models(const struct form *form)
 
 	cJSON_ArrayForEach (item, models) {
 		if (holds(form, item, "an entry of models", is_path, INNER_PATH) &&
-			!is_in_repository(form, item->valuestring, S_IFDIR))
+			!is_in_repository(form, item->valuestring, SDC_FOLDER))
 			caution(form,
-				"models names %s, which is no folder of the repository yet; add "
-				"it, or correct the path",
+				"models names %s, which is no folder of the repository yet" SDC_FIX
+				"add it, or correct the path",
 				item->valuestring);
 	}
 }
@@ -273,8 +271,8 @@ static const cJSON *claim(const struct form *form, const char *outer, const char
 	if (has_status(form->backend, "validated") &&
 		!cJSON_GetObjectItemCaseSensitive(parent, key + strlen(outer) + 1))
 		refuse(form,
-			"status is validated, but %s is missing; add it, as %s, or say "
-			"experimental",
+			"status is validated, but %s is missing" SDC_FIX
+			"add it, as %s, or say experimental",
 			key, wanted);
 	return field(form, parent, key, false, test, wanted);
 }
@@ -297,12 +295,12 @@ static void read_claims(const struct form *form)
 	}
 	if (tolerance && !bounded && has_status(form->backend, "validated"))
 		refuse(form,
-			"status is validated, but numerics.tolerance holds no number; add one, "
-			"such as max_abs");
-	if (entry && !is_in_repository(form, entry->valuestring, S_IFREG))
+			"status is validated, but numerics.tolerance holds no number" SDC_FIX
+			"add one, such as max_abs");
+	if (entry && !is_in_repository(form, entry->valuestring, SDC_REGULAR_FILE))
 		caution(form,
-			"reference.entrypoint names %s, which is no file of the repository yet; "
-			"add it, or correct the path",
+			"reference.entrypoint names %s, which is no file of the repository "
+			"yet" SDC_FIX "add it, or correct the path",
 			entry->valuestring);
 }
 
@@ -320,7 +318,8 @@ void sdc_backend_read(struct sdc_backend *backend, struct sdc_report *report)
 		return;
 	name = field(&form, backend->json, "name", true, is_text, "the backend's name");
 	if (name && strcmp(name->valuestring, backend->name) != 0)
-		refuse(&form, "name is %.200s, but its %s is named for %s; make them the same",
+		refuse(&form,
+			"name is %.200s, but its %s is named for %s" SDC_FIX "make them the same",
 			name->valuestring, backend->flat ? "file" : "folder", backend->name);
 	backend->abi_version = number_of(field(
 		&form, backend->json, "abi_version", true, is_version, "a whole number from 1 up"));

@@ -1,7 +1,6 @@
 /* Comparisons of strings and whole numbers. Tests of files, and compound tests, stay undecided. */
 #include "verify/contract/shell/condition.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +22,7 @@ enum sdc_truth sdc_condition_match(const char *pattern, const char *text)
 		return SDC_TRUE;
 	if (!sdc_is_known(pattern) || !sdc_is_known(text))
 		return SDC_UNDECIDED;
-	return truth_of(fnmatch(pattern, text, 0) == 0);
+	return truth_of(sdc_os_pattern_matches(pattern, text));
 }
 
 static enum sdc_truth has_text(const char *text)

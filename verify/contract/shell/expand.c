@@ -1,7 +1,6 @@
 /* The forms of $ that can be resolved from the text. Every other form gives an unknown. */
 #include "verify/contract/shell/expand.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -178,7 +177,7 @@ static bool matches(
 		return false;
 	memcpy(piece, text, length);
 	piece[length] = '\0';
-	return fnmatch(pattern, piece, 0) == 0;
+	return sdc_os_pattern_matches(pattern, piece);
 }
 
 /* ${name#pattern} and ${name%pattern}; doubled, they take the longest match. */

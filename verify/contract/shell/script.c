@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/file.h"
+#include "common/tools/text_file.h"
 #include "verify/contract/shell/expand.h"
 #include "verify/contract/shell/interpreter.h"
 
@@ -453,18 +453,15 @@ static bool is_shell(const char *text)
 	return false;
 }
 
-/* Drops a byte order mark and the CR of each CRLF, and says whether there were any. */
-static bool normalise(struct sdc_text *text)
+/* A CR that does not end a line is kept: to the shell it is an ordinary character. */
+static void convert_crlf(struct sdc_text *text)
 {
-	size_t length = text->length;
-	const char *from = text->data + sdc_byte_order_mark_length(text->data);
-
-	for (text->length = 0; *from; from++) {
+	text->length = 0;
+	for (const char *from = text->data; *from; from++) {
 		if (*from != '\r' || (from[1] != '\n' && from[1] != '\0'))
 			text->data[text->length++] = *from;
 	}
 	text->data[text->length] = '\0';
-	return text->length != length;
 }
 
 enum sidecar_status sdc_script_read(
@@ -472,7 +469,8 @@ enum sidecar_status sdc_script_read(
 {
 	struct sdc_tokens tokens = { 0 };
 	struct sdc_text text = { 0 };
-	enum sidecar_status status = sdc_read_file(path, MAX_SCRIPT_SIZE, &text, report);
+	struct sdc_file_info info;
+	enum sidecar_status status = sdc_text_file_read(path, MAX_SCRIPT_SIZE, &text, report);
 
 	if (status != SIDECAR_OK)
 		goto done;
@@ -481,7 +479,8 @@ enum sidecar_status sdc_script_read(
 			build, 1, true, "the file is not plain text (is it saved as UTF-16?)");
 		goto done;
 	}
-	if (normalise(&text))
+	convert_crlf(&text);
+	if (sdc_os_info(SDC_WORKING_FOLDER, path, &info) == 0 && text.length < info.size)
 		sdc_note(report, path,
 			"was read without its CRLF line ends or byte order mark" SDC_FIX
 			"a Linux shell needs it saved that way");
