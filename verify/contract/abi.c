@@ -1,22 +1,28 @@
-/* Finds `#define <PREFIX>_ABI_VERSION` in a backend's C, C++ and CUDA sources. */
+/*
+ * Finds `#define <PREFIX>_ABI_VERSION` in a backend's C, C++ and CUDA sources, and checks the
+ * manifest's abi_version against it. The sources are scanned as text, without a preprocessor.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/tools/text_file.h"
 #include "verify/contract/backend.h"
+#include "verify/contract/word_list.h"
 
 #define MAX_SOURCE_SIZE (64 * MIB)
 #define MACRO_ENDING "_ABI_VERSION"
 #define BLANKS " \t\r\f\v"
 #define C_ENDINGS " .h .hh .hpp .hxx .cuh .inc .inl .in .c .cc .cpp .cxx .cu "
 
-struct search {
+struct abi_search {
 	struct sdc_backend *backend;
 	struct sdc_report *report;
-	const char *source, *first_source;
-	unsigned long long value;
-	bool disagree, unreadable;
+	const char *source; /* the file being read */
+	const char *first_source; /* the file with the first definition, or NULL */
+	unsigned long long value; /* of the first definition */
+	bool conflicting; /* two definitions have different values */
+	bool unreadable; /* a source or a definition could not be read */
 };
 
 static void join_continued_lines(char *text)
@@ -41,7 +47,7 @@ static char *skip_literal(char *at)
 	return at + (*at == quote);
 }
 
-static void blank_comments(char *at)
+static void replace_comments_with_spaces(char *at)
 {
 	while (*(at += strcspn(at, "/\"'"))) {
 		char *end = at + 1;
@@ -57,23 +63,24 @@ static void blank_comments(char *at)
 	}
 }
 
-static void read_definition(struct search *search, char *name)
+/* @name points just after "#define ". Function-like macros and other names are ignored. */
+static void read_definition(struct abi_search *search, char *name)
 {
 	struct sdc_backend *backend = search->backend;
 	char *end = name + strspn(name, SDC_NAME_CHARACTERS);
 	char *text = end + strspn(end, BLANKS "("), *after;
 	unsigned long long value = strtoull(text, &after, 0);
-	bool plain = *text >= '0' && *text <= '9' && !after[strspn(after, "uUlL)" BLANKS)];
+	bool is_number = *text >= '0' && *text <= '9' && !after[strspn(after, "uUlL)" BLANKS)];
 
 	if (!strchr(BLANKS, *end))
 		return;
 	*end = '\0';
 	if (!sdc_ends_with(name, MACRO_ENDING))
 		return;
-	if (!plain) {
+	if (!is_number) {
 		sdc_caution(search->report, backend->manifest,
-			"%s in %s is not a plain number, so abi_version is not held to it" SDC_FIX
-			"define it as one",
+			"%s in %s is not a plain number, so abi_version is not checked against "
+			"it" SDC_FIX "define it as one",
 			name, search->source);
 		search->unreadable = true;
 	} else if (!search->first_source) {
@@ -86,23 +93,24 @@ static void read_definition(struct search *search, char *name)
 			"%s" SDC_FIX "keep one",
 			backend->abi_macro, search->value, search->first_source, name, value,
 			search->source);
-		search->disagree = true;
+		search->conflicting = true;
 	}
 }
 
-static void read_directives(struct search *search, struct sdc_text *source)
+/* Reads each #define outside #if 0. For any other condition, both branches are read. */
+static void read_directives(struct abi_search *search, struct sdc_text *source)
 {
 	char *text = source->data;
-	size_t dead = 0; /* how deep inside #if 0; other conditions count on both sides */
+	size_t disabled_depth = 0; /* the nesting depth inside #if 0 */
 	char *rest = NULL;
 
-	/* A compiler takes a NUL for a blank. */
+	/* Compilers treat a NUL byte as white space. */
 	for (size_t i = 0; i < source->length; i++) {
 		if (!source->data[i])
 			source->data[i] = ' ';
 	}
 	join_continued_lines(text);
-	blank_comments(text);
+	replace_comments_with_spaces(text);
 	for (char *at = strtok_r(text, "\r\n", &rest); at; at = strtok_r(NULL, "\r\n", &rest)) {
 		char *operand;
 
@@ -113,16 +121,17 @@ static void read_directives(struct search *search, struct sdc_text *source)
 		operand = at + strspn(at, SDC_LETTERS);
 		operand += strspn(operand, BLANKS);
 		if (sdc_starts_with(at, "if"))
-			dead += dead ||
+			disabled_depth += disabled_depth ||
 				(*operand == '0' && !operand[1 + strspn(operand + 1, BLANKS)]);
-		else if (sdc_starts_with(at, "endif") || (dead == 1 && sdc_starts_with(at, "el")))
-			dead -= dead > 0;
-		else if (!dead && sdc_starts_with(at, "define"))
+		else if (sdc_starts_with(at, "endif") ||
+			(disabled_depth == 1 && sdc_starts_with(at, "el")))
+			disabled_depth -= disabled_depth > 0;
+		else if (!disabled_depth && sdc_starts_with(at, "define"))
 			read_definition(search, operand);
 	}
 }
 
-static void read_source(struct search *search)
+static void read_source(struct abi_search *search)
 {
 	const char *ending = strrchr(search->source, '.');
 	struct sdc_text text = { 0 };
@@ -131,7 +140,7 @@ static void read_source(struct search *search)
 
 	if (!ending || !sdc_is_among(ending, C_ENDINGS))
 		return;
-	/* A source that is not there has been refused already. */
+	/* A missing source was reported when the manifest was read. */
 	if (sdc_is_inner_path(search->source) &&
 		snprintf(path, sizeof(path), "%s/%s", search->backend->folder, search->source) <
 			SDC_PATH_MAX &&
@@ -146,7 +155,7 @@ static void read_source(struct search *search)
 
 void sdc_backend_check_abi(struct sdc_backend *backend, struct sdc_report *report)
 {
-	struct search search = { .backend = backend, .report = report };
+	struct abi_search search = { .backend = backend, .report = report };
 	const cJSON *item;
 
 	cJSON_ArrayForEach (item, backend->sources) {
@@ -154,7 +163,7 @@ void sdc_backend_check_abi(struct sdc_backend *backend, struct sdc_report *repor
 		if (search.source)
 			read_source(&search);
 	}
-	if (!search.source || !backend->abi_version || search.disagree)
+	if (!search.source || !backend->abi_version || search.conflicting)
 		return;
 	if (search.first_source && search.value != backend->abi_version)
 		sdc_violation(report, backend->manifest,

@@ -1,39 +1,49 @@
-/* Reads the arguments of nvcc, and of the commands that put a library in its place. */
+/* Parses the arguments of nvcc, and of other commands that may write the library. */
 #include "verify/contract/build.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "common/file.h"
+#include "verify/contract/word_list.h"
 
+/* Programs that run the rest of their command line. */
 #define WRAPPERS " env time nice ccache sccache "
-#define BUILDERS " make gmake cmake ninja meson bazel cargo sh bash xargs parallel docker "
-#define TAKES_A_VALUE \
+
+/* Programs that may call the compiler in ways that cannot be seen from the script. */
+#define BUILD_TOOLS " make gmake cmake ninja meson bazel cargo sh bash xargs parallel docker "
+
+/* Options of nvcc whose next argument is a value, which is skipped. */
+#define OPTIONS_WITH_VALUE \
 	" -Xcompiler -Xlinker -Xptxas -Xfatbin -Xnvlink -Xcudafe --compiler-options " \
 	"--linker-options -ccbin --compiler-bindir -I -L -D -l -isystem -include -t --threads "
 
-struct call {
+struct command_line {
 	struct sdc_build *build;
 	struct sdc_variables *variables;
 	const char *rest; /* the arguments not yet read */
 	unsigned line;
-	bool certain;
+	bool certain; /* false if the command may not run */
 };
 
-void sdc_build_doubt(struct sdc_build *build, unsigned line, bool unbounded, const char *what)
+void sdc_build_add_unresolved(
+	struct sdc_build *build, unsigned line, bool unbounded, const char *reason)
 {
 	build->unbounded |= unbounded;
 	for (size_t i = 0; i < build->doubt_count; i++) {
-		if (build->doubts[i].line == line)
+		if (build->unresolved[i].line == line)
 			return;
 	}
-	if (build->doubt_count < ARRAY_LEN(build->doubts)) {
-		build->doubts[build->doubt_count].line = line;
-		build->doubts[build->doubt_count++].what = what;
+	if (build->doubt_count < ARRAY_LEN(build->unresolved)) {
+		build->unresolved[build->doubt_count].line = line;
+		build->unresolved[build->doubt_count++].reason = reason;
 	}
 }
 
-/* @list is sm_89, [sm_89,compute_89] or "sm_89,compute_89". */
+/*
+ * Adds the targets in @list, which is written as sm_89, [sm_89,compute_89] or "sm_89,compute_89".
+ * Returns false if it cannot be parsed or @to is full.
+ */
 static bool add_targets(struct sdc_targets *to, const char *list, size_t length, bool family)
 {
 	struct sdc_targets targets;
@@ -47,7 +57,7 @@ static bool add_targets(struct sdc_targets *to, const char *list, size_t length,
 	if (!sdc_targets_parse(text, &targets))
 		return false;
 	for (size_t i = 0; i < targets.count; i++) {
-		/* nvcc makes sm_100f of arch=compute_100f,code=sm_100. */
+		/* With arch=compute_100f, code=sm_100 builds the family target sm_100f. */
 		if (family && !targets.items[i].suffix)
 			targets.items[i].suffix = 'f';
 		if (!sdc_targets_add(to, targets.items[i]))
@@ -56,39 +66,46 @@ static bool add_targets(struct sdc_targets *to, const char *list, size_t length,
 	return true;
 }
 
-/* Only code= says what the library will hold; arch= is the language that it is compiled as. */
-static void read_gencode(struct call *call, const char *value)
+/*
+ * code= names the targets that end up in the library. arch= is only the virtual architecture that
+ * the source is compiled for.
+ */
+static void read_gencode(struct command_line *command, const char *value)
 {
-	struct sdc_build *build = call->build;
+	struct sdc_build *build = command->build;
 	const char *code = strstr(value, "code="), *arch = strstr(value, "arch=");
 
 	if (!code || !arch ||
-		!add_targets(call->certain ? &build->targets : &build->possible, code + 5,
+		!add_targets(command->certain ? &build->targets : &build->possible, code + 5,
 			arch > code ? (size_t)(arch - code - 5) : strlen(code + 5),
 			arch[strcspn(arch, ",") - 1] == 'f'))
-		sdc_build_doubt(build, call->line, true,
+		sdc_build_add_unresolved(build, command->line, true,
 			"the value of a -gencode flag does not resolve to a target");
-	else if (!call->certain)
-		sdc_build_doubt(build, call->line, false,
+	else if (!command->certain)
+		sdc_build_add_unresolved(build, command->line, false,
 			"whether this -gencode flag is used depends on a condition");
 }
 
-/* Whether @word is one of the two spellings of an option; if so, takes its value. */
-static bool is_option(struct call *call, const char *word, const char *brief, const char *full,
-	const char **value)
+/*
+ * If @word is this option, in either spelling, takes its value from after "=" or from the next
+ * argument, and returns true.
+ */
+static bool take_option(struct command_line *command, const char *word, const char *short_name,
+	const char *long_name, const char **value)
 {
-	const char *name = word[0] == '-' && word[1] == '-' ? full : brief;
+	const char *name = word[0] == '-' && word[1] == '-' ? long_name : short_name;
 	size_t length = strlen(name);
 
 	if (!sdc_starts_with(word, name) || (word[length] && word[length] != '='))
 		return false;
-	*value = word[length] ? word + length + 1 : sdc_list_take(call->variables, &call->rest);
+	*value = word[length] ? word + length + 1
+			      : sdc_list_take(command->variables, &command->rest);
 	if (!*value)
 		*value = "";
 	return true;
 }
 
-static void note_output(struct sdc_build *build, const char *path)
+static void record_output(struct sdc_build *build, const char *path)
 {
 	const char *name = sdc_base_name(path);
 
@@ -100,75 +117,80 @@ static void note_output(struct sdc_build *build, const char *path)
 		snprintf(build->other_output, sizeof(build->other_output), "%s", name);
 }
 
-static bool read_nvcc(struct call *call)
+/* Returns whether the command compiles CUDA code. */
+static bool read_nvcc(struct command_line *command)
 {
-	struct sdc_build *build = call->build;
+	struct sdc_build *build = command->build;
 	const char *word, *value;
 	bool compiles = false;
 
-	/* A trial of what this nvcc accepts makes no part of the library. */
-	if (strstr(call->rest, "-o" SDC_FIELD "/dev/null" SDC_FIELD) ||
-		strstr(call->rest, "-dryrun" SDC_FIELD))
+	/* Scripts run nvcc like this to test which flags it accepts. That builds nothing. */
+	if (strstr(command->rest, "-o" SDC_FIELD_END "/dev/null" SDC_FIELD_END) ||
+		strstr(command->rest, "-dryrun" SDC_FIELD_END))
 		return false;
-	while ((word = sdc_list_take(call->variables, &call->rest))) {
-		if (is_option(call, word, "-gencode", "--generate-code", &value)) {
-			read_gencode(call, value);
+	while ((word = sdc_list_take(command->variables, &command->rest))) {
+		if (take_option(command, word, "-gencode", "--generate-code", &value)) {
+			read_gencode(command, value);
 			compiles = true;
-		} else if (is_option(call, word, "-arch", "--gpu-architecture", &value) ||
-			is_option(call, word, "-code", "--gpu-code", &value)) {
-			sdc_build_doubt(build, call->line,
+		} else if (take_option(command, word, "-arch", "--gpu-architecture", &value) ||
+			take_option(command, word, "-code", "--gpu-code", &value)) {
+			sdc_build_add_unresolved(build, command->line,
 				!add_targets(&build->possible, value, strlen(value), false),
 				"-arch and -code are not counted, only -gencode");
-		} else if (is_option(call, word, "-o", "--output-file", &value)) {
-			note_output(build, value);
-		} else if (sdc_is_among(word, TAKES_A_VALUE)) {
-			sdc_list_take(call->variables, &call->rest);
-		} else if (is_option(call, word, "-optf", "--options-file", &value) ||
-			(word[0] == SDC_ANYTHING[0] && !strpbrk(word, "/."))) {
-			sdc_build_doubt(build, call->line, true,
+		} else if (take_option(command, word, "-o", "--output-file", &value)) {
+			record_output(build, value);
+		} else if (sdc_is_among(word, OPTIONS_WITH_VALUE)) {
+			sdc_list_take(command->variables, &command->rest);
+		} else if (take_option(command, word, "-optf", "--options-file", &value) ||
+			(word[0] == SDC_UNKNOWN_TEXT[0] && !strpbrk(word, "/."))) {
+			sdc_build_add_unresolved(build, command->line, true,
 				"nvcc gets arguments that are known only when the script runs");
 		} else {
 			compiles |= sdc_ends_with(word, ".cu");
 		}
 	}
-	if (compiles && !call->certain && !build->compiles)
-		sdc_build_doubt(
-			build, call->line, false, "whether nvcc runs depends on a condition");
-	build->compiles |= compiles && call->certain;
+	if (compiles && !command->certain && !build->compiles)
+		sdc_build_add_unresolved(
+			build, command->line, false, "whether nvcc runs depends on a condition");
+	build->compiles |= compiles && command->certain;
 	return compiles;
 }
 
-static void read_other(struct call *call, const char *program)
+static void read_other_command(struct command_line *command, const char *program)
 {
-	bool places = sdc_is_among(program, " cp mv ln install ");
+	bool writes_last_argument = sdc_is_among(program, " cp mv ln install ");
 	const char *word, *value;
 
-	if (sdc_is_among(program, BUILDERS) || sdc_ends_with(program, ".sh") ||
-		strstr(call->rest, "-gencode") || strstr(call->rest, "--generate-code"))
-		sdc_build_doubt(call->build, call->line, true,
+	if (sdc_is_among(program, BUILD_TOOLS) || sdc_ends_with(program, ".sh") ||
+		strstr(command->rest, "-gencode") || strstr(command->rest, "--generate-code"))
+		sdc_build_add_unresolved(command->build, command->line, true,
 			"another program is left to call the compiler");
-	while ((word = sdc_list_take(call->variables, &call->rest))) {
-		if (is_option(call, word, "-o", "--output", &value))
-			note_output(call->build, value);
-		else if (places && !*call->rest)
-			note_output(call->build, word);
+	while ((word = sdc_list_take(command->variables, &command->rest))) {
+		if (take_option(command, word, "-o", "--output", &value))
+			record_output(command->build, value);
+		else if (writes_last_argument && !*command->rest)
+			record_output(command->build, word);
 	}
 }
 
 bool sdc_build_command(struct sdc_build *build, struct sdc_variables *variables, const char *list,
 	unsigned line, bool certain)
 {
-	struct call call = { build, variables, list, line, certain };
+	struct command_line command = { build, variables, list, line, certain };
 	const char *program = "", *word;
 
-	/* With no environment, a bare $NVCC leaves its first flag in the program's place. */
-	while ((*program || *call.rest != '-') && (word = sdc_list_take(variables, &call.rest))) {
+	/*
+	 * Find the program, after any wrappers and assignments. An unset $NVCC expands to nothing,
+	 * so a command that starts with a flag, or whose program is unknown, is taken to be nvcc.
+	 */
+	while ((*program || *command.rest != '-') &&
+		(word = sdc_list_take(variables, &command.rest))) {
 		program = sdc_base_name(word);
 		if (!sdc_is_among(program, WRAPPERS) && !strchr(word, '=') && *word != '-')
 			break;
 	}
 	if (!*program || !sdc_is_known(program) || sdc_starts_with(program, "nvcc"))
-		return read_nvcc(&call);
-	read_other(&call, program);
+		return read_nvcc(&command);
+	read_other_command(&command, program);
 	return false;
 }

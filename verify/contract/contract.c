@@ -1,4 +1,4 @@
-/* The order of the checks, and what a build script must have in common with its manifest. */
+/* Runs the checks in order, and compares what a build script does with its manifest. */
 #include "verify/contract/contract.h"
 
 #include <stdio.h>
@@ -7,6 +7,10 @@
 #include "verify/contract/built.h"
 #include "verify/contract/shell/script.h"
 
+/*
+ * A declared architecture that the script does not build is an error only if the analysis is sure
+ * of that. Otherwise it is a warning.
+ */
 static void check_targets(
 	const struct sdc_backend *backend, const char *script, struct sdc_report *report)
 {
@@ -22,7 +26,7 @@ static void check_targets(
 			sdc_caution(report, script,
 				"cannot confirm that it builds %u, which build.architectures "
 				"claims" SDC_FIX "pass nvcc a plain -gencode flag for it, or give "
-						 "the built library with --library",
+				"the built library with --library",
 				capability);
 		else
 			sdc_violation(report, script,
@@ -78,8 +82,8 @@ static void check_script(struct sdc_backend *backend, struct sdc_report *report)
 	for (size_t i = 0; i < build->doubt_count; i++)
 		sdc_caution(report, script,
 			"line %u: %s" SDC_FIX "keep the targets to plain variables and loops, or "
-					      "check the built library with --library",
-			build->doubts[i].line, build->doubts[i].what);
+			"check the built library with --library",
+			build->unresolved[i].line, build->unresolved[i].reason);
 	check_targets(backend, script, report);
 	check_output(backend, script, report);
 }
@@ -87,10 +91,10 @@ static void check_script(struct sdc_backend *backend, struct sdc_report *report)
 enum sidecar_status sdc_contract_check(const struct sdc_contract_request *request,
 	struct sdc_backends *backends, struct sdc_report *report)
 {
-	size_t before = report->errors;
+	size_t earlier_errors = report->errors;
 
 	sdc_backends_find(request->root, backends, report);
-	if (backends->count == 0 && report->errors > before)
+	if (backends->count == 0 && report->errors > earlier_errors)
 		return sdc_report_verdict(report, NULL);
 	for (size_t i = 0; i < backends->count; i++) {
 		struct sdc_backend *backend = &backends->items[i];
@@ -101,10 +105,10 @@ enum sidecar_status sdc_contract_check(const struct sdc_contract_request *reques
 		check_script(backend, report);
 		backend->errors = report->errors - errors;
 	}
-	sdc_backends_refuse_strays(request->root, backends, report);
+	sdc_backends_check_stray_files(request->root, backends, report);
 	if (backends->count > 0)
 		sdc_contract_check_built(request, backends, report);
-	else if (report->errors == before)
+	else if (report->errors == earlier_errors)
 		sdc_violation(report, request->root,
 			"holds no NAME" SDC_BACKEND_ENDING " and no NAME/NAME" SDC_BACKEND_ENDING
 			", so nothing was checked" SDC_FIX

@@ -1,4 +1,4 @@
-/* Finds the backends of a folder, and what has been left out of all of them. */
+/* Finds the backends in a folder, and the stray files that belong to none of them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +17,7 @@ struct stray_search {
 	char reported_folder[SDC_BACKEND_NAME_SIZE];
 };
 
-static void add(
+static void add_backend(
 	struct sdc_backends *backends, const struct sdc_backend *backend, struct sdc_report *report)
 {
 	struct sdc_backend *items = sdc_grow(backends->items, backends->count, sizeof(*items));
@@ -37,7 +37,8 @@ static void add(
 	items[backends->count++] = *backend;
 }
 
-static void consider(const char *root, const char *name, struct sdc_backends *backends,
+/* Adds a backend if @name, an entry of @root, is a manifest or a folder that has one. */
+static void add_if_backend(const char *root, const char *name, struct sdc_backends *backends,
 	struct sdc_report *report)
 {
 	struct sdc_backend backend = { .flat = sdc_ends_with(name, SDC_BACKEND_ENDING) };
@@ -50,7 +51,7 @@ static void consider(const char *root, const char *name, struct sdc_backends *ba
 	if (sdc_join_path(backend.folder, root, backend.flat ? "" : name, report) == SIDECAR_OK &&
 		sdc_join_path(backend.manifest, backend.folder, file, report) == SIDECAR_OK &&
 		sdc_os_link_info(SDC_WORKING_FOLDER, backend.manifest, &unused) == 0)
-		add(backends, &backend, report);
+		add_backend(backends, &backend, report);
 }
 
 void sdc_backends_find(const char *root, struct sdc_backends *backends, struct sdc_report *report)
@@ -65,19 +66,23 @@ void sdc_backends_find(const char *root, struct sdc_backends *backends, struct s
 		sdc_fail_errno(report, error, root, "list this folder");
 	for (size_t i = 0; i < listing.count; i++) {
 		if (listing.names[i][0] != '.')
-			consider(root, listing.names[i], backends, report);
+			add_if_backend(root, listing.names[i], backends, report);
 	}
 	sdc_os_listing_free(&listing);
 }
 
-/* Whether the backend answers for the kernels below the top-level folder @name; "" is the top. */
-static bool claims(const struct sdc_backend *backend, const char *name)
+/*
+ * Whether @backend covers the kernels below the top-level folder @name, or for "" those in the root
+ * itself. A backend in a folder covers that folder. A flat one covers the root and every folder in
+ * which it lists a source.
+ */
+static bool covers_folder(const struct sdc_backend *backend, const char *name)
 {
 	const cJSON *item;
 
 	if (!backend->flat)
 		return strcmp(backend->name, name) == 0;
-	/* A manifest whose sources cannot be read has been refused already. */
+	/* An invalid "sources" key has been reported; do not add an error for each folder. */
 	if (!*name || !backend->sources)
 		return true;
 	cJSON_ArrayForEach (item, backend->sources) {
@@ -111,7 +116,7 @@ static void check_file(struct stray_search *search, const struct sdc_walk_entry 
 	for (size_t i = 0; i < search->backends->count; i++) {
 		const struct sdc_backend *backend = &search->backends->items[i];
 
-		covered |= claims(backend, folder);
+		covered |= covers_folder(backend, folder);
 		is_known_manifest |= entry->depth == (backend->flat ? 1 : 2) &&
 			(backend->flat || strcmp(backend->name, folder) == 0) &&
 			strcmp(sdc_base_name(backend->manifest), name) == 0;
@@ -149,7 +154,7 @@ static enum sdc_walk_action visit_entry(void *context, const struct sdc_walk_ent
 	return SDC_WALK_CONTINUE;
 }
 
-void sdc_backends_refuse_strays(
+void sdc_backends_check_stray_files(
 	const char *root, const struct sdc_backends *backends, struct sdc_report *report)
 {
 	/* No folder is named "/", so at first none counts as reported. */

@@ -1,18 +1,4 @@
-/* Sets of targets, and of words. */
 #include "verify/contract/target_sets.h"
-
-#include <string.h>
-
-bool sdc_is_among(const char *word, const char *words)
-{
-	if (!*word || strchr(word, ' '))
-		return false;
-	for (const char *at = strstr(words, word); at; at = strstr(at + 1, word)) {
-		if (at[-1] == ' ' && at[strlen(word)] == ' ')
-			return true;
-	}
-	return false;
-}
 
 bool sdc_targets_hold(const struct sdc_targets *targets, struct sdc_target target)
 {

@@ -1,5 +1,3 @@
-/* Sections come from binary/elf.h and targets from the audit's reader; the bytes are hashed from
- * the file. */
 #include "verify/diff/parts.h"
 
 #include <inttypes.h>
@@ -11,8 +9,11 @@
 #include "binary/elf.h"
 #include "common/text.h"
 
-/* Returns 0 or an errno value. A @part at @offset UINT64_MAX has no bytes in the file. */
-static int add(
+/*
+ * Hashes @part's bytes at @offset in @fd and appends it. An @offset of UINT64_MAX means that it has
+ * no bytes in the file, like .bss. Returns 0 or an errno value.
+ */
+static int add_part(
 	struct sdc_parts *parts, struct sdc_part part, const char *name, int fd, uint64_t offset)
 {
 	struct sdc_part *items = sdc_grow(parts->items, parts->count, sizeof(*items));
@@ -26,8 +27,8 @@ static int add(
 	error = offset == UINT64_MAX ? 0 : sdc_sha256_add_file(&hash, fd, offset, part.size);
 	part.digest = sdc_sha256_end(&hash);
 	part.name = strndup(name, 1024);
-	part.place = parts->count;
-	part.pieces = 1;
+	part.index = parts->count;
+	part.merged_count = 1;
 	if (!part.name)
 		return ENOMEM;
 	items[parts->count++] = part;
@@ -36,7 +37,7 @@ static int add(
 
 static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
 {
-	uint64_t room = size; /* sections do not overlap, so together they fit the file */
+	uint64_t bytes_left = size; /* sections do not overlap, so together they fit the file */
 	struct sdc_elf elf;
 	int error = 0;
 
@@ -48,13 +49,13 @@ static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
 
 		if (!name ||
 			(stored &&
-				(header.sh_size > room ||
+				(header.sh_size > bytes_left ||
 					header.sh_offset > size - header.sh_size))) {
 			parts->has_sections = false;
 			break;
 		}
-		room -= stored ? header.sh_size : 0;
-		error = add(parts, (struct sdc_part){ .size = header.sh_size }, name, fd,
+		bytes_left -= stored ? header.sh_size : 0;
+		error = add_part(parts, (struct sdc_part){ .size = header.sh_size }, name, fd,
 			stored ? header.sh_offset : UINT64_MAX);
 	}
 	if (sdc_elf_close(&elf))
@@ -75,8 +76,8 @@ static int add_targets(
 		for (size_t n = 0; !error && !*problem && n < module->image_count; n++) {
 			const struct sdc_image *image = &module->images[n];
 
-			error = add(parts,
-				(struct sdc_part){ .target = true, .size = image->stored },
+			error = add_part(parts,
+				(struct sdc_part){ .is_target = true, .size = image->stored },
 				sdc_target_name(image->target).text, fd, image->offset);
 		}
 	}
@@ -86,7 +87,8 @@ static int add_targets(
 
 static int compare_names(const struct sdc_part *a, const struct sdc_part *b)
 {
-	return a->target != b->target ? a->target - b->target : strcmp(a->name, b->name);
+	return a->is_target != b->is_target ? a->is_target - b->is_target
+					    : strcmp(a->name, b->name);
 }
 
 static int compare_parts(const void *first, const void *second)
@@ -94,10 +96,10 @@ static int compare_parts(const void *first, const void *second)
 	const struct sdc_part *a = first, *b = second;
 	int order = compare_names(a, b);
 
-	return order ? order : (a->place > b->place) - (a->place < b->place);
+	return order ? order : (a->index > b->index) - (a->index < b->index);
 }
 
-static void sort_and_join(struct sdc_parts *parts)
+static void sort_and_merge(struct sdc_parts *parts)
 {
 	size_t kept = 0;
 
@@ -113,7 +115,7 @@ static void sort_and_join(struct sdc_parts *parts)
 		}
 		last->digest = sdc_sha256_of(both, sizeof(both));
 		last->size += part->size;
-		last->pieces++;
+		last->merged_count++;
 		free(part->name);
 	}
 	parts->count = kept;
@@ -132,7 +134,7 @@ enum sidecar_status sdc_parts_read(int fd, uint64_t size, const char *archive, c
 
 	if (!error && status == SIDECAR_OK)
 		error = add_targets(fd, &code, parts, &problem);
-	sort_and_join(parts);
+	sort_and_merge(parts);
 	if (error) {
 		parts->has_sections = parts->has_targets = false;
 		status = sdc_fail_errno(report, error, member, "read its parts");
@@ -151,20 +153,20 @@ enum sidecar_status sdc_parts_read(int fd, uint64_t size, const char *archive, c
 	return status;
 }
 
-struct extent {
+struct part_size_text {
 	char text[64];
 };
 
-static struct extent extent_of(const struct sdc_part *part)
+static struct part_size_text format_size(const struct sdc_part *part)
 {
-	struct extent extent;
+	struct part_size_text result;
 
-	if (part->target)
-		snprintf(extent.text, sizeof(extent.text), "%" PRIu64 " bytes in %zu module%s",
-			part->size, part->pieces, part->pieces == 1 ? "" : "s");
+	if (part->is_target)
+		snprintf(result.text, sizeof(result.text), "%" PRIu64 " bytes in %zu module%s",
+			part->size, part->merged_count, part->merged_count == 1 ? "" : "s");
 	else
-		snprintf(extent.text, sizeof(extent.text), "%" PRIu64 " bytes", part->size);
-	return extent;
+		snprintf(result.text, sizeof(result.text), "%" PRIu64 " bytes", part->size);
+	return result;
 }
 
 void sdc_parts_compare(const struct sdc_parts *a, const struct sdc_parts *b, const char *member,
@@ -178,14 +180,14 @@ void sdc_parts_compare(const struct sdc_parts *a, const struct sdc_parts *b, con
 		const struct sdc_part *other = order == 0 ? &b->items[n++] : NULL;
 		char detail[160];
 
-		if (part->target ? !a->has_targets || !b->has_targets
-				 : !a->has_sections || !b->has_sections)
+		if (part->is_target ? !a->has_targets || !b->has_targets
+				    : !a->has_sections || !b->has_sections)
 			continue;
 		if (other && part->size == other->size &&
 			sdc_digest_equal(&part->digest, &other->digest))
 			continue;
-		snprintf(detail, sizeof(detail), "%s%s%s", extent_of(part).text,
-			other ? " -> " : "", other ? extent_of(other).text : "");
+		snprintf(detail, sizeof(detail), "%s%s%s", format_size(part).text,
+			other ? " -> " : "", other ? format_size(other).text : "");
 		request->listener(request->context,
 			&(struct sdc_difference){
 				.kind = other       ? "changed"
@@ -193,7 +195,7 @@ void sdc_parts_compare(const struct sdc_parts *a, const struct sdc_parts *b, con
 						    : "added",
 				.member = member,
 				.detail = detail,
-				.part_kind = part->target ? "target" : "section",
+				.part_kind = part->is_target ? "target" : "section",
 				.part = part->name,
 			});
 	}

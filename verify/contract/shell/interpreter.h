@@ -1,56 +1,64 @@
-/* One pass over a script, which script.c leads through its blocks and statement.c through its
- * lines. */
-#ifndef SDC_VERIFY_CONTRACT_SHELL_READING_H
-#define SDC_VERIFY_CONTRACT_SHELL_READING_H
+/*
+ * The state of the shell interpreter. script.c handles control flow, and calls simple_command.c for
+ * each simple command. script.h describes the analysis as a whole.
+ */
+#ifndef SDC_VERIFY_CONTRACT_SHELL_INTERPRETER_H
+#define SDC_VERIFY_CONTRACT_SHELL_INTERPRETER_H
 
 #include "verify/contract/build.h"
 #include "verify/contract/shell/condition.h"
 #include "verify/contract/shell/tokens.h"
 
+/* The commands that transfer control. These are bits, so that they can form a set. */
 enum sdc_jump {
 	SDC_NO_JUMP = 0,
 	SDC_BREAK = 1,
 	SDC_CONTINUE = 2,
 	SDC_RETURN = 4,
 	SDC_EXIT = 8,
-	SDC_GIVE_UP = 16, /* an exit with an error */
+	SDC_EXIT_FAILURE = 16, /* `exit` with a status other than 0 */
 };
 
-/* What `local` has hidden, to be put back when the function returns. */
+/* The caller's variables that `local` has shadowed, to be restored when the function returns. */
 struct sdc_locals {
-	bool hidden[SDC_MAX_VARIABLES];
-	struct sdc_snapshot outer;
-	unsigned undecided; /* as it was at the call */
+	bool shadowed[SDC_MAX_VARIABLES];
+	struct sdc_variable_values outer;
+	unsigned undecided_depth; /* the interpreter's undecided_depth at the call */
 };
 
-struct sdc_script_reading {
+struct sdc_interpreter {
 	struct sdc_build *build;
 	struct sdc_variables variables;
-	const struct sdc_token *at;
-	unsigned line; /* of the last statement that was followed */
+	const struct sdc_token *at; /* the next token */
+	unsigned line; /* of the last simple command that was interpreted */
 
-	unsigned skipping; /* how many of the blocks around this line do not run */
-	unsigned undecided; /* and how many may or may not */
-	enum sdc_jump jump; /* under way: lines are skipped until it lands */
-	unsigned possible_jumps; /* those that may have left this line out */
-	const struct sdc_token *fallback; /* the command after the last || */
+	unsigned skipped_depth; /* how many of the enclosing blocks do not run */
+	unsigned undecided_depth; /* how many of them may or may not run */
+	enum sdc_jump jump; /* commands are skipped until this jump reaches its target */
+	unsigned possible_jumps; /* jumps that may have been taken, skipping this command */
+	const struct sdc_token *after_or; /* the command after the last || */
 	struct sdc_locals *locals; /* NULL outside a function */
 };
 
-static inline bool sdc_reading_is_live(const struct sdc_script_reading *reading)
+/* Whether the current command may run. If not, it is parsed but has no effect. */
+static inline bool sdc_interpreter_may_run(const struct sdc_interpreter *shell)
 {
-	return !reading->skipping && !reading->jump && !reading->variables.exhausted;
+	return !shell->skipped_depth && !shell->jump && !shell->variables.aborted;
 }
 
-static inline bool sdc_reading_is_certain(const struct sdc_script_reading *reading)
+/* Whether a command that may run is certain to. */
+static inline bool sdc_interpreter_is_certain(const struct sdc_interpreter *shell)
 {
-	return !reading->undecided && !reading->possible_jumps;
+	return !shell->undecided_depth && !shell->possible_jumps;
 }
 
-/* Steps over one simple command, makes its assignments, and gives its words as a list. */
-const char *sdc_statement_read(struct sdc_script_reading *reading, enum sdc_truth *truth);
+/*
+ * Parses one simple command and returns its expanded words as a list. Assignments, declarations,
+ * [[ ]] and (( )) take effect here: for those the list is empty, and *truth is the result.
+ */
+const char *sdc_simple_command_read(struct sdc_interpreter *shell, enum sdc_truth *truth);
 
-/* Follows the command @list, which is no function of the script's. */
-enum sdc_truth sdc_statement_follow(struct sdc_script_reading *reading, const char *list);
+/* Interprets a builtin or an external command, but not a function. @list is its words. */
+enum sdc_truth sdc_simple_command_interpret(struct sdc_interpreter *shell, const char *list);
 
 #endif

@@ -1,4 +1,3 @@
-/* The shell's rules for where a word ends. */
 #include "verify/contract/shell/tokens.h"
 
 #include <stdlib.h>
@@ -8,32 +7,33 @@
 
 #define MAX_NESTING 32
 
-struct lexer {
+struct shell_lexer {
 	struct sdc_tokens *tokens;
 	const char *at;
 	unsigned line;
 	bool in_test; /* between [[ and ]], where operators are words */
-	char documents[4][64]; /* what ends each here-document that this line has begun */
-	size_t document_count;
-	bool failed;
+	char heredoc_delimiters[4][64]; /* of the here-documents begun on this line */
+	size_t heredoc_count;
+	bool out_of_memory;
 };
 
-static const char *skip_unit(const char *text, bool quoted, unsigned depth);
+static const char *skip_word_part(const char *text, bool quoted, unsigned depth);
 
-static const char *skip_to(const char *text, char last, unsigned depth)
+/* Returns what follows the @closer that ends a quoted string or a substitution, or NULL. */
+static const char *skip_past(const char *text, char closer, unsigned depth)
 {
-	while (text && *text && *text != last) {
-		if (last == ')' && *text == '(')
-			text = depth < MAX_NESTING ? skip_to(text + 1, ')', depth + 1) : NULL;
-		else if (last == '`')
+	while (text && *text && *text != closer) {
+		if (closer == ')' && *text == '(')
+			text = depth < MAX_NESTING ? skip_past(text + 1, ')', depth + 1) : NULL;
+		else if (closer == '`')
 			text += text[0] == '\\' && text[1] ? 2 : 1;
 		else
-			text = skip_unit(text, last == '"', depth + 1);
+			text = skip_word_part(text, closer == '"', depth + 1);
 	}
 	return text && *text ? text + 1 : NULL;
 }
 
-static const char *skip_unit(const char *text, bool quoted, unsigned depth)
+static const char *skip_word_part(const char *text, bool quoted, unsigned depth)
 {
 	if (depth > MAX_NESTING)
 		return NULL;
@@ -44,33 +44,34 @@ static const char *skip_unit(const char *text, bool quoted, unsigned depth)
 		return text ? text + 1 : NULL;
 	}
 	if (text[0] == '"' || text[0] == '`')
-		return skip_to(text + 1, text[0], depth);
+		return skip_past(text + 1, text[0], depth);
 	if (text[0] == '$' && (text[1] == '(' || text[1] == '{'))
-		return skip_to(text + 2, text[1] == '(' ? ')' : '}', depth);
+		return skip_past(text + 2, text[1] == '(' ? ')' : '}', depth);
 	return text + 1;
 }
 
-const char *sdc_skip_unit(const char *text, bool quoted)
+const char *sdc_skip_word_part(const char *text, bool quoted)
 {
-	return skip_unit(text, quoted, 0);
+	return skip_word_part(text, quoted, 0);
 }
 
 static const char *word_end(const char *text, const char *stops)
 {
 	while (text && *text && !strchr(stops, *text))
-		text = sdc_skip_unit(text, false);
+		text = sdc_skip_word_part(text, false);
 	return text;
 }
 
-static void advance(struct lexer *lexer, const char *end)
+/* Moves to @end and counts the lines on the way. An @end of NULL is a syntax error. */
+static void advance(struct shell_lexer *lexer, const char *end)
 {
 	if (!end)
-		lexer->tokens->bad_line = lexer->line;
+		lexer->tokens->error_line = lexer->line;
 	for (; end && lexer->at < end; lexer->at++)
 		lexer->line += *lexer->at == '\n';
 }
 
-static void emit(struct lexer *lexer, enum sdc_token_kind kind, const char *end)
+static void emit(struct shell_lexer *lexer, enum sdc_token_kind kind, const char *end)
 {
 	struct sdc_tokens *tokens = lexer->tokens;
 	struct sdc_token *items = sdc_grow(tokens->items, tokens->count, sizeof(*items));
@@ -79,7 +80,7 @@ static void emit(struct lexer *lexer, enum sdc_token_kind kind, const char *end)
 	if (items)
 		tokens->items = items;
 	if (!items || !text) {
-		lexer->failed = true;
+		lexer->out_of_memory = true;
 		free(text);
 		return;
 	}
@@ -89,31 +90,31 @@ static void emit(struct lexer *lexer, enum sdc_token_kind kind, const char *end)
 	advance(lexer, end);
 }
 
-static void skip_documents(struct lexer *lexer)
+static void skip_heredocs(struct shell_lexer *lexer)
 {
-	for (size_t i = 0; i < lexer->document_count && *lexer->at;) {
+	for (size_t i = 0; i < lexer->heredoc_count && *lexer->at;) {
 		const char *start = lexer->at + strspn(lexer->at, "\t");
 		size_t length = strcspn(start, "\n");
 
-		i += length == strlen(lexer->documents[i]) &&
-			sdc_starts_with(start, lexer->documents[i]);
+		i += length == strlen(lexer->heredoc_delimiters[i]) &&
+			sdc_starts_with(start, lexer->heredoc_delimiters[i]);
 		advance(lexer, start + length + (start[length] != '\0'));
 	}
-	lexer->document_count = 0;
+	lexer->heredoc_count = 0;
 }
 
-static void skip_redirection(struct lexer *lexer, const char *sign)
+static void skip_redirection(struct shell_lexer *lexer, const char *symbol)
 {
-	size_t length = strspn(sign, "<>&|"), used = 0;
-	bool document = length == 2 && sdc_starts_with(sign, "<<");
-	const char *start = sign + length + (document && sign[length] == '-'), *end;
+	size_t length = strspn(symbol, "<>&|"), used = 0;
+	bool is_heredoc = length == 2 && sdc_starts_with(symbol, "<<");
+	const char *start = symbol + length + (is_heredoc && symbol[length] == '-'), *end;
 
 	start += strspn(start, " \t");
-	end = *start == '(' ? skip_to(start + 1, ')', 0) : word_end(start, " \t\n;&|()<>");
-	if (end && document && lexer->document_count < ARRAY_LEN(lexer->documents)) {
-		char *name = lexer->documents[lexer->document_count++];
+	end = *start == '(' ? skip_past(start + 1, ')', 0) : word_end(start, " \t\n;&|()<>");
+	if (end && is_heredoc && lexer->heredoc_count < ARRAY_LEN(lexer->heredoc_delimiters)) {
+		char *name = lexer->heredoc_delimiters[lexer->heredoc_count++];
 
-		for (; start < end && used + 1 < sizeof(lexer->documents[0]); start++) {
+		for (; start < end && used + 1 < sizeof(lexer->heredoc_delimiters[0]); start++) {
 			if (!strchr("'\"\\", *start))
 				name[used++] = *start;
 		}
@@ -122,7 +123,7 @@ static void skip_redirection(struct lexer *lexer, const char *sign)
 	advance(lexer, end);
 }
 
-static bool read_operator(struct lexer *lexer)
+static bool read_operator(struct shell_lexer *lexer)
 {
 	static const struct {
 		const char *text;
@@ -150,9 +151,9 @@ static bool read_operator(struct lexer *lexer)
 	return false;
 }
 
-static void read_token(struct lexer *lexer)
+static void read_token(struct shell_lexer *lexer)
 {
-	const char *at = lexer->at, *sign = at + strspn(at, SDC_DIGITS), *end;
+	const char *at = lexer->at, *symbol = at + strspn(at, SDC_DIGITS), *end;
 
 	if (*at == ' ' || *at == '\t' || (*at == '\n' && lexer->in_test)) {
 		advance(lexer, at + 1);
@@ -162,13 +163,13 @@ static void read_token(struct lexer *lexer)
 		advance(lexer, at + strcspn(at, "\n"));
 	} else if (*at == '\n') {
 		emit(lexer, SDC_TOKEN_SEPARATOR, at + 1);
-		skip_documents(lexer);
+		skip_heredocs(lexer);
 	} else if (lexer->in_test && !sdc_starts_with(at, "]]")) {
 		emit(lexer, SDC_TOKEN_WORD, word_end(at, " \t\n"));
-	} else if (*sign == '<' || *sign == '>' || sdc_starts_with(at, "&>")) {
-		skip_redirection(lexer, sign);
+	} else if (*symbol == '<' || *symbol == '>' || sdc_starts_with(at, "&>")) {
+		skip_redirection(lexer, symbol);
 	} else if (sdc_starts_with(at, "((")) {
-		emit(lexer, SDC_TOKEN_WORD, skip_to(at + 1, ')', 0));
+		emit(lexer, SDC_TOKEN_WORD, skip_past(at + 1, ')', 0));
 	} else if (!read_operator(lexer)) {
 		end = word_end(at, " \t\n;&|()<>");
 		if (end && end[0] == '(' && end[-1] == '=')
@@ -180,12 +181,12 @@ static void read_token(struct lexer *lexer)
 
 bool sdc_tokens_read(const char *text, struct sdc_tokens *tokens)
 {
-	struct lexer lexer = { .tokens = tokens, .at = text, .line = 1 };
+	struct shell_lexer lexer = { .tokens = tokens, .at = text, .line = 1 };
 
-	while (*lexer.at && !lexer.failed && !tokens->bad_line)
+	while (*lexer.at && !lexer.out_of_memory && !tokens->error_line)
 		read_token(&lexer);
 	emit(&lexer, SDC_TOKEN_END, lexer.at);
-	return !lexer.failed;
+	return !lexer.out_of_memory;
 }
 
 void sdc_tokens_free(struct sdc_tokens *tokens)

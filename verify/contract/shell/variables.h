@@ -1,68 +1,91 @@
 /*
- * What a script's variables hold at one line, as far as its text tells.
+ * The shell variables of a script that is being analyzed without being run.
  *
- * Every value is a list, with SDC_FIELD after each element; a plain variable has one element. What
- * only running the script would tell is one of two marks, so it spreads to whatever is made of it.
+ * Every value is a "list": a string with SDC_FIELD_END after each element. A plain variable has one
+ * element; arrays, "$@" and the words of a command have any number.
+ *
+ * Text that only running the script would reveal, such as a command's output, is represented by a
+ * marker byte. The marker is copied like any other character, so whatever is built from an unknown
+ * value is unknown too.
  */
 #ifndef SDC_VERIFY_CONTRACT_SHELL_VARIABLES_H
 #define SDC_VERIFY_CONTRACT_SHELL_VARIABLES_H
 
 #include "common/text.h"
 
-#define SDC_FIELD "\1"
-#define SDC_ANYTHING "\2"
-#define SDC_NO_FLAG "\3" /* unknown, but no flag that names a target: a path, for instance */
-#define SDC_UNKNOWN SDC_ANYTHING SDC_NO_FLAG
+#define SDC_FIELD_END "\1"
+#define SDC_UNKNOWN_TEXT "\2" /* could be any text */
+#define SDC_UNKNOWN_NON_FLAG "\3" /* unknown, but not a flag that names a target */
+#define SDC_UNKNOWN_MARKERS SDC_UNKNOWN_TEXT SDC_UNKNOWN_NON_FLAG
 
 #define SDC_MAX_VARIABLES 256
 #define SDC_NAME_CHARACTERS SDC_LETTERS SDC_DIGITS "_"
 
-/* Values never change, so a copy of this is a snapshot. NULL is unset. */
-struct sdc_snapshot {
-	const char *of[SDC_MAX_VARIABLES];
-	bool tainted; /* code that we have not read may have set any variable */
+/*
+ * The value of every variable, indexed by slot; NULL means unset. The strings are never modified,
+ * so copying this struct takes a snapshot.
+ */
+struct sdc_variable_values {
+	const char *values[SDC_MAX_VARIABLES];
+	bool tainted; /* code that was not analyzed, such as `eval`, may have set any variable */
 };
 
-/* Start it as { 0 }. The script's or function's arguments are the variable "@". */
+/* Initialize it to { 0 }. The arguments of the script or function are the variable "@". */
 struct sdc_variables {
-	const char *names[SDC_MAX_VARIABLES];
+	const char *names[SDC_MAX_VARIABLES]; /* indexed by slot */
 	size_t count;
-	struct sdc_snapshot now;
+	struct sdc_variable_values current;
 
-	char **kept; /* every string, until the end */
-	size_t kept_count, effort;
-	bool exhausted, out_of_memory;
+	char **strings; /* owns every string, until sdc_variables_free() */
+	size_t string_count;
+
+	size_t work; /* the sum of all sdc_variables_count_work() calls */
+	bool aborted; /* a limit was reached or memory ran out, so the analysis stops */
+	bool out_of_memory;
 };
 
 /*
- * Counts work against a fixed allowance, so that no script can take long. False once it is spent.
+ * Counts @work, roughly in bytes, against a fixed limit, which bounds the time and memory that any
+ * script can take. Returns false once the limit is reached.
  */
-bool sdc_variables_spend(struct sdc_variables *variables, size_t effort);
+bool sdc_variables_count_work(struct sdc_variables *variables, size_t work);
 
-/* Empties @text, and returns its string, which lasts as long as @variables. Never NULL. */
-const char *sdc_variables_keep(struct sdc_variables *variables, struct sdc_text *text);
+/*
+ * Takes over the string in @text and empties @text. The result lives as long as @variables. On
+ * failure it is "", never NULL.
+ */
+const char *sdc_variables_store(struct sdc_variables *variables, struct sdc_text *text);
 
-/* Where the variable named by @length bytes is in a snapshot. */
+/* Returns the slot of the variable whose name is @length bytes at @name, adding it if it is new. */
 size_t sdc_variable_slot(struct sdc_variables *variables, const char *name, size_t length);
 
+/* Returns the value as a list, or NULL if the variable is unset. */
 const char *sdc_variable_get(struct sdc_variables *variables, const char *name, size_t length);
 void sdc_variable_set(
 	struct sdc_variables *variables, const char *name, size_t length, const char *list);
 
-/* Forgets all values but the arguments. */
+/* Makes every variable unknown, except the arguments. */
 void sdc_variables_taint(struct sdc_variables *variables);
 
-/* After code that may or may not have run: keeps only what holds either way. */
-void sdc_variables_merge(struct sdc_variables *variables, const struct sdc_snapshot *before);
+/*
+ * Call this after code that may or may not have run, with a snapshot from @before it. Whatever
+ * differs between the two cases becomes unknown.
+ */
+void sdc_variables_merge(struct sdc_variables *variables, const struct sdc_variable_values *before);
 
-/* The same after code that may have been left at any line, whatever it assigned in the end. */
-void sdc_variables_merge_midway(struct sdc_variables *variables, const struct sdc_snapshot *before);
+/*
+ * The same for code that a `break`, `continue` or `return` may have left at any line. Even a
+ * variable that ends up with its earlier value becomes unknown if it was assigned.
+ */
+void sdc_variables_merge_after_jump(
+	struct sdc_variables *variables, const struct sdc_variable_values *before);
 
 void sdc_variables_free(struct sdc_variables *variables);
 
+/* Whether @text has no marker for unknown text. */
 bool sdc_is_known(const char *text);
 
-/* Takes the first element off *list; NULL where there is none. */
+/* Returns the first element of *list and advances *list past it. Returns NULL at the end. */
 const char *sdc_list_take(struct sdc_variables *variables, const char **list);
 
 #endif
