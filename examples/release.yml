@@ -1,10 +1,14 @@
-# Copy this to .github/workflows/. It expects in your repository:
-#   build-backend.sh VARIANT STAGE   builds one variant's files into that folder
-#   VARIANT/registry.c               its registry, whose symbol is backend_VARIANT
+# A GitHub Actions workflow that builds, tests and publishes a backend and its host.
+# Copy it to .github/workflows/. It expects these files in your repository:
+#   build-backend.sh VARIANT STAGE   builds one variant's files into the folder STAGE
+#   VARIANT/registry.c               that variant's registry, whose symbol is backend_VARIANT
 #   build-host.sh OBJECT...          links those registries and libsidecar into ./host
-#   qualify.json, policy.json        the sources to fingerprint; release.json, with your signers
-# the secret RECEIPT_KEY, a private SSH key whose public half is among those signers, and the
-# variables SIDECAR_GIT and SIDECAR_COMMIT. Git should ignore out/ and host.
+#   qualify.json                     lists the sources that a test receipt is bound to
+#   policy.json                      a copy of sidecar's release.json policy, with your signers
+# and these repository settings:
+#   RECEIPT_KEY (a secret)           a private SSH key whose public key is among those signers
+#   SIDECAR_GIT, SIDECAR_COMMIT      variables: the URL and the commit to build sidecar from
+# Git should ignore out/ and host.
 name: release
 
 on:
@@ -30,7 +34,7 @@ jobs:
     strategy:
       matrix:
         variant: [cuda13, cuda12]
-    runs-on: [self-hosted, linux] # and the label of your GPU runners
+    runs-on: [self-hosted, linux] # add the label of your GPU runners
     env:
       VARIANT: ${{ matrix.variant }}
     steps:
@@ -79,7 +83,7 @@ jobs:
 
   publish:
     needs: host
-    runs-on: ubuntu-latest # no GPU: the receipts stand in for the smoke test
+    runs-on: ubuntu-latest # needs no GPU: the signed receipts replace the smoke test
     permissions:
       contents: write
     steps:

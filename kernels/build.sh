@@ -1,9 +1,11 @@
 #!/bin/sh
-# Builds OUTDIR/librowops.so. One toolkit gives the same bytes in any folder, at any time.
+# Builds OUTDIR/librowops.so. The build is reproducible: with the same toolkit, it gives the same
+# bytes in any folder, at any time.
 # Usage: build.sh OUTDIR [CAPABILITY]
 #
 # CAPABILITY is a number such as 89, a target such as compute_75, or a quoted list of them. The
-# default needs CUDA 12.9. NVCC names the compiler, and SIDECAR_INCLUDE sidecar's headers.
+# default list needs CUDA 12.9 or later. Set NVCC to choose the compiler, and SIDECAR_INCLUDE to the
+# folder with sidecar's headers.
 set -eu
 
 if [ $# -lt 1 ] || [ $# -gt 2 ] || [ -z "$1" ]; then
@@ -24,7 +26,8 @@ done
 mkdir -p "$1"
 # --strip-all drops the one thing that varies: the names of nvcc's temporary files.
 # --exclude-libs hides the static CUDA runtime, which would clash with a host's.
-# No device code needs linking, and nvcc's threads race for one temporary file when they link it.
+# --no-device-link skips a step that is not needed, in which nvcc's threads race for one temporary
+# file.
 # shellcheck disable=SC2086 # gencode is a list of words.
 "${NVCC:-nvcc}" -O2 -std=c++17 --threads 0 --no-device-link $gencode -cudart static -shared \
 	-I "${SIDECAR_INCLUDE:-$here/../include}" -Xcompiler -fPIC,-fvisibility=hidden \

@@ -1,6 +1,6 @@
 /*
- * The cases. Errors are measured against the largest result of a case, so a case keeps to one
- * magnitude: a large row would hide the mistakes in a small one.
+ * The test cases. Errors are measured relative to the largest result of a case, so all inputs of a
+ * case have one magnitude: a row of large values would hide errors in a row of small ones.
  */
 #include "checks.h"
 
@@ -8,48 +8,50 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Every form of a row operation meets every one of these. */
+/* Each variant of a row operation, in the four tables below, is run at each of these shapes. */
 static const struct problem shapes[] = {
 	{ .rows = 1, .columns = 514 },
-	/* With a small epsilon, some seed would draw a row too flat for float32. */
+	/*
+	 * With a small epsilon, some seeds would give a row whose variance is too low for float32.
+	 */
 	{ .rows = 41, .columns = 1, .epsilon = 1 },
 	{ .rows = 25, .columns = 3, .epsilon = 1 },
 	{ .rows = 19, .columns = 4, .epsilon = 1 },
 	{ .rows = 7, .columns = 1031 },
 	{ .rows = 33, .columns = 4096 },
-	{ .rows = 3, .columns = 4096, .with = UNALIGNED },
-	{ .rows = 3, .columns = 2564, .with = IN_PLACE },
-	/* Around the most that registers hold, and far past it. */
+	{ .rows = 3, .columns = 4096, .flags = UNALIGNED },
+	{ .rows = 3, .columns = 2564, .flags = IN_PLACE },
+	/* Around the widest row that fits in registers, and far wider. */
 	{ .rows = 2, .columns = 16384 },
-	{ .rows = 2, .columns = 16385, .with = IN_PLACE },
-	{ .rows = 2, .columns = 16388, .with = IN_PLACE },
+	{ .rows = 2, .columns = 16385, .flags = IN_PLACE },
+	{ .rows = 2, .columns = 16388, .flags = IN_PLACE },
 	{ .rows = 2, .columns = 100000 },
 	{ .rows = 2, .columns = 100003 },
 	/* More rows than a grid has blocks. */
 	{ .rows = 66000, .columns = 8, .epsilon = 1 },
-	/* Epsilon decides the result. */
+	/* Epsilon dominates the variance. */
 	{ .rows = 4, .columns = 260, .spread = 1e-3F },
 	{ .rows = 4, .columns = 260, .epsilon = 2 },
 };
 
 static const struct problem rmsnorms[] = {
 	{ .operation = RMSNORM },
-	{ .operation = RMSNORM, .with = WEIGHT },
-	{ .operation = RMSNORM, .with = RESIDUAL },
-	{ .operation = RMSNORM, .with = RESIDUAL | WEIGHT },
+	{ .operation = RMSNORM, .flags = WEIGHT },
+	{ .operation = RMSNORM, .flags = RESIDUAL },
+	{ .operation = RMSNORM, .flags = RESIDUAL | WEIGHT },
 };
 
 static const struct problem layernorms[] = {
-	{ .operation = LAYERNORM, .with = WEIGHT | BIAS },
-	{ .operation = LAYERNORM, .with = BIAS },
-	/* Here mean(x^2) - mean(x)^2 would lose its digits. */
-	{ .operation = LAYERNORM, .with = WEIGHT | BIAS, .centre = 16 },
+	{ .operation = LAYERNORM, .flags = WEIGHT | BIAS },
+	{ .operation = LAYERNORM, .flags = BIAS },
+	/* Computing the variance as mean(x^2) - mean(x)^2 would lose precision here. */
+	{ .operation = LAYERNORM, .flags = WEIGHT | BIAS, .centre = 16 },
 };
 
 static const struct problem softmaxes[] = {
 	{ .operation = SOFTMAX, .spread = 3 },
-	{ .operation = SOFTMAX, .with = MASKED },
-	/* The raw exponential overflows, or is zero. */
+	{ .operation = SOFTMAX, .flags = MASKED },
+	/* exp(x) overflows or underflows unless the row's maximum is subtracted first. */
 	{ .operation = SOFTMAX, .centre = 1000, .spread = 100 },
 	{ .operation = SOFTMAX, .centre = -1000 },
 };
@@ -59,15 +61,15 @@ static const struct problem swiglus[] = {
 	{ .operation = SWIGLU, .centre = 20, .spread = 200 },
 };
 
-/* Questions, columns, candidates. */
+/* The three numbers are the questions, the columns and the candidates per question. */
 static const struct problem scores[] = {
 	{ DOT, 3, 64, 1, .scale = 1 },
 	{ COSINE, 1, 1, 1, .scale = 1 },
-	{ DOT, 2, 100, 7, .with = IDENTICAL },
-	{ COSINE, 2, 2560, 255, .with = IDENTICAL, .scale = 20 },
-	{ DOT, 4, 33, 5, .with = ZERO_CANDIDATE },
-	{ COSINE, 4, 128, 5, .with = ZERO_CANDIDATE, .epsilon = 1e-12F, .scale = 10 },
-	/* Logits of some hundreds, whose raw exponential overflows. */
+	{ DOT, 2, 100, 7, .flags = IDENTICAL },
+	{ COSINE, 2, 2560, 255, .flags = IDENTICAL, .scale = 20 },
+	{ DOT, 4, 33, 5, .flags = ZERO_CANDIDATE },
+	{ COSINE, 4, 128, 5, .flags = ZERO_CANDIDATE, .epsilon = 1e-12F, .scale = 10 },
+	/* Logits in the hundreds, for which exp(x) overflows. */
 	{ DOT, 16, 64, 255, .scale = 25 },
 	{ COSINE, 16, 4, 200, .scale = 100 },
 	{ DOT, 3, 2560, 255, .scale = 0.05F },
@@ -75,28 +77,30 @@ static const struct problem scores[] = {
 	{ DOT, 66000, 8, 3, .scale = 1 },
 	{ COSINE, 500, 96, 33, .scale = -10 },
 	{ DOT, 5, 1031, 32, .scale = 0.1F },
-	{ COSINE, 5, 512, 65, .with = UNALIGNED, .scale = 20 },
+	{ COSINE, 5, 512, 65, .flags = UNALIGNED, .scale = 20 },
 	{ DOT, 2, 100000, 4, .scale = 0.01F },
 	{ COSINE, 2, 100003, 4, .scale = 300 },
-	/* The floor holds for the query's norm; then for about half of all the norms. */
+	/*
+	 * Epsilon clamps the query's norm in the first, and about half of all norms in the second.
+	 */
 	{ COSINE, 4, 48, 9, .spread = 1e-6F, .scale = 10 },
 	{ COSINE, 8, 48, 9, .epsilon = 4, .scale = 10 },
-	{ DOT, 2, 64, 256, .refusal = ROWOPS_TOO_MANY_CANDIDATES },
-	{ COSINE, 2, 64, 8, .epsilon = -1, .refusal = ROWOPS_BAD_ARGUMENT },
+	{ DOT, 2, 64, 256, .expected_error = ROWOPS_TOO_MANY_CANDIDATES },
+	{ COSINE, 2, 64, 8, .epsilon = -1, .expected_error = ROWOPS_BAD_ARGUMENT },
 };
 
-/* M, K, N. */
+/* Matrix products: rows is M, columns is K and n is N. */
 static const struct problem products[] = {
 	{ .rows = 1, .columns = 1, .n = 3 },
 	{ .rows = 1, .columns = 4096, .n = 130 },
 	{ .rows = 17, .columns = 33, .n = 9 },
 	{ .rows = 64, .columns = 256, .n = 64 },
-	{ .rows = 63, .columns = 64, .n = 31, .with = UNALIGNED },
+	{ .rows = 63, .columns = 64, .n = 31, .flags = UNALIGNED },
 	{ .rows = 3, .columns = 100000, .n = 5 },
 	{ .rows = 65, .columns = 40, .n = 33 },
 	{ .rows = 100, .columns = 1031, .n = 47 },
 	{ .rows = 256, .columns = 256, .n = 96 },
-	{ .rows = 255, .columns = 32, .n = 70, .with = UNALIGNED },
+	{ .rows = 255, .columns = 32, .n = 70, .flags = UNALIGNED },
 	{ .rows = 257, .columns = 8, .n = 1 },
 	{ .rows = 1, .columns = 2, .n = 530000 },
 };
@@ -105,23 +109,26 @@ static const struct problem paths[] = { { .operation = MATMUL }, { .operation = 
 
 /* Each has over 2^31 elements in a matrix, and needs up to 18 GB. */
 #ifndef ROWOPS_CPU
-static const struct problem huges[] = {
-	{ RMSNORM, 524352, 4096, .with = RESIDUAL | WEIGHT | IN_PLACE },
+static const struct problem huge_problems[] = {
+	{ RMSNORM, 524352, 4096, .flags = RESIDUAL | WEIGHT | IN_PLACE },
 	{ RMSNORM, 2147490000, 1, .epsilon = 0.5F },
-	{ LAYERNORM, 21480, 100003, .with = WEIGHT | BIAS },
+	{ LAYERNORM, 21480, 100003, .flags = WEIGHT | BIAS },
 	{ SOFTMAX, 524352, 4096, .spread = 3 },
-	{ SWIGLU, 524352, 4096, .with = IN_PLACE, .spread = 4 },
-	{ SWIGLU, 524353, 4097, .with = IN_PLACE, .spread = 4 },
+	{ SWIGLU, 524352, 4096, .flags = IN_PLACE, .spread = 4 },
+	{ SWIGLU, 524353, 4097, .flags = IN_PLACE, .spread = 4 },
 	{ COSINE, 3300, 2560, 255, .scale = 50 },
 	{ MATMUL, 4194368, 512, 24, .spread = 1 },
 	{ PORTABLE, 4194368, 512, 24, .spread = 1 },
 };
 #endif
 
-/* Every operation once, quickly. Each has results of about 1, since they are compared together. */
-static const struct problem smokes[] = {
-	{ RMSNORM, 7, 1031, .with = WEIGHT, .spread = 1e-2F },
-	{ LAYERNORM, 3, 516, .with = WEIGHT | BIAS },
+/*
+ * The smoke test: one small case of each operation. All results are compared as one array, so each
+ * case is scaled to give values of about 1.
+ */
+static const struct problem smoke_problems[] = {
+	{ RMSNORM, 7, 1031, .flags = WEIGHT, .spread = 1e-2F },
+	{ LAYERNORM, 3, 516, .flags = WEIGHT | BIAS },
 	{ SOFTMAX, 9, 12, .spread = 3 },
 	{ SWIGLU, 1, 300, .spread = 2 },
 	{ COSINE, 3, 520, 5, .scale = 20 },
@@ -135,10 +142,10 @@ static int smoke(solve_fn *solve, const struct sidecar_test *test, double *out, 
 	size_t done = 0;
 	int error = 0;
 
-	for (size_t i = 0; !error && i < COUNT(smokes); i++) {
+	for (size_t i = 0; !error && i < COUNT(smoke_problems); i++) {
 		size_t more = *count - done;
 
-		error = solve(&smokes[i], test, out + done, &more);
+		error = solve(&smoke_problems[i], test, out + done, &more);
 		done += more;
 	}
 	*count = done;
@@ -158,14 +165,14 @@ int rowops_smoke_reference(const struct sidecar_test *test, double *out, size_t 
 static struct problem combine(struct problem shape, const struct problem *form)
 {
 	shape.operation = form->operation;
-	shape.with |= form->with;
-	/* Small values would vanish beside the centre. */
+	shape.flags |= form->flags;
+	/* Next to a large centre, a small spread would be lost to rounding. */
 	shape.spread = form->centre != 0 || shape.spread == 0 ? form->spread : shape.spread;
 	shape.centre = form->centre;
 	return shape;
 }
 
-/* Defines a test and its reference. Case i solves @choice. */
+/* Defines a test and its reference. @choice is an expression that gives the problem for case i. */
 #define CHECK(name, cases, available, choice) \
 	_Static_assert((cases) == (available), "checks.h must count the cases of " #name); \
 	static int solve_##name( \
@@ -185,6 +192,7 @@ static struct problem combine(struct problem shape, const struct problem *form)
 		return solve_##name(solve_in_float64, test, out, count); \
 	}
 
+/* The same, with one case for each combination of @sizes and @forms. */
 #define CHECK_PAIRS(name, cases, sizes, forms) \
 	CHECK(name, cases, COUNT(sizes) * COUNT(forms), \
 		combine((sizes)[i / COUNT(forms)], &(forms)[i % COUNT(forms)]))
@@ -196,5 +204,5 @@ CHECK_PAIRS(swiglu, ROWOPS_SWIGLU_CASES, shapes, swiglus)
 CHECK_PAIRS(matmul, ROWOPS_MATMUL_CASES, products, paths)
 CHECK(score, ROWOPS_SCORE_CASES, COUNT(scores), scores[i])
 #ifndef ROWOPS_CPU
-CHECK(huge, ROWOPS_HUGE_CASES, COUNT(huges), huges[i])
+CHECK(huge, ROWOPS_HUGE_CASES, COUNT(huge_problems), huge_problems[i])
 #endif

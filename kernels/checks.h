@@ -1,4 +1,7 @@
-/* The backend's tests, which the registry names. sidecar draws the seed, and does the comparing. */
+/*
+ * The backend's tests, which registry.c lists. Each is a pair of functions: one runs the backend
+ * and one computes a reference. sidecar calls both with the same seed and compares the results.
+ */
 #ifndef ROWOPS_CHECKS_H
 #define ROWOPS_CHECKS_H
 

@@ -1,4 +1,7 @@
-/* The variant without CUDA: the same interface in plain C, so that the chain runs anywhere. */
+/*
+ * The CPU variant of the backend. It has the same interface in plain C, so that packing, verifying
+ * and loading can be tried without CUDA.
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,7 @@
-/* The variant for a GPU. It is one unit, since nvcc reads CUDA's headers anew for each target. */
+/*
+ * The CUDA variant of the backend. All kernels are in this one translation unit to save build time:
+ * nvcc parses CUDA's headers again for each unit and each target.
+ */
 #include "matmul.cuh"
 #include "rows.cuh"
 #include "score.cuh"

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Runs the whole chain on each built variant of the example, then damages one byte.
+# Packs, verifies, installs and loads each built variant of the example. Then it corrupts one byte
+# of the library, to show that the host rejects it and falls back to the CPU.
 # Usage: demo.sh BIN_FOLDER VARIANT_FOLDER...
 set -eu
 
@@ -16,12 +17,13 @@ fail() {
 	exit 1
 }
 
-# The host always succeeds, so what it says is what shows that a step worked.
-host_says() {
-	said=$(run ./host --backend backends/rowops 2>&1)
-	printf '%s\n' "$said"
+# Runs the host and checks that its output contains each argument. Its exit code would prove
+# nothing, since it succeeds even when it falls back to the CPU.
+expect_host_output() {
+	output=$(run ./host --backend backends/rowops 2>&1)
+	printf '%s\n' "$output"
 	for words; do
-		case $said in
+		case $output in
 		*"$words"*) ;;
 		*) fail "the host should have said: $words" ;;
 		esac
@@ -40,19 +42,19 @@ for variant; do (
 	mkdir backends
 
 	run pack --release --registry ./host
-	verdict=0
-	run verify --release --registry ./host || verdict=$?
+	verify_status=0
+	run verify --release --registry ./host || verify_status=$?
 	run unzip -q dist/*.zip -d backends/rowops
-	case ${variant##*/}:$verdict in
-	*:0) host_says 'rmsnorm on the backend' ;;
+	case ${variant##*/}:$verify_status in
+	*:0) expect_host_output 'rmsnorm on the backend' ;;
 	cuda:3)
 		echo 'The bytes are right, but this machine cannot run them, so nothing is to be uploaded.'
-		host_says 'backend refused' 'rmsnorm on the CPU'
+		expect_host_output 'backend refused' 'rmsnorm on the CPU'
 		;;
-	*) fail "verify --release exited with $verdict" ;;
+	*) fail "verify --release exited with $verify_status" ;;
 	esac
 
 	run flip_a_bit backends/rowops/librowops.so
-	host_says 'integrity-failed' 'rmsnorm on the CPU'
+	expect_host_output 'integrity-failed' 'rmsnorm on the CPU'
 ); done
 [ $# -gt 1 ] || printf '\nThere is no nvcc on PATH, so the CUDA variant was not built.\n'

@@ -1,6 +1,6 @@
 /*
- * What each variant supplies, besides the memory functions: cuda.cu for a GPU, or cpu.c. The
- * arguments have been checked, and no output is empty.
+ * The functions that each variant implements, besides the memory functions in rowops.h: cuda.cu for
+ * a GPU, and cpu.c without one. rowops.c has already checked the arguments, and no output is empty.
  */
 #ifndef ROWOPS_DEVICE_H
 #define ROWOPS_DEVICE_H
@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-/* RMSNorm, or with @centred LayerNorm. */
+/* The arguments of RMSNorm or, if @centred, of LayerNorm. */
 struct norm {
 	float *out;
 	const float *in, *residual, *weight, *bias;
@@ -32,7 +32,7 @@ int device_matmul(enum matmul_path path, float *out, const rowops_bf16 *a, const
 	size_t m, size_t k, size_t n, void *stream);
 rowops_error_string_fn device_error_string;
 
-/* With CUDA only: what the code that runs on this device was compiled for; 80 for 8.0. */
+/* CUDA only: the compute capability that the code for this device was compiled for, such as 80. */
 int device_code_capability(int *capability);
 
 #ifdef __cplusplus

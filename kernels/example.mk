@@ -1,4 +1,5 @@
-# The example. Each variant gets a folder under $(EXAMPLE) with its stage, its pins and its host.
+# Builds the example backend. Each variant, cpu or cuda, gets a folder under $(EXAMPLE) with its
+# stage (the files to ship), its pins (their hashes) and a host that has those pins compiled in.
 #
 # A library's bytes depend on the compiler, so the example pins at build time. A real project
 # builds its backend once, and commits the pins.
@@ -11,10 +12,11 @@ CUDA_RELEASE := $(shell $(NVCC) --version 2>/dev/null | sed -n 's/.*release \([0
 CUDA_MAJOR := $(basename $(CUDA_RELEASE))
 EXAMPLE_VARIANTS := cpu $(if $(CUDA_MAJOR),cuda)
 
-# Empty for the defaults of build.sh and registry.c, which toolkits before 12.9 cannot build.
+# Empty means the default targets in build.sh and registry.c. Toolkits before 12.9 cannot build
+# those, and get OLD_TARGETS.
 ROWOPS_TARGETS ?= $(if $(filter 11.% $(addprefix 12.,0 1 2 3 4 5 6 8),$(CUDA_RELEASE)),$(OLD_TARGETS))
 OLD_TARGETS := sm_75 sm_80 sm_90 compute_90
-# Only a test builds other targets than it declares.
+# The targets to build. Tests set this to make them differ from those that the registry declares.
 ROWOPS_BUILT ?= $(ROWOPS_TARGETS)
 
 ROWOPS_SHARED := $(addprefix $(ROWOPS)/,rowops.c checks.c problem.c)

@@ -1,6 +1,8 @@
 /*
- * An example host. With --backend DIR it opens the backend, once. It computes each operation on
- * the CPU without the flag, after any refusal, and where the backend declines that one or fails.
+ * An example host: an application that uses the backend when it can. With --backend DIR it opens
+ * the backend once, at startup. It falls back to the CPU for every operation if the flag is absent
+ * or sidecar rejects the backend, and for a single operation if the backend does not support it or
+ * fails.
  */
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,7 +16,7 @@
 SIDECAR_DECLARE(rowops_registry);
 
 #define COLUMNS ((size_t)256)
-#define MOST ((size_t)257 * COLUMNS)
+#define MAX_ELEMENTS ((size_t)257 * COLUMNS)
 #define QUESTIONS ((size_t)1)
 #define N ((size_t)32)
 #define EPSILON 1e-6F
@@ -42,15 +44,15 @@ static const struct step {
 	{ "matmul M=257", MATMUL, 257, N },
 };
 
-/* One of these is on the host, and one on the device. */
+/* All inputs and the output. This instance is in host memory; upload() copies it to the device. */
 static struct data {
-	float x[MOST], y[MOST], weight[COLUMNS], bias[COLUMNS], out[MOST];
-	rowops_bf16 a[MOST], b[N * COLUMNS];
+	float x[MAX_ELEMENTS], y[MAX_ELEMENTS], weight[COLUMNS], bias[COLUMNS], out[MAX_ELEMENTS];
+	rowops_bf16 a[MAX_ELEMENTS], b[N * COLUMNS];
 } data;
 
-static void on_cpu(const struct step *step, float *out)
+static void run_on_cpu(const struct step *step, float *out)
 {
-	static double exact[MOST];
+	static double exact[MAX_ELEMENTS];
 	size_t rows = step->rows, width = step->width;
 
 	switch (step->kind) {
@@ -77,7 +79,7 @@ static void on_cpu(const struct step *step, float *out)
 		out[i] = (float)exact[i];
 }
 
-static int queue(const struct sidecar *backend, const struct step *step, struct data *d,
+static int enqueue(const struct sidecar *backend, const struct step *step, struct data *d,
 	const struct sidecar_operation *matmul)
 {
 	size_t rows = step->rows, width = step->width;
@@ -103,11 +105,14 @@ static int queue(const struct sidecar *backend, const struct step *step, struct 
 	return ROWOPS_BAD_ARGUMENT;
 }
 
-/* Writes @out only if it succeeds. *note is the path that was selected, or why it did not. */
-static bool on_backend(const struct sidecar *backend, const struct step *step, struct data *device,
-	float *out, const char **note)
+/*
+ * Writes @out only on success. Sets *note to the matmul function that was selected, or to the
+ * reason for a failure.
+ */
+static bool run_on_backend(const struct sidecar *backend, const struct step *step,
+	struct data *device, float *out, const char **note)
 {
-	static float fetched[MOST];
+	static float downloaded[MAX_ELEMENTS];
 	const struct sidecar_operation *matmul = NULL;
 	size_t size = step->rows * step->width * sizeof(float);
 	int error;
@@ -122,32 +127,32 @@ static bool on_backend(const struct sidecar *backend, const struct step *step, s
 		if (!matmul)
 			return false;
 	}
-	error = queue(backend, step, device, matmul);
+	error = enqueue(backend, step, device, matmul);
 	if (!error)
-		error = CALL(backend, rowops_download)(fetched, device->out, size, NULL);
+		error = CALL(backend, rowops_download)(downloaded, device->out, size, NULL);
 	if (error)
 		*note = CALL(backend, rowops_error_string)(error);
 	else
-		memcpy(out, fetched, size);
+		memcpy(out, downloaded, size);
 	return !error;
 }
 
 static void make_inputs(void)
 {
-	for (size_t i = 0; i < MOST; i++) {
-		data.x[i] = seeded(1, i);
-		data.y[i] = seeded(2, i);
+	for (size_t i = 0; i < MAX_ELEMENTS; i++) {
+		data.x[i] = seeded_random(1, i);
+		data.y[i] = seeded_random(2, i);
 		data.a[i] = to_bf16(data.x[i]);
 	}
 	for (size_t i = 0; i < N * COLUMNS; i++)
 		data.b[i] = to_bf16(data.y[i]);
 	for (size_t i = 0; i < COLUMNS; i++) {
-		data.weight[i] = seeded(3, i);
-		data.bias[i] = seeded(4, i);
+		data.weight[i] = seeded_random(3, i);
+		data.bias[i] = seeded_random(4, i);
 	}
 }
 
-/* Gives the device's copy of the data, or NULL. */
+/* Copies the data to the device. Returns the copy, or NULL on failure. */
 static struct data *upload(const struct sidecar *backend)
 {
 	void *device = NULL;
@@ -165,12 +170,12 @@ static struct data *upload(const struct sidecar *backend)
 static void run(const struct sidecar *backend, const struct step *step, struct data *device)
 {
 	const char *note = NULL;
-	bool accelerated = device && on_backend(backend, step, device, data.out, &note);
+	bool accelerated = device && run_on_backend(backend, step, device, data.out, &note);
 	size_t count = step->rows * step->width;
 	double squares = 0;
 
 	if (!accelerated)
-		on_cpu(step, data.out);
+		run_on_cpu(step, data.out);
 	for (size_t i = 0; i < count; i++)
 		squares += (double)data.out[i] * data.out[i];
 	printf("%s on the %s: first %.4f, last %.4f, norm %.3f", step->name,

@@ -1,4 +1,4 @@
-/* What the kernels share: wide loads, reductions and launching. */
+/* Helpers for all kernels: vectorized loads, reductions and launching. */
 #ifndef ROWOPS_LAUNCH_CUH
 #define ROWOPS_LAUNCH_CUH
 
@@ -7,9 +7,9 @@
 #include "device.h"
 
 #define WARP 32
-#define MOST_THREADS 1024
-/* Every kernel strides over its work, so a grid need not cover it. */
-#define MOST_BLOCKS 65535
+#define MAX_THREADS 1024
+/* Every kernel uses a grid-stride loop, so the grid may be smaller than the work. */
+#define MAX_BLOCKS 65535
 
 /* One load or store: four floats where the addresses allow it, and otherwise one. */
 template <int N> struct alignas(N * sizeof(float)) pack {
@@ -36,38 +36,41 @@ inline __device__ float larger(float a, float b)
 	return fmaxf(a, b);
 }
 
-/* Gives every thread of the warp the same result. */
-template <float combine(float, float)> inline __device__ float over_warp(float value)
+/* Reduces @value across the warp. Every thread gets the result. */
+template <float combine(float, float)> inline __device__ float warp_reduce(float value)
 {
 	for (int distance = WARP / 2; distance > 0; distance /= 2)
 		value = combine(value, __shfl_xor_sync(~0U, value, distance));
 	return value;
 }
 
-/* Not static: nvcc would name the array in the PTX with a hash of the source's path. */
+/*
+ * Reduces @value across the block. Every thread gets the result. If this were static, nvcc would
+ * put a hash of the source's path in the shared array's name, and builds would not be reproducible.
+ */
 template <float combine(float, float)>
-inline __device__ float over_block(float value, float neutral)
+inline __device__ float block_reduce(float value, float identity)
 {
 	__shared__ float partial[WARP];
 	unsigned lane = threadIdx.x % WARP;
 
-	value = over_warp<combine>(value);
-	/* The last call's values must have been read before they are overwritten. */
+	value = warp_reduce<combine>(value);
+	/* Wait until all threads have read the previous call's values. */
 	__syncthreads();
 	if (lane == 0)
 		partial[threadIdx.x / WARP] = value;
 	__syncthreads();
-	return over_warp<combine>(lane < blockDim.x / WARP ? partial[lane] : neutral);
+	return warp_reduce<combine>(lane < blockDim.x / WARP ? partial[lane] : identity);
 }
 
-/* Gives this launch's own error; cudaGetLastError() could give an earlier call's. */
+/* Returns this launch's own error, whereas cudaGetLastError() could return an earlier call's. */
 template <class... P, class... A>
 static int launch(void (*kernel)(P...), size_t blocks, size_t threads, void *stream, A... arguments)
 {
 	cudaLaunchConfig_t config = {};
 
-	config.gridDim = blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS;
-	config.blockDim = threads < MOST_THREADS ? divide_up(threads, WARP) * WARP : MOST_THREADS;
+	config.gridDim = blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS;
+	config.blockDim = threads < MAX_THREADS ? divide_up(threads, WARP) * WARP : MAX_THREADS;
 	config.stream = (cudaStream_t)stream;
 	return cudaLaunchKernelEx(&config, kernel, arguments...);
 }

@@ -1,4 +1,7 @@
-/* The bf16 matrix product. It is here to show sidecar's gates, and is no rival to cuBLAS. */
+/*
+ * The bf16 matrix product. It shows how sidecar_select() chooses a kernel by size and compute
+ * capability, and is much slower than cuBLAS.
+ */
 #include "launch.cuh"
 
 #define TILE 16
@@ -15,8 +18,8 @@ struct operand {
 		return row < rows && column < columns ? values[row * columns + column] : 0;
 	}
 
-	/* @column is a multiple of eight. */
-	__device__ uint4 eight(size_t row, size_t column) const
+	/* Loads eight consecutive elements. @column is a multiple of eight. */
+	__device__ uint4 load_eight(size_t row, size_t column) const
 	{
 		uint4 x = {};
 
@@ -30,7 +33,7 @@ struct operand {
 	}
 };
 
-/* A block takes a square tile of the output, and a thread one element of it. */
+/* Each block computes a square tile of the output, and each thread one element of it. */
 static __global__ void matmul_portable_kernel(float *out, struct operand a, struct operand b)
 {
 	__shared__ float left[TILE][TILE + 1], right[TILE][TILE + 1];
@@ -67,8 +70,9 @@ static __device__ void multiply_add(float sums[4], uint4 a, uint2 b)
 #endif
 
 /*
- * A warp takes 16 rows by WIDTH columns of the output. The order of k is free so long as both
- * operands agree, so a thread loads eight neighbours at once and needs no shared memory.
+ * Each warp computes 16 rows by WIDTH columns of the output. The sum over k may be taken in any
+ * order if both operands use the same one, so each thread loads eight consecutive elements and no
+ * shared memory is needed.
  */
 template <int WIDTH>
 static __global__ void matmul_tensor_kernel(float *out, struct operand a, struct operand b)
@@ -84,13 +88,13 @@ static __global__ void matmul_tensor_kernel(float *out, struct operand a, struct
 
 #pragma unroll 1
 		for (size_t k = 0; k < a.columns; k += 32) {
-			uint4 top = a.eight(m, k + 8 * member),
-			      low = a.eight(m + 8, k + 8 * member);
+			uint4 top = a.load_eight(m, k + 8 * member),
+			      low = a.load_eight(m + 8, k + 8 * member);
 			uint4 right[WIDTH / 8];
 
 #pragma unroll
 			for (int t = 0; t < WIDTH / 8; t++)
-				right[t] = b.eight(n + 8 * t + group, k + 8 * member);
+				right[t] = b.load_eight(n + 8 * t + group, k + 8 * member);
 #pragma unroll
 			for (int t = 0; t < WIDTH / 8; t++) {
 				uint4 r = right[t];
@@ -98,7 +102,9 @@ static __global__ void matmul_tensor_kernel(float *out, struct operand a, struct
 
 				multiply_add(part, { top.x, low.x, top.y, low.y }, { r.x, r.y });
 				multiply_add(part, { top.z, low.z, top.w, low.w }, { r.z, r.w });
-				/* Tensor cores truncate their sums, which drifts over a long k. */
+				/*
+				 * Add up here: tensor cores truncate, which drifts over a long k.
+				 */
 				for (int i = 0; i < 4; i++)
 					sums[t][i] += part[i];
 			}
@@ -137,7 +143,7 @@ int device_code_capability(int *capability)
 	cudaFuncAttributes attributes = {};
 	int error = cudaFuncGetAttributes(&attributes, matmul_tensor_kernel<8>);
 
-	/* Not binaryVersion, which is the device's own once the driver has compiled PTX. */
+	/* Not binaryVersion: if the driver compiled PTX, that is the device's own capability. */
 	*capability = attributes.ptxVersion;
 	return error;
 }

@@ -1,4 +1,7 @@
-/* Seeded inputs and float64 results: what the tests compare with, and the host's own CPU path. */
+/*
+ * Pseudo-random inputs, and each operation in float64. The tests compare with these, and the host
+ * uses them as its CPU fallback.
+ */
 #ifndef ROWOPS_REFERENCE_H
 #define ROWOPS_REFERENCE_H
 
@@ -7,8 +10,8 @@
 
 #include "rowops.h"
 
-/* Number @index of the sequence @seed, from [-1, 1). This is SplitMix64. */
-static inline float seeded(uint64_t seed, uint64_t index)
+/* Element @index of the pseudo-random sequence for @seed, in [-1, 1). This is SplitMix64. */
+static inline float seeded_random(uint64_t seed, uint64_t index)
 {
 	uint64_t x = seed + (index + 1) * 0x9E3779B97F4A7C15U;
 

@@ -1,10 +1,14 @@
-/* The registry of rowops. The build defines ROWOPS_CPU for the variant without CUDA. */
+/*
+ * The registry of rowops: the package's files, symbols and tests, compiled into the host. `sidecar
+ * pin` writes the files' hashes to registry.pins. The build defines ROWOPS_CPU for the variant
+ * without CUDA.
+ */
 #include <sidecar_registry.h>
 
 #include "checks.h"
 #include "rowops.h"
 
-/* What build.sh builds by default; `sidecar contract` holds the two to each other. */
+/* The default targets of build.sh. `sidecar contract` checks that the two agree. */
 #ifndef ROWOPS_TARGETS
 #define ROWOPS_TARGETS "sm_75 sm_80 sm_90 sm_100f sm_120 compute_90"
 #endif

@@ -2,9 +2,9 @@
  * rowops: the whole interface between the example host and its backend. The host needs no CUDA to
  * build or to start.
  *
- * Functions return 0, a CUDA error, or one of the errors below. Matrices are dense, row after row,
+ * Functions return 0, a CUDA error, or one of the errors below. Matrices are dense, row-major and
  * in device memory. An operation queues its work on @stream, a cudaStream_t or NULL, and does not
- * wait for it. One that refuses its arguments has written nothing.
+ * wait for it. One that rejects its arguments has written nothing.
  */
 #ifndef ROWOPS_H
 #define ROWOPS_H
@@ -32,11 +32,11 @@ typedef int rowops_set_device_fn(int device);
 typedef int rowops_alloc_fn(void **memory, size_t size);
 typedef int rowops_free_fn(void *memory);
 
-/* These two wait for @stream, and so give the error of any work before them. */
+/* These two wait for @stream, so they also return the error of any work queued before them. */
 typedef int rowops_upload_fn(void *to_device, const void *from_host, size_t size, void *stream);
 typedef int rowops_download_fn(void *to_host, const void *from_device, size_t size, void *stream);
 
-/* Within the device. It does not wait. */
+/* Copies within the device, without waiting. */
 typedef int rowops_copy_fn(void *to, const void *from, size_t size, void *stream);
 
 /*
@@ -93,7 +93,10 @@ ROWOPS_EXPORT rowops_softmax_fn rowops_softmax;
 ROWOPS_EXPORT rowops_swiglu_fn rowops_swiglu;
 ROWOPS_EXPORT rowops_score_fn rowops_score;
 
-/* Get these from sidecar_select(): the last two trap in code for a capability below 8.0. */
+/*
+ * Choose among these with sidecar_select(). The last two trap in code that was compiled for a
+ * compute capability below 8.0.
+ */
 ROWOPS_EXPORT rowops_matmul_fn rowops_matmul_portable;
 ROWOPS_EXPORT rowops_matmul_fn rowops_matmul_tensor64;
 ROWOPS_EXPORT rowops_matmul_fn rowops_matmul_tensor256;

@@ -1,33 +1,38 @@
-/* RMSNorm, LayerNorm, softmax and SwiGLU. Memory bounds them all, so each reads its input once. */
+/* RMSNorm, LayerNorm, softmax and SwiGLU. All are memory-bound, so each reads its input once. */
 #include "launch.cuh"
 
 /* The floats of a row that each thread keeps in registers. */
-#define KEPT 16
+#define FLOATS_PER_THREAD 16
 
 /*
- * A thread's share of the row that its block works on. Only the part of a row past
- * KEPT * MOST_THREADS columns is read again for each pass.
+ * The elements of a row that one thread handles; a block works on one row. They are cached in
+ * registers. Only columns past FLOATS_PER_THREAD * MAX_THREADS are read from memory again in each
+ * pass.
  */
-template <int N> struct share {
+template <int N> struct row_slice {
 	const pack<N> *in, *residual;
 	size_t packs;
-	pack<N> kept[KEPT / N];
+	pack<N> cached[FLOATS_PER_THREAD / N];
 
-	__device__ share(const float *matrix, const float *added, size_t row, size_t columns)
+	__device__ row_slice(const float *matrix, const float *added, size_t row, size_t columns)
 	    : in((const pack<N> *)(matrix + row * columns)),
 	      residual(added ? (const pack<N> *)(added + row * columns) : NULL), packs(columns / N)
 	{
-		/* Threads past the end load its last pack: with no branch, all loads overlap. */
-		unsigned last = min(packs - 1, (size_t)KEPT * MOST_THREADS);
+		/*
+		 * Threads past the row's end load its last pack. Without a branch, the loads can
+		 * overlap.
+		 */
+		unsigned last = min(packs - 1, (size_t)FLOATS_PER_THREAD * MAX_THREADS);
 
 #pragma unroll
-		for (unsigned k = 0; k < KEPT / N; k++)
-			kept[k] = in[min(threadIdx.x + k * blockDim.x, last)];
+		for (unsigned k = 0; k < FLOATS_PER_THREAD / N; k++)
+			cached[k] = in[min(threadIdx.x + k * blockDim.x, last)];
 		if (!residual)
 			return;
 #pragma unroll
-		for (unsigned k = 0; k < KEPT / N; k++)
-			kept[k] = plus(kept[k], residual[min(threadIdx.x + k * blockDim.x, last)]);
+		for (unsigned k = 0; k < FLOATS_PER_THREAD / N; k++)
+			cached[k] =
+				plus(cached[k], residual[min(threadIdx.x + k * blockDim.x, last)]);
 	}
 
 	static __device__ pack<N> plus(pack<N> a, pack<N> b)
@@ -37,34 +42,38 @@ template <int N> struct share {
 		return a;
 	}
 
-	template <class F> __device__ void each(F visit) const
+	template <class F> __device__ void for_each(F visit) const
 	{
 #pragma unroll
-		for (unsigned k = 0; k < KEPT / N; k++) {
+		for (unsigned k = 0; k < FLOATS_PER_THREAD / N; k++) {
 			if (threadIdx.x + k * blockDim.x < packs)
-				visit(threadIdx.x + k * blockDim.x, kept[k]);
+				visit(threadIdx.x + k * blockDim.x, cached[k]);
 		}
 #pragma unroll 1
-		for (size_t i = threadIdx.x + KEPT / N * blockDim.x; i < packs; i += blockDim.x) {
+		for (size_t i = threadIdx.x + FLOATS_PER_THREAD / N * blockDim.x; i < packs;
+			i += blockDim.x) {
 			pack<N> x = in[i];
 
 			visit(i, residual ? plus(x, residual[i]) : x);
 		}
 	}
 
-	/* Over the whole row. A float would stop growing in a very wide one. */
+	/*
+	 * Sums term(x) over the whole row. Each thread's total is a double, since a float would
+	 * lose small terms in a very wide row.
+	 */
 	template <class F> __device__ float sum(F term) const
 	{
 		double total = 0;
 
-		each([&](size_t, pack<N> x) {
+		for_each([&](size_t, pack<N> x) {
 			float part = 0;
 
 			for (int j = 0; j < N; j++)
 				part += term(x.at[j]);
 			total += part;
 		});
-		return over_block<add>(total, 0);
+		return block_reduce<add>(total, 0);
 	}
 };
 
@@ -79,19 +88,19 @@ template <int N> static __device__ pack<N> load_or(const float *vector, size_t i
 	return x;
 }
 
-template <int N> static __global__ __launch_bounds__(MOST_THREADS) void norm_kernel(struct norm p)
+template <int N> static __global__ __launch_bounds__(MAX_THREADS) void norm_kernel(struct norm p)
 {
 	float fraction = 1 / (float)p.columns;
 
 	for (size_t row = blockIdx.x; row < p.rows; row += gridDim.x) {
-		share<N> own(p.in, p.residual, row, p.columns);
+		row_slice<N> slice(p.in, p.residual, row, p.columns);
 		pack<N> *out = (pack<N> *)(p.out + row * p.columns);
-		/* The mean comes first: mean(x^2) - mean(x)^2 would cancel. */
-		float mean = p.centred ? own.sum([](float x) { return x; }) * fraction : 0;
-		float squares = own.sum([=](float x) { return (x - mean) * (x - mean); });
+		/* Two passes, since mean(x^2) - mean(x)^2 would lose precision to cancellation. */
+		float mean = p.centred ? slice.sum([](float x) { return x; }) * fraction : 0;
+		float squares = slice.sum([=](float x) { return (x - mean) * (x - mean); });
 		float scale = rsqrtf(squares * fraction + p.epsilon);
 
-		own.each([&](size_t i, pack<N> x) {
+		slice.for_each([&](size_t i, pack<N> x) {
 			pack<N> weight = load_or<N>(p.weight, i, 1);
 			pack<N> bias = load_or<N>(p.bias, i, 0);
 
@@ -103,22 +112,22 @@ template <int N> static __global__ __launch_bounds__(MOST_THREADS) void norm_ker
 }
 
 template <int N>
-static __global__ __launch_bounds__(MOST_THREADS) void softmax_kernel(
+static __global__ __launch_bounds__(MAX_THREADS) void softmax_kernel(
 	float *matrix, const float *in, size_t rows, size_t columns)
 {
 	for (size_t row = blockIdx.x; row < rows; row += gridDim.x) {
-		share<N> own(in, NULL, row, columns);
+		row_slice<N> slice(in, NULL, row, columns);
 		pack<N> *out = (pack<N> *)(matrix + row * columns);
 		float top = -INFINITY;
 
-		own.each([&](size_t, pack<N> x) {
+		slice.for_each([&](size_t, pack<N> x) {
 			for (int j = 0; j < N; j++)
 				top = fmaxf(top, x.at[j]);
 		});
-		top = over_block<larger>(top, -INFINITY);
-		float scale = 1 / own.sum([=](float x) { return __expf(x - top); });
+		top = block_reduce<larger>(top, -INFINITY);
+		float scale = 1 / slice.sum([=](float x) { return __expf(x - top); });
 
-		own.each([&](size_t i, pack<N> x) {
+		slice.for_each([&](size_t i, pack<N> x) {
 			for (int j = 0; j < N; j++)
 				x.at[j] = __expf(x.at[j] - top) * scale;
 			out[i] = x;
@@ -145,22 +154,22 @@ int device_norm(struct norm p, void *stream)
 	bool wide =
 		is_aligned(p.columns * sizeof(float), p.out, p.in, p.residual, p.weight, p.bias);
 
-	return launch(wide ? norm_kernel<4> : norm_kernel<1>, p.rows, divide_up(p.columns, KEPT),
-		stream, p);
+	return launch(wide ? norm_kernel<4> : norm_kernel<1>, p.rows,
+		divide_up(p.columns, FLOATS_PER_THREAD), stream, p);
 }
 
 int device_softmax(float *out, const float *in, size_t rows, size_t columns, void *stream)
 {
 	bool wide = is_aligned(columns * sizeof(float), out, in);
 
-	return launch(wide ? softmax_kernel<4> : softmax_kernel<1>, rows, divide_up(columns, KEPT),
-		stream, out, in, rows, columns);
+	return launch(wide ? softmax_kernel<4> : softmax_kernel<1>, rows,
+		divide_up(columns, FLOATS_PER_THREAD), stream, out, in, rows, columns);
 }
 
 int device_swiglu(float *out, const float *gate, const float *up, size_t count, void *stream)
 {
 	bool wide = is_aligned(count * sizeof(float), out, gate, up);
 
-	return launch(wide ? swiglu_kernel<4> : swiglu_kernel<1>,
-		divide_up(count, 4 * MOST_THREADS), MOST_THREADS, stream, out, gate, up, count);
+	return launch(wide ? swiglu_kernel<4> : swiglu_kernel<1>, divide_up(count, 4 * MAX_THREADS),
+		MAX_THREADS, stream, out, gate, up, count);
 }

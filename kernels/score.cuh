@@ -1,4 +1,4 @@
-/* Candidate scoring. A block takes a question, and a warp a candidate, which it reads once. */
+/* Candidate scoring. Each block handles a question, and each warp reads a candidate once. */
 #include "launch.cuh"
 
 #define SCORE_WARPS 32
@@ -8,7 +8,7 @@
 struct products {
 	float dot, query, candidate;
 
-	template <int N> __device__ void take(pack<N> q, pack<N> c)
+	template <int N> __device__ void accumulate(pack<N> q, pack<N> c)
 	{
 		for (int j = 0; j < N; j++) {
 			dot += q.at[j] * c.at[j];
@@ -32,22 +32,22 @@ static __device__ float similarity(const pack<N> *__restrict__ query,
 		for (int k = 0; k < SCORE_LOADS; k++)
 			loaded[k] = candidate[i + k * WARP];
 		for (int k = 0; k < SCORE_LOADS; k++)
-			sums.take(query[i + k * WARP], loaded[k]);
+			sums.accumulate(query[i + k * WARP], loaded[k]);
 	}
 #pragma unroll 1
 	for (; i < packs; i += WARP)
-		sums.take(query[i], candidate[i]);
+		sums.accumulate(query[i], candidate[i]);
 
-	float dot = over_warp<add>(sums.dot);
+	float dot = warp_reduce<add>(sums.dot);
 
 	if (!cosine)
 		return dot;
-	return dot / fmaxf(sqrtf(over_warp<add>(sums.query)), epsilon) /
-		fmaxf(sqrtf(over_warp<add>(sums.candidate)), epsilon);
+	return dot / fmaxf(sqrtf(warp_reduce<add>(sums.query)), epsilon) /
+		fmaxf(sqrtf(warp_reduce<add>(sums.candidate)), epsilon);
 }
 
 template <int N>
-static __global__ __launch_bounds__(MOST_THREADS, 1) void score_kernel(float *__restrict__ out,
+static __global__ __launch_bounds__(MAX_THREADS, 1) void score_kernel(float *__restrict__ out,
 	const float *__restrict__ queries, const float *__restrict__ candidates, size_t questions,
 	unsigned count, size_t columns, bool cosine, float scale, float epsilon)
 {
@@ -66,11 +66,14 @@ static __global__ __launch_bounds__(MOST_THREADS, 1) void score_kernel(float *__
 				logits[c] = logit;
 			top = fmaxf(top, logit);
 		}
-		top = over_block<larger>(top, -INFINITY);
+		top = block_reduce<larger>(top, -INFINITY);
 
-		/* There is a thread for each candidate. The sum's barriers end the reading. */
+		/*
+		 * One thread per candidate. The barriers in block_reduce() ensure that all have
+		 * read logits[] before the next question overwrites it.
+		 */
 		float weight = threadIdx.x < count ? expf(logits[threadIdx.x] - top) : 0;
-		float total = over_block<add>(weight, 0);
+		float total = block_reduce<add>(weight, 0);
 
 		if (threadIdx.x < count)
 			out[q * count + threadIdx.x] = weight / total;
@@ -82,7 +85,7 @@ int device_score(float *out, const float *queries, const float *candidates, size
 {
 	static_assert(SCORE_WARPS * WARP >= ROWOPS_MOST_CANDIDATES, "a thread for each candidate");
 	bool wide = is_aligned(columns * sizeof(float), queries, candidates);
-	/* No more warps than keep each other busy: 33 candidates get 17. */
+	/* Use the fewest warps that need no extra round: 33 candidates get 17, not 32. */
 	size_t warps = divide_up(count, divide_up(count, SCORE_WARPS));
 
 	return launch(wide ? score_kernel<4> : score_kernel<1>, questions, warps * WARP, stream,

@@ -1,7 +1,8 @@
+# A whole project that builds a backend, packages it with sidecar and loads it from a host.
 cmake_minimum_required(VERSION 3.18)
 project(scale C)
 
-# Either installed, or fetched: cmake -DSIDECAR_GIT=URL -DSIDECAR_TAG=COMMIT
+# Use an installed sidecar, or fetch one with: cmake -DSIDECAR_GIT=URL -DSIDECAR_TAG=COMMIT
 if(SIDECAR_GIT)
   include(FetchContent)
   FetchContent_Declare(sidecar GIT_REPOSITORY "${SIDECAR_GIT}" GIT_TAG "${SIDECAR_TAG}")
@@ -10,7 +11,7 @@ else()
   find_package(sidecar 0.1 REQUIRED)
 endif()
 
-# One source serves both, so that this builds without a toolkit too.
+# scale.cu also compiles as plain C++, so that the example builds without a CUDA toolkit.
 option(WITH_CUDA "Build the backend for a GPU" ON)
 add_library(scale SHARED scale.cu)
 target_link_libraries(scale PRIVATE sidecar::headers)

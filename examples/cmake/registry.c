@@ -1,3 +1,4 @@
+/* Describes the package to sidecar. The build writes its files' hashes to registry.pins. */
 #include <sidecar_registry.h>
 
 SIDECAR_REGISTRY(scale_package) = {

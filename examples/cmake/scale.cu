@@ -45,6 +45,7 @@ static float input(const sidecar_test *test, int i)
 	return (float)((test->seed + i * 7919u) % 1000) + 1;
 }
 
+// The smoke test. sidecar compares its results with those of the reference below.
 extern "C" int scale_smoke(const sidecar_test *test, double *out, size_t *count)
 {
 	float values[COUNT];

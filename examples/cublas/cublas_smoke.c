@@ -1,4 +1,7 @@
-/* The smoke test that `sidecar init` wrote for cuBLAS, filled in: one matrix product. */
+/*
+ * A smoke test for cuBLAS: one matrix product, compared with a float64 reference. It started as the
+ * template that `sidecar init` writes.
+ */
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
@@ -12,7 +15,7 @@ struct matrices {
 	float a[CELLS], b[CELLS], c[CELLS];
 };
 
-static float draw(uint64_t *seed)
+static float next_random(uint64_t *seed)
 {
 	*seed = *seed * 6364136223846793005U + 1442695040888963407U;
 	return (float)(*seed >> 40) / (1 << 23) - 1;
@@ -21,13 +24,13 @@ static float draw(uint64_t *seed)
 static void make_inputs(uint64_t seed, struct matrices *m)
 {
 	for (int i = 0; i < CELLS; i++) {
-		m->a[i] = draw(&seed);
-		m->b[i] = draw(&seed);
+		m->a[i] = next_random(&seed);
+		m->b[i] = next_random(&seed);
 		m->c[i] = 0;
 	}
 }
 
-/* cuBLAS numbers its errors apart from CUDA's, so they are moved out of the way. */
+/* cuBLAS statuses overlap with CUDA's error codes, so 1000 is added to tell them apart. */
 static int multiply(struct matrices *m)
 {
 	const float one = 1, zero = 0;
@@ -44,18 +47,20 @@ static int multiply(struct matrices *m)
 
 int cublas_smoke(const struct sidecar_test *test, double *out, size_t *count)
 {
-	struct matrices here;
-	void *there = NULL;
+	struct matrices host;
+	void *device = NULL;
 	int error = (int)cudaSetDevice(test->device);
 
-	make_inputs(test->seed, &here);
-	error = error ? error : (int)cudaMalloc(&there, sizeof(here));
-	error = error ? error : (int)cudaMemcpy(there, &here, sizeof(here), cudaMemcpyHostToDevice);
-	error = error ? error : multiply(there);
-	error = error ? error : (int)cudaMemcpy(&here, there, sizeof(here), cudaMemcpyDeviceToHost);
-	cudaFree(there);
+	make_inputs(test->seed, &host);
+	error = error ? error : (int)cudaMalloc(&device, sizeof(host));
+	error = error ? error
+		      : (int)cudaMemcpy(device, &host, sizeof(host), cudaMemcpyHostToDevice);
+	error = error ? error : multiply(device);
+	error = error ? error
+		      : (int)cudaMemcpy(&host, device, sizeof(host), cudaMemcpyDeviceToHost);
+	cudaFree(device);
 	for (int i = 0; i < CELLS; i++)
-		out[i] = here.c[i];
+		out[i] = host.c[i];
 	*count = CELLS;
 	return error;
 }

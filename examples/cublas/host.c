@@ -1,4 +1,4 @@
-/* A host that uses cuBLAS where it can, and links nothing of CUDA's. */
+/* A host that uses cuBLAS if it is available, without linking to any CUDA library. */
 #include <stdio.h>
 
 #include <sidecar.h>

@@ -1,9 +1,9 @@
-/* A smoke test for any backend that ggml can load: one matrix product, against float64. */
+/* A smoke test for any ggml backend: one matrix product, compared with a float64 reference. */
 #include <sidecar_test.h>
 
 #include "product.h"
 
-/* The first is CUDA's own number, which sidecar explains. */
+/* OUT_OF_MEMORY is CUDA's own error code, which sidecar can describe in its message. */
 enum { OUT_OF_MEMORY = 2, NO_BACKEND = 1000, NOT_COMPUTED };
 
 sidecar_test_fn ggml_smoke, ggml_smoke_reference;

@@ -1,5 +1,5 @@
 /*
- * An engine that computes with ggml's CUDA backend where that passes, and on the CPU otherwise.
+ * A host that uses ggml's CUDA backend if it passes sidecar's checks, and the CPU otherwise.
  * Usage: host [PATH OF libggml-cpu.so]
  */
 #include <math.h>
@@ -11,7 +11,7 @@
 
 SIDECAR_DECLARE(ggml_cuda13);
 
-/* ggml never lets go of a backend, so the package stays open until the process ends. */
+/* ggml keeps the backend loaded, so the package stays open until the process ends. */
 static ggml_backend_t choose_backend(void)
 {
 	static struct sidecar *package;

@@ -15,7 +15,7 @@ struct inputs {
 	float a[CELLS], b[CELLS];
 };
 
-static inline float draw(uint64_t *seed)
+static inline float next_random(uint64_t *seed)
 {
 	*seed = *seed * 6364136223846793005U + 1442695040888963407U;
 	return (float)(*seed >> 40) / (1 << 23) - 1;
@@ -24,8 +24,8 @@ static inline float draw(uint64_t *seed)
 static inline void make_inputs(uint64_t seed, struct inputs *inputs)
 {
 	for (int i = 0; i < CELLS; i++) {
-		inputs->a[i] = draw(&seed);
-		inputs->b[i] = draw(&seed);
+		inputs->a[i] = next_random(&seed);
+		inputs->b[i] = next_random(&seed);
 	}
 }
 

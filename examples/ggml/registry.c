@@ -1,4 +1,7 @@
-/* ggml's CUDA backend. `sidecar init` finds the targets and the needs of your own build. */
+/*
+ * The registry for ggml's CUDA backend. Run `sidecar init` on your own build to find its targets
+ * and the system libraries that it needs.
+ */
 #include <sidecar_registry.h>
 
 #ifndef TARGETS
@@ -9,7 +12,7 @@ SIDECAR_REGISTRY(ggml_cuda13) = { SIDECAR_PACKAGE("ggml", "1.0.0", SIDECAR_THIS_
 	SIDECAR_CUDA(TARGETS), SIDECAR_LIBRARY("libggml-cuda.so"),
 	SIDECAR_LIBRARY("libggml_smoke.so"), SIDECAR_NEEDS("libgomp.so.1"),
 	SIDECAR_SYMBOL("ggml_backend_init"),
-	/* ggml lets cuBLAS round its inputs to TF32. */
+	/* The tolerance is wide because ggml lets cuBLAS round its inputs to TF32. */
 	SIDECAR_SMOKE("ggml_smoke", "ggml_smoke_reference", 5e-3),
 #include "registry.pins"
 	SIDECAR_END };

@@ -1,6 +1,7 @@
 """A host in Python for the backend in kernels/. Usage: host.py DIRECTORY
 
-`sidecar export registry.records` writes the file that ships beside this one, inside your package.
+It reads its registry from registry.records, which `sidecar export registry.records` writes. Ship
+that file next to this one, inside your Python package.
 """
 
 import ctypes
@@ -34,7 +35,7 @@ RECORDS = Path(__file__).with_name("registry.records").read_bytes()
 
 def open_backend(directory: Path) -> ctypes.c_void_p:
     registry, backend, error = POINTER(), POINTER(), Error()
-    # A relative directory would start beside the interpreter.
+    # A relative directory would be taken relative to the Python executable.
     path = os.fsencode(directory.absolute())
     if (library.sidecar_registry_from_bytes(RECORDS, len(RECORDS), ctypes.byref(registry),
                                             ctypes.byref(error))

@@ -38,7 +38,7 @@ macro_rules! records {
 #[repr(C, align(8))]
 struct Records([u8; records!().len()]);
 
-// In this section, `sidecar verify --release --registry host` finds them.
+// `sidecar verify --release --registry host` looks for the records in this section.
 #[used]
 #[link_section = ".sidecar"]
 static RECORDS: Records = Records(*records!());
@@ -77,7 +77,7 @@ impl Backend {
 
 impl Drop for Backend {
     fn drop(&mut self) {
-        // SAFETY: it was opened, and nothing of it is still borrowed.
+        // SAFETY: the handle came from sidecar_open, and nothing still borrows from it.
         unsafe { sidecar_close(self.0) }
     }
 }
