@@ -1,29 +1,28 @@
-/* `verify --checksums`: holds files to a checksum list. No registry is involved. */
+/* `verify --checksums`: checks files against a checksum list, without a registry. */
 #ifndef SDC_VERIFY_CHECKSUMS_H
 #define SDC_VERIFY_CHECKSUMS_H
 
 #include "release/checksums.h"
 
-struct sdc_download {
+struct sdc_checked_file {
 	char *path;
-	const struct sdc_checksum *entry;
+	const struct sdc_checksum *entry; /* its line in the list */
 	bool matches;
-
 	struct sdc_digest sha256;
-	int error; /* an errno value */
+	int error; /* an errno value, if the file could not be read */
 };
 
-/* Start it as { 0 }, and free it in every case. */
+/* Initialize it to { 0 }, and free it even after a failure. */
 struct sdc_downloads {
 	struct sdc_checksums list;
-	struct sdc_download *items;
+	struct sdc_checked_file *items;
 	size_t count;
 };
 
-/* Checks the @count @files, or with none every file that the list names. */
-enum sidecar_status sdc_downloads_check(struct sdc_downloads *downloads, const char *list_path,
+/* Checks the @count @files, or every file in the list if @count is 0. */
+enum sidecar_status sdc_downloads_check(struct sdc_downloads *checked, const char *list_path,
 	const char *const *files, size_t count, unsigned threads, struct sdc_report *report);
 
-void sdc_downloads_free(struct sdc_downloads *downloads);
+void sdc_downloads_free(struct sdc_downloads *checked);
 
 #endif

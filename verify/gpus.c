@@ -1,4 +1,3 @@
-/* Asks the driver what this machine has. */
 #include "verify/gpus.h"
 
 #include <string.h>
@@ -7,7 +6,7 @@
 #include "registry/system.h"
 #include "runtime/probe_client.h"
 
-void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_census *census)
+void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_census *list)
 {
 	struct sdc_report report = SDC_REPORT_INIT;
 	struct sdc_child child = { 0 };
@@ -18,23 +17,23 @@ void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_censu
 
 	if (!sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, request.text))
 		request.text[0] = '\0';
-	census->driver = (struct sdc_gpu){ .count = 1 };
-	census->count = 0;
+	list->driver = (struct sdc_gpu){ .count = 1 };
+	list->count = 0;
 	talk.phase = SDC_IN_DRIVER;
 	while (status == SIDECAR_OK &&
-		census->count < MIN((size_t)census->driver.count, SDC_MAX_DEVICES)) {
-		request.device = (int64_t)census->count;
+		list->count < MIN((size_t)list->driver.count, SDC_MAX_DEVICES)) {
+		request.device = (int64_t)list->count;
 		status = sdc_talk_ask(&talk, "starting", "the CUDA driver (cuInit)", &request, -1);
-		if (census->count == 0)
-			census->driver = talk.answer.gpu;
+		if (list->count == 0)
+			list->driver = talk.answer.gpu;
 		if (status == SIDECAR_OK)
-			census->gpus[census->count++] = talk.answer.gpu;
+			list->gpus[list->count++] = talk.answer.gpu;
 	}
 	sdc_child_stop(&child);
-	sdc_report_verdict(&report, &census->failure);
+	sdc_report_verdict(&report, &list->failure);
 }
 
-/* The driver's own version is known only from its file's name: libcuda.so.580.65.06. */
+/* The version is taken from the library's file name, such as libcuda.so.580.65.06. */
 const char *sdc_driver_version(const struct sdc_gpu *gpu)
 {
 	const char *numbers = strstr(sdc_base_name(gpu->driver_path), ".so.");

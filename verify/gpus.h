@@ -1,19 +1,19 @@
-/* Asks the driver, in a probe, what this machine has. No package is involved. */
+/* Lists this machine's GPUs. The CUDA driver is loaded in a probe process, not in this one. */
 #ifndef SDC_VERIFY_GPUS_H
 #define SDC_VERIFY_GPUS_H
 
 #include "runtime/smoke_test.h"
 
 struct sdc_census {
-	struct sdc_gpu driver; /* its path and CUDA version, as far as they are known */
-	struct sidecar_error failure; /* why there is no GPU, or why no more */
+	struct sdc_gpu driver; /* only the driver's path and CUDA version, if they are known */
+	struct sidecar_error failure; /* why the list is empty or incomplete */
 	struct sdc_gpu gpus[SDC_MAX_DEVICES];
 	size_t count;
 };
 
-void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_census *census);
+void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_census *list);
 
-/* Such as "580.65.06", within @gpu; or NULL if it is not known. */
+/* The driver's version, such as "580.65.06", or NULL if it is unknown. Points into @gpu. */
 const char *sdc_driver_version(const struct sdc_gpu *gpu);
 
 #endif

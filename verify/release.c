@@ -1,4 +1,7 @@
-/* The gates of `verify --release`, in their order. */
+/*
+ * The steps of `verify --release`, in order: all files are present; the checksum list, manifest and
+ * zip match the registry; the audit passes; the SBOM matches; the smoke test passes.
+ */
 #include "verify/release.h"
 
 #include <inttypes.h>
@@ -12,13 +15,13 @@
 #include "release/zip/members.h"
 #include "verify/audit/audit.h"
 
-#define FIX "run `pack --release` again"
+#define REPACK_ADVICE "run `pack --release` again"
 
-struct check {
+struct release_check {
 	const struct sdc_registry *registry;
 	const struct sdc_release *release;
 	struct sdc_report *report;
-	struct sdc_text manifest, sbom; /* the SBOM has no data if there is none */
+	struct sdc_text manifest, sbom; /* sbom.data is NULL if the release has no SBOM */
 	struct sdc_container container;
 	struct sdc_contents contents;
 
@@ -28,7 +31,7 @@ struct check {
 	struct sdc_member_outcome *outcomes;
 };
 
-static enum sidecar_status check_presence(const struct check *check)
+static enum sidecar_status check_presence(const struct release_check *check)
 {
 	enum sidecar_status status = SIDECAR_OK;
 	bool absent[SDC_PARTS], none = true;
@@ -51,7 +54,7 @@ static enum sidecar_status check_presence(const struct check *check)
 	return status;
 }
 
-static enum sidecar_status open_parts(struct check *check)
+static enum sidecar_status open_parts(struct release_check *check)
 {
 	struct sdc_container *container = &check->container;
 	enum sidecar_status status = check_presence(check);
@@ -69,7 +72,8 @@ static enum sidecar_status open_parts(struct check *check)
 		return status;
 	if (container->size > sdc_container_limit(check->registry))
 		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, container->name,
-			"has %" PRIu64 " bytes, far more than the registry's files" SDC_FIX FIX,
+			"has %" PRIu64
+			" bytes, far more than the registry's files" SDC_FIX REPACK_ADVICE,
 			container->size);
 	container->members = sdc_zip_members(check->registry);
 	check->by_size = sdc_members_by_size(check->registry);
@@ -82,10 +86,13 @@ static enum sidecar_status open_parts(struct check *check)
 	return status;
 }
 
-/* Task 1 hashes the whole archive; task 0 is the largest member, which takes longest of all. */
-static void read_part(void *context, size_t task, unsigned worker)
+/*
+ * Task 1 hashes the whole archive. The others each read one member, from the largest down. The
+ * largest is task 0 because it takes even longer than the archive.
+ */
+static void read_archive_task(void *context, size_t task, unsigned worker)
 {
-	struct check *check = context;
+	struct release_check *check = context;
 	const struct sdc_file *file;
 	struct sdc_sha256 hash;
 
@@ -104,69 +111,79 @@ static void read_part(void *context, size_t task, unsigned worker)
 	}
 }
 
-static enum sidecar_status read_archive(struct check *check, unsigned threads)
+static enum sidecar_status read_archive(struct release_check *check, unsigned threads)
 {
-	sdc_run_tasks(sdc_thread_count(threads), check->registry->file_count + 1, read_part, check);
+	sdc_run_tasks(sdc_thread_count(threads), check->registry->file_count + 1, read_archive_task,
+		check);
 	if (check->archive_error)
 		return sdc_fail_errno(
 			check->report, check->archive_error, check->container.name, "read it");
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status judge_entries(
-	const struct check *check, const struct sdc_checksums *list)
+/* The part of the release that @entry names, or SDC_CHECKSUMS if it names none. */
+static enum sdc_part part_of_entry(
+	const struct sdc_release *release, const struct sdc_checksum *entry)
 {
-	const char *list_name = sdc_part_name(check->release, SDC_CHECKSUMS);
+	const char *name = sdc_base_name(entry->name);
+	enum sdc_part part = SDC_ARCHIVE;
+
+	while (part < SDC_CHECKSUMS && strcmp(name, sdc_part_name(release, part)) != 0)
+		part++;
+	return part;
+}
+
+static enum sidecar_status check_entry(const struct release_check *check,
+	const struct sdc_checksum *entry, enum sdc_part part,
+	const struct sdc_digest found[SDC_CHECKSUMS])
+{
+	if (part == SDC_CHECKSUMS)
+		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH,
+			sdc_part_name(check->release, SDC_CHECKSUMS),
+			"lists %s, which is no part of this release" SDC_FIX REPACK_ADVICE,
+			entry->name[0] ? entry->name : "a checksum with no name");
+	if (part == SDC_SBOM && !check->sbom.data)
+		return sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE, entry->name,
+			"is in the checksum list, but is missing" SDC_FIX REPACK_ADVICE);
+	if (sdc_digest_equal(&found[part], &entry->sha256))
+		return SIDECAR_OK;
+	return sdc_fail(check->report, SIDECAR_INTEGRITY_FAILED, entry->name,
+		"its SHA-256 is %s, but the checksum list says %s: it %s" SDC_FIX REPACK_ADVICE,
+		sdc_hex(&found[part]).text, sdc_hex(&entry->sha256).text,
+		part == SDC_ARCHIVE && !check->container.exact ? check->container.cause.text
+							       : "changed after it was packed");
+}
+
+static enum sidecar_status check_checksum_list(
+	const struct release_check *check, const struct sdc_checksums *list)
+{
 	const struct sdc_digest found[SDC_CHECKSUMS] = {
 		[SDC_ARCHIVE] = check->archive.sha256,
 		[SDC_MANIFEST] = sdc_sha256_of(check->manifest.data, check->manifest.length),
 		[SDC_SBOM] = sdc_sha256_of(check->sbom.data, check->sbom.length),
 	};
 	enum sidecar_status status = SIDECAR_OK;
-	bool listed[SDC_CHECKSUMS] = { false };
+	bool listed[SDC_PARTS] = { false };
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct sdc_checksum *entry = &list->entries[i];
-		enum sdc_part part = SDC_ARCHIVE;
+		enum sdc_part part = part_of_entry(check->release, &list->entries[i]);
 
-		while (part < SDC_CHECKSUMS &&
-			strcmp(sdc_base_name(entry->name), sdc_part_name(check->release, part)) !=
-				0)
-			part++;
-		if (part == SDC_CHECKSUMS) {
-			status = sdc_worse(status,
-				sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, list_name,
-					"lists %s, which is no part of this release" SDC_FIX FIX,
-					entry->name[0] ? entry->name : "a checksum with no name"));
-			continue;
-		}
 		listed[part] = true;
-		if (part == SDC_SBOM && !check->sbom.data)
-			status = sdc_worse(status,
-				sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE, entry->name,
-					"is in the checksum list, but is missing" SDC_FIX FIX));
-		else if (!sdc_digest_equal(&found[part], &entry->sha256))
-			status = sdc_worse(status,
-				sdc_fail(check->report, SIDECAR_INTEGRITY_FAILED, entry->name,
-					"its SHA-256 is %s, but the checksum list says %s: it "
-					"%s" SDC_FIX FIX,
-					sdc_hex(&found[part]).text, sdc_hex(&entry->sha256).text,
-					part == SDC_ARCHIVE && !check->container.exact
-						? check->container.cause.text
-						: "changed after it was packed"));
+		status = sdc_worse(status, check_entry(check, &list->entries[i], part, found));
 	}
 	for (enum sdc_part part = SDC_ARCHIVE; part < SDC_CHECKSUMS; part++) {
 		if (!listed[part] && (part != SDC_SBOM || check->sbom.data))
 			status = sdc_worse(status,
-				sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, list_name,
-					"has no line for %s" SDC_FIX FIX,
+				sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH,
+					sdc_part_name(check->release, SDC_CHECKSUMS),
+					"has no line for %s" SDC_FIX REPACK_ADVICE,
 					sdc_part_name(check->release, part)));
 	}
 	return status;
 }
 
-/* Every gate has its say, so that one run shows all that is wrong. */
-static enum sidecar_status judge_bytes(const struct check *check)
+/* Continues after a failed check, so that one run reports every problem. */
+static enum sidecar_status check_bytes(const struct release_check *check)
 {
 	const struct sdc_registry *registry = check->registry;
 	struct sdc_report *report = check->report;
@@ -175,7 +192,7 @@ static enum sidecar_status judge_bytes(const struct check *check)
 		sdc_checksums_read(check->release->paths[SDC_CHECKSUMS], &list, report);
 
 	if (status == SIDECAR_OK)
-		status = judge_entries(check, &list);
+		status = check_checksum_list(check, &list);
 	sdc_checksums_free(&list);
 	status = sdc_worse(status,
 		sdc_manifest_check(
@@ -193,7 +210,7 @@ enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 	const struct sdc_trial_settings *settings, struct sdc_trial_result *result,
 	struct sdc_report *report)
 {
-	struct check check = { registry, release, report,
+	struct release_check check = { registry, release, report,
 		.container = { registry, sdc_part_name(release, SDC_ARCHIVE), .fd = -1 },
 		.contents = { registry, .fetch = sdc_member_fetch, .source = &check.container } };
 	bool smoke = settings && registry->smoke;
@@ -207,7 +224,7 @@ enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 	if (status == SIDECAR_OK)
 		status = read_archive(&check, threads);
 	if (status == SIDECAR_OK)
-		status = judge_bytes(&check);
+		status = check_bytes(&check);
 	if (status == SIDECAR_OK)
 		status = sdc_audit(&check.contents, threads, report);
 	if (status == SIDECAR_OK && check.sbom.data)

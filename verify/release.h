@@ -1,11 +1,14 @@
-/* `verify --release`: holds all that is about to be uploaded to the registry. */
+/* `verify --release`: checks the files that are about to be uploaded against the registry. */
 #ifndef SDC_VERIFY_RELEASE_H
 #define SDC_VERIFY_RELEASE_H
 
 #include "release/release.h"
 #include "runtime/smoke_test.h"
 
-/* With NULL @settings no package code runs. @result is filled in every case. */
+/*
+ * If @settings is NULL, the smoke test is skipped and no code from the package runs. @result is set
+ * even on failure.
+ */
 enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 	const struct sdc_release *release, unsigned threads,
 	const struct sdc_trial_settings *settings, struct sdc_trial_result *result,

@@ -1,11 +1,7 @@
-/* Holds a release's files to a checksum list whose bytes are, or are about to be, signed. */
 #include "verify/signed.h"
 
-#include <dirent.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "verify/checksums.h"
 
@@ -14,16 +10,16 @@
 static enum sidecar_status check_file(const struct sdc_signed *list, const char *path,
 	const struct sdc_checksum *entry, unsigned threads, struct sdc_report *report)
 {
-	struct sdc_downloads downloads = { 0 };
+	struct sdc_downloads checked = { 0 };
 	enum sidecar_status status =
-		sdc_downloads_check(&downloads, list->path, &path, 1, threads, report);
+		sdc_downloads_check(&checked, list->path, &path, 1, threads, report);
 
-	/* That has read the list again, and only the bytes in hand count. */
-	if (status == SIDECAR_OK && !sdc_digest_equal(&downloads.items->sha256, &entry->sha256))
+	/* That call read the list from disk again, but only the bytes in @list are signed. */
+	if (status == SIDECAR_OK && !sdc_digest_equal(&checked.items->sha256, &entry->sha256))
 		status = sdc_fail(report, SIDECAR_INTEGRITY_FAILED, path,
 			"does not have the SHA-256 on line %zu of %s" SDC_FIX "get both again",
 			entry->line, list->path);
-	sdc_downloads_free(&downloads);
+	sdc_downloads_free(&checked);
 	return status;
 }
 
@@ -42,7 +38,7 @@ static enum sidecar_status check_entry(const struct sdc_signed *list,
 	status = sdc_join_path(path, folder, sdc_base_name(entry->name), report);
 	if (status != SIDECAR_OK)
 		return status;
-	if (access(path, F_OK) == 0 || errno != ENOENT)
+	if (sdc_os_access(path) != ENOENT)
 		return check_file(list, path, entry, threads, report);
 	if (complete)
 		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, path,
@@ -70,21 +66,22 @@ enum sidecar_status sdc_list_check_files(const struct sdc_signed *list, bool com
 	return status;
 }
 
-static int is_list(const struct dirent *entry)
-{
-	return sdc_ends_with(entry->d_name, LIST_ENDING);
-}
-
 enum sidecar_status sdc_list_find(
 	char path[SDC_PATH_MAX], const char *dist, struct sdc_report *report)
 {
-	struct dirent **lists = NULL;
-	int count = scandir(dist, &lists, is_list, alphasort);
+	struct sdc_listing listing;
+	int error = sdc_os_list(dist, &listing);
 	enum sidecar_status status;
+	const char *lists[2];
+	size_t count = 0;
 
-	if (count < 0 && errno != ENOENT)
-		return sdc_fail_errno(report, errno, dist, "list this folder");
-	if (count <= 0)
+	for (size_t i = 0; i < listing.count && count < ARRAY_LEN(lists); i++) {
+		if (sdc_ends_with(listing.names[i], LIST_ENDING))
+			lists[count++] = listing.names[i];
+	}
+	if (error && error != ENOENT)
+		status = sdc_fail_errno(report, error, dist, "list this folder");
+	else if (count == 0)
 		status = sdc_fail(report, SIDECAR_PACKAGE_MISSING, dist,
 			"has no " LIST_ENDING " file" SDC_FIX
 			"name the release's folder with --dist");
@@ -92,12 +89,10 @@ enum sidecar_status sdc_list_find(
 		status = sdc_fail(report, SIDECAR_USAGE, dist,
 			"has several releases, such as %s and %s" SDC_FIX
 			"name the list of the one to check",
-			lists[0]->d_name, lists[1]->d_name);
+			lists[0], lists[1]);
 	else
-		status = sdc_join_path(path, dist, lists[0]->d_name, report);
-	for (int i = 0; i < count; i++)
-		free(lists[i]);
-	free(lists);
+		status = sdc_join_path(path, dist, lists[0], report);
+	sdc_os_listing_free(&listing);
 	return status;
 }
 
@@ -120,7 +115,10 @@ enum sidecar_status sdc_list_check_signature(const char *path, const struct sdc_
 	return status;
 }
 
-/* A file's name is not signed, so an older release's list could be passed off as this one's. */
+/*
+ * Requires NAME.sha256 to list NAME.zip. The signature does not cover the list's file name, so an
+ * older release's list could otherwise be renamed and passed off as this one's.
+ */
 static enum sidecar_status check_name(const struct sdc_signed *list, struct sdc_report *report)
 {
 	const char *name = sdc_base_name(list->path);

@@ -1,12 +1,12 @@
-/* Signed checksum lists: signing one, and trusting one in place of a registry. */
+/* Checks a release by its checksum list and that list's signature, without a registry. */
 #ifndef SDC_VERIFY_SIGNED_H
 #define SDC_VERIFY_SIGNED_H
 
 #include "release/signature.h"
 
 /*
- * Holds the files beside the checksum list @list to it. A file that is not there is a failure if
- * @complete, and else a warning. *count is how many it lists.
+ * Checks the files in the folder of @list against it. A missing file is an error if @complete is
+ * set, and otherwise a warning. *count gets the number of entries in the list.
  */
 enum sidecar_status sdc_list_check_files(const struct sdc_signed *list, bool complete,
 	unsigned threads, size_t *count, struct sdc_report *report);
@@ -19,7 +19,10 @@ enum sidecar_status sdc_list_find(
 enum sidecar_status sdc_list_check_signature(const char *path, const struct sdc_signers *signers,
 	struct sdc_signer *signer, struct sdc_report *report);
 
-/* `verify --release --no-registry`: the signature, and then every file. Nothing is unpacked. */
+/*
+ * `verify --release --no-registry`: checks the signature, then the hash of every listed file.
+ * Nothing is unpacked.
+ */
 enum sidecar_status sdc_verify_by_signature(const char *path, const struct sdc_signers *signers,
 	unsigned threads, struct sdc_signer *signer, size_t *count, struct sdc_report *report);
 
