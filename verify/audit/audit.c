@@ -1,24 +1,29 @@
-/* Reads the package's binaries, and hands the facts to the rules. */
+/* Reads the package's binaries and applies the rules in host_rules.c and code_rules.c. */
 #include "verify/audit/audit.h"
 
 #include <stdlib.h>
 
 #include "common/file.h"
+#include "registry/fields.h"
 #include "registry/system.h"
 #include "runtime/needs.h"
 #include "verify/audit/rules.h"
 
-/* A file is copied to memory to be read, so one that is larger must show what it is by its name. */
-#define MAX_UNNAMED (256 * MIB)
+/*
+ * A data file is copied to memory to be read. Above this size, that is done only if its name says
+ * that it holds device code.
+ */
+#define MAX_SEARCHED_SIZE (256 * MIB)
 
-static bool go_on(struct sdc_auditor *auditor, enum sidecar_status status)
+/* Returns true for success. A failure marks the audit as incomplete. */
+static bool record_status(struct sdc_auditor *auditor, enum sidecar_status status)
 {
 	auditor->status = sdc_worse(auditor->status, status);
 	auditor->incomplete |= status != SIDECAR_OK;
 	return status == SIDECAR_OK;
 }
 
-static void pass_over(struct sdc_auditor *auditor, const struct sdc_file *file)
+static void skip_unsupported(struct sdc_auditor *auditor, const struct sdc_file *file)
 {
 	auditor->incomplete = true;
 	sdc_warn(auditor->report, SIDECAR_UNSUPPORTED_PLATFORM, file->name,
@@ -27,60 +32,64 @@ static void pass_over(struct sdc_auditor *auditor, const struct sdc_file *file)
 								 : auditor->registry->platform);
 }
 
-/* Adds the file to the survey, and gives its facts, which last until the next is added; or NULL. */
-static const struct sdc_facts *survey_file(
+/*
+ * Adds the file to auditor->binaries. The result is valid until the next file is added, and is NULL
+ * on failure.
+ */
+static const struct sdc_facts *read_binary(
 	struct sdc_auditor *auditor, const struct sdc_file *file, int fd)
 {
 	struct sdc_input input = { file->name, fd, file->size, SDC_READ_ALL, auditor->threads };
-	struct sdc_survey *survey = &auditor->survey;
-	size_t first = survey->code.count;
-	const struct sdc_facts *facts;
+	struct sdc_survey *binaries = &auditor->binaries;
+	size_t first = binaries->code.count;
+	const struct sdc_facts *binary;
 	const char *problem;
 
-	if (!go_on(auditor,
-		    sdc_survey_add(survey, &input, file->own || !file->library ? SDC_WANT_CODE : 0,
-			    auditor->report))) {
-		auditor->cut_short = true;
+	if (!record_status(auditor,
+		    sdc_survey_add(binaries, &input,
+			    file->own || !file->library ? SDC_WANT_CODE : 0, auditor->report))) {
+		auditor->read_failed = true;
 		return NULL;
 	}
-	facts = &survey->files[survey->count - 1];
-	problem = facts->problem;
-	for (size_t m = first; !problem && m < survey->code.count; m++)
-		problem = survey->code.modules[m].problem;
+	binary = &binaries->files[binaries->count - 1];
+	problem = binary->problem;
+	for (size_t m = first; !problem && m < binaries->code.count; m++)
+		problem = binaries->code.modules[m].problem;
 	auditor->incomplete |= problem != NULL;
 	if (problem)
-		sdc_find(auditor, SDC_ERROR, SDC_RULE_UNREADABLE, file->name, file->name,
-			"cannot be audited in full: %s; build it again, use a later sidecar",
+		sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_UNREADABLE, file->name, file->name,
+			"cannot be audited in full: %s" SDC_FIX
+			"build it again, use a later sidecar",
 			problem);
-	sdc_audit_cuda_version(auditor, facts);
-	return facts;
+	sdc_audit_cuda_version(auditor, binary);
+	return binary;
 }
 
-/* False where the library's symbols are not in the survey. */
+/* Returns false if the library's symbols were not read. */
 static bool audit_library(struct sdc_auditor *auditor, const struct sdc_file *library, int fd)
 {
 	enum sdc_format format = sdc_platform_is_elf(auditor->registry->platform)
 		? SDC_FORMAT_ELF
 		: sdc_format_of(fd, library->size);
-	const struct sdc_facts *facts;
+	const struct sdc_facts *binary;
 	struct sdc_dynamic dynamic;
 	enum sidecar_status status;
 
 	if (format != SDC_FORMAT_ELF && format != SDC_FORMAT_UNREAD) {
-		pass_over(auditor, library);
+		skip_unsupported(auditor, library);
 		return false;
 	}
-	/* The host's own check of the SONAME and the dependencies, which no row can waive. */
+	/* The host makes this check of the SONAME and dependencies too, so it cannot be waived. */
 	status = sdc_library_check(auditor->registry, library, fd, &dynamic, auditor->report);
 	sdc_dynamic_free(&dynamic);
 	if (status == SIDECAR_CONTRACT_VIOLATED)
 		auditor->status = sdc_worse(auditor->status, status);
-	else if (!go_on(auditor, status))
+	else if (!record_status(auditor, status))
 		return false;
-	facts = survey_file(auditor, library, fd);
-	if (facts)
-		sdc_audit_library(auditor, facts, library->own);
-	return facts;
+	binary = read_binary(auditor, library, fd);
+	if (binary)
+		sdc_audit_library(auditor, binary, library->own);
+	return binary;
 }
 
 static void audit_data(struct sdc_auditor *auditor, const struct sdc_contents *contents,
@@ -89,35 +98,38 @@ static void audit_data(struct sdc_auditor *auditor, const struct sdc_contents *c
 	enum sdc_format format;
 	int fd = -1;
 
-	if (!go_on(auditor, sdc_contents_fetch(contents, file, &fd, auditor->report)))
+	if (!record_status(auditor, sdc_contents_fetch(contents, file, &fd, auditor->report)))
 		return;
 	format = sdc_format_of(fd, file->size);
 	if (sdc_is_code_name(file->name) ||
 		(format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP &&
 			format != SDC_FORMAT_FOREIGN))
-		survey_file(auditor, file, fd);
+		read_binary(auditor, file, fd);
 	sdc_os_close(&fd);
 }
 
 /*
- * Where the package's own libraries only call bundled ones, those have the kernels. The last to be
- * loaded is the one that is called, and what it rests on is often far larger.
+ * If the package's own libraries have no kernels, they call bundled libraries that do. Those are
+ * read in reverse load order until every declared target is found: the last one loaded is the one
+ * that is called, and its dependencies are often far larger.
  */
 static void read_bundled_targets(struct sdc_auditor *auditor, const struct sdc_contents *contents)
 {
 	const struct sdc_registry *registry = auditor->registry;
 
-	for (size_t i = registry->library_count; i-- > 0 && !sdc_bundled_suffice(auditor);) {
+	for (size_t i = registry->library_count;
+		i-- > 0 && !sdc_bundled_targets_complete(auditor);) {
 		const struct sdc_file *file = registry->libraries[i];
 		struct sdc_input input = { file->name, contents->libraries[i], file->size,
 			SDC_READ_KERNELS, auditor->threads };
 		struct sdc_code code = { 0 };
 
-		if (!file->own && go_on(auditor, sdc_code_read(&input, &code, auditor->report))) {
+		if (!file->own &&
+			record_status(auditor, sdc_code_read(&input, &code, auditor->report))) {
 			struct sdc_targets held = sdc_code_targets(&code);
 
 			for (size_t t = 0; t < held.count; t++)
-				sdc_targets_add(&auditor->bundled, held.items[t]);
+				sdc_targets_add(&auditor->bundled_targets, held.items[t]);
 		}
 		sdc_code_free(&code);
 	}
@@ -134,42 +146,29 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_conte
 		if (file->library)
 			continue;
 		if (sdc_is_foreign_name(file->name))
-			pass_over(auditor, file);
+			skip_unsupported(auditor, file);
 		else if (sdc_is_code_name(file->name) && registry->cuda)
 			audit_data(auditor, contents, file);
 		else if (sdc_is_code_name(file->name) && !warned)
-			warned = sdc_find(auditor, SDC_WARNING, SDC_RULE_DEVICE_CODE, file->name,
-				file->name,
+			warned = sdc_rule_report(auditor, SDC_WARNING, SDC_RULE_DEVICE_CODE,
+				file->name, file->name,
 				"not audited, and no host would check the GPU for it, since the "
-				"registry has no SIDECAR_CUDA row; add one");
+				"registry has no SIDECAR_CUDA row" SDC_FIX "add one");
 	}
-	/* The kernels must be somewhere, so look inside the other files. */
-	search = registry->cuda && sdc_code_targets(&auditor->survey.code).count == 0;
+	/* If no kernel has been found yet, search the files whose names do not suggest code. */
+	search = registry->cuda && sdc_code_targets(&auditor->binaries.code).count == 0;
 	for (size_t i = 0; search && i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
 
 		if (!file->library && !sdc_is_code_name(file->name) &&
 			!sdc_is_foreign_name(file->name) && file->size > 0 &&
-			file->size <= MAX_UNNAMED)
+			file->size <= MAX_SEARCHED_SIZE)
 			audit_data(auditor, contents, file);
 	}
 }
 
-enum sidecar_status sdc_audit(
-	const struct sdc_contents *contents, unsigned threads, struct sdc_report *report)
+static void warn_of_ignored_needs(const struct sdc_registry *registry, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = contents->registry;
-	struct sdc_auditor auditor = { registry, report, threads,
-		.used = calloc(registry->count, sizeof(bool)) };
-	bool symbols = true;
-
-	if (!auditor.used)
-		return sdc_fail_memory(report);
-	for (size_t i = 0; i < registry->library_count; i++) {
-		if (!audit_library(&auditor, registry->libraries[i], contents->libraries[i]) &&
-			registry->libraries[i]->own)
-			symbols = false;
-	}
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS) {
 		const struct sdc_file *own = sdc_registry_library(registry, row->name);
 
@@ -179,21 +178,45 @@ enum sidecar_status sdc_audit(
 				"ignored" SDC_FIX "remove that row",
 				row->name, row->name);
 	}
-	if (symbols)
-		sdc_audit_symbols(&auditor);
-	audit_data_files(&auditor, contents);
-	if (registry->cuda && sdc_code_targets(&auditor.survey.code).count == 0)
-		read_bundled_targets(&auditor, contents);
-	if (!auditor.cut_short)
-		sdc_audit_code(&auditor);
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_WAIVE) {
-		if (!auditor.cut_short && !auditor.used[row - registry->records])
-			sdc_warn(report, SIDECAR_REGISTRY_INVALID, NULL,
+}
+
+static void warn_of_unused_waivers(const struct sdc_auditor *auditor)
+{
+	SDC_EACH_ROW (row, auditor->registry, SIDECAR_ROW_WAIVE) {
+		if (!auditor->waiver_used[row - auditor->registry->records])
+			sdc_warn(auditor->report, SIDECAR_REGISTRY_INVALID, NULL,
 				"SIDECAR_WAIVE(\"%s\", \"%s\") waives nothing" SDC_FIX
 				"remove it, so that it cannot hide a later fault",
-				row->text[0], row->text[1]);
+				sdc_row_waived_rule(row), sdc_row_waived_name(row));
 	}
-	sdc_survey_free(&auditor.survey);
-	free(auditor.used);
+}
+
+enum sidecar_status sdc_audit(
+	const struct sdc_contents *contents, unsigned threads, struct sdc_report *report)
+{
+	const struct sdc_registry *registry = contents->registry;
+	struct sdc_auditor auditor = { registry, report, threads,
+		.waiver_used = calloc(registry->count, sizeof(bool)) };
+	bool have_symbols = true;
+
+	if (!auditor.waiver_used)
+		return sdc_fail_memory(report);
+	for (size_t i = 0; i < registry->library_count; i++) {
+		if (!audit_library(&auditor, registry->libraries[i], contents->libraries[i]) &&
+			registry->libraries[i]->own)
+			have_symbols = false;
+	}
+	warn_of_ignored_needs(registry, report);
+	if (have_symbols)
+		sdc_audit_symbols(&auditor);
+	audit_data_files(&auditor, contents);
+	if (registry->cuda && sdc_code_targets(&auditor.binaries.code).count == 0)
+		read_bundled_targets(&auditor, contents);
+	if (!auditor.read_failed) {
+		sdc_audit_code(&auditor);
+		warn_of_unused_waivers(&auditor);
+	}
+	sdc_survey_free(&auditor.binaries);
+	free(auditor.waiver_used);
 	return auditor.status;
 }

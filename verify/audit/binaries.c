@@ -1,4 +1,3 @@
-/* Gathers each file's facts, and sums them up. */
 #include "verify/audit/binaries.h"
 
 #include <stdlib.h>
@@ -7,67 +6,67 @@
 #include "common/text.h"
 
 static enum sidecar_status read_host_code(
-	const struct sdc_input *input, struct sdc_facts *facts, struct sdc_report *report)
+	const struct sdc_input *input, struct sdc_facts *binary, struct sdc_report *report)
 {
-	int error = sdc_dynamic_read_any(input->fd, input->size, &facts->dynamic);
+	int error = sdc_dynamic_read_any(input->fd, input->size, &binary->dynamic);
 
 	if (error)
-		sdc_dynamic_free(&facts->dynamic);
+		sdc_dynamic_free(&binary->dynamic);
 	if (error == EBADMSG)
-		facts->problem = "it is cut short or damaged";
+		binary->problem = "it is cut short or damaged";
 	else if (error && error != ENOEXEC)
 		return sdc_fail_errno(report, error, input->name, "read it");
 	if (!error) {
-		error = sdc_symbols_read(input->fd, &facts->symbols);
+		error = sdc_symbols_read(input->fd, &binary->symbols);
 		if (error)
 			return sdc_fail_errno(report, error, input->name, "read its symbols");
-		if (!facts->symbols.readable ||
-			(facts->dynamic.versioned && facts->symbols.import_count == 0))
-			facts->problem =
+		if (!binary->symbols.readable ||
+			(binary->dynamic.versioned && binary->symbols.import_count == 0))
+			binary->problem =
 				"its section table or symbol tables are missing or damaged";
 	}
-	error = facts->wanted & SDC_WANT_LEAKS
-		? sdc_leaks_find(input->fd, input->size, facts->leaks)
+	error = binary->wanted & SDC_WANT_LEAKS
+		? sdc_find_build_leaks(input->fd, input->size, binary->leaks)
 		: 0;
 	return error ? sdc_fail_errno(report, error, input->name, "read it") : SIDECAR_OK;
 }
 
-enum sidecar_status sdc_survey_add(struct sdc_survey *survey, const struct sdc_input *input,
+enum sidecar_status sdc_survey_add(struct sdc_survey *binaries, const struct sdc_input *input,
 	unsigned wanted, struct sdc_report *report)
 {
-	struct sdc_facts *facts = sdc_grow(survey->files, survey->count, sizeof(*facts));
+	struct sdc_facts *binary = sdc_grow(binaries->files, binaries->count, sizeof(*binary));
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_input named = *input;
 
-	if (!facts)
+	if (!binary)
 		return sdc_fail_memory(report);
-	survey->files = facts;
-	facts += survey->count;
-	*facts = (struct sdc_facts){ strdup(input->name), sdc_format_of(input->fd, input->size),
+	binaries->files = binary;
+	binary += binaries->count;
+	*binary = (struct sdc_facts){ strdup(input->name), sdc_format_of(input->fd, input->size),
 		.wanted = wanted };
-	if (!facts->name)
+	if (!binary->name)
 		return sdc_fail_memory(report);
-	survey->count++;
-	named.name = facts->name;
-	if (facts->format == SDC_FORMAT_UNREAD)
+	binaries->count++;
+	named.name = binary->name;
+	if (binary->format == SDC_FORMAT_UNREAD)
 		return sdc_fail_errno(report, EIO, input->name, "read it");
-	if (facts->format == SDC_FORMAT_ELF)
-		status = read_host_code(input, facts, report);
+	if (binary->format == SDC_FORMAT_ELF)
+		status = read_host_code(input, binary, report);
 	if (status == SIDECAR_OK && (wanted & SDC_WANT_CODE))
-		status = sdc_code_read(&named, &survey->code, report);
+		status = sdc_code_read(&named, &binaries->code, report);
 	return status;
 }
 
-void sdc_survey_free(struct sdc_survey *survey)
+void sdc_survey_free(struct sdc_survey *binaries)
 {
-	for (size_t i = 0; i < survey->count; i++) {
-		free(survey->files[i].name);
-		sdc_dynamic_free(&survey->files[i].dynamic);
-		sdc_symbols_free(&survey->files[i].symbols);
+	for (size_t i = 0; i < binaries->count; i++) {
+		free(binaries->files[i].name);
+		sdc_dynamic_free(&binaries->files[i].dynamic);
+		sdc_symbols_free(&binaries->files[i].symbols);
 	}
-	free(survey->files);
-	sdc_code_free(&survey->code);
-	*survey = (struct sdc_survey){ 0 };
+	free(binaries->files);
+	sdc_code_free(&binaries->code);
+	*binaries = (struct sdc_survey){ 0 };
 }
 
 bool sdc_is_code_name(const char *name)
@@ -82,12 +81,12 @@ bool sdc_is_foreign_name(const char *name)
 		sdc_ends_with(name, ".dylib");
 }
 
-const char *sdc_survey_floor(const struct sdc_survey *survey, const char *family)
+const char *sdc_survey_floor(const struct sdc_survey *binaries, const char *family)
 {
 	const char *highest = NULL;
 
-	for (size_t f = 0; f < survey->count; f++) {
-		const struct sdc_symbols *symbols = &survey->files[f].symbols;
+	for (size_t f = 0; f < binaries->count; f++) {
+		const struct sdc_symbols *symbols = &binaries->files[f].symbols;
 
 		for (size_t i = 0; i < symbols->import_count; i++) {
 			const char *number =
@@ -113,12 +112,12 @@ unsigned sdc_code_toolkit(const struct sdc_code *code, const char *file)
 	return newest;
 }
 
-unsigned sdc_survey_linked(const struct sdc_survey *survey)
+unsigned sdc_survey_linked(const struct sdc_survey *binaries)
 {
 	unsigned newest = 0;
 
-	for (size_t f = 0; f < survey->count; f++) {
-		const struct sdc_dynamic *dynamic = &survey->files[f].dynamic;
+	for (size_t f = 0; f < binaries->count; f++) {
+		const struct sdc_dynamic *dynamic = &binaries->files[f].dynamic;
 
 		if (dynamic->soname)
 			newest = MAX(newest, sdc_cuda_of_soname(dynamic->soname));
@@ -128,9 +127,10 @@ unsigned sdc_survey_linked(const struct sdc_survey *survey)
 	return newest;
 }
 
-unsigned sdc_survey_toolkit(const struct sdc_survey *survey)
+unsigned sdc_survey_toolkit(const struct sdc_survey *binaries)
 {
-	unsigned built = sdc_code_toolkit(&survey->code, NULL), linked = sdc_survey_linked(survey);
+	unsigned built = sdc_code_toolkit(&binaries->code, NULL),
+		 linked = sdc_survey_linked(binaries);
 
 	return MAX(built, linked);
 }

@@ -1,4 +1,3 @@
-/* Finds nvcc's temporary names and the build's own paths among a binary's strings. */
 #include "verify/audit/build_paths.h"
 
 #include <stdio.h>
@@ -8,17 +7,20 @@
 #include "binary/elf.h"
 #include "common/file.h"
 
-#define WINDOW (256 * KIB)
-#define SHORTEST 4
+#define WINDOW_SIZE (256 * KIB)
+#define MIN_STRING_LENGTH 4
 
-static void note(struct sdc_leak *leak, const char *text)
+static void count_leak(struct sdc_leak *leak, const char *text)
 {
 	if (leak->count++ == 0)
 		snprintf(leak->example, sizeof(leak->example), "%.*s",
 			(int)sizeof(leak->example) - 1, text);
 }
 
-/* Among constants only a source file's path counts, as assert() leaves it; /dev/null does not. */
+/*
+ * Outside @debug strings, only the path of a source file counts, such as assert() embeds. Programs
+ * have good reasons to contain other paths, such as /dev/null.
+ */
 static bool is_build_path(const char *text, bool debug)
 {
 	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h",
@@ -34,40 +36,40 @@ static bool is_build_path(const char *text, bool debug)
 	return debug;
 }
 
-static void judge(const char *text, bool debug, struct sdc_leak *leaks)
+static void classify_string(const char *text, bool debug, struct sdc_leak *leaks)
 {
 	if (strstr(text, "tmpxft_"))
-		note(&leaks[SDC_LEAK_TEMPORARY], text);
+		count_leak(&leaks[SDC_LEAK_TEMPORARY], text);
 	else if (is_build_path(text, debug))
-		note(&leaks[SDC_LEAK_PATH], text);
+		count_leak(&leaks[SDC_LEAK_PATH], text);
 	else if (strstr(text, "_GLOBAL__N__"))
-		note(&leaks[SDC_LEAK_ANONYMOUS], text);
+		count_leak(&leaks[SDC_LEAK_ANONYMOUS], text);
 }
 
-static int search(
+static int search_section(
 	int fd, const struct Elf64_Shdr *section, bool debug, char *window, struct sdc_leak *leaks)
 {
 	for (uint64_t done = 0; done < section->sh_size;) {
-		size_t size = MIN(section->sh_size - done, WINDOW), start = 0;
+		size_t size = MIN(section->sh_size - done, WINDOW_SIZE), start = 0;
 		int error = sdc_os_read_at(fd, window, size, section->sh_offset + done);
 
 		if (error)
 			return error;
 		for (const char *end; (end = memchr(window + start, '\0', size - start));) {
-			if ((size_t)(end - window) - start >= SHORTEST)
-				judge(window + start, debug, leaks);
+			if ((size_t)(end - window) - start >= MIN_STRING_LENGTH)
+				classify_string(window + start, debug, leaks);
 			for (start = (size_t)(end - window); start < size && !window[start];)
 				start++;
 		}
-		/* A string that the window cuts is read again at the start of the next. */
+		/* A string that crosses the end of the window is read again in the next one. */
 		done += start ? start : size;
 	}
 	return 0;
 }
 
-int sdc_leaks_find(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS])
+int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS])
 {
-	char *window = sdc_buffer(WINDOW);
+	char *window = sdc_buffer(WINDOW_SIZE);
 	int error = window ? 0 : ENOMEM;
 	struct sdc_elf elf;
 
@@ -81,7 +83,7 @@ int sdc_leaks_find(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS])
 		if (!name || !sdc_elf_contains(&elf, header.sh_offset, header.sh_size))
 			continue;
 		if (debug || header.sh_type == SHT_STRTAB || sdc_starts_with(name, ".rodata"))
-			error = search(fd, &header, debug, window, leaks);
+			error = search_section(fd, &header, debug, window, leaks);
 	}
 	if (sdc_elf_close(&elf))
 		error = elf.failure;

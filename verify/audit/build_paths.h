@@ -1,19 +1,28 @@
 /*
- * Traces of one particular build in a binary, which keep another build from giving the same bytes.
+ * Finds strings that leak from the build machine into a binary and so make the build
+ * unreproducible.
  */
 #ifndef SDC_VERIFY_AUDIT_BUILD_PATHS_H
 #define SDC_VERIFY_AUDIT_BUILD_PATHS_H
 
 #include "common/util.h"
 
-enum sdc_leak_kind { SDC_LEAK_TEMPORARY, SDC_LEAK_PATH, SDC_LEAK_ANONYMOUS, SDC_LEAK_KINDS };
+enum sdc_leak_kind {
+	SDC_LEAK_TEMPORARY, /* the name of one of nvcc's temporary files */
+	SDC_LEAK_PATH, /* an absolute path */
+	SDC_LEAK_ANONYMOUS, /* the name that nvcc generates for an anonymous namespace */
+	SDC_LEAK_KINDS
+};
 
 struct sdc_leak {
 	size_t count;
 	char example[160];
 };
 
-/* Searches an ELF file's names, debug strings and constants. Returns 0 or an errno value. */
-int sdc_leaks_find(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS]);
+/*
+ * Searches an ELF file's string tables, debug strings and read-only data. Returns 0 or an errno
+ * value.
+ */
+int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS]);
 
 #endif

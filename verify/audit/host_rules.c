@@ -1,37 +1,41 @@
-/* The audit's rules for host code: platform, symbols, search paths, glibc and the CUDA version. */
+/* The audit's rules for CPU code: platform, symbols, search paths, glibc and CUDA versions. */
 #include "verify/audit/rules.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
+#include "registry/fields.h"
 #include "registry/system.h"
 
-static void check_platform(struct sdc_auditor *auditor, const struct sdc_facts *facts)
+static void check_platform(struct sdc_auditor *auditor, const struct sdc_facts *binary)
 {
-	const char *real = sdc_platform_of_machine(facts->dynamic.machine);
+	const char *actual = sdc_platform_of_machine(binary->dynamic.machine);
 	const char *declared = auditor->registry->platform;
 
-	if (real && strcmp(real, declared) == 0)
+	if (actual && strcmp(actual, declared) == 0)
 		return;
-	if (real)
+	if (actual)
 		auditor->status = sdc_worse(auditor->status,
-			sdc_fail(auditor->report, SIDECAR_CONTRACT_VIOLATED, facts->name,
+			sdc_fail(auditor->report, SIDECAR_CONTRACT_VIOLATED, binary->name,
 				"is built for %s, but the registry's platform is %s" SDC_FIX
 				"build it for that, or correct SIDECAR_PACKAGE",
-				real, declared));
+				actual, declared));
 	else
 		auditor->status = sdc_worse(auditor->status,
-			sdc_fail(auditor->report, SIDECAR_CONTRACT_VIOLATED, facts->name,
+			sdc_fail(auditor->report, SIDECAR_CONTRACT_VIOLATED, binary->name,
 				"is built for ELF machine %u, which sidecar cannot match to the "
 				"registry's platform, %s" SDC_FIX "use that platform's compiler",
-				facts->dynamic.machine, declared));
+				binary->dynamic.machine, declared));
 }
 
-/* In a host that has no writable folder, $ORIGIN is /proc/PID/fd. */
-static bool leaves_proc(const char *path)
+/*
+ * If the host has no writable folder, libraries are loaded from /proc/PID/fd, which is then
+ * $ORIGIN. Returns whether @path, taken from there, reaches ordinary files: through / or through
+ * the cwd or root link of a process.
+ */
+static bool escapes_proc_fd(const char *path)
 {
 	int depth = 3;
 
@@ -50,7 +54,7 @@ static bool leaves_proc(const char *path)
 	return false;
 }
 
-static const char *entry_problem(const char *entry)
+static const char *search_entry_problem(const char *entry)
 {
 	size_t origin = sdc_starts_with(entry, "$ORIGIN") ? strlen("$ORIGIN")
 		: sdc_starts_with(entry, "${ORIGIN}")     ? strlen("${ORIGIN}")
@@ -65,45 +69,49 @@ static const char *entry_problem(const char *entry)
 		return "is absolute, a folder of the machine that built it";
 	if (!origin || (entry[origin] && entry[origin] != '/'))
 		return "is relative to the user's working directory";
-	return leaves_proc(entry + origin) ? "climbs to folders whose files nothing has verified"
-					   : NULL;
+	return escapes_proc_fd(entry + origin)
+		? "climbs to folders whose files nothing has verified"
+		: NULL;
 }
 
 static void check_search_path(
 	struct sdc_auditor *auditor, const char *file, const char *tag, const char *path)
 {
-	/* The loader passes over a path that is wholly empty. */
+	/* The loader ignores an empty search path, though not an empty entry in one. */
 	for (bool more = path && path[0]; more;) {
 		size_t length = strcspn(path, ":");
 		const char *problem;
 		char entry[SDC_PATH_MAX];
 
 		snprintf(entry, sizeof(entry), "%.*s", (int)length, path);
-		problem = length < sizeof(entry) ? entry_problem(entry) : "is too long for a path";
+		problem = length < sizeof(entry) ? search_entry_problem(entry)
+						 : "is too long for a path";
 		if (problem)
-			sdc_find(auditor, SDC_ERROR, SDC_RULE_RUNPATH, length ? entry : "(empty)",
-				file,
-				"its %s entry \"%.300s\" %s; link without that -rpath (in CMake, "
-				"set CMAKE_SKIP_RPATH)",
+			sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_RUNPATH,
+				length ? entry : "(empty)", file,
+				"its %s entry \"%.300s\" %s" SDC_FIX
+				"link without that -rpath (in CMake, set CMAKE_SKIP_RPATH)",
 				tag, entry, problem);
 		more = path[length] == ':';
 		path += length + 1;
 	}
 }
 
-static void check_glibc(struct sdc_auditor *auditor, const struct sdc_facts *facts)
+static void check_glibc(struct sdc_auditor *auditor, const struct sdc_facts *binary)
 {
 	const struct sidecar_record *ceiling = auditor->registry->max_glibc;
 
-	for (size_t i = 0; ceiling && i < facts->symbols.import_count; i++) {
-		const struct sdc_import *import = &facts->symbols.imports[i];
+	for (size_t i = 0; ceiling && i < binary->symbols.import_count; i++) {
+		const struct sdc_import *import = &binary->symbols.imports[i];
 		const char *number = sdc_version_number(import->version, "GLIBC");
 		char release[32];
 
 		if (!number && sdc_starts_with(import->version, "GLIBC_"))
-			sdc_find(auditor, SDC_ERROR, SDC_RULE_GLIBC, import->version, facts->name,
+			sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_GLIBC, import->version,
+				binary->name,
 				"needs %.300s, which sidecar cannot hold to SIDECAR_MAX_GLIBC, "
-				"since it names no release; build it on a system with glibc %s",
+				"since it names no release" SDC_FIX
+				"build it on a system with glibc %s",
 				import->version, ceiling->name);
 		if (!number)
 			continue;
@@ -112,56 +120,61 @@ static void check_glibc(struct sdc_auditor *auditor, const struct sdc_facts *fac
 		if (strchr(release, '.') != strrchr(release, '.'))
 			*strrchr(release, '.') = '\0';
 		if (strverscmp(release, ceiling->name) > 0)
-			sdc_find(auditor, SDC_ERROR, SDC_RULE_GLIBC,
-				import->symbol ? import->symbol : import->version, facts->name,
-				"needs %.300s%s%s, from glibc %s, but SIDECAR_MAX_GLIBC is %s; "
+			sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_GLIBC,
+				import->symbol ? import->symbol : import->version, binary->name,
+				"needs %.300s%s%s, from glibc %s, but SIDECAR_MAX_GLIBC is "
+				"%s" SDC_FIX
 				"build it on a system with that glibc, raise the ceiling",
 				import->symbol ? import->symbol : "", import->symbol ? "@" : "",
 				import->version, number, ceiling->name);
 	}
 }
 
-static void check_internals(struct sdc_auditor *auditor, const struct sdc_facts *facts)
+/* A host that defines a symbol of the same name would override such an export. */
+static void check_undeclared_exports(struct sdc_auditor *auditor, const struct sdc_facts *binary)
 {
-	const struct sdc_names *names = &facts->symbols.overridable;
+	const struct sdc_names *names = &binary->symbols.overridable;
 	const char *first = NULL;
 	size_t count = 0;
 
-	for (size_t i = 0; !facts->dynamic.symbolic && i < names->count; i++) {
+	for (size_t i = 0; !binary->dynamic.symbolic && i < names->count; i++) {
 		if (sdc_registry_has_symbol(auditor->registry, names->names[i]) ||
-			sdc_waiver(auditor, SDC_RULE_EXPORTS, names->names[i]))
+			sdc_use_waiver(auditor, SDC_RULE_EXPORTS, names->names[i]))
 			continue;
 		if (count++ == 0)
 			first = names->names[i];
 	}
 	if (first)
-		sdc_find(auditor, SDC_WARNING, SDC_RULE_EXPORTS, first, facts->name,
+		sdc_rule_report(auditor, SDC_WARNING, SDC_RULE_EXPORTS, first, binary->name,
 			"exports %zu undeclared symbol%s, such as %.300s, which a host's of the "
-			"same name would override; build with -fvisibility=hidden and "
-			"-Wl,--exclude-libs,ALL",
+			"same name would override" SDC_FIX
+			"build with -fvisibility=hidden and -Wl,--exclude-libs,ALL",
 			count, count == 1 ? "" : "s", first);
 }
 
-void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_facts *facts, bool own)
+void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_facts *binary, bool own)
 {
-	check_platform(auditor, facts);
-	check_search_path(auditor, facts->name, "RUNPATH", facts->dynamic.runpath);
-	check_search_path(auditor, facts->name, "RPATH", facts->dynamic.rpath);
-	check_glibc(auditor, facts);
+	check_platform(auditor, binary);
+	check_search_path(auditor, binary->name, "RUNPATH", binary->dynamic.runpath);
+	check_search_path(auditor, binary->name, "RPATH", binary->dynamic.rpath);
+	check_glibc(auditor, binary);
 	if (own)
-		check_internals(auditor, facts);
+		check_undeclared_exports(auditor, binary);
 }
 
-/* A library whose symbols cannot be read has had its own finding, and may export anything. */
+/*
+ * Whether one of the package's own libraries exports @symbol. An unreadable library, which has been
+ * reported already, is assumed to.
+ */
 static bool may_export(const struct sdc_auditor *auditor, const char *symbol)
 {
-	for (size_t i = 0; i < auditor->survey.count; i++) {
-		const struct sdc_facts *facts = &auditor->survey.files[i];
-		const struct sdc_file *file = sdc_registry_file(auditor->registry, facts->name);
+	for (size_t i = 0; i < auditor->binaries.count; i++) {
+		const struct sdc_facts *binary = &auditor->binaries.files[i];
+		const struct sdc_file *file = sdc_registry_file(auditor->registry, binary->name);
 
 		if (file && file->own &&
-			(facts->problem || sdc_names_have(&facts->symbols.functions, symbol) ||
-				sdc_names_have(&facts->symbols.objects, symbol)))
+			(binary->problem || sdc_names_have(&binary->symbols.functions, symbol) ||
+				sdc_names_have(&binary->symbols.objects, symbol)))
 			return true;
 	}
 	return false;
@@ -190,30 +203,34 @@ void sdc_audit_symbols(struct sdc_auditor *auditor)
 	}
 }
 
-static void check_major(struct sdc_auditor *auditor, const char *file, const char *name,
-	const char *fact, unsigned major, enum sdc_level if_older)
+/*
+ * @evidence says how @file is known to use CUDA @major, which is 0 if it is unknown. @if_older is
+ * the finding's level if that is older than the variant's version.
+ */
+static void check_cuda_major(struct sdc_auditor *auditor, const char *file, const char *name,
+	const char *evidence, unsigned major, enum sdc_level if_older)
 {
 	const struct sdc_registry *registry = auditor->registry;
-	unsigned label = sdc_cuda_major_of_variant(registry->variant);
+	unsigned variant_major = sdc_cuda_major_of_variant(registry->variant);
 
-	if (major && label && major != label)
-		sdc_find(auditor, major > label ? SDC_ERROR : if_older, SDC_RULE_CUDA_VERSION, name,
-			file,
-			"%s, but the variant %s says CUDA %u; build it with that toolkit, correct "
-			"the variant",
-			fact, registry->variant, label);
-	if (registry->max_cuda && major > registry->max_cuda->number[0])
-		sdc_find(auditor, SDC_ERROR, SDC_RULE_CUDA_VERSION, name, file,
-			"%s, but SIDECAR_MAX_CUDA is %u; build it with that toolkit, raise the "
-			"ceiling",
-			fact, (unsigned)registry->max_cuda->number[0]);
+	if (major && variant_major && major != variant_major)
+		sdc_rule_report(auditor, major > variant_major ? SDC_ERROR : if_older,
+			SDC_RULE_CUDA_VERSION, name, file,
+			"%s, but the variant %s says CUDA %u" SDC_FIX
+			"build it with that toolkit, correct the variant",
+			evidence, registry->variant, variant_major);
+	if (registry->max_cuda && major > sdc_row_cuda_major(registry->max_cuda))
+		sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_CUDA_VERSION, name, file,
+			"%s, but SIDECAR_MAX_CUDA is %u" SDC_FIX
+			"build it with that toolkit, raise the ceiling",
+			evidence, (unsigned)sdc_row_cuda_major(registry->max_cuda));
 }
 
-void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_facts *facts)
+void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_facts *binary)
 {
-	const struct sdc_dynamic *dynamic = &facts->dynamic;
-	unsigned built = sdc_code_toolkit(&auditor->survey.code, facts->name);
-	char fact[400];
+	const struct sdc_dynamic *dynamic = &binary->dynamic;
+	unsigned built = sdc_code_toolkit(&auditor->binaries.code, binary->name);
+	char evidence[400];
 
 	for (size_t i = 0; i <= dynamic->need_count; i++) {
 		const char *soname = i < dynamic->need_count ? dynamic->needs[i] : dynamic->soname;
@@ -221,11 +238,12 @@ void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_facts 
 
 		if (!major)
 			continue;
-		snprintf(fact, sizeof(fact), "%s %.300s, of CUDA %u",
+		snprintf(evidence, sizeof(evidence), "%s %.300s, of CUDA %u",
 			i < dynamic->need_count ? "is linked to" : "is", soname, major);
-		check_major(auditor, facts->name, soname, fact, major, SDC_ERROR);
+		check_cuda_major(auditor, binary->name, soname, evidence, major, SDC_ERROR);
 	}
-	/* Older device code runs wherever newer does. */
-	snprintf(fact, sizeof(fact), "holds device code from CUDA %u.%u", SDC_CUDA_PARTS(built));
-	check_major(auditor, facts->name, facts->name, fact, built / 1000, SDC_WARNING);
+	/* Device code from an older toolkit runs wherever newer code does, so only warn. */
+	snprintf(evidence, sizeof(evidence), "holds device code from CUDA %u.%u",
+		SDC_CUDA_PARTS(built));
+	check_cuda_major(auditor, binary->name, binary->name, evidence, built / 1000, SDC_WARNING);
 }

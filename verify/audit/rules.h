@@ -1,4 +1,7 @@
-/* One run of the audit, and its two sets of rules. */
+/*
+ * The state of an audit, and the rules that it applies. A registry can switch a rule off for one
+ * name with a SIDECAR_WAIVE row, called a waiver.
+ */
 #ifndef SDC_VERIFY_AUDIT_RULES_H
 #define SDC_VERIFY_AUDIT_RULES_H
 
@@ -9,38 +12,43 @@ struct sdc_auditor {
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
 	unsigned threads;
-	struct sdc_survey survey;
-	struct sdc_targets
-		bundled; /* those of bundled libraries, where no other file has a kernel */
-	bool *used; /* for each row: whether it is a waiver that has been applied */
-	bool incomplete; /* some file was not read, so what was not found may yet be there */
-	bool cut_short; /* the machine failed in a file, so what was found may be a part of it */
+	struct sdc_survey binaries;
+	struct sdc_targets bundled_targets; /* read only if no other file has a kernel */
+	bool *waiver_used; /* indexed by registry row */
+	bool incomplete; /* a file was skipped or unreadable, so what seems missing may be in it */
+	bool read_failed; /* a system error interrupted a file, so its data may be partial */
 	enum sidecar_status status;
 };
 
-/* The waiver for @rule and @name, which is then marked as used; or NULL. */
-const struct sidecar_record *sdc_waiver(
+/* Finds the waiver for @rule and @name and marks it as used. Returns NULL if there is none. */
+const struct sidecar_record *sdc_use_waiver(
 	struct sdc_auditor *auditor, enum sdc_rule rule, const char *name);
 
-/* Adds a finding, which says how to waive it; or, if it is waived, a note. True for the former. */
+/*
+ * Reports that @name breaks @rule in @file, and returns true. The format must have a fix, to which
+ * the waiver that would silence it is appended. If that waiver exists, this adds only a note and
+ * returns false.
+ */
 SDC_PRINTF(6, 7)
-bool sdc_find(struct sdc_auditor *auditor, enum sdc_level level, enum sdc_rule rule,
+bool sdc_rule_report(struct sdc_auditor *auditor, enum sdc_level level, enum sdc_rule rule,
 	const char *name, const char *file, const char *format, ...);
 
-/* Whether @name is @pattern, or matches it as in a shell. */
+/* Whether @name equals @pattern, or matches it as a shell pattern. */
 bool sdc_name_matches(const char *pattern, const char *name);
 
-/* The rules for a library's host code, and for the symbols of all the package's own. */
-void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_facts *facts, bool own);
+/* Checks a library's CPU code. @own means that it is the package's own, not a bundled one. */
+void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_facts *binary, bool own);
+
+/* Checks that the package's own libraries export every symbol that the registry names. */
 void sdc_audit_symbols(struct sdc_auditor *auditor);
 
 /* Whether the bundled libraries read so far hold every declared target. */
-bool sdc_bundled_suffice(const struct sdc_auditor *auditor);
+bool sdc_bundled_targets_complete(const struct sdc_auditor *auditor);
 
-/* The rules for all the device code in the survey. */
+/* Checks all the device code in auditor->binaries. */
 void sdc_audit_code(struct sdc_auditor *auditor);
 
-/* The rule for the CUDA version of any file. */
-void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_facts *facts);
+/* Checks a file's CUDA version against the variant's name and SIDECAR_MAX_CUDA. */
+void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_facts *binary);
 
 #endif
