@@ -1,5 +1,4 @@
-/* The architectures that receipts are for, and the names of their files. */
-#include <dirent.h>
+/* Names and lists of GPU architectures, and the paths of the receipts for them. */
 #include <stdio.h>
 #include <string.h>
 
@@ -47,32 +46,34 @@ bool sdc_architectures_add(struct sdc_architectures *list, const char *name)
 	return true;
 }
 
+/* If @name is RELEASE.ARCHITECTURE and then @ending, cuts out the architecture; else NULL. */
+static const char *cut_architecture(char *name, const char *release, const char *ending)
+{
+	if (!sdc_starts_with(name, release) || name[strlen(release)] != '.')
+		return NULL;
+	name += strlen(release) + 1;
+	if (!sdc_ends_with(name, ending))
+		return NULL;
+	name[strlen(name) - strlen(ending)] = '\0';
+	return sdc_is_architecture(name) ? name : NULL;
+}
+
 enum sidecar_status sdc_architectures_find(struct sdc_architectures *list, const char *folder,
 	const char *release, const char *ending, struct sdc_report *report)
 {
 	enum sidecar_status status = SIDECAR_OK;
-	DIR *entries = opendir(folder);
-	const struct dirent *entry;
+	struct sdc_listing listing;
+	int error = sdc_os_list(folder, &listing);
 
-	if (!entries)
-		return errno == ENOENT ? SIDECAR_OK
-				       : sdc_fail_errno(report, errno, folder, "list this folder");
-	while (status == SIDECAR_OK && (errno = 0, entry = readdir(entries))) {
-		char name[sizeof(entry->d_name)];
+	if (error && error != ENOENT)
+		status = sdc_fail_errno(report, error, folder, "list this folder");
+	for (size_t i = 0; status == SIDECAR_OK && i < listing.count; i++) {
+		const char *architecture = cut_architecture(listing.names[i], release, ending);
 
-		if (!sdc_starts_with(entry->d_name, release) ||
-			entry->d_name[strlen(release)] != '.')
-			continue;
-		snprintf(name, sizeof(name), "%s", entry->d_name + strlen(release) + 1);
-		if (!sdc_ends_with(name, ending))
-			continue;
-		name[strlen(name) - strlen(ending)] = '\0';
-		if (sdc_is_architecture(name) && !sdc_architectures_add(list, name))
+		if (architecture && !sdc_architectures_add(list, architecture))
 			status = sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, folder,
 				"is for over %zu architectures" SDC_FIX "remove some", list->count);
 	}
-	if (status == SIDECAR_OK && errno)
-		status = sdc_fail_errno(report, errno, folder, "list this folder");
-	closedir(entries);
+	sdc_os_listing_free(&listing);
 	return status;
 }

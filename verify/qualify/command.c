@@ -1,32 +1,32 @@
-/* Runs one of the project's commands as a shard. */
-#include <fcntl.h>
+/* Runs a test that the suite defines as a command. */
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "common/scratch.h"
-#include "common/workers.h"
 #include "verify/qualify/runner.h"
 
-#define DEFAULT_TIMEOUT 3600
+#define DEFAULT_TIMEOUT_SECONDS 3600
 #define EXIT_SKIP 77 /* as in Automake and Meson */
 #define SKIPS_LIMIT (4 * MIB)
-#define VISIBLE "CUDA_VISIBLE_DEVICES"
+#define VISIBLE_DEVICES "CUDA_VISIBLE_DEVICES"
 
-struct launch {
-	const char **argv, **environment;
-	struct sdc_text settings; /* NAME=VALUE, each with its NUL */
-	char scratch[SDC_PATH_MAX], skips[SDC_PATH_MAX];
+enum { STAGE_VARIABLE, SKIPS_VARIABLE, SEED_VARIABLE, DEVICE_VARIABLE, VARIABLE_COUNT };
+
+struct test_command {
+	const char **argv;
+	struct sdc_text variables[VARIABLE_COUNT]; /* NAME=VALUE; the last may be unset */
+	char scratch[SDC_PATH_MAX];
+	char skips[SDC_PATH_MAX]; /* the file in which the command may list what it skipped */
 };
 
-/* Leaves the command one GPU, the one that the receipt names. */
-static void show_one_device(struct sdc_text *settings, int ordinal)
+/*
+ * Limits the command to the GPU that the receipt names. If the variable is set already, @ordinal
+ * counts within its list.
+ */
+static void select_device(struct sdc_text *variable, int ordinal)
 {
-	const char *visible = getenv(VISIBLE);
+	const char *visible = getenv(VISIBLE_DEVICES);
 
 	for (int i = 0; visible && i < ordinal; i++) {
 		visible += strcspn(visible, ",");
@@ -34,161 +34,119 @@ static void show_one_device(struct sdc_text *settings, int ordinal)
 	}
 	if (visible)
 		sdc_text_printf(
-			settings, VISIBLE "=%.*s%c", (int)strcspn(visible, ","), visible, 0);
+			variable, VISIBLE_DEVICES "=%.*s", (int)strcspn(visible, ","), visible);
 	else
-		sdc_text_printf(settings, VISIBLE "=%d%c", ordinal, 0);
+		sdc_text_printf(variable, VISIBLE_DEVICES "=%d", ordinal);
 }
 
-static bool is_set_in(const struct sdc_text *settings, const char *variable)
-{
-	for (size_t at = 0; at < settings->length; at += strlen(settings->data + at) + 1) {
-		if (strncmp(settings->data + at, variable, strcspn(variable, "=") + 1) == 0)
-			return true;
-	}
-	return false;
-}
-
-static bool make_lists(struct launch *launch, const cJSON *words)
-{
-	const struct sdc_text *settings = &launch->settings;
-	size_t count = 0;
-	const cJSON *word;
-
-	while (environ[count])
-		count++;
-	launch->environment = calloc(count + settings->length + 1, sizeof(char *));
-	launch->argv = calloc((size_t)cJSON_GetArraySize(words) + 1, sizeof(char *));
-	if (!launch->environment || !launch->argv || settings->failed)
-		return false;
-	count = 0;
-	for (size_t at = 0; at < settings->length; at += strlen(settings->data + at) + 1)
-		launch->environment[count++] = settings->data + at;
-	for (char **variable = environ; *variable; variable++) {
-		if (!is_set_in(settings, *variable))
-			launch->environment[count++] = *variable;
-	}
-	count = 0;
-	cJSON_ArrayForEach (word, words)
-		launch->argv[count++] = word->valuestring;
-	return true;
-}
-
-static enum sidecar_status prepare(struct launch *launch, const struct sdc_runner *runner,
-	const struct sdc_shard *shard, uint64_t seed, struct sdc_report *report)
+/* The paths in the variables are absolute, because the command runs in another folder. */
+static enum sidecar_status make_variables(struct test_command *command,
+	const struct sdc_runner *runner, uint64_t seed, struct sdc_report *report)
 {
 	const char *stage = runner->package.directory.path;
-	enum sidecar_status status = sdc_scratch_make(launch->scratch, report);
+	struct sdc_text *variables = command->variables;
 	char path[SDC_PATH_MAX];
+	int error = sdc_os_real_path(command->scratch, path);
+	enum sidecar_status status = error
+		? sdc_fail_errno(report, error, command->scratch, "find it")
+		: sdc_join_path(command->skips, path, "skips", report);
 
 	if (status != SIDECAR_OK)
 		return status;
-	/* The command runs in another folder. */
-	if (!realpath(launch->scratch, path))
-		return sdc_fail_errno(report, errno, launch->scratch, "find it");
-	status = sdc_join_path(launch->skips, path, "skips", report);
-	if (status != SIDECAR_OK)
-		return status;
-	if (!realpath(stage, path))
-		return sdc_fail_errno(report, errno, stage, "find it");
-	sdc_text_printf(&launch->settings, "SIDECAR_STAGE=%s%c", path, 0);
-	sdc_text_printf(&launch->settings, "SIDECAR_SKIPS=%s%c", launch->skips, 0);
-	sdc_text_printf(&launch->settings, "SIDECAR_SEED=%" PRIu64 "%c", seed, 0);
+	error = sdc_os_real_path(stage, path);
+	if (error)
+		return sdc_fail_errno(report, error, stage, "find it");
+	sdc_text_printf(&variables[STAGE_VARIABLE], "SIDECAR_STAGE=%s", path);
+	sdc_text_printf(&variables[SKIPS_VARIABLE], "SIDECAR_SKIPS=%s", command->skips);
+	sdc_text_printf(&variables[SEED_VARIABLE], "SIDECAR_SEED=%" PRIu64, seed);
 	if (runner->scope->registry->cuda)
-		show_one_device(&launch->settings, runner->settings->devices[0]);
-	return make_lists(launch, shard->entry->run) ? SIDECAR_OK : sdc_fail_memory(report);
+		select_device(&variables[DEVICE_VARIABLE], runner->settings->devices[0]);
+	for (size_t i = 0; i < VARIABLE_COUNT; i++) {
+		if (variables[i].failed)
+			return sdc_fail_memory(report);
+	}
+	return SIDECAR_OK;
 }
 
-/* In a group of its own, so that Ctrl-C pauses the run rather than failing this shard. */
-static _Noreturn void become(const struct launch *launch, const char *folder, int log, int excuses)
+static enum sidecar_status make_argv(
+	struct test_command *command, const cJSON *words, struct sdc_report *report)
 {
-	int input = open("/dev/null", O_RDONLY | O_CLOEXEC), error;
+	const cJSON *word;
+	size_t count = 0;
 
-	setpgid(0, 0);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	signal(SIGPIPE, SIG_DFL);
-	signal(SIGXFSZ, SIG_DFL);
-	if (launch->argv[0] && input >= 0 && dup2(input, STDIN_FILENO) >= 0 &&
-		dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 &&
-		chdir(folder) == 0)
-		execvpe(launch->argv[0], (char *const *)launch->argv,
-			(char *const *)launch->environment);
-	error = errno;
-	_exit(write(excuses, &error, sizeof(error)) < 0 ? 126 : 127);
+	command->argv = calloc((size_t)cJSON_GetArraySize(words) + 1, sizeof(*command->argv));
+	if (!command->argv)
+		return sdc_fail_memory(report);
+	cJSON_ArrayForEach (word, words)
+		command->argv[count++] = word->valuestring;
+	return SIDECAR_OK;
 }
 
-/* Returns 0, or the errno value that says why the program did not start. */
-static int start(const struct launch *launch, const char *folder, int log, pid_t *pid)
+/*
+ * Returns 0 or an errno value. The command gets its own process group, so Ctrl-C does not reach it:
+ * the run pauses after this test instead of failing it.
+ */
+static int start_command(const struct test_command *command, const char *folder, FILE *log,
+	struct sdc_process *process)
 {
-	int ends[2], error = 0;
+	struct sdc_process_options options = SDC_PROCESS_OPTIONS_INIT;
+	const char *variables[VARIABLE_COUNT + 1] = { NULL };
 
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return errno;
-	*pid = fork();
-	if (*pid == 0)
-		become(launch, folder, log, ends[1]);
-	if (*pid < 0)
-		error = errno;
-	sdc_os_close(&ends[1]);
-	while (!error && read(ends[0], &error, sizeof(error)) < 0 && errno == EINTR)
-		continue;
-	sdc_os_close(&ends[0]);
-	if (error && *pid > 0)
-		waitpid(*pid, NULL, 0);
-	return error;
+	for (size_t i = 0; i < VARIABLE_COUNT; i++)
+		variables[i] = command->variables[i].data;
+	options.argv = command->argv;
+	options.variables = variables;
+	options.output = options.errors = fileno(log);
+	return sdc_os_command_start(&options, folder, process);
 }
 
-/* Leaves it a zombie, so that its group's number cannot go to another. */
-static bool ends_in_time(pid_t pid, unsigned seconds)
+/* Does not reap the process, so its group's ID cannot be reused before the group is killed. */
+static bool ends_in_time(struct sdc_process process, unsigned seconds)
 {
 	int64_t deadline = sdc_os_now_ms() + 1000 * (int64_t)seconds;
 
-	for (int pause = 1; sdc_os_now_ms() < deadline; pause = MIN(2 * pause, 50)) {
-		siginfo_t info = { 0 };
-
-		if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-			info.si_pid)
+	for (int pause_ms = 1; sdc_os_now_ms() < deadline; pause_ms = MIN(2 * pause_ms, 50)) {
+		if (sdc_os_process_has_ended(process))
 			return true;
-		poll(NULL, 0, pause);
+		sdc_os_sleep_ms(pause_ms);
 	}
 	return false;
 }
 
-static void await(
-	const struct sdc_runner *runner, pid_t pid, unsigned seconds, struct sdc_result *result)
+static void wait_for_outcome(const struct sdc_runner *runner, struct sdc_process process,
+	unsigned seconds, struct sdc_result *result)
 {
-	int ending = -1;
+	struct sdc_process_end end;
 	bool in_time;
 
-	*runner->group = pid;
-	in_time = ends_in_time(pid, seconds);
-	/* What it left behind would hold the GPU during the next shard. */
-	kill(-pid, SIGKILL);
-	kill(pid, SIGKILL);
+	*runner->group = process.id;
+	in_time = ends_in_time(process, seconds);
+	/* Kill the group even after a normal exit: a leftover child could keep the GPU busy. */
+	sdc_os_process_kill(process);
 	*runner->group = 0;
-	while (waitpid(pid, &ending, 0) < 0 && errno == EINTR)
-		continue;
+	sdc_os_process_wait(process, &end);
 
 	result->outcome = SDC_FAILED;
 	if (!in_time)
 		snprintf(result->cause, sizeof(result->cause),
 			"the command ran past its timeout of %u s", seconds);
-	else if (!WIFEXITED(ending))
+	else if (end.signal)
 		snprintf(result->cause, sizeof(result->cause), "the command died of signal %d (%s)",
-			WTERMSIG(ending), strsignal(WTERMSIG(ending)));
-	else if (WEXITSTATUS(ending) == 0 || WEXITSTATUS(ending) == EXIT_SKIP)
-		result->outcome = WEXITSTATUS(ending) ? SDC_SKIPPED : SDC_PASSED;
+			end.signal, sdc_os_signal_text(end.signal).text);
+	else if (end.code == 0 || end.code == EXIT_SKIP)
+		result->outcome = end.code ? SDC_SKIPPED : SDC_PASSED;
 	else
 		snprintf(result->cause, sizeof(result->cause), "the command exited with status %d",
-			WEXITSTATUS(ending));
+			end.code);
 }
 
-static enum sidecar_status take_skips(
+static enum sidecar_status read_skips(
 	const char *path, struct sdc_result *result, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
 	enum sidecar_status status = SIDECAR_OK;
 
-	if (access(path, F_OK) == 0 || errno != ENOENT)
+	if (sdc_os_access(path) != ENOENT)
 		status = sdc_read_file(path, SKIPS_LIMIT, &text, report);
 	for (size_t at = 0, length; status == SIDECAR_OK && at < text.length; at += length + 1) {
 		char name[512];
@@ -203,7 +161,10 @@ static enum sidecar_status take_skips(
 	return status;
 }
 
-/* The command opens the stage by its path, so its bytes are held to the pins before and after. */
+/*
+ * Checks the stage against the registry's hashes. A command reads the files by path, not from
+ * sealed copies, so this is done both before and after it runs.
+ */
 static enum sidecar_status check_stage(const struct sdc_runner *runner, struct sdc_report *report)
 {
 	const struct sdc_directory *first = &runner->package.directory;
@@ -220,35 +181,44 @@ static enum sidecar_status check_stage(const struct sdc_runner *runner, struct s
 	return status;
 }
 
+static enum sidecar_status run_and_wait(const struct test_command *command,
+	const struct sdc_runner *runner, const struct sdc_shard *shard, FILE *log,
+	struct sdc_result *result, struct sdc_report *report)
+{
+	const struct sdc_suite *suite = &runner->scope->suite;
+	unsigned timeout = shard->entry->timeout;
+	struct sdc_process process;
+	int error = start_command(command, suite->folder, log, &process);
+
+	if (error)
+		return sdc_fail(report, SIDECAR_IO_ERROR, suite->path,
+			"the test %s cannot start %s: %s" SDC_FIX "install it, or correct \"run\"",
+			shard->name, command->argv[0], sdc_os_error_text(error).text);
+	wait_for_outcome(runner, process, timeout ? timeout : DEFAULT_TIMEOUT_SECONDS, result);
+	return read_skips(command->skips, result, report);
+}
+
 enum sidecar_status sdc_run_command(const struct sdc_runner *runner, const struct sdc_shard *shard,
 	FILE *log, struct sdc_result *result, struct sdc_report *report)
 {
-	const struct sdc_suite *suite = &runner->scope->suite;
-	struct launch launch = { 0 };
+	struct test_command command = { 0 };
 	enum sidecar_status status = check_stage(runner, report);
-	pid_t pid = 0;
-	int error = 0;
 
 	if (status == SIDECAR_OK)
-		status = prepare(&launch, runner, shard, result->seed, report);
+		status = sdc_scratch_make(command.scratch, report);
 	if (status == SIDECAR_OK)
-		error = start(&launch, suite->folder, fileno(log), &pid);
-	if (error)
-		status = sdc_fail(report, SIDECAR_IO_ERROR, suite->path,
-			"the test %s cannot start %s: %s" SDC_FIX "install it, or correct \"run\"",
-			shard->name, launch.argv[0], strerror(error));
-	if (status == SIDECAR_OK) {
-		await(runner, pid, shard->entry->timeout ? shard->entry->timeout : DEFAULT_TIMEOUT,
-			result);
-		status = take_skips(launch.skips, result, report);
-	}
+		status = make_variables(&command, runner, result->seed, report);
+	if (status == SIDECAR_OK)
+		status = make_argv(&command, shard->entry->run, report);
+	if (status == SIDECAR_OK)
+		status = run_and_wait(&command, runner, shard, log, result, report);
 	if (status == SIDECAR_OK)
 		status = check_stage(runner, report);
 	if (status == SIDECAR_OK)
 		status = sdc_scope_recheck(runner->scope, shard, report);
-	sdc_scratch_remove(launch.scratch);
-	sdc_text_free(&launch.settings);
-	free(launch.environment);
-	free(launch.argv);
+	sdc_scratch_remove(command.scratch);
+	for (size_t i = 0; i < VARIABLE_COUNT; i++)
+		sdc_text_free(&command.variables[i]);
+	free(command.argv);
 	return status;
 }

@@ -4,13 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "binary/targets.h"
 #include "common/tools/output.h"
-#include "common/workers.h"
+#include "registry/fields.h"
 #include "registry/system.h"
 #include "verify/gpus.h"
 
@@ -55,8 +53,8 @@ enum sidecar_status sdc_job_begin(struct sdc_job *job, const struct sdc_scope *s
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status take_device(
-	struct sdc_job *job, const struct sdc_census *census, struct sdc_report *report)
+static enum sidecar_status use_device(
+	struct sdc_job *job, const struct sdc_census *list, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = job->scope->registry;
 	size_t ordinal = (size_t)job->request->settings.devices[0];
@@ -64,15 +62,16 @@ static enum sidecar_status take_device(
 	struct sdc_targets targets;
 	const char *version;
 
-	if (ordinal >= census->count && census->failure.status != SIDECAR_OK)
-		return sdc_fail(report, census->failure.status, registry->release, "%s",
-			census->failure.message);
-	if (ordinal >= census->count)
+	if (ordinal >= list->count && list->failure.status != SIDECAR_OK) {
+		sdc_report_wrap(report, SDC_ERROR, registry->release, &list->failure, "%s", "");
+		return list->failure.status;
+	}
+	if (ordinal >= list->count)
 		return sdc_fail(report, SIDECAR_NO_DEVICE, registry->release,
 			"there is no GPU %zu: the driver sees %zu, counted from 0" SDC_FIX
 			"choose one of those with --device",
-			ordinal, census->count);
-	gpu = &census->gpus[ordinal];
+			ordinal, list->count);
+	gpu = &list->gpus[ordinal];
 	sdc_targets_parse(registry->cuda->name, &targets);
 	if (!sdc_targets_run_on(&targets, gpu->capability))
 		return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, registry->release,
@@ -92,7 +91,7 @@ static enum sidecar_status take_device(
 enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = job->scope->registry;
-	struct sdc_census *census;
+	struct sdc_census *list;
 	enum sidecar_status status;
 
 	if (!sdc_platform_is_here(registry->platform))
@@ -103,12 +102,12 @@ enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *
 		job->architecture = sdc_architecture_of(0);
 		return SIDECAR_OK;
 	}
-	census = malloc(sizeof(*census));
-	if (!census)
+	list = malloc(sizeof(*list));
+	if (!list)
 		return sdc_fail_memory(report);
-	sdc_census_take(&job->request->settings, census);
-	status = take_device(job, census, report);
-	free(census);
+	sdc_census_take(&job->request->settings, list);
+	status = use_device(job, list, report);
+	free(list);
 	return status;
 }
 
@@ -121,7 +120,7 @@ enum sidecar_status sdc_task_path(char out[SDC_PATH_MAX], const char *folder,
 	return sdc_join_path(out, folder, name, report);
 }
 
-/* So that a run does not make the tree dirty. */
+/* Creates the job's folder with a .gitignore, so that a run does not make the checkout dirty. */
 static enum sidecar_status hide_from_git(const struct sdc_job *job)
 {
 	char path[SDC_PATH_MAX], all[] = "*\n";
@@ -131,16 +130,19 @@ static enum sidecar_status hide_from_git(const struct sdc_job *job)
 	return status == SIDECAR_OK ? sdc_replace_file(path, &text, job->report) : status;
 }
 
-static enum sidecar_status forget(const struct sdc_job *job, const struct sdc_task *task)
+static enum sidecar_status remove_saved_result(
+	const struct sdc_job *job, const struct sdc_task *task)
 {
 	static const char *const endings[] = { SDC_RESULT_ENDING, SDC_FINISHED_ENDING };
 	enum sidecar_status status = SIDECAR_OK;
 	char path[SDC_PATH_MAX];
+	int error;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < ARRAY_LEN(endings); i++) {
 		status = sdc_task_path(path, job->folder, task, endings[i], job->report);
-		if (status == SIDECAR_OK && unlink(path) != 0 && errno != ENOENT)
-			status = sdc_fail_errno(job->report, errno, path, "remove it");
+		error = status == SIDECAR_OK ? sdc_os_remove(SDC_WORKING_FOLDER, path) : 0;
+		if (error && error != ENOENT)
+			status = sdc_fail_errno(job->report, error, path, "remove it");
 	}
 	return status;
 }
@@ -170,29 +172,33 @@ enum sidecar_status sdc_job_prepare(struct sdc_job *job)
 
 	for (size_t i = 0; status == SIDECAR_OK && i < job->scope->count; i++) {
 		if (job->tasks[i].action == SDC_RUN)
-			status = forget(job, &job->tasks[i]);
+			status = remove_saved_result(job, &job->tasks[i]);
 	}
 	return status;
 }
 
-static enum sidecar_status run(struct sdc_job *job, struct sdc_task *task, const char *log_path)
+static enum sidecar_status run_test(
+	struct sdc_job *job, struct sdc_task *task, const char *log_path)
 {
 	const struct sdc_shard *shard = task->shard;
 	struct sdc_result *result = &task->result;
 	int64_t began = sdc_os_now_ms();
 	enum sidecar_status status;
 	FILE *log;
+	int error = 0;
 
 	*result = (struct sdc_result){ .inputs = shard->inputs,
 		.cases = shard->cases,
-		.tolerance = shard->row ? shard->row->real : 0,
+		.tolerance = shard->row ? sdc_row_tolerance(shard->row) : 0,
 		.origin = job->origin };
 	snprintf(result->name, sizeof(result->name), "%s", shard->name);
 	result->origin.time = time(NULL);
 	if (job->request->seed)
 		result->seed = *job->request->seed;
-	else if (getentropy(&result->seed, sizeof(result->seed)) != 0)
-		return sdc_fail_errno(job->report, errno, shard->name, "draw a seed for this test");
+	else
+		error = sdc_os_random(&result->seed, sizeof(result->seed));
+	if (error)
+		return sdc_fail_errno(job->report, error, shard->name, "draw a seed for this test");
 	log = fopen(log_path, "we");
 	if (!log)
 		return sdc_fail_errno(job->report, errno, log_path, "create it");
@@ -211,7 +217,7 @@ static enum sidecar_status run(struct sdc_job *job, struct sdc_task *task, const
 	return status;
 }
 
-static void write_statement(
+static void format_receipt(
 	const struct sdc_job *job, struct sdc_result *results, size_t count, struct sdc_text *text)
 {
 	const struct sdc_scope *scope = job->scope;
@@ -238,11 +244,11 @@ enum sidecar_status sdc_job_do(struct sdc_job *job, struct sdc_task *task)
 		return SIDECAR_OK;
 	status = sdc_task_path(path, job->folder, task, SDC_LOG_ENDING, job->report);
 	if (status == SIDECAR_OK && task->action == SDC_RUN)
-		status = run(job, task, path);
+		status = run_test(job, task, path);
 	if (status == SIDECAR_OK)
 		status = sdc_task_path(path, job->folder, task, SDC_RESULT_ENDING, job->report);
 	if (status == SIDECAR_OK) {
-		write_statement(job, &task->result, 1, &text);
+		format_receipt(job, &task->result, 1, &text);
 		status = sdc_replace_file(path, &text, job->report);
 	}
 	task->done = status == SIDECAR_OK;
@@ -250,8 +256,8 @@ enum sidecar_status sdc_job_do(struct sdc_job *job, struct sdc_task *task)
 	return status;
 }
 
-/* They stay, under another name, so that a merge can be repeated. */
-static void retire_results(const struct sdc_job *job)
+/* Renames the saved results, so that they are not resumed but can still be merged again. */
+static void mark_results_finished(const struct sdc_job *job)
 {
 	char from[SDC_PATH_MAX], to[SDC_PATH_MAX];
 	struct sdc_report quiet = SDC_REPORT_INIT;
@@ -263,7 +269,7 @@ static void retire_results(const struct sdc_job *job)
 				SIDECAR_OK &&
 			sdc_task_path(to, job->folder, task, SDC_FINISHED_ENDING, &quiet) ==
 				SIDECAR_OK)
-			(void)rename(from, to);
+			(void)sdc_os_rename(SDC_WORKING_FOLDER, from, to);
 	}
 }
 
@@ -283,7 +289,7 @@ enum sidecar_status sdc_job_finish(struct sdc_job *job)
 		if (job->tasks[i].done)
 			results[count++] = job->tasks[i].result;
 	}
-	write_statement(job, results, count, &text);
+	format_receipt(job, results, count, &text);
 	status = sdc_receipt_path(path, job->request->receipts, job->scope->registry->release,
 		job->architecture.text, SDC_RECEIPT_ENDING, job->report);
 	if (status == SIDECAR_OK)
@@ -291,7 +297,7 @@ enum sidecar_status sdc_job_finish(struct sdc_job *job)
 			&file, job->request->key, outputs, 0, &job->signer, job->report);
 	if (status == SIDECAR_OK) {
 		memcpy(job->receipt, path, sizeof(path));
-		retire_results(job);
+		mark_results_finished(job);
 	}
 	sdc_text_free(&text);
 	free(results);

@@ -1,4 +1,4 @@
-/* Reads a policy. What it does not allow is refused. */
+/* Reads a policy file, and rejects unknown keys and values. */
 #include "verify/qualify/policy.h"
 
 #include <stdio.h>
@@ -17,7 +17,10 @@ static void check_architecture(struct sdc_fields *fields, const char *name)
 			name);
 }
 
-/* Gives the list; or NULL, and the place of the value among @words. */
+/*
+ * Reads a key that is either a list of strings, which is returned, or one of @words. For a word it
+ * returns NULL and sets *word to its index.
+ */
 static const cJSON *read_list_or_word(struct sdc_fields *fields, const cJSON *root, const char *key,
 	const char *const *words, unsigned *word)
 {
@@ -52,7 +55,7 @@ static void read_skips(struct sdc_fields *fields, struct sdc_policy *policy)
 	}
 }
 
-static void read_terms(struct sdc_fields *fields, struct sdc_policy *policy)
+static void read_requirements(struct sdc_fields *fields, struct sdc_policy *policy)
 {
 	static const char *const architectures[] = { "declared", "present", NULL };
 	static const char *const tests[] = { "all", NULL };
@@ -90,7 +93,7 @@ enum sidecar_status sdc_policy_read(
 	policy->path = path;
 	policy->root = sdc_fields_load(&fields);
 	if (policy->root)
-		read_terms(&fields, policy);
+		read_requirements(&fields, policy);
 	named = sdc_field(policy->root, "signers");
 	if (named)
 		signers = sdc_field_text(&fields, policy->root, "signers");
@@ -115,8 +118,11 @@ void sdc_policy_free(struct sdc_policy *policy)
 	sdc_signers_free(&policy->signers);
 }
 
-/* Only a last * is special, since pytest's names have brackets in them. */
-static bool is_matched(const cJSON *patterns, const char *name)
+/*
+ * The only wildcard is a trailing *. Shell patterns would misread pytest's names, which contain
+ * brackets.
+ */
+static bool matches_any(const cJSON *patterns, const char *name)
 {
 	const cJSON *item;
 
@@ -136,6 +142,6 @@ bool sdc_policy_expects_skip(const struct sdc_policy *policy, const char *archit
 	char name[1024];
 
 	snprintf(name, sizeof(name), "%s%s%.*s", test, length ? "/" : "", (int)length, part);
-	return is_matched(sdc_field(policy->expected_skips, "*"), name) ||
-		is_matched(sdc_field(policy->expected_skips, architecture), name);
+	return matches_any(sdc_field(policy->expected_skips, "*"), name) ||
+		matches_any(sdc_field(policy->expected_skips, architecture), name);
 }

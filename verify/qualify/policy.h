@@ -1,4 +1,7 @@
-/* A policy: what a package's receipts must show. */
+/*
+ * A policy is a JSON file that says which receipts a package needs: who must have signed them, for
+ * which architectures and tests, and how recently.
+ */
 #ifndef SDC_VERIFY_QUALIFY_POLICY_H
 #define SDC_VERIFY_QUALIFY_POLICY_H
 
@@ -10,33 +13,33 @@
 /* How far two machines' clocks may be apart, in seconds. */
 #define SDC_CLOCK_SLACK 300
 
-/* Start it as { 0 }, and free it in every case. */
+/* Initialize it to { 0 }, and free it even after a failure. */
 struct sdc_policy {
 	const char *path;
 	cJSON *root;
 	struct sdc_signers signers;
 
-	const cJSON *architectures; /* NULL: those declared, or those with a receipt if @present */
+	/* If NULL, those that the registry declares; or with @present, those with a receipt. */
+	const cJSON *architectures;
 	bool present;
-	const cJSON *tests; /* NULL: all that the registry and the suite have */
+	const cJSON *tests; /* if NULL, every test in the registry and the suite */
 	const cJSON *expected_skips; /* lists of names, by architecture or "*"; may be NULL */
 	unsigned max_age_days, max_carried_days;
 	bool allow_dirty, allow_carried;
 };
 
-/* @signers is the file to use where the policy names none, or NULL. */
+/* @signers is the allowed-signers file to use if the policy names none. It may be NULL. */
 enum sidecar_status sdc_policy_read(const char *path, const char *signers,
 	struct sdc_policy *policy, struct sdc_report *report);
 
 void sdc_policy_free(struct sdc_policy *policy);
 
-/* Whether the test, or its @part of @length bytes if that is not 0, may be skipped there. */
+/*
+ * Whether @test may be skipped on @architecture. If @length is not 0, the question is about the
+ * @part of the test, a name of @length bytes.
+ */
 bool sdc_policy_expects_skip(const struct sdc_policy *policy, const char *architecture,
 	const char *test, const char *part, size_t length);
-
-/* Reads a receipt whose signature verifies. Free @receipt in every case. */
-enum sidecar_status sdc_receipt_trust(const char *path, const struct sdc_signers *signers,
-	struct sdc_receipt *receipt, struct sdc_signer *signer, struct sdc_report *report);
 
 /* A receipt that has met a policy. */
 struct sdc_accepted {
@@ -47,13 +50,13 @@ struct sdc_accepted {
 	size_t tests, skipped, carried;
 };
 
-/* Start it as { 0 }, and free its items in every case. */
+/* Initialize it to { 0 }, and free() @items even after a failure. */
 struct sdc_acceptance {
 	struct sdc_accepted *items;
 	size_t count;
 };
 
-/* Holds the receipts in @folder to the policy, and tells of all that falls short. */
+/* Checks the receipts in @folder against the policy, and reports every shortcoming. */
 enum sidecar_status sdc_policy_judge(const struct sdc_policy *policy, const struct sdc_scope *scope,
 	const char *folder, struct sdc_acceptance *acceptance, struct sdc_report *report);
 

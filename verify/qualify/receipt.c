@@ -57,7 +57,7 @@ const struct sdc_digest *sdc_digest_named(const struct sdc_named_digests *list, 
 	return NULL;
 }
 
-static void write_known(struct sdc_json *json, cJSON *parent, const char *key, const char *value)
+static void write_optional(struct sdc_json *json, cJSON *parent, const char *key, const char *value)
 {
 	sdc_json_add(json, parent, key, value[0] ? cJSON_CreateString(value) : cJSON_CreateNull());
 }
@@ -65,14 +65,14 @@ static void write_known(struct sdc_json *json, cJSON *parent, const char *key, c
 static void write_origin(struct sdc_json *json, cJSON *parent, const struct sdc_origin *origin)
 {
 	sdc_json_string(json, parent, "time", sdc_date_of(origin->time).text);
-	write_known(json, parent, "gpu", origin->gpu);
-	write_known(json, parent, "driver", origin->driver);
-	write_known(json, parent, "cuda", origin->cuda);
-	write_known(json, parent, "commit", origin->commit);
+	write_optional(json, parent, "gpu", origin->gpu);
+	write_optional(json, parent, "driver", origin->driver);
+	write_optional(json, parent, "cuda", origin->cuda);
+	write_optional(json, parent, "commit", origin->commit);
 	sdc_json_string(json, parent, "tree", trees[origin->tree]);
 }
 
-/* As in-toto's resource descriptors. */
+/* Writes a list of in-toto resource descriptors. */
 static void write_digests(struct sdc_json *json, cJSON *parent, const char *key,
 	const struct sdc_named_digests *list, const char *algorithm)
 {
@@ -106,7 +106,7 @@ static void write_result(struct sdc_json *json, cJSON *item, const struct sdc_re
 		snprintf(text, sizeof(text), "%.*s", (int)strcspn(at, "\n"), at);
 		sdc_json_string(json, skips, NULL, text);
 	}
-	/* As text, since a reader's double would lose the low bits. */
+	/* A string, because JSON readers that use doubles would lose the low bits. */
 	snprintf(text, sizeof(text), "%" PRIu64, result->seed);
 	sdc_json_string(json, item, "seed", text);
 	sdc_json_real(json, item, "seconds", result->seconds);
@@ -136,7 +136,7 @@ void sdc_receipt_write(const struct sdc_receipt *receipt, struct sdc_text *text)
 	sdc_json_finish(&json, text);
 }
 
-static void read_known(
+static void read_optional(
 	struct sdc_fields *fields, const cJSON *object, const char *key, char *out, size_t size)
 {
 	if (sdc_field(object, key))
@@ -150,17 +150,17 @@ static void read_origin(struct sdc_fields *fields, const cJSON *object, struct s
 	const char *date = sdc_field_text(fields, object, "time");
 	struct tm parts = { 0 };
 
-	/* Spelling it again refuses the 31st of April, and all else that strptime() lets by. */
+	/* Formatting it again rejects what strptime() tolerates, such as the 31st of April. */
 	if (strptime(date, DATE_FORMAT, &parts))
 		origin->time = timegm(&parts);
 	if (strcmp(sdc_date_of(origin->time).text, date) != 0)
 		sdc_fields_refuse(fields,
 			"\"%.40s\" is no time of the form 2030-01-31T12:00:00Z; qualify again",
 			date);
-	read_known(fields, object, "gpu", origin->gpu, sizeof(origin->gpu));
-	read_known(fields, object, "driver", origin->driver, sizeof(origin->driver));
-	read_known(fields, object, "cuda", origin->cuda, sizeof(origin->cuda));
-	read_known(fields, object, "commit", origin->commit, sizeof(origin->commit));
+	read_optional(fields, object, "gpu", origin->gpu, sizeof(origin->gpu));
+	read_optional(fields, object, "driver", origin->driver, sizeof(origin->driver));
+	read_optional(fields, object, "cuda", origin->cuda, sizeof(origin->cuda));
+	read_optional(fields, object, "commit", origin->commit, sizeof(origin->commit));
 	origin->tree = (enum sdc_tree_state)sdc_field_choice(fields, object, "tree", trees);
 }
 
@@ -192,7 +192,7 @@ static void read_result(struct sdc_fields *fields, const cJSON *item, struct sdc
 		"carried " ORIGIN_KEYS);
 	sdc_field_copy(fields, item, "name", result->name, sizeof(result->name));
 	result->outcome = (enum sdc_outcome)sdc_field_choice(fields, item, "outcome", outcomes);
-	read_known(fields, item, "cause", result->cause, sizeof(result->cause));
+	read_optional(fields, item, "cause", result->cause, sizeof(result->cause));
 	if (sdc_field(item, "cases")) {
 		result->cases = sdc_field_whole(fields, item, "cases", 1, SDC_MAX_CASES);
 		result->tolerance = sdc_field_real(fields, item, "tolerance");
@@ -262,7 +262,7 @@ static void read_statement(
 			"its predicate is %.200s, not " PREDICATE_TYPE
 			"; name a receipt, or use the sidecar that wrote it",
 			type);
-	/* in-toto lets anyone add fields to the statement; the predicate is ours, and is closed. */
+	/* in-toto allows unknown keys in the statement. In our predicate they are rejected. */
 	read_digests(fields, root, "subject", &receipt->files, "sha256");
 	sdc_fields_allow(fields, predicate, "the predicate",
 		"release package_digest architecture sources tests " ORIGIN_KEYS);
@@ -293,6 +293,33 @@ enum sidecar_status sdc_receipt_parse(const void *bytes, size_t size, const char
 	cJSON_Delete(root);
 	sdc_text_free(&text);
 	return fields.status;
+}
+
+enum sidecar_status sdc_receipt_read_unsigned(
+	const char *path, struct sdc_receipt *receipt, struct sdc_report *report)
+{
+	struct sdc_text text = { 0 };
+	enum sidecar_status status = sdc_read_file(path, SDC_RECEIPT_LIMIT, &text, report);
+
+	if (status == SIDECAR_OK)
+		status = sdc_receipt_parse(text.data, text.length, path, receipt, report);
+	sdc_text_free(&text);
+	return status;
+}
+
+enum sidecar_status sdc_receipt_read_signed(const char *path, const struct sdc_signers *signers,
+	struct sdc_receipt *receipt, struct sdc_signer *signer, struct sdc_report *report)
+{
+	struct sdc_text text = { 0 };
+	const struct sdc_signed file = { path, SDC_RECEIPT_NAMESPACE, &text };
+	enum sidecar_status status = sdc_read_file(path, SDC_RECEIPT_LIMIT, &text, report);
+
+	if (status == SIDECAR_OK)
+		status = sdc_signature_check(&file, signers, signer, report);
+	if (status == SIDECAR_OK)
+		status = sdc_receipt_parse(text.data, text.length, path, receipt, report);
+	sdc_text_free(&text);
+	return status;
 }
 
 struct sdc_result *sdc_receipt_result(const struct sdc_receipt *receipt, const char *name)

@@ -1,11 +1,11 @@
-/* Results that need not be made again: from a paused run, an earlier receipt, or other machines. */
+/* Reuses test results from a paused run, an earlier receipt or other machines. */
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "verify/qualify/job.h"
 
-static void adopt(struct sdc_task *task, enum sdc_action action, struct sdc_result *result)
+/* Moves @result into @task, which then owns its list of skips. */
+static void take_result(struct sdc_task *task, enum sdc_action action, struct sdc_result *result)
 {
 	sdc_text_free(&task->result.skips);
 	task->result = *result;
@@ -16,56 +16,45 @@ static void adopt(struct sdc_task *task, enum sdc_action action, struct sdc_resu
 
 static bool is_absent(const char *path)
 {
-	return access(path, F_OK) != 0 && errno == ENOENT;
+	return sdc_os_access(path) == ENOENT;
 }
 
-static enum sidecar_status read_unsigned(
-	const char *path, struct sdc_receipt *receipt, struct sdc_report *report)
+/* Why the result in @saved cannot be used in this run, or NULL if it can. */
+static const char *why_unusable(
+	const struct sdc_job *job, const struct sdc_task *task, const struct sdc_receipt *saved)
 {
-	struct sdc_text text = { 0 };
-	enum sidecar_status status = sdc_read_file(path, SDC_RECEIPT_LIMIT, &text, report);
+	const struct sdc_result *result = sdc_receipt_result(saved, task->shard->name);
 
-	if (status == SIDECAR_OK)
-		status = sdc_receipt_parse(text.data, text.length, path, receipt, report);
-	sdc_text_free(&text);
-	return status;
-}
-
-/* Why the result in @kept is no part of this run, or NULL. */
-static const char *misfit(
-	const struct sdc_job *job, const struct sdc_task *task, const struct sdc_receipt *kept)
-{
-	const struct sdc_result *result = sdc_receipt_result(kept, task->shard->name);
-
-	if (!result || strcmp(kept->architecture.text, job->architecture.text) != 0)
+	if (!result || strcmp(saved->architecture.text, job->architecture.text) != 0)
 		return "it is the result of another test or architecture";
-	if (!sdc_digest_equal(&kept->package, &job->scope->package))
+	if (!sdc_digest_equal(&saved->package, &job->scope->package))
 		return "it ran on other files, or with another registry";
 	if (!sdc_digest_equal(&result->inputs, &task->shard->inputs))
 		return "it ran with other sources, or another command";
-	if (kept->origin.commit[0] && job->origin.commit[0] &&
-		strcmp(kept->origin.commit, job->origin.commit) != 0)
+	if (saved->origin.commit[0] && job->origin.commit[0] &&
+		strcmp(saved->origin.commit, job->origin.commit) != 0)
 		return "it ran at another commit";
 	return NULL;
 }
 
-/* A result that is absent, damaged or stale is simply made again. */
+/* A missing, damaged or stale result is not an error: the test runs again. */
 static void resume(struct sdc_job *job, struct sdc_task *task)
 {
 	const uint64_t *seed = job->request->seed;
 	struct sdc_report quiet = SDC_REPORT_INIT;
-	struct sdc_receipt kept = { 0 };
+	struct sdc_receipt saved = { 0 };
 	char path[SDC_PATH_MAX];
 
 	if (sdc_task_path(path, job->folder, task, SDC_RESULT_ENDING, &quiet) == SIDECAR_OK &&
-		read_unsigned(path, &kept, &quiet) == SIDECAR_OK && !misfit(job, task, &kept)) {
-		struct sdc_result *result = sdc_receipt_result(&kept, task->shard->name);
+		sdc_receipt_read_unsigned(path, &saved, &quiet) == SIDECAR_OK &&
+		!why_unusable(job, task, &saved)) {
+		struct sdc_result *result = sdc_receipt_result(&saved, task->shard->name);
 
 		if (!result->carried && result->origin.tree == job->origin.tree &&
 			(!seed || *seed == result->seed))
-			adopt(task, SDC_RESUME, result);
+			take_result(task, SDC_RESUME, result);
 	}
-	sdc_receipt_free(&kept);
+	sdc_receipt_free(&saved);
 }
 
 static bool can_carry(
@@ -82,15 +71,16 @@ static bool can_carry(
 			(policy->allow_dirty || result->origin.tree != SDC_TREE_DIRTY));
 }
 
+/* For --refresh: takes the passes in the earlier receipt that are still valid. */
 static enum sidecar_status carry(struct sdc_job *job)
 {
 	const struct sdc_job_request *request = job->request;
 	struct sdc_receipt earlier = { 0 };
 	struct sdc_signer signer;
-	char usual[SDC_PATH_MAX];
-	const char *path = request->earlier ? request->earlier : usual;
+	char default_path[SDC_PATH_MAX];
+	const char *path = request->earlier ? request->earlier : default_path;
 	enum sidecar_status status =
-		sdc_receipt_path(usual, request->receipts, job->scope->registry->release,
+		sdc_receipt_path(default_path, request->receipts, job->scope->registry->release,
 			job->architecture.text, SDC_RECEIPT_ENDING, job->report);
 
 	if (status == SIDECAR_OK && !request->earlier && is_absent(path)) {
@@ -98,7 +88,8 @@ static enum sidecar_status carry(struct sdc_job *job)
 		return SIDECAR_OK;
 	}
 	if (status == SIDECAR_OK)
-		status = sdc_receipt_trust(path, request->signers, &earlier, &signer, job->report);
+		status = sdc_receipt_read_signed(
+			path, request->signers, &earlier, &signer, job->report);
 	if (status == SIDECAR_OK && strcmp(earlier.architecture.text, job->architecture.text) != 0)
 		status = sdc_fail(job->report, SIDECAR_USAGE, path,
 			"is for %s, and this run is on %s" SDC_FIX
@@ -110,14 +101,14 @@ static enum sidecar_status carry(struct sdc_job *job)
 
 		if (task->action == SDC_RUN && result && can_carry(job, task, result)) {
 			result->carried = true;
-			adopt(task, SDC_CARRY, result);
+			take_result(task, SDC_CARRY, result);
 		}
 	}
 	sdc_receipt_free(&earlier);
 	return status;
 }
 
-static enum sidecar_status folder_in(
+static enum sidecar_status job_folder_in(
 	const struct sdc_job *job, const char *work, char out[SDC_PATH_MAX])
 {
 	return sdc_receipt_path(
@@ -126,7 +117,7 @@ static enum sidecar_status folder_in(
 
 enum sidecar_status sdc_job_plan(struct sdc_job *job)
 {
-	enum sidecar_status status = folder_in(job, job->request->work, job->folder);
+	enum sidecar_status status = job_folder_in(job, job->request->work, job->folder);
 
 	for (size_t i = 0; status == SIDECAR_OK && i < job->scope->count; i++) {
 		if (job->tasks[i].action == SDC_RUN && !job->request->fresh)
@@ -135,7 +126,10 @@ enum sidecar_status sdc_job_plan(struct sdc_job *job)
 	return status == SIDECAR_OK && job->request->signers ? carry(job) : status;
 }
 
-/* Of two results for one test, a failure wins, so that a merge cannot hide one; else the later. */
+/*
+ * Of two results for one test, a failure wins, so that a merge cannot hide it. Otherwise the later
+ * one wins.
+ */
 static bool supersedes(const struct sdc_result *result, const struct sdc_task *task)
 {
 	if (!task->done)
@@ -145,8 +139,11 @@ static bool supersedes(const struct sdc_result *result, const struct sdc_task *t
 	return result->origin.time > task->result.origin.time;
 }
 
-/* The machine and the commit of a merged receipt are its results', where it has none of its own. */
-static void borrow_origin(struct sdc_origin *origin, const struct sdc_origin *from)
+/*
+ * A merged receipt takes its machine from the results. It takes their commit and tree state only if
+ * those of the merging checkout are unknown.
+ */
+static void merge_origin(struct sdc_origin *origin, const struct sdc_origin *from)
 {
 	struct sdc_origin own = *origin;
 
@@ -157,12 +154,12 @@ static void borrow_origin(struct sdc_origin *origin, const struct sdc_origin *fr
 		origin->tree = own.tree;
 }
 
-static enum sidecar_status gather_from(
+static enum sidecar_status merge_from(
 	struct sdc_job *job, struct sdc_task *task, const char *work, const char **why_not)
 {
 	char folder[SDC_PATH_MAX], path[SDC_PATH_MAX];
-	struct sdc_receipt kept = { 0 };
-	enum sidecar_status status = folder_in(job, work, folder);
+	struct sdc_receipt saved = { 0 };
+	enum sidecar_status status = job_folder_in(job, work, folder);
 
 	if (status == SIDECAR_OK)
 		status = sdc_task_path(path, folder, task, SDC_RESULT_ENDING, job->report);
@@ -170,17 +167,17 @@ static enum sidecar_status gather_from(
 		status = sdc_task_path(path, folder, task, SDC_FINISHED_ENDING, job->report);
 	if (status != SIDECAR_OK || is_absent(path))
 		return status;
-	status = read_unsigned(path, &kept, job->report);
-	if (status == SIDECAR_OK && misfit(job, task, &kept)) {
-		*why_not = misfit(job, task, &kept);
+	status = sdc_receipt_read_unsigned(path, &saved, job->report);
+	if (status == SIDECAR_OK && why_unusable(job, task, &saved)) {
+		*why_not = why_unusable(job, task, &saved);
 	} else if (status == SIDECAR_OK) {
-		struct sdc_result *result = sdc_receipt_result(&kept, task->shard->name);
+		struct sdc_result *result = sdc_receipt_result(&saved, task->shard->name);
 
-		borrow_origin(&job->origin, &kept.origin);
+		merge_origin(&job->origin, &saved.origin);
 		if (supersedes(result, task))
-			adopt(task, result->carried ? SDC_CARRY : SDC_RESUME, result);
+			take_result(task, result->carried ? SDC_CARRY : SDC_RESUME, result);
 	}
-	sdc_receipt_free(&kept);
+	sdc_receipt_free(&saved);
 	return status;
 }
 
@@ -190,7 +187,7 @@ enum sidecar_status sdc_job_gather(
 	enum sidecar_status status, worst = SIDECAR_OK;
 
 	snprintf(job->architecture.text, sizeof(job->architecture.text), "%s", architecture);
-	status = folder_in(job, job->request->work, job->folder);
+	status = job_folder_in(job, job->request->work, job->folder);
 	for (size_t i = 0; status == SIDECAR_OK && i < job->scope->count; i++) {
 		struct sdc_task *task = &job->tasks[i];
 		const char *why_not = "it has not run";
@@ -198,7 +195,7 @@ enum sidecar_status sdc_job_gather(
 		if (task->action != SDC_RUN)
 			continue;
 		for (size_t j = 0; status == SIDECAR_OK && j < count; j++)
-			status = gather_from(job, task, folders[j], &why_not);
+			status = merge_from(job, task, folders[j], &why_not);
 		if (status == SIDECAR_OK && !task->done)
 			worst = sdc_fail(job->report, SIDECAR_UNQUALIFIED, NULL,
 				"the test %s is missing on %s: %s" SDC_FIX

@@ -1,4 +1,4 @@
-/* Runs one shard on the package's verified bytes. */
+/* Runs one test on a package whose files have been verified. */
 #ifndef SDC_VERIFY_QUALIFY_RUNNER_H
 #define SDC_VERIFY_QUALIFY_RUNNER_H
 
@@ -12,13 +12,14 @@ struct sdc_runner {
 	const struct sdc_trial_settings *settings;
 	struct sdc_startup package;
 
-	/* The process group of the command that is running, or 0; for a signal handler to kill. */
+	/* The ID of the running command, or 0, so that an interrupt handler can kill it. */
 	volatile sig_atomic_t *group;
 };
 
 /*
- * Each of these takes the seed from @result, and fills in the outcome. A test that fails is a
- * result: they fail only where there is none, as when the GPU is busy.
+ * These run a test of the registry and a command of the suite. They take the seed from @result and
+ * store the outcome there. A failed test still gives SIDECAR_OK; an error means that there is no
+ * outcome, for example because the GPU is busy.
  */
 enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const struct sdc_shard *shard,
 	FILE *log, struct sdc_result *result, struct sdc_report *report);

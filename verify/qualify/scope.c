@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A new version number, or a change to another test, makes no shard stale. */
+#include "registry/fields.h"
+
+/*
+ * Rows left out of the digest that all shards share, so that a new version number or a change to
+ * one test does not make the other results stale.
+ */
 #define UNSHARED_ROWS \
 	(SDC_KIND(SIDECAR_ROW_PACKAGE) | SDC_KIND(SIDECAR_ROW_SMOKE) | SDC_KIND(SIDECAR_ROW_TEST))
 
@@ -54,7 +59,8 @@ static void hash_sources(struct sdc_sha256 *hash, const struct sdc_scope *scope,
 	}
 }
 
-static struct sdc_digest inputs_of(const struct sdc_scope *scope, const struct sdc_shard *shard,
+/* Receipts store this digest, so changing what is hashed makes existing receipts stale. */
+static struct sdc_digest digest_inputs(const struct sdc_scope *scope, const struct sdc_shard *shard,
 	const struct sdc_digest *shared)
 {
 	const cJSON *words = shard->entry ? shard->entry->run : NULL, *word;
@@ -67,14 +73,16 @@ static struct sdc_digest inputs_of(const struct sdc_scope *scope, const struct s
 	hash_word(&hash, sdc_hex(shared).text);
 	hash_word(&hash, shard->name);
 	if (shard->row) {
-		memcpy(&bits, &shard->row->real, sizeof(bits));
+		double tolerance = sdc_row_tolerance(shard->row);
+
+		memcpy(&bits, &tolerance, sizeof(bits));
 		snprintf(numbers, sizeof(numbers), "%u %016llx", shard->cases,
 			(unsigned long long)bits);
 		hash_word(&hash, numbers);
-		hash_word(&hash, sdc_row_symbol(shard->row, 0));
-		hash_word(&hash, sdc_row_symbol(shard->row, 1));
+		hash_word(&hash, sdc_row_test_function(shard->row));
+		hash_word(&hash, sdc_row_reference(shard->row));
 	}
-	/* No word is empty, so an empty one parts the lists. */
+	/* No word is empty, so an empty one can separate the lists. */
 	hash_word(&hash, "");
 	cJSON_ArrayForEach (word, words)
 		hash_word(&hash, word->valuestring);
@@ -102,16 +110,20 @@ static enum sidecar_status list_shards(struct sdc_scope *scope, struct sdc_repor
 	if (registry->smoke)
 		add_shard(scope, SDC_SMOKE_NAME, registry->smoke, 1);
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_TEST)
-		add_shard(scope, row->name, row, row->number[0]);
+		add_shard(scope, row->name, row, sdc_row_cases(row));
 	for (size_t i = 0; i < suite->test_count; i++) {
 		const struct sdc_suite_test *test = &suite->tests[i];
 		bool known = sdc_scope_shard(scope, test->name);
 
-		if (known == (test->run != NULL))
+		if (known && test->run)
 			return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, suite->path,
-				known ? "its command %s has the name of a SIDECAR_TEST; rename one"
-				      : "%s is no test of the registry; correct the name, or give "
-					"it a command in \"run\"",
+				"its command %s has the name of a SIDECAR_TEST" SDC_FIX
+				"rename one",
+				test->name);
+		if (!known && !test->run)
+			return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, suite->path,
+				"%s is no test of the registry" SDC_FIX
+				"correct the name, or give it a command in \"run\"",
 				test->name);
 		if (test->run)
 			add_shard(scope, test->name, NULL, 0);
@@ -142,7 +154,7 @@ enum sidecar_status sdc_scope_load(struct sdc_scope *scope, const struct sdc_reg
 		status = add_digest(&scope->files, registry->files[i].name,
 			&registry->files[i].hashes.sha256, report);
 	for (size_t i = 0; status == SIDECAR_OK && i < scope->count; i++)
-		scope->shards[i].inputs = inputs_of(scope, &scope->shards[i], &shared);
+		scope->shards[i].inputs = digest_inputs(scope, &scope->shards[i], &shared);
 	return status;
 }
 

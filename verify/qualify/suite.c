@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/tools/json_fields.h"
 #include "registry/rows.h"
@@ -80,10 +78,10 @@ enum sidecar_status sdc_suite_read(
 	const char *path, struct sdc_suite *suite, struct sdc_report *report)
 {
 	struct sdc_fields fields = { path ? path : SDC_DEFAULT_SUITE, report, SIDECAR_OK };
-	struct stat unused;
+	struct sdc_file_info unused;
 
 	suite->path = fields.file;
-	if (path || lstat(suite->path, &unused) == 0 || errno != ENOENT)
+	if (path || sdc_os_link_info(SDC_WORKING_FOLDER, suite->path, &unused) != ENOENT)
 		suite->root = sdc_fields_load(&fields);
 	if (suite->root)
 		read_suite(&fields, suite);

@@ -1,4 +1,7 @@
-/* The suite: the source paths that a receipt is bound to, and the project's own test commands. */
+/*
+ * The suite (qualify.json) lists a project's test commands, and the source paths whose changes make
+ * a receipt stale.
+ */
 #ifndef SDC_VERIFY_QUALIFY_SUITE_H
 #define SDC_VERIFY_QUALIFY_SUITE_H
 
@@ -7,17 +10,20 @@
 
 #define SDC_DEFAULT_SUITE "qualify.json"
 
-/* A command; or, with no @run, more about one of the registry's tests. */
+/* A test command. If @run is NULL, it adds sources or a timeout to a test of the registry. */
 struct sdc_suite_test {
 	const char *name;
 	const cJSON *run, *sources;
-	unsigned timeout; /* in seconds; 0: the default */
+	unsigned timeout; /* in seconds, or 0 for the default */
 };
 
-/* Start it as { 0 }, and free it in every case. Each list holds strings, and may be NULL. */
+/*
+ * Initialize it to { 0 }, and free it even after a failure. Each cJSON list holds strings, and may
+ * be NULL.
+ */
 struct sdc_suite {
 	const char *path;
-	char folder[SDC_PATH_MAX]; /* where its paths start and its commands run */
+	char folder[SDC_PATH_MAX]; /* its paths are relative to this, and its commands run here */
 	cJSON *root;
 	const cJSON *sources, *ignore;
 	struct sdc_suite_test *tests;
@@ -28,7 +34,7 @@ struct sdc_suite {
 enum sidecar_status sdc_suite_read(
 	const char *path, struct sdc_suite *suite, struct sdc_report *report);
 
-/* NULL if there is none. */
+/* The entry called @name, or NULL. */
 const struct sdc_suite_test *sdc_suite_test(const struct sdc_suite *suite, const char *name);
 
 void sdc_suite_free(struct sdc_suite *suite);

@@ -1,34 +1,33 @@
 /* Lists source files, through git where there is a checkout, and hashes them. */
 #include "verify/qualify/tree.h"
 
-#include <fnmatch.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/tools/run_program.h"
+#include "common/tools/walk.h"
 
 #define GIT(folder, ...) \
 	((const char *const[]){ "git", "--no-optional-locks", "--literal-pathspecs", "-C", folder, \
 		__VA_ARGS__, NULL })
 
-struct entry {
-	char *name; /* below the source path; "" for that path itself */
-	char submodule[65]; /* its commit in the index, if it is one */
+struct source_file {
+	char *name; /* relative to the source path; "" for that path itself */
+	char submodule[65]; /* for a submodule, its commit in git's index */
 };
 
-struct listing {
+struct source_listing {
 	struct sdc_tree *tree;
 	struct sdc_report *report;
 	char root[SDC_PATH_MAX];
-	struct entry *entries;
+	struct source_file *entries;
 	size_t count;
+	enum sidecar_status walk_status;
 };
 
-static enum sidecar_status ask_git(
+/* @argv comes from GIT(), so argv[4] is the folder and argv[5] is the subcommand. */
+static enum sidecar_status run_git(
 	const char *const *argv, struct sdc_printed *printed, struct sdc_report *report)
 {
 	int error = sdc_run_filter(argv, NULL, printed);
@@ -59,7 +58,7 @@ static bool is_ignored_name(const struct sdc_suite *suite, const char *name)
 	const cJSON *pattern;
 
 	cJSON_ArrayForEach (pattern, suite->ignore) {
-		if (fnmatch(pattern->valuestring, name, 0) == 0)
+		if (sdc_os_pattern_matches(pattern->valuestring, name))
 			return true;
 	}
 	return is_receipt(name) || strcmp(name, ".git") == 0 || strcmp(name, SDC_DEFAULT_WORK) == 0;
@@ -99,7 +98,7 @@ enum sidecar_status sdc_tree_read(
 		printed.succeeded)
 		first_line(tree->commit, sizeof(tree->commit), &printed);
 	tree->state = tree->commit[0] ? SDC_TREE_CLEAN : SDC_TREE_DIRTY;
-	status = ask_git(GIT(tree->top, "status", "--porcelain", "-z", "--untracked-files=no",
+	status = run_git(GIT(tree->top, "status", "--porcelain", "-z", "--untracked-files=no",
 				 "--no-renames", "--ignore-submodules=untracked"),
 		&printed, report);
 	for (size_t at = 0; status == SIDECAR_OK && at < printed.output.length;
@@ -112,9 +111,10 @@ done:
 	return status;
 }
 
-static enum sidecar_status add(struct listing *listing, const char *name, const char *submodule)
+static enum sidecar_status add_entry(
+	struct source_listing *listing, const char *name, const char *submodule)
 {
-	struct entry *entry = sdc_grow(listing->entries, listing->count, sizeof(*entry));
+	struct source_file *entry = sdc_grow(listing->entries, listing->count, sizeof(*entry));
 
 	if (!entry)
 		return sdc_fail_memory(listing->report);
@@ -129,33 +129,28 @@ static enum sidecar_status add(struct listing *listing, const char *name, const 
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status list_by_walking(struct listing *listing)
+static enum sdc_walk_action visit_source(void *context, const struct sdc_walk_entry *entry)
 {
-	char *roots[] = { listing->root, NULL };
-	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-	enum sidecar_status status = SIDECAR_OK;
-	FTSENT *entry;
+	struct source_listing *listing = context;
 
-	while (walk && status == SIDECAR_OK && (errno = 0, entry = fts_read(walk))) {
-		int kind = entry->fts_info;
-
-		if (entry->fts_level > 0 && is_ignored_name(listing->tree->suite, entry->fts_name))
-			fts_set(walk, entry, FTS_SKIP);
-		else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS)
-			status = sdc_fail_errno(
-				listing->report, entry->fts_errno, entry->fts_path, "read it");
-		else if (kind == FTS_F || kind == FTS_SL || kind == FTS_SLNONE)
-			status = add(listing, entry->fts_path + strlen(listing->root), "");
-	}
-	if (status == SIDECAR_OK && errno)
-		status = sdc_fail_errno(listing->report, errno, listing->root, "list it");
-	if (walk)
-		fts_close(walk);
-	return status;
+	if (entry->depth > 0 && is_ignored_name(listing->tree->suite, sdc_base_name(entry->path)))
+		return SDC_WALK_SKIP;
+	if (entry->error)
+		listing->walk_status =
+			sdc_fail_errno(listing->report, entry->error, entry->path, "read it");
+	else if (entry->info.kind == SDC_REGULAR_FILE || entry->info.kind == SDC_LINK)
+		listing->walk_status = add_entry(listing, entry->relative, "");
+	return listing->walk_status == SIDECAR_OK ? SDC_WALK_CONTINUE : SDC_WALK_STOP;
 }
 
-/* git is run in the folder above, so that a path inside a submodule is listed too. */
-static enum sidecar_status list_by_git(struct listing *listing)
+static enum sidecar_status list_by_walking(struct source_listing *listing)
+{
+	sdc_walk(listing->root, SDC_FOLLOW_NO_LINK, visit_source, listing);
+	return listing->walk_status;
+}
+
+/* git runs in the parent of the source path, so that a path inside a submodule works too. */
+static enum sidecar_status list_by_git(struct source_listing *listing)
 {
 	bool whole = strcmp(listing->root, listing->tree->top) == 0;
 	const char *base = whole ? "" : sdc_base_name(listing->root);
@@ -164,10 +159,10 @@ static enum sidecar_status list_by_git(struct listing *listing)
 	char parent[SDC_PATH_MAX];
 
 	sdc_parent_path(parent, listing->root);
-	status = ask_git(GIT(whole ? listing->root : parent, "ls-files", "-z", "-t", "--stage",
+	status = run_git(GIT(whole ? listing->root : parent, "ls-files", "-z", "-t", "--stage",
 				 "--others", "--exclude-standard", "--", whole ? "." : base),
 		&printed, listing->report);
-	/* Each is "? NAME", or "H MODE OBJECT STAGE\tNAME". */
+	/* Each record is "? NAME" or "H MODE OBJECT STAGE\tNAME". Mode 160000 is a submodule. */
 	for (size_t at = 0; status == SIDECAR_OK && at < printed.output.length;
 		at += strlen(printed.output.data + at) + 1) {
 		const char *line = printed.output.data + at, *tab = strchr(line, '\t');
@@ -178,30 +173,33 @@ static enum sidecar_status list_by_git(struct listing *listing)
 			continue;
 		if (!tracked)
 			listing->tree->state = SDC_TREE_DIRTY;
-		status = add(listing, name,
+		status = add_entry(listing, name,
 			tracked && sdc_starts_with(line + 2, "160000 ") ? line + 9 : "");
 	}
 	sdc_printed_free(&printed);
 	return status;
 }
 
-/* Its commit, and what has been changed since. One that is not checked out has the index's. */
-static enum sidecar_status hash_submodule(const struct entry *entry, const char *path,
+/*
+ * Hashes a submodule's commit and its uncommitted changes. If it is not checked out, the commit in
+ * the index is used.
+ */
+static enum sidecar_status hash_submodule(const struct source_file *entry, const char *path,
 	struct sdc_sha256 *hash, struct sdc_report *report)
 {
 	struct sdc_printed printed = { 0 };
 	char marker[SDC_PATH_MAX], commit[sizeof(entry->submodule)];
 	enum sidecar_status status = sdc_join_path(marker, path, ".git", report);
 
-	if (status != SIDECAR_OK || access(marker, F_OK) != 0) {
+	if (status != SIDECAR_OK || sdc_os_access(marker) != 0) {
 		sdc_sha256_add(hash, entry->submodule, strlen(entry->submodule));
 		return status;
 	}
-	status = ask_git(GIT(path, "rev-parse", "--verify", "HEAD"), &printed, report);
+	status = run_git(GIT(path, "rev-parse", "--verify", "HEAD"), &printed, report);
 	if (status == SIDECAR_OK) {
 		first_line(commit, sizeof(commit), &printed);
 		sdc_sha256_add(hash, commit, strlen(commit));
-		status = ask_git(GIT(path, "diff", "--no-ext-diff", "--no-textconv", "--no-color",
+		status = run_git(GIT(path, "diff", "--no-ext-diff", "--no-textconv", "--no-color",
 					 "--binary", "HEAD", "--"),
 			&printed, report);
 	}
@@ -225,44 +223,49 @@ static enum sidecar_status hash_file(
 	return error ? sdc_fail_errno(report, error, path, "read it") : SIDECAR_OK;
 }
 
-/* Sets @kind to f, l or m; or to 0 for a file that git still lists but that has been removed. */
-static enum sidecar_status hash_entry(const struct listing *listing, const struct entry *entry,
-	char *kind, struct sdc_sha256 *hash)
+/*
+ * Sets *kind to 'f' for a file, 'l' for a link or 'm' for a submodule; or to 0 for a deleted file
+ * that git still lists.
+ */
+static enum sidecar_status hash_entry(const struct source_listing *listing,
+	const struct source_file *entry, char *kind, struct sdc_sha256 *hash)
 {
 	char joined[SDC_PATH_MAX], target[SDC_PATH_MAX];
 	const char *path = entry->name[0] ? joined : listing->root;
 	enum sidecar_status status =
 		sdc_join_path(joined, listing->root, entry->name, listing->report);
-	struct stat facts;
-	ssize_t length;
+	struct sdc_file_info info;
+	int error;
 
 	*kind = 0;
 	if (status != SIDECAR_OK)
 		return status;
-	if (lstat(path, &facts) != 0)
-		return errno == ENOENT || errno == ENOTDIR
-			? SIDECAR_OK
-			: sdc_fail_errno(listing->report, errno, path, "read it");
-	if (S_ISDIR(facts.st_mode)) {
+	error = sdc_os_link_info(SDC_WORKING_FOLDER, path, &info);
+	if (error == ENOENT || error == ENOTDIR)
+		return SIDECAR_OK;
+	if (error)
+		return sdc_fail_errno(listing->report, error, path, "read it");
+	if (info.kind == SDC_FOLDER) {
 		*kind = 'm';
 		return hash_submodule(entry, path, hash, listing->report);
 	}
-	*kind = S_ISLNK(facts.st_mode) ? 'l' : 'f';
+	*kind = info.kind == SDC_LINK ? 'l' : 'f';
 	if (*kind == 'f')
 		return hash_file(path, hash, listing->report);
-	length = readlink(path, target, sizeof(target));
-	if (length < 0)
-		return sdc_fail_errno(listing->report, errno, path, "read this link");
-	sdc_sha256_add(hash, target, (size_t)length);
+	error = sdc_os_read_link(path, target);
+	if (error)
+		return sdc_fail_errno(listing->report, error, path, "read this link");
+	sdc_sha256_add(hash, target, strlen(target));
 	return SIDECAR_OK;
 }
 
 static int compare_entries(const void *a, const void *b)
 {
-	return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+	return strcmp(((const struct source_file *)a)->name, ((const struct source_file *)b)->name);
 }
 
-static enum sidecar_status hash_listing(struct listing *listing, struct sdc_digest *fingerprint)
+static enum sidecar_status hash_listing(
+	struct source_listing *listing, struct sdc_digest *fingerprint)
 {
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_sha256 whole, one;
@@ -270,7 +273,7 @@ static enum sidecar_status hash_listing(struct listing *listing, struct sdc_dige
 	qsort(listing->entries, listing->count, sizeof(*listing->entries), compare_entries);
 	sdc_sha256_start(&whole);
 	for (size_t i = 0; status == SIDECAR_OK && i < listing->count; i++) {
-		const struct entry *entry = &listing->entries[i];
+		const struct source_file *entry = &listing->entries[i];
 		struct sdc_digest digest;
 		char kind;
 
@@ -297,19 +300,21 @@ static bool is_in_checkout(const struct sdc_tree *tree, const char *path)
 enum sidecar_status sdc_tree_fingerprint(struct sdc_tree *tree, const char *source,
 	struct sdc_digest *fingerprint, struct sdc_report *report)
 {
-	struct listing listing = { tree, .report = report };
+	struct source_listing listing = { tree, .report = report };
 	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(path, tree->suite->folder, source, report);
+	int error;
 
 	if (status != SIDECAR_OK)
 		return status;
-	if (!realpath(path, listing.root))
-		return errno == ENOENT
+	error = sdc_os_real_path(path, listing.root);
+	if (error)
+		return error == ENOENT
 			? sdc_fail(report, SIDECAR_IO_ERROR, tree->suite->path,
 				  "lists the source path %s, which does not exist" SDC_FIX
 				  "check it out, or correct the list",
 				  source)
-			: sdc_fail_errno(report, errno, path, "read it");
+			: sdc_fail_errno(report, error, path, "read it");
 	if (tree->top[0] && !is_in_checkout(tree, listing.root))
 		tree->state = SDC_TREE_DIRTY;
 	status = (is_in_checkout(tree, listing.root) ? list_by_git : list_by_walking)(&listing);

@@ -9,19 +9,20 @@
 
 struct sdc_tree {
 	const struct sdc_suite *suite;
-	char top[SDC_PATH_MAX]; /* "" unless git can read it */
-	char why_not[300]; /* why git cannot */
+	char top[SDC_PATH_MAX]; /* the root of the checkout, or "" if git finds none */
+	char why_not[300]; /* why @top is "" */
 	char commit[65];
 	enum sdc_tree_state state;
 };
 
-/* Asks git about the tree that the suite is in. To have no git, or no checkout, is no failure. */
+/* Asks git about the suite's folder. It succeeds also if git is missing or this is no checkout. */
 enum sidecar_status sdc_tree_read(
 	const struct sdc_suite *suite, struct sdc_tree *tree, struct sdc_report *report);
 
 /*
- * Hashes the names and bytes of the files at one of the suite's paths. A checkout and a plain copy
- * of it give the same. A file that git does not track yet makes the tree dirty.
+ * Computes the fingerprint of one of the suite's source paths: a hash of the names and contents of
+ * its files. A checkout and a plain copy of it give the same result. If git does not track one of
+ * the files, the tree is marked dirty.
  */
 enum sidecar_status sdc_tree_fingerprint(struct sdc_tree *tree, const char *source,
 	struct sdc_digest *fingerprint, struct sdc_report *report);
