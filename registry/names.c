@@ -1,13 +1,14 @@
-/* The rules for the names of a package's files. */
 #include "registry/names.h"
 
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wctype.h>
 
 #include "common/file.h"
+#include "registry/lower_case.h"
 #include "registry/system.h"
+
+/* A slash sorts before every other character, so that "a/b" comes right after "a". */
+#define FOLDED_SLASH 1
 
 const char *sdc_name_problem(const char *name)
 {
@@ -36,45 +37,42 @@ const char *sdc_name_problem(const char *name)
 	}
 }
 
-/* Takes the next character, in lower case. A slash sorts first, so "a/b" comes right after "a". */
-static uint32_t take_folded(const char **name, locale_t unicode)
+/* Takes the next character, in lower case. The name must be valid UTF-8. */
+static uint32_t take_folded(const char **name)
 {
-	uint32_t code = (unsigned char)**name;
+	uint32_t code = 0;
 
-	if (code >= 0x80) {
+	if (**name)
 		*name += sdc_utf8_decode(*name, &code);
-		return unicode ? (uint32_t)towlower_l(code, unicode) : code;
-	}
-	*name += code != 0;
-	return code == '/' ? 1 : code >= 'A' && code <= 'Z' ? code - 'A' + 'a' : code;
+	return code == '/' ? FOLDED_SLASH : sdc_lower_case(code);
 }
 
 /* Gives the first folded characters at which the names differ; 0 where a name has ended. */
-static void first_difference(const char *a, const char *b, locale_t unicode, uint32_t codes[2])
+static void first_difference(const char *a, const char *b, uint32_t codes[2])
 {
 	do {
-		codes[0] = take_folded(&a, unicode);
-		codes[1] = take_folded(&b, unicode);
+		codes[0] = take_folded(&a);
+		codes[1] = take_folded(&b);
 	} while (codes[0] == codes[1] && codes[0] != 0);
 }
 
-static int compare_folded(const void *a, const void *b, void *unicode)
+static int compare_folded(const void *a, const void *b)
 {
 	uint32_t codes[2];
 
-	first_difference(*(const char *const *)a, *(const char *const *)b, unicode, codes);
+	first_difference(*(const char *const *)a, *(const char *const *)b, codes);
 	return (codes[0] > codes[1]) - (codes[0] < codes[1]);
 }
 
 static enum sidecar_status check_pair(
-	const char *first, const char *second, locale_t unicode, struct sdc_report *report)
+	const char *first, const char *second, struct sdc_report *report)
 {
 	uint32_t codes[2];
 
-	first_difference(first, second, unicode, codes);
-	if (codes[0] != 0 || codes[1] > 1)
+	first_difference(first, second, codes);
+	if (codes[0] != 0 || codes[1] > FOLDED_SLASH)
 		return SIDECAR_OK;
-	if (codes[1] == 1)
+	if (codes[1] == FOLDED_SLASH)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, first,
 			"is a file, and also the folder of %s" SDC_FIX "rename one", second);
 	if (strcmp(first, second) == 0)
@@ -91,23 +89,14 @@ enum sidecar_status sdc_names_check_clashes(
 {
 	const char **names = calloc(count + 1, sizeof(*names));
 	enum sidecar_status status = SIDECAR_OK;
-	locale_t unicode = NULL;
-	bool ascii = true;
 
 	if (!names)
 		return sdc_fail_memory(report);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		names[i] = files[i].name;
-		ascii = ascii && sdc_is_ascii(names[i]);
-	}
-	/* A system without this locale folds ASCII only. */
-	if (!ascii)
-		unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	qsort_r(names, count, sizeof(*names), compare_folded, unicode);
+	qsort(names, count, sizeof(*names), compare_folded);
 	for (size_t i = 1; i < count; i++)
-		status = sdc_worse(status, check_pair(names[i - 1], names[i], unicode, report));
-	if (unicode)
-		freelocale(unicode);
+		status = sdc_worse(status, check_pair(names[i - 1], names[i], report));
 	free(names);
 	return status;
 }

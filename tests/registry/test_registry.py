@@ -123,6 +123,22 @@ class Rules(Project):
                               (["../a"], ".."), (["a\\0b"], "NUL")]:
             self.refuse([f'SIDECAR_FILE("{name}", 1, "{HASH}")' for name in names], saying)
 
+    def test_case_is_compared_alike_without_any_locale(self):
+        (self.dir / "no_locale.c").write_text("void *newlocale(void) { return 0; }\n")
+        self.compile("-shared", "-fPIC", "no_locale.c", "-o", "no_locale.so")
+        self.write_registry(*(f'SIDECAR_FILE("{name}", 1, "{HASH}")' for name in "Éé"))
+        self.compile("-c", "registry.c")
+        self.sidecar("inspect", "registry.o", "--package", "demo", status="registry-invalid",
+                     saying="only in case", env={"LD_PRELOAD": "./no_locale.so",
+                                                 "ASAN_OPTIONS": "verify_asan_link_order=0"})
+
+    def test_which_letters_differ_only_in_case(self):
+        for pair in "Ÿÿ", "Žž", "Σσ", "Яя", "Ảả", "\u212ak", "𐐀𐐨":
+            self.refuse([f'SIDECAR_FILE("{name}", 1, "{HASH}")' for name in pair], "only in case")
+        for name in "eéèāăßıiςσ×÷日本":
+            self.put(name, b"x")
+        self.pin()
+
     def test_rows_that_make_no_sense(self):
         file, library = f'SIDECAR_FILE("a", 1, "{HASH}")', 'SIDECAR_LIBRARY("a")'
         for rows, saying in [
