@@ -1,4 +1,4 @@
-/* The digests that a registry stands for: its files', and the package's. See docs/formats.md. */
+/* Checks a file's digests, and computes the package digest that docs/formats.md specifies. */
 #include <string.h>
 
 #include "registry/rows.h"
@@ -13,8 +13,8 @@ enum sidecar_status sdc_file_check(const struct sdc_file *file, const struct sdc
 	if (file->has_verity && !sdc_digest_equal(&found->verity, &file->hashes.verity))
 		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"its SHA-256 is the pinned one, but its fs-verity digest is %s, not %s, so "
-			"every host would refuse it" SDC_FIX
-			"the pins were edited: run `sidecar pin`",
+			"every host would refuse it; the pins were edited" SDC_FIX
+			"run `sidecar pin`",
 			sdc_hex(&found->verity).text, sdc_hex(&file->hashes.verity).text);
 	return SIDECAR_OK;
 }
@@ -58,9 +58,7 @@ struct sdc_digest sdc_registry_digest_without(const struct sdc_registry *registr
 				sdc_row_is_pin(row) || (kinds & SDC_KIND(kind)))
 				continue;
 			add_row(&hash, row);
-			/*
-			 * An operation's files are its own by their place, so they keep that place.
-			 */
+			/* File rows belong to the operation before them, so hash them here. */
 			for (size_t i = 1; row[i].kind == SIDECAR_ROW_OPERATION_FILE; i++)
 				add_row(&hash, &row[i]);
 		}
@@ -69,6 +67,7 @@ struct sdc_digest sdc_registry_digest_without(const struct sdc_registry *registr
 		const struct sdc_file *file = &registry->files[i];
 		struct sidecar_record row = *file->row;
 
+		/* A row may spell its digests in upper case; hash them in lower case. */
 		memcpy(row.text[0], sdc_hex(&file->hashes.sha256).text, sizeof(struct sdc_hex));
 		if (file->has_verity)
 			memcpy(row.text[1], sdc_hex(&file->hashes.verity).text,

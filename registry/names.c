@@ -10,30 +10,32 @@
 /* A slash sorts before every other character, so that "a/b" comes right after "a". */
 #define FOLDED_SLASH 1
 
-const char *sdc_name_problem(const char *name)
+struct sdc_problem sdc_check_name(const char *name)
 {
 	size_t length;
 
 	if (strlen(name) >= SIDECAR_NAME_SIZE)
-		return "a name may have at most 255 bytes; shorten it";
+		return SDC_PROBLEM("a name may have at most 255 bytes", "shorten it");
 	if (name[0] == '/' || (name[0] && name[1] == ':' && strchr(SDC_LETTERS, name[0])))
-		return "a name is relative to the package's folder, with no drive; rename it";
+		return SDC_PROBLEM(
+			"a name is relative to the package's folder, with no drive", "rename it");
 	for (const char *at = name; *at; at += length) {
 		uint32_t code;
 
 		length = sdc_utf8_decode(at, &code);
 		if (length == 0)
-			return "a name must be UTF-8; rename it";
+			return SDC_PROBLEM("a name must be UTF-8", "rename it");
 		if (sdc_is_control(code) || code == '\\')
-			return "a name may have no backslash or control character; rename it";
+			return SDC_PROBLEM(
+				"a name may have no backslash or control character", "rename it");
 	}
 	for (const char *part = name;; part += length + 1) {
 		length = strcspn(part, "/");
 		if (length <= 2 && strspn(part, ".") == length)
-			return "no part of a name may be empty, \".\" or \"..\"; write the plain "
-			       "path";
+			return SDC_PROBLEM("no part of a name may be empty, \".\" or \"..\"",
+				"write the plain path");
 		if (part[length] == '\0')
-			return NULL;
+			return SDC_NO_PROBLEM;
 	}
 }
 

@@ -4,10 +4,24 @@
 
 #include "registry/registry.h"
 
-/* What is wrong with @name, or NULL. */
-const char *sdc_name_problem(const char *name);
+/* Why a value is invalid, and what to do about it. All are NULL if the value is valid. */
+struct sdc_problem {
+	const char *cause, *fix;
+	const char *message; /* both, on one line */
+};
 
-/* Refuses names that are equal but for case, and a file whose name is also a folder's. */
+#define SDC_PROBLEM(cause, fix) ((struct sdc_problem){ cause, fix, cause "; " fix })
+#define SDC_NO_PROBLEM ((struct sdc_problem){ 0 })
+
+/* Checks one file name, which is a path relative to the package's folder. */
+struct sdc_problem sdc_check_name(const char *name);
+
+static inline const char *sdc_name_problem(const char *name)
+{
+	return sdc_check_name(name).message;
+}
+
+/* Refuses names that differ only in case, and a file that is also a folder in another name. */
 enum sidecar_status sdc_names_check_clashes(
 	const struct sdc_file *files, size_t count, struct sdc_report *report);
 
@@ -15,8 +29,8 @@ enum sidecar_status sdc_names_check_clashes(
 enum sdc_name_match { SDC_MATCH_NONE, SDC_MATCH_LINK_NAME, SDC_MATCH_FILE_NAME };
 
 /*
- * Whether @wanted asks for the library in the file @name, by that file's name. Without a @soname,
- * libx.so.1.2 also answers to the usual names of links to it, libx.so.1 and libx.so.
+ * Whether a request for the library @wanted matches the file @name. A library that has no @soname
+ * also matches the usual names of links to it: libx.so.1.2 matches libx.so.1 and libx.so.
  */
 enum sdc_name_match sdc_name_match(const char *name, const char *soname, const char *wanted);
 

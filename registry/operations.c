@@ -14,14 +14,14 @@ struct sdc_operation sdc_operation_of(const struct sidecar_record *row)
 	return operation;
 }
 
-/* SIDECAR_ANY comes after every number. */
+/* Ascending, except that SIDECAR_ANY (0) wraps around and so sorts last. */
 static int narrower_first(uint64_t a, uint64_t b)
 {
 	return (a - 1 > b - 1) - (a - 1 < b - 1);
 }
 
-/* The smallest bucket wins; then the newest capability; then an exact K, and an exact N. */
-static int compare_fit(const struct sdc_operation *a, const struct sdc_operation *b)
+/* Among rows for one operation: smallest max_m, newest capability, exact K, then exact N. */
+static int compare_specificity(const struct sdc_operation *a, const struct sdc_operation *b)
 {
 	const int orders[] = {
 		strcmp(a->family, b->family),
@@ -40,11 +40,11 @@ static int compare_fit(const struct sdc_operation *a, const struct sdc_operation
 	return 0;
 }
 
-/* Rows that differ only in their facts are tried as they were written. */
+/* Rows that differ only in their facts keep the order in which they were written. */
 static int compare_operations(const void *first, const void *second)
 {
 	const struct sdc_operation *a = first, *b = second;
-	int order = compare_fit(a, b);
+	int order = compare_specificity(a, b);
 
 	return order ? order : (a->row > b->row) - (a->row < b->row);
 }
@@ -86,7 +86,7 @@ enum sidecar_status sdc_operations_index(struct sdc_registry *registry, struct s
 	for (size_t i = 1; i < count; i++) {
 		const struct sdc_operation *a = &operations[i - 1], *b = &operations[i];
 
-		if (compare_fit(a, b) == 0 && a->facts == b->facts)
+		if (compare_specificity(a, b) == 0 && a->facts == b->facts)
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 				"the operations %s and %s of the family %s serve the very same "
 				"cases" SDC_FIX "keep one",

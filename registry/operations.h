@@ -1,15 +1,15 @@
-/* The SIDECAR_OPERATION rows. */
+/* The SIDECAR_OPERATION rows: the implementations among which sidecar_select() chooses. */
 #ifndef SDC_REGISTRY_OPERATIONS_H
 #define SDC_REGISTRY_OPERATIONS_H
 
 #include "registry/registry.h"
 
 struct sdc_operation {
-	const struct sidecar_record *row; /* its name is the symbol; the files' rows follow it */
-	size_t file_count;
+	const struct sidecar_record *row; /* row->name is the function's symbol */
+	size_t file_count; /* the SIDECAR_OPERATION_FILE rows that follow @row */
 	const char *family, *data_type, *layout;
 	uint64_t k, n, max_m, capability; /* each may be SIDECAR_ANY */
-	uint64_t facts;
+	uint64_t facts; /* SIDECAR_FACT_* bits */
 };
 
 struct sdc_operation sdc_operation_of(const struct sidecar_record *row);

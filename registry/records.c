@@ -1,4 +1,4 @@
-/* All else walks a registry up to its SIDECAR_END, so bare bytes must be shown to have one. */
+/* Other code reads rows until SIDECAR_END, so untrusted bytes are first checked to have one. */
 #include "registry/records.h"
 
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 
 #define RECORD_SIZE sizeof(struct sidecar_record)
 #define MAGIC_SIZE 3
-#define AGAIN "write it again with `sidecar export`, and copy it whole, as a binary file"
+#define EXPORT_AGAIN "write it again with `sidecar export`, and copy it whole, as a binary file"
 
 bool sdc_records_begin(const void *bytes, size_t size)
 {
@@ -33,7 +33,7 @@ enum sidecar_status sdc_records_check(
 		if (!sdc_records_begin(&row, RECORD_SIZE))
 			return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
 				"the registry is damaged: no record begins at byte %zu" SDC_FIX
-					AGAIN,
+					EXPORT_AGAIN,
 				at);
 		status = sdc_row_check_shape(&row, at / RECORD_SIZE, report);
 		if (status != SIDECAR_OK)
@@ -42,7 +42,7 @@ enum sidecar_status sdc_records_check(
 	if (row.kind != SIDECAR_ROW_END)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
 			"the registry is cut off: its %zu bytes end before its last row" SDC_FIX
-				AGAIN,
+				EXPORT_AGAIN,
 			size);
 	if (at < size)
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,

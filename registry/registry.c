@@ -1,18 +1,11 @@
-/* Indexes a registry, and checks the rules that hold between its rows. */
+/* Finds rows, files, libraries and symbols in a parsed registry. */
 #include "registry/registry.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/file.h"
 #include "registry/names.h"
-#include "registry/operations.h"
-#include "registry/rows.h"
-#include "registry/system.h"
-
-#define invalid(report, file, ...) sdc_fail(report, SIDECAR_REGISTRY_INVALID, file, __VA_ARGS__)
 
 const struct sidecar_record *sdc_registry_next(const struct sdc_registry *registry,
 	const struct sidecar_record *row, enum sidecar_row kind)
@@ -35,7 +28,7 @@ const struct sidecar_record *sdc_registry_row(
 	return NULL;
 }
 
-static int compare_files(const void *a, const void *b)
+int sdc_compare_files(const void *a, const void *b)
 {
 	return strcmp(((const struct sdc_file *)a)->name, ((const struct sdc_file *)b)->name);
 }
@@ -44,7 +37,7 @@ const struct sdc_file *sdc_registry_file(const struct sdc_registry *registry, co
 {
 	struct sdc_file key = { .name = name };
 
-	return bsearch(&key, registry->files, registry->file_count, sizeof(key), compare_files);
+	return bsearch(&key, registry->files, registry->file_count, sizeof(key), sdc_compare_files);
 }
 
 const struct sdc_file *sdc_registry_soname(const struct sdc_registry *registry, const char *soname)
@@ -56,7 +49,7 @@ const struct sdc_file *sdc_registry_soname(const struct sdc_registry *registry, 
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS) {
 		const struct sdc_file *file = sdc_registry_file(registry, row->name);
 
-		if (file && file->library && strcmp(row->text[0], soname) == 0)
+		if (file && file->library && strcmp(sdc_row_alias(row), soname) == 0)
 			return file;
 	}
 	return NULL;
@@ -87,7 +80,7 @@ const char *sdc_library_name(const struct sdc_file *library)
 bool sdc_registry_is_host_symbol(const struct sdc_registry *registry, const char *symbol)
 {
 	for (size_t i = 0; i < registry->host_symbol_count; i++) {
-		if (fnmatch(registry->host_symbols[i], symbol, 0) == 0)
+		if (sdc_os_pattern_matches(registry->host_symbols[i], symbol))
 			return true;
 	}
 	return false;
@@ -97,267 +90,6 @@ bool sdc_registry_has_symbol(const struct sdc_registry *registry, const char *sy
 {
 	return bsearch(&symbol, registry->symbols, registry->symbol_count, sizeof(symbol),
 		sdc_compare_strings);
-}
-
-static enum sidecar_status count_rows(struct sdc_registry *registry, struct sdc_report *report)
-{
-	for (; registry->count < SDC_MAX_ROWS; registry->count++) {
-		const struct sidecar_record *row = &registry->records[registry->count];
-		enum sidecar_status status = sdc_row_check_shape(row, registry->count, report);
-
-		if (status != SIDECAR_OK || row->kind == SIDECAR_ROW_END)
-			return status;
-	}
-	return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, NULL,
-		"the registry has %d rows or more" SDC_FIX "split the package", SDC_MAX_ROWS);
-}
-
-static enum sidecar_status read_rows(
-	struct sdc_registry *registry, bool pinned, struct sdc_report *report)
-{
-	const struct sidecar_record *first[SDC_ROW_KINDS] = { 0 }, *package;
-	enum sidecar_status status = SIDECAR_OK;
-
-	for (size_t i = 0; i < registry->count; i++) {
-		const struct sidecar_record *row = &registry->records[i];
-
-		if (pinned || !sdc_row_is_pin(row))
-			status = sdc_worse(status, sdc_row_check(row, report));
-		if (!first[row->kind])
-			first[row->kind] = row;
-		else if (sdc_row_is_single(row))
-			status = invalid(report, NULL, "the registry has a second %s row; keep one",
-				sdc_row_macro(row));
-		else if (row->kind == SIDECAR_ROW_TEST &&
-			sdc_registry_row(registry, SIDECAR_ROW_TEST, row->name) != row)
-			status = invalid(report, NULL,
-				"the registry has two tests called %s; rename one", row->name);
-	}
-	package = first[SIDECAR_ROW_PACKAGE];
-	if (!package)
-		return invalid(report, NULL, "the registry has no SIDECAR_PACKAGE row; add one");
-	registry->name = package->name;
-	registry->version = package->text[0];
-	registry->platform = package->text[1];
-	registry->variant = package->text[2];
-	registry->cuda = first[SIDECAR_ROW_CUDA];
-	registry->abi = first[SIDECAR_ROW_ABI];
-	registry->smoke = first[SIDECAR_ROW_SMOKE];
-	registry->max_glibc = first[SIDECAR_ROW_MAX_GLIBC];
-	registry->max_cuda = first[SIDECAR_ROW_MAX_CUDA];
-	registry->required_facts = SIDECAR_FACT_CORRECT |
-		(first[SIDECAR_ROW_REQUIRE] ? first[SIDECAR_ROW_REQUIRE]->number[0] : 0);
-	if (first[SIDECAR_ROW_COMPRESSION])
-		sdc_profile_parse(first[SIDECAR_ROW_COMPRESSION]->name, &registry->profile);
-	/* The row's rule has made sure that it fits. */
-	if (snprintf(registry->release, sizeof(registry->release), "%s-%s-%s-%s", registry->name,
-		    registry->version, registry->platform, registry->variant) < 0)
-		return sdc_fail_memory(report);
-
-	if (first[SIDECAR_ROW_LIBRARY] && !registry->smoke)
-		status = invalid(report, NULL,
-			"a package with a SIDECAR_LIBRARY must have a smoke test; add "
-			"SIDECAR_SMOKE");
-	if (!first[SIDECAR_ROW_LIBRARY] &&
-		(registry->smoke || registry->abi || first[SIDECAR_ROW_SYMBOL] ||
-			first[SIDECAR_ROW_OPERATION] || first[SIDECAR_ROW_TEST]))
-		status = invalid(report, NULL,
-			"the registry names symbols but no library to find them in; add "
-			"SIDECAR_LIBRARY");
-	return status;
-}
-
-static struct sdc_file file_of(const struct sidecar_record *row)
-{
-	struct sdc_file file = {
-		.row = row,
-		.name = row->name,
-		.size = row->number[0],
-		.mode = sdc_row_is_pin(row) ? (unsigned)row->number[1] : 0644,
-		.library = row->kind == SIDECAR_ROW_PIN_LIBRARY,
-		.soname = row->text[2],
-		.order = row->number[2],
-	};
-
-	sdc_digest_parse(row->text[0], strlen(row->text[0]), &file.hashes.sha256);
-	file.has_verity = sdc_digest_parse(row->text[1], strlen(row->text[1]), &file.hashes.verity);
-	return file;
-}
-
-static enum sidecar_status index_files(
-	struct sdc_registry *registry, bool pinned, struct sdc_report *report)
-{
-	registry->files = calloc(registry->count + 1, sizeof(*registry->files));
-	if (!registry->files)
-		return sdc_fail_memory(report);
-	for (size_t i = 0; i < registry->count; i++) {
-		const struct sidecar_record *row = &registry->records[i];
-
-		if (row->kind == SIDECAR_ROW_FILE || (pinned && sdc_row_is_pin(row)))
-			registry->files[registry->file_count++] = file_of(row);
-	}
-	if (pinned && registry->file_count == 0)
-		return invalid(report, NULL,
-			"the registry pins no file; run `sidecar pin`, and #include the pins in "
-			"it");
-	qsort(registry->files, registry->file_count, sizeof(*registry->files), compare_files);
-	return sdc_names_check_clashes(registry->files, registry->file_count, report);
-}
-
-static enum sidecar_status index_libraries(struct sdc_registry *registry, struct sdc_report *report)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < registry->file_count; i++)
-		count += registry->files[i].library;
-	registry->libraries = calloc(count + 1, sizeof(struct sdc_file *));
-	if (!registry->libraries)
-		return sdc_fail_memory(report);
-	for (size_t i = 0; i < registry->file_count; i++) {
-		struct sdc_file *file = &registry->files[i];
-
-		if (!file->library)
-			continue;
-		if (file->order >= count || registry->libraries[file->order])
-			return invalid(report, file->name,
-				"its place in the load order is taken or out of range; run "
-				"`sidecar pin`");
-		file->own = sdc_registry_row(registry, SIDECAR_ROW_LIBRARY, file->name);
-		registry->libraries[file->order] = file;
-	}
-	registry->library_count = count;
-	return SIDECAR_OK;
-}
-
-static enum sidecar_status index_symbols(struct sdc_registry *registry, struct sdc_report *report)
-{
-	size_t count = 0;
-
-	/* No row names more than two. */
-	registry->symbols = calloc(2 * registry->count, sizeof(char *));
-	registry->host_symbols = calloc(registry->count, sizeof(char *));
-	if (!registry->symbols || !registry->host_symbols)
-		return sdc_fail_memory(report);
-	for (const struct sidecar_record *row = registry->records; row->kind != SIDECAR_ROW_END;
-		row++) {
-		for (size_t i = 0; sdc_row_symbol(row, i); i++)
-			registry->symbols[count++] = sdc_row_symbol(row, i);
-		if (row->kind == SIDECAR_ROW_HOST_SYMBOL)
-			registry->host_symbols[registry->host_symbol_count++] = row->name;
-	}
-	qsort(registry->symbols, count, sizeof(char *), sdc_compare_strings);
-	registry->symbol_count = count;
-	return SIDECAR_OK;
-}
-
-static enum sidecar_status check_library(
-	const struct sdc_registry *registry, const struct sdc_file *file, struct sdc_report *report)
-{
-	const struct sdc_file *first = sdc_registry_soname(registry, file->soname);
-
-	if (!registry->smoke)
-		return invalid(report, file->name,
-			"pinned as a library, but the registry has no SIDECAR_LIBRARY; run "
-			"`sidecar pin`");
-	if (first && first != file)
-		return invalid(report, file->name,
-			"has the same SONAME as %s, %s; keep one of them", first->name,
-			file->soname);
-	if (sdc_is_never_bundled(sdc_library_name(file)))
-		return invalid(report, file->name,
-			"%s belongs to the user's driver or C library and cannot be bundled; "
-			"remove it",
-			sdc_library_name(file));
-	if (sdc_registry_row(registry, SIDECAR_ROW_NEEDS, file->soname))
-		return invalid(report, file->name,
-			"is bundled, and SIDECAR_NEEDS says that the host supplies %s; keep one of "
-			"the two",
-			file->soname);
-	return SIDECAR_OK;
-}
-
-static bool is_alias_free(const struct sdc_registry *registry, const struct sidecar_record *alias)
-{
-	const char *name = alias->text[0];
-
-	for (size_t i = 0; i < registry->library_count; i++) {
-		if (strcmp(registry->libraries[i]->soname, name) == 0)
-			return false;
-	}
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS) {
-		if (row != alias && strcmp(row->text[0], name) == 0)
-			return false;
-	}
-	return !sdc_is_base_library(name) && !sdc_registry_row(registry, SIDECAR_ROW_NEEDS, name);
-}
-
-static enum sidecar_status check_alias(const struct sdc_registry *registry,
-	const struct sidecar_record *alias, struct sdc_report *report)
-{
-	const struct sdc_file *file = sdc_registry_file(registry, alias->name);
-
-	if (!file || !file->library)
-		return invalid(report, alias->name,
-			"SIDECAR_ALIAS names it, but it is not pinned as a library; "
-			"give the library's name in the stage");
-	if (!is_alias_free(registry, alias))
-		return invalid(report, alias->name,
-			"its alias %s names another library already; remove one", alias->text[0]);
-	return SIDECAR_OK;
-}
-
-static enum sidecar_status check_libraries(
-	const struct sdc_registry *registry, struct sdc_report *report)
-{
-	enum sidecar_status status = SIDECAR_OK;
-
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
-		const struct sdc_file *file = sdc_registry_file(registry, row->name);
-
-		if (!file || !file->library)
-			status = invalid(report, row->name,
-				"SIDECAR_LIBRARY names it, but it is not pinned as a library; put "
-				"it in the stage, with no SIDECAR_FILE row, and run `sidecar pin`");
-	}
-	for (size_t i = 0; i < registry->library_count; i++)
-		status = sdc_worse(status, check_library(registry, registry->libraries[i], report));
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS)
-		status = sdc_worse(status, check_alias(registry, row, report));
-	return status;
-}
-
-static enum sidecar_status parse(const struct sidecar_record *records, bool pinned,
-	struct sdc_registry *registry, struct sdc_report *report)
-{
-	enum sidecar_status status;
-
-	*registry = (struct sdc_registry){ .records = records };
-	status = count_rows(registry, report);
-	if (status == SIDECAR_OK)
-		status = read_rows(registry, pinned, report);
-	if (status == SIDECAR_OK)
-		status = index_files(registry, pinned, report);
-	if (status == SIDECAR_OK && pinned)
-		status = index_libraries(registry, report);
-	if (status == SIDECAR_OK && pinned)
-		status = check_libraries(registry, report);
-	if (status == SIDECAR_OK && pinned)
-		status = index_symbols(registry, report);
-	if (status == SIDECAR_OK && pinned)
-		status = sdc_operations_index(registry, report);
-	return status;
-}
-
-enum sidecar_status sdc_registry_parse(const struct sidecar_record *records,
-	struct sdc_registry *registry, struct sdc_report *report)
-{
-	return parse(records, true, registry, report);
-}
-
-enum sidecar_status sdc_registry_parse_unpinned(const struct sidecar_record *records,
-	struct sdc_registry *registry, struct sdc_report *report)
-{
-	return parse(records, false, registry, report);
 }
 
 void sdc_registry_free(struct sdc_registry *registry)

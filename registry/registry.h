@@ -1,4 +1,8 @@
-/* A registry whose rules have been checked, indexed for use. */
+/*
+ * A registry is an array of records (see sidecar_registry.h) that describes one package: its name,
+ * its files with their hashes, and the symbols that the host will use. Each record is a "row". This
+ * is the checked and indexed form that the rest of the code works with.
+ */
 #ifndef SDC_REGISTRY_REGISTRY_H
 #define SDC_REGISTRY_REGISTRY_H
 
@@ -11,21 +15,23 @@
 #define SDC_MAX_ROWS 1000000
 #define SDC_MAX_FILE_SIZE ((uint64_t)1 << 40)
 
+/* How the release's zip is compressed. */
 enum sdc_profile { SDC_PROFILE_DEFLATE_1, SDC_PROFILE_STORE };
 
+/* One file of the package, as the registry pins it. */
 struct sdc_file {
 	const struct sidecar_record *row;
 	const char *name;
 	uint64_t size;
 	unsigned mode;
 	struct sdc_hashes hashes;
-	bool has_verity; /* false in a row written by hand */
+	bool has_verity; /* false for SIDECAR_FILE, which has only a SHA-256 */
 
 	/* Only for a file that is loaded as a library: */
 	bool library;
-	bool own; /* SIDECAR_LIBRARY names it; otherwise it is bundled */
+	bool own; /* named by SIDECAR_LIBRARY; otherwise a bundled dependency */
 	const char *soname; /* "" if it has none */
-	size_t order; /* its place in sdc_registry.libraries */
+	size_t order; /* its index in sdc_registry.libraries */
 };
 
 struct sdc_registry {
@@ -35,7 +41,7 @@ struct sdc_registry {
 	const char *name, *version, *platform, *variant;
 	char release[SIDECAR_NAME_SIZE]; /* name-version-platform-variant */
 	const struct sidecar_record *cuda, *abi, *smoke; /* each may be NULL */
-	const struct sidecar_record *max_glibc, *max_cuda; /* and so may these */
+	const struct sidecar_record *max_glibc, *max_cuda; /* each may be NULL */
 	enum sdc_profile profile;
 
 	struct sdc_file *files; /* in byte order of their names */
@@ -43,16 +49,17 @@ struct sdc_registry {
 	struct sdc_file **libraries; /* in load order */
 	size_t library_count;
 
-	const char **symbols; /* all that the rows name, sorted; one may stand twice */
+	const char **symbols; /* every symbol that a row names, sorted; may have duplicates */
 	size_t symbol_count;
 	const char **host_symbols; /* the patterns of the SIDECAR_HOST_SYMBOL rows */
 	size_t host_symbol_count;
 
-	struct sdc_operation *operations; /* by family, and in each the most fitting first */
+	struct sdc_operation *operations; /* sorted by family, then most specific first */
 	size_t operation_count;
-	uint64_t required_facts;
+	uint64_t required_facts; /* the SIDECAR_FACT_* bits that a selected operation must have */
 };
 
+/* Loops over the rows of the kind @wanted. */
 #define SDC_EACH_ROW(row, registry, wanted) \
 	for (const struct sidecar_record *(row) = sdc_registry_next(registry, NULL, wanted); \
 		(row); (row) = sdc_registry_next(registry, row, wanted))
@@ -64,7 +71,7 @@ struct sdc_registry {
 enum sidecar_status sdc_registry_parse(const struct sidecar_record *records,
 	struct sdc_registry *registry, struct sdc_report *report);
 
-/* The same for a registry about to be pinned: its generated rows are passed over. */
+/* The same, but it ignores the rows that `sidecar pin` writes and is about to replace. */
 enum sidecar_status sdc_registry_parse_unpinned(const struct sidecar_record *records,
 	struct sdc_registry *registry, struct sdc_report *report);
 
@@ -74,23 +81,25 @@ void sdc_registry_free(struct sdc_registry *registry);
 const struct sidecar_record *sdc_registry_next(const struct sdc_registry *registry,
 	const struct sidecar_record *row, enum sidecar_row kind);
 
-/* Each of these gives NULL where there is none. */
+/* These lookups return NULL if nothing matches. */
 const struct sidecar_record *sdc_registry_row(
 	const struct sdc_registry *registry, enum sidecar_row kind, const char *name);
 const struct sdc_file *sdc_registry_file(const struct sdc_registry *registry, const char *name);
 /* The library that has this SONAME, or this alias. */
 const struct sdc_file *sdc_registry_soname(const struct sdc_registry *registry, const char *soname);
-/* The library that answers to @name: by those first, and then by its file's name. */
+/* The library that @name refers to: by SONAME or alias first, and then by file name. */
 const struct sdc_file *sdc_registry_library(const struct sdc_registry *registry, const char *name);
 
 /* The name under which others link to @library: its SONAME, or without one its file's name. */
 const char *sdc_library_name(const struct sdc_file *library);
 
-/* Whether a row names @symbol as one of the package's; and whether as one of the host's. */
+/* Whether a row names @symbol as one that the package exports. */
 bool sdc_registry_has_symbol(const struct sdc_registry *registry, const char *symbol);
+
+/* Whether @symbol matches a SIDECAR_HOST_SYMBOL row. */
 bool sdc_registry_is_host_symbol(const struct sdc_registry *registry, const char *symbol);
 
-/* Symbol number @index, from 0, of those that @row names; NULL past the last. */
+/* The symbols that @row names, for an @index from 0; NULL after the last. */
 const char *sdc_row_symbol(const struct sidecar_record *row, size_t index);
 
 /* Whether `sidecar pin` writes this kind of row. */
@@ -104,11 +113,17 @@ const char *sdc_profile_name(enum sdc_profile profile);
 /* The package digest: a SHA-256 over all the rows in a canonical form. */
 struct sdc_digest sdc_registry_digest(const struct sdc_registry *registry);
 
-/* The same, but without the rows of some @kinds, none of which may be a file's. */
+/* The same without some @kinds of row, a mask of SDC_KIND() bits. Files cannot be left out. */
 #define SDC_KIND(kind) ((uint64_t)1 << (kind))
 struct sdc_digest sdc_registry_digest_without(const struct sdc_registry *registry, uint64_t kinds);
 
-/* Holds the digests that were @found to the row, the fs-verity one too if the row has it. */
+/* For qsort() and bsearch() on an array of struct sdc_file, by name. */
+int sdc_compare_files(const void *a, const void *b);
+
+/*
+ * Checks the digests that were @found against those pinned for @file. @fix is the advice to report
+ * if the SHA-256 differs.
+ */
 enum sidecar_status sdc_file_check(const struct sdc_file *file, const struct sdc_hashes *found,
 	const char *fix, struct sdc_report *report);
 

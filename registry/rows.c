@@ -1,22 +1,20 @@
-/* The rules that each row obeys by itself. */
 #include "registry/rows.h"
 
 #include <string.h>
 
 #include "binary/targets.h"
 #include "common/text.h"
-#include "registry/names.h"
 #include "registry/operations.h"
 
 #define MAX_RELEASE_NAME 200
 #define MAX_DIMENSION ((uint64_t)1 << 48)
 
-static const char *const profiles[] = {
+static const char *const profile_names[] = {
 	[SDC_PROFILE_DEFLATE_1] = "deflate-1",
 	[SDC_PROFILE_STORE] = "store",
 };
 
-static const char *const rules[SDC_RULES] = {
+static const char *const rule_names[SDC_RULES] = {
 	[SDC_RULE_TARGET] = "target",
 	[SDC_RULE_COVERAGE] = "coverage",
 	[SDC_RULE_DEVICE_CODE] = "device-code",
@@ -30,18 +28,18 @@ static const char *const rules[SDC_RULES] = {
 
 const char *sdc_rule_name(enum sdc_rule rule)
 {
-	return rules[rule];
+	return rule_names[rule];
 }
 
 const char *sdc_profile_name(enum sdc_profile profile)
 {
-	return profiles[profile];
+	return profile_names[profile];
 }
 
 bool sdc_profile_parse(const char *name, enum sdc_profile *profile)
 {
-	for (size_t i = 0; i < ARRAY_LEN(profiles); i++) {
-		if (strcmp(name, profiles[i]) == 0) {
+	for (size_t i = 0; i < ARRAY_LEN(profile_names); i++) {
+		if (strcmp(name, profile_names[i]) == 0) {
 			*profile = (enum sdc_profile)i;
 			return true;
 		}
@@ -65,120 +63,132 @@ const char *sdc_row_symbol(const struct sidecar_record *row, size_t index)
 	}
 }
 
-static bool is_word(const char *text)
+static bool is_name_part(const char *text)
 {
 	return sdc_made_of(text, SDC_LETTERS SDC_DIGITS "._+-") && !strchr("._+-", text[0]);
 }
 
-/* Each rule gives what is wrong with the row, or NULL. */
-
-static const char *package_rule(const struct sidecar_record *row)
+static struct sdc_problem check_package_row(const struct sidecar_record *row)
 {
 	const char *parts[] = { row->name, row->text[0], row->text[1], row->text[2] };
 	size_t length = ARRAY_LEN(parts) - 1;
 
 	for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
-		if (!is_word(parts[i]))
-			return "the name, version, platform and variant go into file names: begin "
-			       "each with a letter or digit, and use only those and . _ + -";
+		if (!is_name_part(parts[i]))
+			return SDC_PROBLEM(
+				"the name, version, platform and variant go into file names",
+				"begin each with a letter or digit, and use only those and . _ + "
+				"-");
 		length += strlen(parts[i]);
 	}
-	return length > MAX_RELEASE_NAME ? "the release's name is over 200 bytes; shorten it"
-					 : NULL;
+	if (length > MAX_RELEASE_NAME)
+		return SDC_PROBLEM("the release's name is over 200 bytes", "shorten it");
+	return SDC_NO_PROBLEM;
 }
 
-static const char *cuda_rule(const struct sidecar_record *row)
+static struct sdc_problem check_cuda_row(const struct sidecar_record *row)
 {
 	struct sdc_targets targets;
 
 	if (sdc_targets_parse(row->name, &targets))
-		return NULL;
-	return "list targets as nvcc spells them, as in \"sm_80 sm_90a sm_100f compute_90\"";
+		return SDC_NO_PROBLEM;
+	return SDC_PROBLEM("not a list of CUDA targets",
+		"list targets as nvcc spells them, as in \"sm_80 sm_90a sm_100f compute_90\"");
 }
 
-static const char *name_rule(const struct sidecar_record *row)
+static struct sdc_problem check_name_row(const struct sidecar_record *row)
 {
-	return sdc_name_problem(row->name);
+	return sdc_check_name(row->name);
 }
 
 static bool is_soname(const char *name)
 {
-	return !sdc_name_problem(name) && !strchr(name, '/');
+	return !sdc_check_name(name).cause && !strchr(name, '/');
 }
 
-static const char *alias_rule(const struct sidecar_record *row)
+static struct sdc_problem check_alias_row(const struct sidecar_record *row)
 {
-	return is_soname(row->text[0]) ? name_rule(row) : "an alias is a plain name, not a path";
+	if (!is_soname(sdc_row_alias(row)))
+		return SDC_PROBLEM("an alias is a plain name, not a path", "correct it");
+	return check_name_row(row);
 }
 
-static const char *needs_rule(const struct sidecar_record *row)
+static struct sdc_problem check_needs_row(const struct sidecar_record *row)
 {
-	return is_soname(row->name) ? NULL : "give a SONAME such as libhost.so.1, not a path";
+	if (!is_soname(row->name))
+		return SDC_PROBLEM(
+			"not a plain file name", "give a SONAME such as libhost.so.1, not a path");
+	return SDC_NO_PROBLEM;
 }
 
-static const char *symbol_rule(const struct sidecar_record *row)
+static struct sdc_problem check_symbol_row(const struct sidecar_record *row)
 {
 	for (size_t i = 0; sdc_row_symbol(row, i); i++) {
 		if (!sdc_made_of(sdc_row_symbol(row, i), SDC_LETTERS SDC_DIGITS "_.$"))
-			return "a symbol is spelt with letters, digits and _, as `nm -D` shows it";
+			return SDC_PROBLEM("a symbol is spelt with letters, digits and _",
+				"write it as `nm -D` shows it");
 	}
-	return NULL;
+	return SDC_NO_PROBLEM;
 }
 
-static const char *host_symbol_rule(const struct sidecar_record *row)
+static struct sdc_problem check_host_symbol_row(const struct sidecar_record *row)
 {
 	if (sdc_made_of(row->name, SDC_LETTERS SDC_DIGITS "_.$*?[]!^-"))
-		return NULL;
-	return "give a symbol as `nm -D` shows it, without its version, or a shell pattern";
+		return SDC_NO_PROBLEM;
+	return SDC_PROBLEM("not a symbol or pattern",
+		"give a symbol as `nm -D` shows it, without its version, or a shell pattern");
 }
 
-static const char *abi_rule(const struct sidecar_record *row)
+static struct sdc_problem check_abi_row(const struct sidecar_record *row)
 {
 	if (row->number[0] > UINT32_MAX)
-		return "the number must be from 0 to 4294967295";
-	return symbol_rule(row);
+		return SDC_PROBLEM("the number must be from 0 to 4294967295", "correct it");
+	return check_symbol_row(row);
 }
 
-static const char *smoke_rule(const struct sidecar_record *row)
+static struct sdc_problem check_smoke_row(const struct sidecar_record *row)
 {
 	if (!(row->real >= 0 && row->real < 1))
-		return "the tolerance must be at least 0 and below 1, where a kernel that writes "
-		       "only zeros would pass";
+		return SDC_PROBLEM("the tolerance must be at least 0 and below 1, where a kernel "
+				   "that writes only zeros would pass",
+			"correct it");
 	if (strcmp(sdc_row_symbol(row, 0), sdc_row_symbol(row, 1)) == 0)
-		return "a test that is its own reference cannot fail; name two functions";
-	return symbol_rule(row);
+		return SDC_PROBLEM(
+			"a test that is its own reference cannot fail", "name two functions");
+	return check_symbol_row(row);
 }
 
-const char *sdc_test_name_problem(const char *name)
+struct sdc_problem sdc_check_test_name(const char *name)
 {
-	if (!is_word(name) || strlen(name) > SDC_MAX_TEST_NAME)
-		return "a test's name goes into file names: begin it with a letter or digit, and "
-		       "use at most 100 of those and . _ + -";
+	if (!is_name_part(name) || strlen(name) > SDC_MAX_TEST_NAME)
+		return SDC_PROBLEM("a test's name goes into file names",
+			"begin it with a letter or digit, and use at most 100 of those and . _ + "
+			"-");
 	if (strcmp(name, SDC_SMOKE_NAME) == 0)
-		return "that is the name of the smoke test; choose another";
-	return NULL;
+		return SDC_PROBLEM("that is the name of the smoke test", "choose another");
+	return SDC_NO_PROBLEM;
 }
 
-static const char *test_rule(const struct sidecar_record *row)
+static struct sdc_problem check_test_row(const struct sidecar_record *row)
 {
-	if (sdc_test_name_problem(row->name))
-		return sdc_test_name_problem(row->name);
+	if (sdc_check_test_name(row->name).cause)
+		return sdc_check_test_name(row->name);
 	if (row->number[0] < 1 || row->number[0] > SDC_MAX_CASES)
-		return "the number of cases must be from 1 to 1000000";
-	return smoke_rule(row);
+		return SDC_PROBLEM("the number of cases must be from 1 to 1000000", "correct it");
+	return check_smoke_row(row);
 }
 
-static const char *compression_rule(const struct sidecar_record *row)
+static struct sdc_problem check_compression_row(const struct sidecar_record *row)
 {
 	enum sdc_profile profile;
 
 	if (sdc_profile_parse(row->name, &profile))
-		return NULL;
-	return "the profiles are \"deflate-1\" and \"store\"";
+		return SDC_NO_PROBLEM;
+	return SDC_PROBLEM("the profiles are \"deflate-1\" and \"store\"", "choose one of them");
 }
 
-/* The manifest, which is JSON, shows these strings. */
-static bool is_plain_text(const char *text)
+/* For strings that go into the manifest, which is JSON: not blank, and printable UTF-8. */
+static bool is_printable_line(const char *text)
 {
 	char shown[4 * SIDECAR_NAME_SIZE];
 
@@ -186,122 +196,143 @@ static bool is_plain_text(const char *text)
 	return text[strspn(text, " ")] && strcmp(shown, text) == 0;
 }
 
-static const char *waive_rule(const struct sidecar_record *row)
+static struct sdc_problem check_waive_row(const struct sidecar_record *row)
 {
-	if (!is_plain_text(row->name) || !is_plain_text(row->text[1]))
-		return "give a name or pattern and a reason, each as one line of UTF-8";
-	for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
-		if (strcmp(row->text[0], rules[i]) == 0)
-			return NULL;
+	if (!is_printable_line(row->name) || !is_printable_line(row->text[1]))
+		return SDC_PROBLEM("a string is empty or not printable",
+			"give a name or pattern and a reason, each as one line of UTF-8");
+	for (size_t i = 0; i < ARRAY_LEN(rule_names); i++) {
+		if (strcmp(row->text[0], rule_names[i]) == 0)
+			return SDC_NO_PROBLEM;
 	}
-	return "the rules that can be waived are target, coverage, device-code, trap, runpath, "
-	       "glibc, cuda-version, exports and unreadable; a wrong platform, symbol or "
-	       "dependency would make every host refuse the package";
+	return SDC_PROBLEM(
+		"the rules that can be waived are target, coverage, device-code, trap, runpath, "
+		"glibc, cuda-version, exports and unreadable; a wrong platform, symbol or "
+		"dependency would make every host refuse the package",
+		"correct the rule's name");
 }
 
-static const char *capability_problem(uint64_t capability)
+static struct sdc_problem check_capability(uint64_t capability)
 {
 	if (capability < 10 || capability > 999)
-		return "write the capability as nvcc does: 80 for 8.0, 120 for 12.0";
-	return NULL;
+		return SDC_PROBLEM("the capability is out of range",
+			"write the capability as nvcc does: 80 for 8.0, 120 for 12.0");
+	return SDC_NO_PROBLEM;
 }
 
-static const char *kernel_needs_rule(const struct sidecar_record *row)
+static struct sdc_problem check_kernel_needs_row(const struct sidecar_record *row)
 {
-	if (!is_plain_text(row->name))
-		return "give the kernel's name as `sidecar inspect` shows it, or a pattern";
-	return capability_problem(row->number[0]);
+	if (!is_printable_line(row->name))
+		return SDC_PROBLEM("the name is empty or not printable",
+			"give the kernel's name as `sidecar inspect` shows it, or a pattern");
+	return check_capability(row->number[0]);
 }
 
-static const char *max_glibc_rule(const struct sidecar_record *row)
+static struct sdc_problem check_max_glibc_row(const struct sidecar_record *row)
 {
 	if (sdc_starts_with(row->name, "2.") && strlen(row->name) <= 5 &&
 		sdc_made_of(row->name + 2, SDC_DIGITS))
-		return NULL;
-	return "give a glibc version such as \"2.28\"";
+		return SDC_NO_PROBLEM;
+	return SDC_PROBLEM("not a glibc version", "give a glibc version such as \"2.28\"");
 }
 
-static const char *max_cuda_rule(const struct sidecar_record *row)
+static struct sdc_problem check_max_cuda_row(const struct sidecar_record *row)
 {
 	if (row->name[0] || row->number[0] < 1 || row->number[0] > 99)
-		return "give a CUDA major version such as 12";
-	return NULL;
+		return SDC_PROBLEM(
+			"the version is out of range", "give a CUDA major version such as 12");
+	return SDC_NO_PROBLEM;
 }
 
-static const char *file_rule(const struct sidecar_record *row)
+static struct sdc_problem check_file_row(const struct sidecar_record *row)
 {
 	struct sdc_digest digest;
 
 	if (!sdc_digest_parse(row->text[0], strlen(row->text[0]), &digest))
-		return "a SHA-256 is 64 hexadecimal digits, as sha256sum prints it";
+		return SDC_PROBLEM(
+			"a SHA-256 is 64 hexadecimal digits", "write it as sha256sum prints it");
 	if (row->number[0] > SDC_MAX_FILE_SIZE)
-		return "the size must be from 0 to 1 TiB";
-	return name_rule(row);
+		return SDC_PROBLEM("the size must be from 0 to 1 TiB", "correct it");
+	return check_name_row(row);
 }
 
-static const char *pin_rule(const struct sidecar_record *row)
+static struct sdc_problem check_pin_row(const struct sidecar_record *row)
 {
 	struct sdc_digest digest;
 
 	if (!sdc_digest_parse(row->text[1], strlen(row->text[1]), &digest))
-		return "the fs-verity digest is not 64 hexadecimal digits; run `sidecar pin`";
+		return SDC_PROBLEM(
+			"the fs-verity digest is not 64 hexadecimal digits", "run `sidecar pin`");
 	if (row->number[1] != 0644 && row->number[1] != 0755)
-		return "the mode must be 0644 or 0755; run `sidecar pin`";
+		return SDC_PROBLEM("the mode must be 0644 or 0755", "run `sidecar pin`");
 	if (row->text[2][0] && !is_soname(row->text[2]))
-		return "its SONAME is not a plain file name; link it with -Wl,-soname,NAME";
-	return file_rule(row);
+		return SDC_PROBLEM(
+			"its SONAME is not a plain file name", "link it with -Wl,-soname,NAME");
+	return check_file_row(row);
 }
 
-static const char *operation_rule(const struct sidecar_record *row)
+static struct sdc_problem check_operation_row(const struct sidecar_record *row)
 {
 	struct sdc_operation operation = sdc_operation_of(row);
 
-	if (!is_plain_text(operation.family) || !is_plain_text(operation.data_type) ||
-		!is_plain_text(operation.layout))
-		return "give a family, a data type and a layout, each as one line of UTF-8";
+	if (!is_printable_line(operation.family) || !is_printable_line(operation.data_type) ||
+		!is_printable_line(operation.layout))
+		return SDC_PROBLEM("a string is empty or not printable",
+			"give a family, a data type and a layout, each as one line of UTF-8");
 	if (operation.k > MAX_DIMENSION || operation.n > MAX_DIMENSION ||
 		operation.max_m > MAX_DIMENSION)
-		return "K, N and the M bucket must be from 1 to 2^48, or SIDECAR_ANY";
-	if (operation.capability != SIDECAR_ANY && capability_problem(operation.capability))
-		return capability_problem(operation.capability);
-	return symbol_rule(row);
+		return SDC_PROBLEM("K, N and the M bucket must be from 1 to 2^48, or SIDECAR_ANY",
+			"correct it");
+	if (operation.capability != SIDECAR_ANY && check_capability(operation.capability).cause)
+		return check_capability(operation.capability);
+	return check_symbol_row(row);
 }
 
-static const char *require_rule(const struct sidecar_record *row)
+static struct sdc_problem check_require_row(const struct sidecar_record *row)
 {
-	return row->name[0] || !row->number[0] ? "give one or more SIDECAR_FACT_* bits" : NULL;
+	if (row->name[0] || !row->number[0])
+		return SDC_PROBLEM("it requires nothing", "give one or more SIDECAR_FACT_* bits");
+	return SDC_NO_PROBLEM;
 }
 
-static const struct kind {
+static const struct row_kind {
 	const char *macro;
-	const char *(*rule)(const struct sidecar_record *row);
-	size_t numbers, texts; /* how many of each it uses */
-	bool real, single;
+	struct sdc_problem (*check)(const struct sidecar_record *row);
+	size_t numbers, texts; /* how many of the number and text slots it uses */
+	bool real; /* whether it uses the floating-point slot */
+	bool single; /* a registry may have at most one */
 } kinds[SDC_ROW_KINDS] = {
 	[SIDECAR_ROW_END] = { .macro = "SIDECAR_END" },
-	[SIDECAR_ROW_PACKAGE] = { "SIDECAR_PACKAGE", package_rule, .texts = 3, .single = true },
-	[SIDECAR_ROW_CUDA] = { "SIDECAR_CUDA", cuda_rule, .single = true },
-	[SIDECAR_ROW_LIBRARY] = { "SIDECAR_LIBRARY", .rule = name_rule },
-	[SIDECAR_ROW_NEEDS] = { "SIDECAR_NEEDS", .rule = needs_rule },
-	[SIDECAR_ROW_ABI] = { "SIDECAR_ABI", abi_rule, .numbers = 1, .single = true },
-	[SIDECAR_ROW_SYMBOL] = { "SIDECAR_SYMBOL", .rule = symbol_rule },
-	[SIDECAR_ROW_SMOKE] = { "SIDECAR_SMOKE", smoke_rule, .texts = 1, .real = true,
+	[SIDECAR_ROW_PACKAGE] = { "SIDECAR_PACKAGE", check_package_row, .texts = 3,
 		.single = true },
-	[SIDECAR_ROW_COMPRESSION] = { "SIDECAR_COMPRESSION", compression_rule, .single = true },
-	[SIDECAR_ROW_FILE] = { "SIDECAR_FILE", file_rule, .numbers = 1, .texts = 1 },
-	[SIDECAR_ROW_PIN] = { "SIDECAR_PIN", pin_rule, .numbers = 3, .texts = 2 },
-	[SIDECAR_ROW_PIN_LIBRARY] = { "SIDECAR_PIN_LIBRARY", pin_rule, .numbers = 4, .texts = 3 },
-	[SIDECAR_ROW_WAIVE] = { "SIDECAR_WAIVE", waive_rule, .texts = 2 },
-	[SIDECAR_ROW_KERNEL_NEEDS] = { "SIDECAR_KERNEL_NEEDS", kernel_needs_rule, .numbers = 1 },
-	[SIDECAR_ROW_MAX_GLIBC] = { "SIDECAR_MAX_GLIBC", max_glibc_rule, .single = true },
-	[SIDECAR_ROW_MAX_CUDA] = { "SIDECAR_MAX_CUDA", max_cuda_rule, .numbers = 1,
+	[SIDECAR_ROW_CUDA] = { "SIDECAR_CUDA", check_cuda_row, .single = true },
+	[SIDECAR_ROW_LIBRARY] = { "SIDECAR_LIBRARY", .check = check_name_row },
+	[SIDECAR_ROW_NEEDS] = { "SIDECAR_NEEDS", .check = check_needs_row },
+	[SIDECAR_ROW_ABI] = { "SIDECAR_ABI", check_abi_row, .numbers = 1, .single = true },
+	[SIDECAR_ROW_SYMBOL] = { "SIDECAR_SYMBOL", .check = check_symbol_row },
+	[SIDECAR_ROW_SMOKE] = { "SIDECAR_SMOKE", check_smoke_row, .texts = 1, .real = true,
 		.single = true },
-	[SIDECAR_ROW_ALIAS] = { "SIDECAR_ALIAS", alias_rule, .texts = 1 },
-	[SIDECAR_ROW_OPERATION] = { "SIDECAR_OPERATION", operation_rule, .numbers = 5, .texts = 3 },
-	[SIDECAR_ROW_OPERATION_FILE] = { "SIDECAR_OPERATION_FILE", .rule = name_rule },
-	[SIDECAR_ROW_REQUIRE] = { "SIDECAR_REQUIRE", require_rule, .numbers = 1, .single = true },
-	[SIDECAR_ROW_TEST] = { "SIDECAR_TEST", test_rule, .numbers = 1, .texts = 2, .real = true },
-	[SIDECAR_ROW_HOST_SYMBOL] = { "SIDECAR_HOST_SYMBOL", .rule = host_symbol_rule },
+	[SIDECAR_ROW_COMPRESSION] = { "SIDECAR_COMPRESSION", check_compression_row,
+		.single = true },
+	[SIDECAR_ROW_FILE] = { "SIDECAR_FILE", check_file_row, .numbers = 1, .texts = 1 },
+	[SIDECAR_ROW_PIN] = { "SIDECAR_PIN", check_pin_row, .numbers = 3, .texts = 2 },
+	[SIDECAR_ROW_PIN_LIBRARY] = { "SIDECAR_PIN_LIBRARY", check_pin_row, .numbers = 4,
+		.texts = 3 },
+	[SIDECAR_ROW_WAIVE] = { "SIDECAR_WAIVE", check_waive_row, .texts = 2 },
+	[SIDECAR_ROW_KERNEL_NEEDS] = { "SIDECAR_KERNEL_NEEDS", check_kernel_needs_row,
+		.numbers = 1 },
+	[SIDECAR_ROW_MAX_GLIBC] = { "SIDECAR_MAX_GLIBC", check_max_glibc_row, .single = true },
+	[SIDECAR_ROW_MAX_CUDA] = { "SIDECAR_MAX_CUDA", check_max_cuda_row, .numbers = 1,
+		.single = true },
+	[SIDECAR_ROW_ALIAS] = { "SIDECAR_ALIAS", check_alias_row, .texts = 1 },
+	[SIDECAR_ROW_OPERATION] = { "SIDECAR_OPERATION", check_operation_row, .numbers = 5,
+		.texts = 3 },
+	[SIDECAR_ROW_OPERATION_FILE] = { "SIDECAR_OPERATION_FILE", .check = check_name_row },
+	[SIDECAR_ROW_REQUIRE] = { "SIDECAR_REQUIRE", check_require_row, .numbers = 1,
+		.single = true },
+	[SIDECAR_ROW_TEST] = { "SIDECAR_TEST", check_test_row, .numbers = 1, .texts = 2,
+		.real = true },
+	[SIDECAR_ROW_HOST_SYMBOL] = { "SIDECAR_HOST_SYMBOL", .check = check_host_symbol_row },
 };
 
 const char *sdc_row_macro(const struct sidecar_record *row)
@@ -314,27 +345,27 @@ bool sdc_row_is_single(const struct sidecar_record *row)
 	return kinds[row->kind].single;
 }
 
-/* Bytes after the NUL would be a part of the string that no check sees. */
-static bool is_whole_string(const char *field, size_t size)
+/* Only zeros may follow the NUL: other bytes there would escape every check. */
+static bool is_zero_padded(const char *field, size_t size)
 {
 	size_t length = strnlen(field, size);
 
 	return length < size && memcmp(field + length, field + length + 1, size - length - 1) == 0;
 }
 
-static bool has_whole_strings(const struct sidecar_record *row)
+static bool has_padded_strings(const struct sidecar_record *row)
 {
-	bool whole = is_whole_string(row->name, sizeof(row->name));
+	bool whole = is_zero_padded(row->name, sizeof(row->name));
 
 	for (size_t i = 0; i < ARRAY_LEN(row->text); i++)
-		whole = whole && is_whole_string(row->text[i], sizeof(row->text[i]));
+		whole = whole && is_zero_padded(row->text[i], sizeof(row->text[i]));
 	return whole;
 }
 
-/* A row or field that is not understood may be a check, so it cannot be passed over. */
-static bool is_understood(const struct sidecar_record *row)
+/* An unknown row or field may be a check added by a later version, so it cannot be ignored. */
+static bool is_known_row(const struct sidecar_record *row)
 {
-	const struct kind *kind;
+	const struct row_kind *kind;
 	bool understood;
 
 	if (row->format != SIDECAR_RECORD_FORMAT || row->kind == 0 || row->kind >= SDC_ROW_KINDS)
@@ -356,13 +387,13 @@ enum sidecar_status sdc_row_check_shape(
 			"row %zu of the registry is not a sidecar record" SDC_FIX
 			"is SIDECAR_END missing?",
 			index + 1);
-	if (!is_understood(row))
+	if (!is_known_row(row))
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 			"row %zu of the registry (format %u, kind %u) is unknown to sidecar "
 			"%s" SDC_FIX "use the sidecar whose header the registry was compiled with, "
-			"or a later one",
+				     "or a later one",
 			index + 1, row->format >> 24, row->kind, SIDECAR_VERSION);
-	if (!has_whole_strings(row))
+	if (!has_padded_strings(row))
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 			"row %zu of the registry, %s, has a string with a NUL inside it or none at "
 			"its end" SDC_FIX "correct it",
@@ -372,10 +403,10 @@ enum sidecar_status sdc_row_check_shape(
 
 enum sidecar_status sdc_row_check(const struct sidecar_record *row, struct sdc_report *report)
 {
-	const char *problem = kinds[row->kind].rule(row);
+	struct sdc_problem problem = kinds[row->kind].check(row);
 
-	if (!problem)
+	if (!problem.cause)
 		return SIDECAR_OK;
-	return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL, "%s(\"%s\"): %s",
-		sdc_row_macro(row), row->name, problem);
+	return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL, "%s(\"%s\"): %s" SDC_FIX "%s",
+		sdc_row_macro(row), row->name, problem.cause, problem.fix);
 }

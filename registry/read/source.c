@@ -1,17 +1,16 @@
-/* Compiles a registry's source, so that one reader of binaries serves for every form. */
+/* C source is compiled to an object file, which is then read like any other binary. */
 #include "registry/read/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/scratch.h"
 #include "common/tools/run_program.h"
 #include "registry/read/section.h"
 #include "registry/records.h"
 
-/* The program carries its headers, so that a registry compiles with nothing installed. */
+/* The public headers are embedded, so that a registry compiles without them being installed. */
 SDC_EMBED(sdc_host_header, "include/sidecar.h");
 SDC_EMBED(sdc_registry_header, "include/sidecar_registry.h");
 SDC_EMBED(sdc_test_header, "include/sidecar_test.h");
@@ -40,22 +39,24 @@ static enum sidecar_status write_fallback(const char *scratch, const char *name,
 {
 	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(path, scratch, name, report);
-	size_t size = (size_t)(end - bytes);
-	FILE *file;
-	bool written;
+	int fd = -1, error, close_error;
 
 	if (status != SIDECAR_OK)
 		return status;
-	file = fopen(path, "we");
-	if (!file)
-		return sdc_fail_errno(report, errno, path, "create it");
-	written = fwrite(bytes, 1, size, file) == size;
-	if (fclose(file) != 0 || !written)
-		return sdc_fail_errno(report, errno, path, "write it");
+	error = sdc_os_create(SDC_WORKING_FOLDER, path, 0666, &fd);
+	if (error)
+		return sdc_fail_errno(report, error, path, "create it");
+	error = sdc_os_write_at(fd, bytes, (size_t)(end - bytes), 0);
+	close_error = sdc_os_close(&fd);
+	if (error || close_error)
+		return sdc_fail_errno(report, error ? error : close_error, path, "write it");
 	return SIDECAR_OK;
 }
 
-/* The compiler looks in the scratch folder last, so the user's own files win over these. */
+/*
+ * Writes the headers and an empty pins file to @scratch. The compiler searches that folder last, so
+ * the user's own files take precedence.
+ */
 static enum sidecar_status write_fallbacks(
 	const char *scratch, const char *pins, struct sdc_report *report)
 {
@@ -99,11 +100,34 @@ static enum sidecar_status report_diagnostics(
 		first_error ? first_error : "the compiler failed");
 }
 
-/* A compiler takes -name for an option, @name for a file of them, and =name for its sysroot. */
+/* Adds "./" where a compiler would read -x as an option, @x as a response file or =x as sysroot. */
 static const char *as_path(char out[SDC_PATH_MAX + 2], const char *path)
 {
 	snprintf(out, SDC_PATH_MAX + 2, "%s%s", strchr("-@=$", path[0]) ? "./" : "", path);
 	return out;
+}
+
+static enum sidecar_status run_compiler(
+	const char *const *argv, const char *path, struct sdc_report *report)
+{
+	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_text output = { 0 };
+	bool succeeded = false;
+	int error;
+
+	sdc_text_append(&output, "", 0);
+	error = sdc_run_program(argv, &output, &succeeded);
+	if (error == ENOENT)
+		status = sdc_fail(report, SIDECAR_IO_ERROR, argv[0],
+			"cannot run this C compiler: %s" SDC_FIX
+			"name another in CC; a compiled registry needs none",
+			sdc_os_error_text(error).text);
+	else if (error)
+		status = sdc_fail_errno(report, error, argv[0], "run this C compiler");
+	else if (!succeeded)
+		status = report_diagnostics(path, output.data, report);
+	sdc_text_free(&output);
+	return status;
 }
 
 static enum sidecar_status compile(const struct sdc_source *source, const char *scratch,
@@ -115,11 +139,8 @@ static enum sidecar_status compile(const struct sdc_source *source, const char *
 		compiler ? calloc(strlen(compiler) + source->flag_count + 16, sizeof(*argv)) : NULL;
 	char pins_folder[SDC_PATH_MAX], quoted[SDC_PATH_MAX + 2], input[SDC_PATH_MAX + 2],
 		*rest = NULL;
-	enum sidecar_status status = SIDECAR_OK;
-	struct sdc_text output = { 0 };
-	bool succeeded = false;
+	enum sidecar_status status;
 	size_t count = 0;
-	int error;
 
 	if (!argv) {
 		free(compiler);
@@ -143,14 +164,7 @@ static enum sidecar_status compile(const struct sdc_source *source, const char *
 	argv[count++] = object;
 	argv[count++] = as_path(input, source->path);
 
-	sdc_text_append(&output, "", 0);
-	error = sdc_run_program(argv, &output, &succeeded);
-	if (error)
-		status = sdc_fail_errno(report, error, argv[0],
-			"run this C compiler (CC names another; a compiled registry needs none)");
-	else if (!succeeded)
-		status = report_diagnostics(source->path, output.data, report);
-	sdc_text_free(&output);
+	status = run_compiler(argv, source->path, report);
 	free(argv);
 	free(compiler);
 	return status;
@@ -159,9 +173,9 @@ static enum sidecar_status compile(const struct sdc_source *source, const char *
 /* The compiler would wait on a FIFO for ever. */
 static enum sidecar_status check_pins_kind(const char *pins, struct sdc_report *report)
 {
-	struct stat found;
+	struct sdc_file_info info;
 
-	if (stat(pins, &found) != 0 || S_ISREG(found.st_mode))
+	if (sdc_os_info(SDC_WORKING_FOLDER, pins, &info) != 0 || info.kind == SDC_REGULAR_FILE)
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, pins,
 		"not a regular file" SDC_FIX "delete it, and pin again");
@@ -234,12 +248,12 @@ enum sidecar_status sdc_source_read(
 	const struct sdc_source *source, struct sidecar_record **records, struct sdc_report *report)
 {
 	enum sidecar_status status;
-	struct stat unused;
+	struct sdc_file_info info;
 	uint64_t size;
 	int fd = -1;
 
 	*records = NULL;
-	if (stat(source->path, &unused) != 0 && errno == ENOENT)
+	if (sdc_os_info(SDC_WORKING_FOLDER, source->path, &info) == ENOENT)
 		return sdc_fail(report, SIDECAR_IO_ERROR, source->path,
 			"there is no such registry" SDC_FIX
 			"name one with --registry, or write a first one with `sidecar init`");

@@ -1,10 +1,11 @@
-/* Reading a registry from C source, an ELF file or exported records. Nothing runs. */
+/* Reads a registry from C source, an ELF file or exported records, without running the input. */
 #ifndef SDC_REGISTRY_READ_SOURCE_H
 #define SDC_REGISTRY_READ_SOURCE_H
 
 #include "common/file.h"
 #include "registry/registry.h"
 
+/* Where to find a registry. */
 struct sdc_source {
 	const char *path;
 	const char *symbol; /* which registry, where the file holds several; or NULL */
@@ -14,13 +15,13 @@ struct sdc_source {
 };
 
 /*
- * Gives the records, up to a SIDECAR_END, for the caller to free. Source whose pins file does not
- * exist yet compiles as if it were empty.
+ * Returns the records, up to SIDECAR_END, for the caller to free. If the pins file does not exist
+ * yet, source is compiled with an empty one.
  */
 enum sidecar_status sdc_source_read(const struct sdc_source *source,
 	struct sidecar_record **records, struct sdc_report *report);
 
-/* A registry that owns its records. Start it as { 0 }, and unload it in every case. */
+/* A registry that owns its records. Initialize it to { 0 }, and unload it in every case. */
 struct sdc_loaded {
 	struct sidecar_record *records;
 	struct sdc_registry registry;
@@ -33,7 +34,7 @@ void sdc_source_unload(struct sdc_loaded *loaded);
 /* Whether @path is compiled rather than read as a binary. */
 bool sdc_is_source_path(const char *path);
 
-/* Whether the open file begins as those that `sidecar export` writes do. */
+/* Whether the open file starts like the output of `sidecar export`. */
 bool sdc_is_records_file(int fd);
 
 enum sidecar_status sdc_source_pins_path(
