@@ -1,11 +1,8 @@
-/* The form `sidecar verify --checksums LIST [FILE...]`. */
 #include "cli/checksums.h"
 
 #include "verify/checksums.h"
 
-/*
- * Any other option asks for a check that this form does not make, so it must not pass in silence.
- */
+/* Other options ask for checks that this form does not make, so they must not be ignored. */
 static enum sidecar_status check_usage(struct sdc_command *command)
 {
 	const uint64_t taken =
@@ -16,7 +13,7 @@ static enum sidecar_status check_usage(struct sdc_command *command)
 		others |= !(taken & SDC_TAKES(option)) && sdc_has_option(&command->options, option);
 	if (others)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"--checksums holds files to one list and checks nothing else, so it goes "
+			"--checksums checks files against one list and nothing else, so it goes "
 			"only with --threads, --json and --quiet" SDC_FIX
 			"see `sidecar verify --help`");
 	return SIDECAR_OK;
@@ -24,7 +21,7 @@ static enum sidecar_status check_usage(struct sdc_command *command)
 
 enum sidecar_status sdc_command_checksums(struct sdc_command *command)
 {
-	const struct sdc_values *files = &command->options.given[SDC_OPERAND];
+	const struct sdc_option_values *files = &command->options.given[SDC_OPERAND];
 	const char *list = sdc_option(&command->options, SDC_OPT_CHECKSUMS);
 	cJSON *matched = sdc_json_array(&command->json, command->json.root, "matched");
 	struct sdc_downloads downloads = { 0 };
@@ -38,10 +35,10 @@ enum sidecar_status sdc_command_checksums(struct sdc_command *command)
 		if (!downloads.items[i].matches)
 			continue;
 		sdc_command_add_text(command, matched, NULL, downloads.items[i].path);
-		sdc_say(command, "%s: OK", downloads.items[i].path);
+		sdc_print_line(command, "%s: OK", downloads.items[i].path);
 	}
 	if (status == SIDECAR_OK)
-		sdc_conclude(command, "%zu file%s checked against %s; no checksum differs",
+		sdc_print_summary(command, "%zu file%s checked against %s; no checksum differs",
 			downloads.count, sdc_plural(downloads.count), list);
 	sdc_downloads_free(&downloads);
 	return status;

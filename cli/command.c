@@ -42,14 +42,14 @@ static void output_finding(void *context, enum sdc_level level, const struct sid
 		add_finding_part(json, item, "cause", finding, finding->cause);
 		add_finding_part(json, item, "fix", finding, finding->fix);
 	} else if (level != SDC_NOTE || !sdc_has_option(&command->options, SDC_OPT_QUIET)) {
-		sdc_terminal_hold();
-		/* Keep the order of the two streams where they go to one file. */
+		sdc_terminal_lock();
+		/* Keeps stdout and stderr in order when both go to one file. */
 		fflush(stdout);
-		sdc_terminal_level(level, levels[level]);
+		sdc_terminal_print_level(level, levels[level]);
 		if (level != SDC_NOTE)
 			fprintf(stderr, ": %s", status);
 		fprintf(stderr, ": %s\n", finding->message);
-		sdc_terminal_release();
+		sdc_terminal_unlock();
 	}
 }
 
@@ -62,7 +62,7 @@ void sdc_command_begin(struct sdc_command *command, bool as_json)
 	command->findings = cJSON_CreateArray();
 }
 
-static void put_first(struct sdc_json *json, const char *key, const char *value)
+static void add_first_key(struct sdc_json *json, const char *key, const char *value)
 {
 	cJSON *item = sdc_json_add(json, json->root, key, cJSON_CreateString(value));
 
@@ -71,18 +71,19 @@ static void put_first(struct sdc_json *json, const char *key, const char *value)
 			json->root, 0, cJSON_DetachItemViaPointer(json->root, item));
 }
 
-static void print_bare(enum sidecar_status status, const char *message, const char *more)
+/* Allocates nothing, so it works when memory has run out. */
+static void print_minimal_json(enum sidecar_status status, const char *message, const char *more)
 {
 	printf("{\"status\": \"%s\", \"message\": \"%s%s\", \"findings\": []}\n",
 		sidecar_status_name(status), message, more);
 }
 
-int sdc_command_abandon(const struct sdc_command *command)
+int sdc_command_end_early(const struct sdc_command *command)
 {
 	static const char message[] = "a library ran out of memory and gave up; free some";
 
 	if (command->as_json)
-		print_bare(SIDECAR_OUT_OF_MEMORY, message, "");
+		print_minimal_json(SIDECAR_OUT_OF_MEMORY, message, "");
 	else
 		fprintf(stderr, "error: out-of-memory: %s\n", message);
 	fflush(stdout);
@@ -95,14 +96,14 @@ int sdc_command_end(struct sdc_command *command, enum sidecar_status status)
 	struct sidecar_error verdict;
 	struct sdc_text text = { 0 };
 
-	/* A reported error is a failure, whatever was returned; and the other way round. */
+	/* The run has failed if an error was either reported or returned. */
 	status = sdc_worse(sdc_report_verdict(&command->report, &verdict), status);
-	put_first(json, "message", status == SIDECAR_OK ? command->summary : verdict.message);
-	put_first(json, "status", sidecar_status_name(status));
+	add_first_key(json, "message", status == SIDECAR_OK ? command->summary : verdict.message);
+	add_first_key(json, "status", sidecar_status_name(status));
 	sdc_json_add(json, json->root, "findings", command->findings);
 	sdc_json_finish(json, &text);
 	if (command->as_json && text.failed) {
-		print_bare(sdc_worse(status, SIDECAR_OUT_OF_MEMORY),
+		print_minimal_json(sdc_worse(status, SIDECAR_OUT_OF_MEMORY),
 			"no memory was left for this answer; the work itself ended in ",
 			sidecar_status_name(status));
 		status = sdc_worse(status, SIDECAR_OUT_OF_MEMORY);
@@ -120,8 +121,8 @@ int sdc_command_end(struct sdc_command *command, enum sidecar_status status)
 }
 
 SDC_PRINTF(4, 0)
-static void say_into(const struct sdc_command *command, char *line, size_t size, const char *format,
-	va_list arguments)
+static void format_and_print(const struct sdc_command *command, char *line, size_t size,
+	const char *format, va_list arguments)
 {
 	char raw[LINE_SIZE];
 
@@ -129,27 +130,27 @@ static void say_into(const struct sdc_command *command, char *line, size_t size,
 	sdc_printable(line, size, raw);
 	if (command->as_json || sdc_has_option(&command->options, SDC_OPT_QUIET))
 		return;
-	sdc_terminal_hold();
+	sdc_terminal_lock();
 	puts(line);
-	sdc_terminal_release();
+	sdc_terminal_unlock();
 }
 
-void sdc_say(const struct sdc_command *command, const char *format, ...)
+void sdc_print_line(const struct sdc_command *command, const char *format, ...)
 {
 	char line[LINE_SIZE];
 	va_list arguments;
 
 	va_start(arguments, format);
-	say_into(command, line, sizeof(line), format, arguments);
+	format_and_print(command, line, sizeof(line), format, arguments);
 	va_end(arguments);
 }
 
-void sdc_conclude(struct sdc_command *command, const char *format, ...)
+void sdc_print_summary(struct sdc_command *command, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	say_into(command, command->summary, sizeof(command->summary), format, arguments);
+	format_and_print(command, command->summary, sizeof(command->summary), format, arguments);
 	va_end(arguments);
 }
 
@@ -166,7 +167,8 @@ struct sdc_source sdc_command_source(const struct sdc_command *command)
 	};
 }
 
-enum sidecar_status sdc_command_load(struct sdc_command *command, struct sdc_loaded *loaded)
+enum sidecar_status sdc_command_load_registry(
+	struct sdc_command *command, struct sdc_loaded *loaded)
 {
 	struct sdc_source source = sdc_command_source(command);
 	enum sidecar_status status = sdc_source_load(&source, loaded, &command->report);

@@ -1,4 +1,4 @@
-/* One run of one verb: what it was given, and what it has to say. Only cli/ prints or exits. */
+/* The state of one run of a verb: its options, findings and output. Only cli/ prints or exits. */
 #ifndef SDC_CLI_COMMAND_H
 #define SDC_CLI_COMMAND_H
 
@@ -8,20 +8,25 @@
 
 struct sdc_command {
 	struct sdc_options options;
-	unsigned threads; /* 0: the cores allowed */
+	unsigned threads; /* 0 means all available cores */
 	struct sdc_report report;
 
 	bool as_json;
 	struct sdc_json json; /* a verb adds its own keys to the root */
-	cJSON *findings;
+	cJSON *findings; /* added to the root last */
 	char summary[1024]; /* the JSON message on success */
 };
 
 struct sdc_verb {
 	const char *name;
-	const char *purpose;
-	const char *help; /* its forms, what it does, and examples */
-	uint64_t options;
+	const char *purpose; /* one line, for `sidecar --help` */
+
+	/* Three paragraphs, which scripts/manual.py relies on: usage, description and examples. */
+	const char *help;
+
+	uint64_t options; /* the SDC_TAKES() bits of the options that it accepts */
+	uint64_t unused_options; /* those among them that have no effect on this verb */
+	const char *option_help[SDC_OPTION_COUNT]; /* where set, replaces an option's usual help */
 	enum sidecar_status (*run)(struct sdc_command *command);
 };
 
@@ -34,21 +39,23 @@ void sdc_command_begin(struct sdc_command *command, bool as_json);
 /* Prints the outcome, and returns the exit code. */
 int sdc_command_end(struct sdc_command *command, enum sidecar_status status);
 
-/* The same where a library ends the program in the middle of a verb. */
-int sdc_command_abandon(const struct sdc_command *command);
+/* The same, for when a library has called exit() in the middle of a verb. */
+int sdc_command_end_early(const struct sdc_command *command);
 
 /* Prints a line of the result, unless --json or --quiet was given. */
-SDC_PRINTF(2, 3) void sdc_say(const struct sdc_command *command, const char *format, ...);
+SDC_PRINTF(2, 3) void sdc_print_line(const struct sdc_command *command, const char *format, ...);
 
-/* The same for the line that sums up a success. */
-SDC_PRINTF(2, 3) void sdc_conclude(struct sdc_command *command, const char *format, ...);
+/* The same for the last line of a success, which also becomes the JSON "message". */
+SDC_PRINTF(2, 3) void sdc_print_summary(struct sdc_command *command, const char *format, ...);
 
+/* Where the options say that the registry is. */
 struct sdc_source sdc_command_source(const struct sdc_command *command);
 
 /* Reads the registry, and adds its release's name and package digest to the JSON. */
-enum sidecar_status sdc_command_load(struct sdc_command *command, struct sdc_loaded *loaded);
+enum sidecar_status sdc_command_load_registry(
+	struct sdc_command *command, struct sdc_loaded *loaded);
 
-/* Adds a string that may hold any bytes, such as a path. */
+/* Adds a JSON string, such as a path, with its unprintable bytes escaped. */
 void sdc_command_add_text(
 	struct sdc_command *command, cJSON *parent, const char *key, const char *text);
 

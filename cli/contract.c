@@ -3,7 +3,8 @@
 
 #include "cli/command.h"
 
-static void show(struct sdc_command *command, cJSON *list, const struct sdc_backend *backend)
+static void show_backend(
+	struct sdc_command *command, cJSON *list, const struct sdc_backend *backend)
 {
 	const struct sdc_targets *targets = &backend->build.targets;
 	struct sdc_json *json = &command->json;
@@ -20,10 +21,10 @@ static void show(struct sdc_command *command, cJSON *list, const struct sdc_back
 		sdc_json_string(json, names, NULL, sdc_target_name(targets->items[i]).text);
 	sdc_json_integer(json, item, "errors", backend->errors);
 	if (backend->errors)
-		sdc_say(command, "%s: %zu error%s", backend->name, backend->errors,
+		sdc_print_line(command, "%s: %zu error%s", backend->name, backend->errors,
 			sdc_plural(backend->errors));
 	else
-		sdc_say(command, "%s: %s, ABI %u, %s confirmed in its script", backend->name,
+		sdc_print_line(command, "%s: %s, ABI %u, %s confirmed in its script", backend->name,
 			backend->status, backend->abi_version, sdc_targets_in_words(targets).text);
 }
 
@@ -51,9 +52,9 @@ static enum sidecar_status run(struct sdc_command *command)
 			"see `sidecar contract --help`");
 	status = sdc_contract_check(&request, &backends, &command->report);
 	for (size_t i = 0; i < backends.count; i++)
-		show(command, list, &backends.items[i]);
+		show_backend(command, list, &backends.items[i]);
 	if (status == SIDECAR_OK)
-		sdc_conclude(command, "checked %zu backend%s in %s: no errors", backends.count,
+		sdc_print_summary(command, "checked %zu backend%s in %s: no errors", backends.count,
 			sdc_plural(backends.count), request.root);
 	sdc_backends_free(&backends);
 	return status;
@@ -61,14 +62,18 @@ static enum sidecar_status run(struct sdc_command *command)
 
 const struct sdc_verb sdc_verb_contract = {
 	.name = "contract",
-	.purpose = "check *.backend.json declarations against their sources",
+	.purpose = "check backends' *.backend.json files against their sources",
 	.help = "Usage: sidecar contract DIR [--library FILE] [--registry FILE]\n\n"
-		"Holds each NAME.backend.json, in DIR or DIR/NAME, to its sources and its\n"
-		"build script, which is read and never run. A built library and a registry\n"
-		"are checked too, but only when they are named.\n\n"
+		"A NAME.backend.json file declares a backend's sources, ABI version and CUDA\n"
+		"targets. This checks each such file, in DIR or DIR/NAME, against the sources and\n"
+		"the build script, which is read but never run.\n\n"
 		"  sidecar contract src/backends/cuda\n"
 		"  sidecar contract kernels --library out/librowops.so --registry reg.c\n",
-	.options = (SDC_SHARED_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_LIBRARY)) &
+	.options = (SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_LIBRARY)) &
 		~(SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST) | SDC_TAKES(SDC_OPT_PROVIDE)),
+	.option_help[SDC_OPT_LIBRARY] = "also check this built library; repeatable (default: none)",
+	.option_help[SDC_OPT_REGISTRY] =
+		"also check this registry: a C file, a binary that contains it, or the output of "
+		"`sidecar export` (default: none)",
 	.run = run,
 };

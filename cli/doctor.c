@@ -1,9 +1,7 @@
-/* The verb `sidecar doctor`: the start-up check, gate by gate, for a bug report. */
-#include <gnu/libc-version.h>
+/* The verb `sidecar doctor`: runs the host's start-up check and shows each step, or "gate". */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "cli/probe_options.h"
 #include "common/workers.h"
@@ -11,16 +9,16 @@
 #include "runtime/startup.h"
 #include "verify/gpus.h"
 
-#define MOST_OUTPUT MIB
+#define MAX_OUTPUT MIB
 
 struct doctor {
 	struct sdc_command *command;
 	struct sdc_trial_settings settings;
 	int32_t devices[SDC_MAX_DEVICES];
-	struct sdc_census census;
+	struct sdc_census machine;
 	cJSON *gates;
-	int64_t since; /* when the last gate ended */
-	char output[MOST_OUTPUT + 1]; /* what the probes have printed */
+	int64_t gate_start_us; /* when the previous gate ended */
+	char output[MAX_OUTPUT + 1]; /* what the probes have printed */
 };
 
 static void show_gate(void *context, const char *name, int device, enum sidecar_status status)
@@ -38,14 +36,15 @@ static void show_gate(void *context, const char *name, int device, enum sidecar_
 		snprintf(label, sizeof(label), "GPU %d: %s", device, name);
 	}
 	sdc_json_string(json, gate, "status", sidecar_status_name(status));
-	sdc_json_integer(json, gate, "microseconds", (uint64_t)(now - doctor->since));
-	sdc_say(doctor->command, "  %-20s %-21s %8.1f ms", label, sidecar_status_name(status),
-		(double)(now - doctor->since) / 1000);
-	doctor->since = now;
+	sdc_json_integer(json, gate, "microseconds", (uint64_t)(now - doctor->gate_start_us));
+	sdc_print_line(doctor->command, "  %-20s %-21s %8.1f ms", label,
+		sidecar_status_name(status), (double)(now - doctor->gate_start_us) / 1000);
+	doctor->gate_start_us = now;
 	fflush(stdout);
 }
 
-static enum sidecar_status pass(struct doctor *doctor, const char *gate, enum sidecar_status status)
+static enum sidecar_status finish_gate(
+	struct doctor *doctor, const char *gate, enum sidecar_status status)
 {
 	return sdc_gate(&doctor->settings, gate, SDC_NO_DEVICE, status);
 }
@@ -55,95 +54,89 @@ static void show_system(struct sdc_command *command)
 	static const char *const variables[] = { "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH",
 		"LD_PRELOAD" };
 	cJSON *machine = sdc_json_object(&command->json, command->json.root, "machine");
-	struct utsname system = { 0 };
+	struct sdc_os_text kernel = sdc_os_kernel_version(), libc = sdc_os_c_library_version();
 
-	uname(&system);
 	sdc_command_add_text(command, machine, "sidecar", SIDECAR_VERSION);
 	sdc_command_add_text(command, machine, "platform", sdc_this_platform());
-	sdc_command_add_text(command, machine, "kernel", system.release);
-	sdc_command_add_text(command, machine, "glibc", gnu_get_libc_version());
-	sdc_say(command, "sidecar %s on %s, Linux %s, glibc %s", SIDECAR_VERSION,
-		sdc_this_platform(), system.release, gnu_get_libc_version());
+	sdc_command_add_text(command, machine, "kernel", kernel.text);
+	sdc_command_add_text(command, machine, "glibc", libc.text);
+	sdc_print_line(command, "sidecar %s on %s, Linux %s, glibc %s", SIDECAR_VERSION,
+		sdc_this_platform(), kernel.text, libc.text);
 	for (size_t i = 0; i < ARRAY_LEN(variables); i++) {
 		const char *value = getenv(variables[i]);
 
 		if (!value)
 			continue;
 		sdc_command_add_text(command, machine, variables[i], value);
-		sdc_say(command, "%s=%s", variables[i], value);
+		sdc_print_line(command, "%s=%s", variables[i], value);
 	}
 }
 
-static void show_driver(struct sdc_command *command, const struct sdc_gpu *facts)
+static void show_driver(struct sdc_command *command, const struct sdc_gpu *info)
 {
-	const char *version = sdc_driver_version(facts) ? sdc_driver_version(facts) : "unknown";
+	const char *version = sdc_driver_version(info) ? sdc_driver_version(info) : "unknown";
 	cJSON *driver = sdc_json_object(&command->json, command->json.root, "driver");
 	char cuda[32] = "unknown";
 
-	if (facts->cuda_version > 0)
-		snprintf(cuda, sizeof(cuda), "%d.%d", facts->cuda_version / 1000,
-			facts->cuda_version % 1000 / 10);
-	sdc_command_add_text(command, driver, "path", facts->driver_path);
+	if (info->cuda_version > 0)
+		snprintf(cuda, sizeof(cuda), "%d.%d", info->cuda_version / 1000,
+			info->cuda_version % 1000 / 10);
+	sdc_command_add_text(command, driver, "path", info->driver_path);
 	sdc_command_add_text(command, driver, "version", version);
 	sdc_command_add_text(command, driver, "cuda", cuda);
-	sdc_say(command, "Driver: %s, version %s, for CUDA up to %s", facts->driver_path, version,
-		cuda);
+	sdc_print_line(command, "Driver: %s, version %s, for CUDA up to %s", info->driver_path,
+		version, cuda);
 }
 
-static void show_gpus(struct sdc_command *command, const struct sdc_census *census)
+static void show_gpus(struct sdc_command *command, const struct sdc_census *machine)
 {
 	cJSON *gpus = sdc_json_array(&command->json, command->json.root, "gpus");
 
-	for (size_t i = 0; i < census->count; i++) {
-		const struct sdc_gpu *facts = &census->gpus[i];
+	for (size_t i = 0; i < machine->count; i++) {
+		const struct sdc_gpu *info = &machine->gpus[i];
 		cJSON *gpu = sdc_json_object(&command->json, gpus, NULL);
 		char capability[32];
 
-		snprintf(capability, sizeof(capability), "%u.%u", facts->capability / 10,
-			facts->capability % 10);
+		snprintf(capability, sizeof(capability), "%u.%u", info->capability / 10,
+			info->capability % 10);
 		sdc_json_integer(&command->json, gpu, "device", i);
-		sdc_command_add_text(command, gpu, "name", facts->name);
+		sdc_command_add_text(command, gpu, "name", info->name);
 		sdc_command_add_text(command, gpu, "capability", capability);
-		sdc_say(command, "GPU %zu: %s, compute capability %s%s", i, facts->name, capability,
-			facts->exclusive ? ", one process at a time" : "");
+		sdc_print_line(command, "GPU %zu: %s, compute capability %s%s", i, info->name,
+			capability, info->exclusive ? ", one process at a time" : "");
 	}
-	if (census->failure.status != SIDECAR_OK)
-		sdc_say(command, "%s: %s", census->count ? "Other GPUs" : "No GPU",
-			census->failure.message);
+	if (machine->failure.status != SIDECAR_OK)
+		sdc_print_line(command, "%s: %s", machine->count ? "Other GPUs" : "No GPU",
+			machine->failure.message);
 }
 
-/* Every GPU is tried, unless --device names one. */
-static void look_at_machine(struct doctor *doctor)
+/* Also selects every GPU for the check, unless --device names one. */
+static void show_machine(struct doctor *doctor)
 {
 	struct sdc_command *command = doctor->command;
 
 	show_system(command);
-	sdc_census_take(&doctor->settings, &doctor->census);
-	if (doctor->census.driver.driver_path[0])
-		show_driver(command, &doctor->census.driver);
-	show_gpus(command, &doctor->census);
-	if (sdc_has_option(&command->options, SDC_OPT_DEVICE) || doctor->census.count == 0)
+	sdc_census_take(&doctor->settings, &doctor->machine);
+	if (doctor->machine.driver.driver_path[0])
+		show_driver(command, &doctor->machine.driver);
+	show_gpus(command, &doctor->machine);
+	if (sdc_has_option(&command->options, SDC_OPT_DEVICE) || doctor->machine.count == 0)
 		return;
-	doctor->settings.device_count = doctor->census.count;
-	for (size_t i = 0; i < doctor->census.count; i++)
+	doctor->settings.device_count = doctor->machine.count;
+	for (size_t i = 0; i < doctor->machine.count; i++)
 		doctor->devices[i] = (int32_t)i;
 }
 
-/* Every refusal's message ends with its fix, after a semicolon outside any brackets. */
-static void show_next_step(struct sdc_command *command, const struct sidecar_error *cause)
+/* Shows the fix for @failure, or its whole message if no fix is known. */
+static void show_next_step(struct sdc_command *command, const struct sidecar_error *failure)
 {
-	char next[sizeof(cause->message)] = "nothing; a host will load this package here";
-	int depth = 0;
+	struct sdc_finding_part fix = sdc_finding_part(failure, failure->fix);
+	const char *next = fix.text[0] ? fix.text : failure->message;
 
-	if (cause->status != SIDECAR_OK)
-		snprintf(next, sizeof(next), "%s", cause->message);
-	for (const char *at = cause->message; *at; at++) {
-		depth += (*at == '(') - (*at == ')' && depth > 0);
-		if (depth == 0 && sdc_starts_with(at, "; "))
-			snprintf(next, sizeof(next), "%s", at + 2);
-	}
+	if (failure->status == SIDECAR_OK)
+		next = "nothing; a host will load this package here";
 	sdc_json_string(&command->json, command->json.root, "next", next);
-	sdc_say(command, "Next: %s", next);
+	sdc_print_line(command, "Next: %s", next);
 }
 
 static void show_output(struct doctor *doctor)
@@ -154,15 +147,15 @@ static void show_output(struct doctor *doctor)
 
 	if (!rest[0])
 		return;
-	sdc_say(command, "The package printed%s:",
-		strlen(rest) >= MOST_OUTPUT - 1 ? " (the first MiB)" : "");
+	sdc_print_line(command,
+		"The package printed%s:", strlen(rest) >= MAX_OUTPUT - 1 ? " (the first MiB)" : "");
 	while (*rest) {
 		size_t length = MIN(strcspn(rest, "\n"), sizeof(shown) / 4);
 		char line[sizeof(shown) / 4 + 1];
 
 		snprintf(line, sizeof(line), "%.*s", (int)length, rest);
 		sdc_printable(shown, sizeof(shown), line);
-		sdc_say(command, "  %s", shown);
+		sdc_print_line(command, "  %s", shown);
 		rest += length;
 		sdc_text_printf(&all, "%s%s", shown, *rest == '\n' ? "\n" : "");
 		rest += *rest == '\n';
@@ -171,33 +164,34 @@ static void show_output(struct doctor *doctor)
 	sdc_text_free(&all);
 }
 
-/* Hashing takes long, and cannot change this; but a damaged package is still worth knowing of. */
-static void foretell(const struct doctor *doctor, const struct sdc_registry *registry)
+/* Says so before the slow hashing, which still runs because the package may be damaged too. */
+static void warn_of_missing_gpu(const struct doctor *doctor, const struct sdc_registry *registry)
 {
-	if (!registry->cuda || doctor->census.count > 0)
+	if (!registry->cuda || doctor->machine.count > 0)
 		return;
-	sdc_say(doctor->command, "  It needs a GPU, so expect %s; its bytes are checked first",
-		sidecar_status_name(doctor->census.failure.status));
+	sdc_print_line(doctor->command,
+		"  It needs a GPU, so expect %s; its bytes are checked first",
+		sidecar_status_name(doctor->machine.failure.status));
 	fflush(stdout);
 }
 
-static enum sidecar_status examine(struct doctor *doctor, const char *path)
+static enum sidecar_status check_package(struct doctor *doctor, const char *path)
 {
 	struct sdc_command *command = doctor->command;
 	struct sdc_startup startup = SDC_STARTUP_INIT;
-	const struct sidecar_error *cause = &command->report.verdict;
+	const struct sidecar_error *failure = &command->report.verdict;
 	struct sdc_loaded loaded = { 0 };
 	enum sidecar_status status;
 
-	sdc_say(command, "Gates for %s:", path);
+	sdc_print_line(command, "Gates for %s:", path);
 	doctor->gates = sdc_json_array(&command->json, command->json.root, "gates");
 	doctor->settings.watcher = (struct sdc_watcher){ show_gate, doctor };
-	doctor->since = sdc_os_now_us();
-	status = pass(doctor, "registry", sdc_command_load(command, &loaded));
+	doctor->gate_start_us = sdc_os_now_us();
+	status = finish_gate(doctor, "registry", sdc_command_load_registry(command, &loaded));
 	if (status == SIDECAR_OK)
-		foretell(doctor, &loaded.registry);
+		warn_of_missing_gpu(doctor, &loaded.registry);
 	if (status == SIDECAR_OK)
-		status = pass(doctor, "files",
+		status = finish_gate(doctor, "files",
 			sdc_startup_begin(&startup, &loaded.registry, path, command->threads,
 				&command->report));
 	if (status == SIDECAR_OK)
@@ -206,15 +200,15 @@ static enum sidecar_status examine(struct doctor *doctor, const char *path)
 		sdc_child_stop(&startup.trials.each[i].child);
 	fflush(doctor->settings.log);
 	show_output(doctor);
-	/* Where some GPUs pass, what is left to do is for the first that does not. */
-	for (size_t i = 0; cause->status == SIDECAR_OK && i < startup.trials.count; i++)
-		cause = &startup.trials.each[i].verdict;
+	/* If only some GPUs pass, the advice is for the first one that failed. */
+	for (size_t i = 0; failure->status == SIDECAR_OK && i < startup.trials.count; i++)
+		failure = &startup.trials.each[i].verdict;
 	if (status == SIDECAR_OK)
-		sdc_conclude(command, "%s runs on this machine%s", loaded.registry.release,
-			cause->status == SIDECAR_OK ? "" : ", but not on every GPU");
+		sdc_print_summary(command, "%s runs on this machine%s", loaded.registry.release,
+			failure->status == SIDECAR_OK ? "" : ", but not on every GPU");
 	else if (loaded.registry.release[0])
-		sdc_say(command, "%s does not run on this machine", loaded.registry.release);
-	show_next_step(command, cause);
+		sdc_print_line(command, "%s does not run on this machine", loaded.registry.release);
+	show_next_step(command, failure);
 	sdc_startup_end(&startup);
 	sdc_source_unload(&loaded);
 	return status;
@@ -233,14 +227,14 @@ static enum sidecar_status run(struct sdc_command *command)
 	if (!doctor)
 		return sdc_fail_memory(&command->report);
 	doctor->command = command;
-	status = sdc_command_trial(command, &doctor->settings, doctor->devices);
+	status = sdc_command_probe_settings(command, &doctor->settings, doctor->devices);
 	if (status == SIDECAR_OK) {
-		doctor->settings.log = fmemopen(doctor->output, MOST_OUTPUT, "w");
+		doctor->settings.log = fmemopen(doctor->output, MAX_OUTPUT, "w");
 		status = doctor->settings.log ? SIDECAR_OK : sdc_fail_memory(&command->report);
 	}
 	if (status == SIDECAR_OK) {
-		look_at_machine(doctor);
-		status = examine(doctor, sdc_option(&command->options, SDC_OPERAND));
+		show_machine(doctor);
+		status = check_package(doctor, sdc_option(&command->options, SDC_OPERAND));
 		fclose(doctor->settings.log);
 	}
 	free(doctor);
@@ -251,9 +245,13 @@ const struct sdc_verb sdc_verb_doctor = {
 	.name = "doctor",
 	.purpose = "show why an installed package does or does not run on this machine",
 	.help = "Usage: sidecar doctor DIR\n\n"
-		"Shows the driver and the GPUs, each gate of the start-up check with its result\n"
-		"and time, and the one thing to do next. Paste all of it into a bug report.\n\n"
+		"Runs the host's start-up check on the package installed in DIR. It prints the\n"
+		"driver, the GPUs, the result and duration of each step (or gate), and what to do\n"
+		"next. Paste the whole output into a bug report.\n\n"
 		"  sidecar doctor backends/rowops --registry ./engine\n",
-	.options = SDC_SHARED_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TRIAL_OPTIONS,
+	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_PROBE_OPTIONS,
+	.unused_options = SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST),
+	.option_help[SDC_OPT_DEVICE] =
+		"the CUDA ordinal of the GPU to test on (default: every GPU)",
 	.run = run,
 };

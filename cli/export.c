@@ -12,23 +12,27 @@ static enum sidecar_status run(struct sdc_command *command)
 	if (command->options.given[SDC_OPERAND].count != 1)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"name the one file to write" SDC_FIX "see `sidecar export --help`");
-	status = sdc_command_load(command, &loaded);
+	status = sdc_command_load_registry(command, &loaded);
 	if (status == SIDECAR_OK)
 		status = sdc_export(&loaded.registry, path, &command->report);
 	if (status == SIDECAR_OK)
-		sdc_conclude(command, "%s holds the registry of %s", path, loaded.registry.release);
+		sdc_print_summary(
+			command, "%s holds the registry of %s", path, loaded.registry.release);
 	sdc_source_unload(&loaded);
 	return status;
 }
 
 const struct sdc_verb sdc_verb_export = {
 	.name = "export",
-	.purpose = "write a registry's records to a file, for a host that is not in C",
+	.purpose = "write the registry as a data file, for a host that is not in C",
 	.help = "Usage: sidecar export FILE\n\n"
-		"Writes the pinned registry's records to FILE. A host embeds them, and hands them\n"
-		"to sidecar_registry_from_bytes(). --registry reads such a file too.\n\n"
+		"Writes the registry, with its pins, to FILE in binary form. A host in another\n"
+		"language embeds that file and passes it to sidecar_registry_from_bytes(). The\n"
+		"--registry option of the other verbs accepts it too.\n\n"
 		"  sidecar export registry.records\n"
 		"  sidecar verify --release --registry registry.records\n",
-	.options = SDC_SHARED_OPTIONS | SDC_TAKES(SDC_OPERAND),
+	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPERAND),
+	.unused_options =
+		SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST) | SDC_TAKES(SDC_OPT_PROVIDE),
 	.run = run,
 };

@@ -15,7 +15,7 @@ static enum sidecar_status run(struct sdc_command *command)
 		.cuda = sdc_option(options, SDC_OPT_CUDA),
 		.libraries = options->given[SDC_OPT_LIBRARY].items,
 		.library_count = options->given[SDC_OPT_LIBRARY].count,
-		.pin = sdc_pin_request_of(command, &source),
+		.pin = sdc_command_pin_request(command, &source),
 	};
 	enum sidecar_status status;
 	struct sdc_init_result result = { 0 };
@@ -25,7 +25,7 @@ static enum sidecar_status run(struct sdc_command *command)
 			"give --name, --version and --variant" SDC_FIX "see `sidecar init --help`");
 	status = sdc_init(&request, &result, &command->report);
 	if (status == SIDECAR_OK)
-		sdc_conclude(command,
+		sdc_print_summary(command,
 			"wrote %s, which pins %zu file%s; %s it, then run `sidecar pack --release`",
 			source.path, result.files, sdc_plural(result.files),
 			result.left ? "see to the warnings, review" : "review");
@@ -34,14 +34,18 @@ static enum sidecar_status run(struct sdc_command *command)
 
 const struct sdc_verb sdc_verb_init = {
 	.name = "init",
-	.purpose = "write a first registry from what the stage holds, and pin it",
+	.purpose = "write a first registry for the files in the stage",
 	.help = "Usage: sidecar init --name NAME --version VERSION --variant X [--library FILE]\n\n"
-		"Writes a first registry and its pins, and says what is left to do. For a\n"
-		"library with no smoke test it writes one to fill in. It replaces no file.\n\n"
+		"Writes a first registry (registry.c) that describes the files in the stage, pins\n"
+		"them, and warns of anything that would block a release. If no library has a\n"
+		"smoke test, it writes one for you to fill in. It never overwrites a file.\n\n"
 		"  sidecar init --name rowops --version 1.0.0 --variant cuda13 \\\n"
 		"      --library librowops.so\n",
-	.options = SDC_SHARED_OPTIONS | SDC_TAKES(SDC_OPT_NAME) | SDC_TAKES(SDC_OPT_VERSION) |
+	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPT_NAME) | SDC_TAKES(SDC_OPT_VERSION) |
 		SDC_TAKES(SDC_OPT_VARIANT) | SDC_TAKES(SDC_OPT_PLATFORM) |
 		SDC_TAKES(SDC_OPT_LIBRARY) | SDC_TAKES(SDC_OPT_CUDA),
+	.unused_options = SDC_TAKES(SDC_OPT_DIST) | SDC_TAKES(SDC_OPT_PROVIDE),
+	.option_help[SDC_OPT_REGISTRY] = "the C file to write (default: registry.c)",
+	.option_help[SDC_OPT_PACKAGE] = "the new registry's name in C (default: NAME_VARIANT)",
 	.run = run,
 };

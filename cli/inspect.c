@@ -1,4 +1,4 @@
-/* The verb `sidecar inspect`: its arguments, and what it reads. */
+/* The verb `sidecar inspect`: parses its arguments and reads the input file. */
 #include "cli/inspect.h"
 
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include "binary/cuda/formats.h"
 #include "registry/read/section.h"
 
-/* Reads "12" or "12.4", and passes over a third number. Returns how many it read, or 0. */
+/* Parses "12", "12.4" or "12.4.1", ignoring the third number. Returns how many parts, or 0. */
 static int parse_version(const char *text, unsigned *major, unsigned *minor)
 {
 	size_t digits = strspn(text, SDC_DIGITS);
@@ -71,12 +71,12 @@ static enum sidecar_status read_registry(
 		return status;
 	inspection->registry = &loaded->registry;
 	sdc_json_string(&command->json, command->json.root, "release", loaded->registry.release);
-	sdc_say(command, "%s: the registry of %s; this is what it declares", inspection->path,
-		loaded->registry.release);
+	sdc_print_line(command, "%s: the registry of %s; this is what it declares",
+		inspection->path, loaded->registry.release);
 	if (!loaded->registry.cuda)
 		return SIDECAR_OK;
 	sdc_targets_parse(loaded->registry.cuda->name, &targets);
-	module = sdc_module_add(&inspection->survey.code, &input, SDC_LINKED, NULL);
+	module = sdc_module_add(&inspection->binaries.code, &input, SDC_LINKED, NULL);
 	for (size_t i = 0; i < targets.count; i++) {
 		struct sdc_image *image = module ? sdc_image_add(module) : NULL;
 
@@ -88,14 +88,14 @@ static enum sidecar_status read_registry(
 	return SIDECAR_OK;
 }
 
-static bool holds_registry(int fd)
+static bool has_registry(int fd)
 {
 	struct sdc_report quiet = SDC_REPORT_INIT;
 	struct sidecar_record *records = NULL;
 	enum sidecar_status status = sdc_section_read(fd, "", NULL, &records, &quiet);
 
 	free(records);
-	/* That is the status where it holds several. */
+	/* SIDECAR_USAGE means that it has several registries. */
 	return status == SIDECAR_OK || status == SIDECAR_USAGE;
 }
 
@@ -115,41 +115,41 @@ static enum sidecar_status read_file(struct sdc_inspection *inspection, struct s
 	}
 	format = sdc_format_of(input.fd, input.size);
 	if (format == SDC_FORMAT_ZIP)
-		status = sdc_survey_zip(&inspection->survey, &input, &command->report);
+		status = sdc_survey_zip(&inspection->binaries, &input, &command->report);
 	else
-		status = sdc_survey_add(&inspection->survey, &input, SDC_WANT_CODE | SDC_WANT_LEAKS,
-			&command->report);
-	/* A host with no device code of its own is of interest for its registry. */
+		status = sdc_survey_add(&inspection->binaries, &input,
+			SDC_WANT_CODE | SDC_WANT_LEAKS, &command->report);
+	/* For a host that has no device code of its own, show its registry instead. */
 	if (status == SIDECAR_OK && format == SDC_FORMAT_ELF &&
 		(sdc_has_option(&command->options, SDC_OPT_PACKAGE) ||
-			(inspection->survey.code.count == 0 && holds_registry(input.fd)))) {
-		sdc_survey_free(&inspection->survey);
+			(inspection->binaries.code.count == 0 && has_registry(input.fd)))) {
+		sdc_survey_free(&inspection->binaries);
 		status = read_registry(inspection, loaded);
 	}
 	sdc_os_close(&input.fd);
 	return status;
 }
 
-/* One finding a file, since one fault can spoil thousands of modules. */
+/* Reports at most one error per file, since one fault can affect thousands of modules. */
 static enum sidecar_status report_problems(const struct sdc_inspection *inspection)
 {
-	const struct sdc_survey *survey = &inspection->survey;
+	const struct sdc_survey *binaries = &inspection->binaries;
 	enum sidecar_status status = SIDECAR_OK;
 
-	for (size_t f = 0; f < survey->count; f++) {
-		const char *problem = survey->files[f].problem;
+	for (size_t f = 0; f < binaries->count; f++) {
+		const char *problem = binaries->files[f].problem;
 		char where[48] = "";
 
-		for (size_t m = 0; !problem && m < survey->code.count; m++) {
-			const struct sdc_module *module = &survey->code.modules[m];
+		for (size_t m = 0; !problem && m < binaries->code.count; m++) {
+			const struct sdc_module *module = &binaries->code.modules[m];
 
-			problem = module->file == survey->files[f].name ? module->problem : NULL;
+			problem = module->file == binaries->files[f].name ? module->problem : NULL;
 			if (problem && module->number > 1)
 				snprintf(where, sizeof(where), "module %zu of ", module->number);
 		}
 		if (problem)
 			status = sdc_fail(&inspection->command->report, SIDECAR_UNREADABLE_INPUT,
-				survey->files[f].name,
+				binaries->files[f].name,
 				"cannot read %sit: %s" SDC_FIX
 				"give an intact library, cubin, fatbin, PTX file, registry or "
 				"release, or use a later sidecar",
@@ -158,7 +158,7 @@ static enum sidecar_status report_problems(const struct sdc_inspection *inspecti
 	return status;
 }
 
-static enum sidecar_status show(struct sdc_inspection *inspection)
+static enum sidecar_status show_sections(struct sdc_inspection *inspection)
 {
 	enum sidecar_status status = report_problems(inspection);
 
@@ -188,7 +188,7 @@ static const char *archive_of(const char *path, char zip[SDC_PATH_MAX])
 
 static enum sidecar_status run(struct sdc_command *command)
 {
-	const struct sdc_values *operands = &command->options.given[SDC_OPERAND];
+	const struct sdc_option_values *operands = &command->options.given[SDC_OPERAND];
 	struct sdc_inspection inspection = { .command = command };
 	enum sidecar_status status = parse_machine(command, &inspection.machine);
 	struct sdc_loaded loaded = { 0 };
@@ -204,28 +204,30 @@ static enum sidecar_status run(struct sdc_command *command)
 						     : read_file(&inspection, &loaded);
 	if (status == SIDECAR_OK)
 		status = sdc_atlas_make(
-			&inspection.survey.code, &inspection.atlas, &command->report);
+			&inspection.binaries.code, &inspection.kernel_index, &command->report);
 	if (status == SIDECAR_OK)
-		status = show(&inspection);
+		status = show_sections(&inspection);
 	else if (inspection.machine.capability)
 		sdc_json_string(&command->json, command->json.root, "coverage", "unknown");
-	sdc_atlas_free(&inspection.atlas);
-	sdc_survey_free(&inspection.survey);
+	sdc_atlas_free(&inspection.kernel_index);
+	sdc_survey_free(&inspection.binaries);
 	sdc_source_unload(&loaded);
 	return status;
 }
 
 const struct sdc_verb sdc_verb_inspect = {
 	.name = "inspect",
-	.purpose = "show what a library, registry or release really holds and needs",
+	.purpose = "show which GPUs, driver and libraries a binary or release needs",
 	.help = "Usage: sidecar inspect FILE [--device CAPABILITY] [--driver VERSION]\n\n"
-		"Reads a library, cubin, fatbin, PTX file, registry or release, and says which\n"
-		"GPUs it serves and what it needs. It runs nothing, and needs no GPU or "
-		"toolkit.\n\n"
+		"Shows which GPUs the code in FILE runs on, and which driver and libraries it\n"
+		"needs. FILE is a shared library, cubin, fatbin, PTX file, registry or release.\n"
+		"It runs none of that code, and needs no GPU or CUDA toolkit.\n\n"
 		"  sidecar inspect librowops.so\n"
 		"  sidecar inspect librowops.so --device 8.6 --driver 570.86\n",
 	.options = SDC_BASIC_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_DEVICE) |
 		SDC_TAKES(SDC_OPT_DRIVER) | SDC_TAKES(SDC_OPT_PACKAGE) | SDC_TAKES(SDC_OPT_PINS) |
 		SDC_TAKES(SDC_OPT_INCLUDE) | SDC_TAKES(SDC_OPT_DEFINE),
+	.option_help[SDC_OPT_DEVICE] = "check against a GPU of this compute capability, such as "
+				       "8.6 or sm_86 (default: list all GPUs)",
 	.run = run,
 };

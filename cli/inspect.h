@@ -1,4 +1,4 @@
-/* What the parts of `sidecar inspect` share. */
+/* The state of `sidecar inspect`, and the functions that print each section of its output. */
 #ifndef SDC_CLI_INSPECT_H
 #define SDC_CLI_INSPECT_H
 
@@ -9,19 +9,19 @@
 struct sdc_inspection {
 	struct sdc_command *command;
 	const char *path;
-	struct sdc_survey survey;
-	struct sdc_atlas atlas;
-	const struct sdc_registry *registry; /* if set, the survey's code is what it declares */
-	struct sdc_machine machine; /* each part is 0 unless it was asked about */
+	struct sdc_survey binaries;
+	struct sdc_atlas kernel_index;
+	const struct sdc_registry *registry; /* if set, @binaries has its declared targets */
+	struct sdc_machine machine; /* from --device and --driver; 0 where not given */
 };
 
-/* Each prints its part of the answer, and adds it to the JSON. */
+/* Each prints its section, and adds it to the JSON. */
 void sdc_inspect_targets(struct sdc_inspection *inspection);
 void sdc_inspect_traps(struct sdc_inspection *inspection);
 void sdc_inspect_host(struct sdc_inspection *inspection);
 void sdc_inspect_table(struct sdc_inspection *inspection);
 
-/* The answer to --device and --driver. */
+/* Says whether the code runs on the machine that --device and --driver describe. */
 enum sidecar_status sdc_inspect_machine(struct sdc_inspection *inspection);
 
 #endif

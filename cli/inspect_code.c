@@ -1,4 +1,4 @@
-/* inspect: the modules, their targets, and the kernels that only trap. */
+/* `sidecar inspect`: lists the CUDA modules, their targets, and the kernels that only trap. */
 #include "cli/inspect.h"
 
 #include <stdio.h>
@@ -7,7 +7,7 @@
 
 static void add_targets(struct sdc_inspection *inspection, cJSON *parent, bool embedded)
 {
-	const struct sdc_code *code = &inspection->survey.code;
+	const struct sdc_code *code = &inspection->binaries.code;
 	struct sdc_command *command = inspection->command;
 	struct sdc_targets targets = { 0 };
 	size_t modules = 0, empty = 0;
@@ -33,29 +33,30 @@ static void add_targets(struct sdc_inspection *inspection, cJSON *parent, bool e
 		empty ? "%zu module%s, %zu with no kernel" : "%zu module%s", modules,
 		sdc_plural(modules), empty);
 	if (embedded && modules)
-		sdc_say(command, "and among its data, for its own code to load: %s", summary);
+		sdc_print_line(
+			command, "and among its data, for its own code to load: %s", summary);
 	else if (!embedded && !inspection->registry)
-		sdc_conclude(command, "%s: %s", inspection->path, summary);
+		sdc_print_summary(command, "%s: %s", inspection->path, summary);
 	for (size_t t = 0; t < targets.count; t++) {
 		struct sdc_target_name name = sdc_target_name(targets.items[t]);
 		cJSON *item = sdc_json_object(&command->json, list, NULL);
-		size_t holding = 0;
+		size_t with_target = 0;
 
 		for (size_t m = 0; modules && m < code->count; m++)
-			holding += (code->modules[m].origin == SDC_EMBEDDED) == embedded &&
+			with_target += (code->modules[m].origin == SDC_EMBEDDED) == embedded &&
 				sdc_module_holds(&code->modules[m], targets.items[t]);
 		sdc_json_string(&command->json, item, "name", name.text);
-		sdc_json_integer(&command->json, item, "modules", holding);
+		sdc_json_integer(&command->json, item, "modules", with_target);
 		if (modules)
-			sdc_say(command, "  %-13s in %zu", name.text, holding);
+			sdc_print_line(command, "  %-13s in %zu", name.text, with_target);
 		else
-			sdc_say(command, "  %s", name.text);
+			sdc_print_line(command, "  %s", name.text);
 	}
 }
 
 static void add_module(struct sdc_command *command, cJSON *list, const struct sdc_module *module)
 {
-	static const char *const packings[] = {
+	static const char *const compressions[] = {
 		[SDC_PACKED_NOT] = "none", [SDC_PACKED_LZ4] = "lz4", [SDC_PACKED_ZSTD] = "zstd"
 	};
 	struct sdc_json *json = &command->json;
@@ -71,14 +72,15 @@ static void add_module(struct sdc_command *command, cJSON *list, const struct sd
 
 		sdc_json_string(
 			json, image, "target", sdc_target_name(module->images[i].target).text);
-		sdc_json_string(json, image, "compression", packings[module->images[i].packing]);
+		sdc_json_string(
+			json, image, "compression", compressions[module->images[i].packing]);
 		sdc_json_integer(json, image, "kernels", module->images[i].kernel_count);
 	}
 }
 
 void sdc_inspect_targets(struct sdc_inspection *inspection)
 {
-	const struct sdc_code *code = &inspection->survey.code;
+	const struct sdc_code *code = &inspection->binaries.code;
 	struct sdc_command *command = inspection->command;
 	struct sdc_json *json = &command->json;
 	cJSON *list;
@@ -94,14 +96,15 @@ void sdc_inspect_targets(struct sdc_inspection *inspection)
 	}
 }
 
-struct tally {
+struct trap_counts {
 	cJSON *list;
-	size_t stubs, others;
-	const char *stub; /* the first */
+	size_t stubs; /* kernels that trap on every target */
+	size_t partial; /* traps in kernels that work on another target */
+	const char *first_stub;
 };
 
 static void add_traps(struct sdc_inspection *inspection, const struct sdc_module *module,
-	size_t index, struct tally *tally)
+	size_t index, struct trap_counts *counts)
 {
 	const struct sdc_image *image = &module->images[index];
 	struct sdc_target_name target = sdc_target_name(image->target);
@@ -114,18 +117,18 @@ static void add_traps(struct sdc_inspection *inspection, const struct sdc_module
 
 		if (!kernel->traps)
 			continue;
-		real = sdc_real_body(&inspection->atlas, module, image, kernel->key);
-		item = sdc_json_object(&command->json, tally->list, NULL);
+		real = sdc_real_body(&inspection->kernel_index, module, image, kernel->key);
+		item = sdc_json_object(&command->json, counts->list, NULL);
 		sdc_command_add_text(command, item, "name", kernel->name);
 		sdc_json_string(&command->json, item, "target", target.text);
 		if (!real) {
-			tally->stubs += sdc_is_first_image_with(module, index, kernel->key);
-			tally->stub = tally->stub ? tally->stub : kernel->name;
+			counts->stubs += sdc_is_first_image_with(module, index, kernel->key);
+			counts->first_stub = counts->first_stub ? counts->first_stub : kernel->name;
 			continue;
 		}
 		sdc_json_string(
 			&command->json, item, "real_on", sdc_target_name(real->target).text);
-		if (tally->others++ < MAX_TRAP_WARNINGS)
+		if (counts->partial++ < MAX_TRAP_WARNINGS)
 			sdc_warn(&command->report, SIDECAR_CONTRACT_VIOLATED, module->file,
 				"the kernel %.600s only traps in %s, and has a real body in "
 				"%s" SDC_FIX "do not launch it on the former",
@@ -135,27 +138,27 @@ static void add_traps(struct sdc_inspection *inspection, const struct sdc_module
 
 void sdc_inspect_traps(struct sdc_inspection *inspection)
 {
-	const struct sdc_code *code = &inspection->survey.code;
+	const struct sdc_code *code = &inspection->binaries.code;
 	struct sdc_command *command = inspection->command;
-	struct tally tally = { .list = sdc_json_array(
-				       &command->json, command->json.root, "trap_kernels") };
+	struct trap_counts counts = { .list = sdc_json_array(
+					      &command->json, command->json.root, "trap_kernels") };
 	struct sdc_targets unknown = { 0 };
 
 	for (size_t m = 0; m < code->count; m++) {
 		for (size_t i = 0; i < code->modules[m].image_count; i++) {
-			add_traps(inspection, &code->modules[m], i, &tally);
+			add_traps(inspection, &code->modules[m], i, &counts);
 			if (code->modules[m].images[i].traps_unknown)
 				sdc_targets_add(&unknown, code->modules[m].images[i].target);
 		}
 	}
-	sdc_json_integer(&command->json, command->json.root, "trap_stubs", tally.stubs);
-	if (tally.others > MAX_TRAP_WARNINGS)
+	sdc_json_integer(&command->json, command->json.root, "trap_stubs", counts.stubs);
+	if (counts.partial > MAX_TRAP_WARNINGS)
 		sdc_note(&command->report, NULL,
 			"and %zu more of those" SDC_FIX "--json lists them all",
-			tally.others - MAX_TRAP_WARNINGS);
-	if (tally.stubs)
-		sdc_say(command, "kernels that trap on every target: %zu, such as %.200s",
-			tally.stubs, tally.stub);
+			counts.partial - MAX_TRAP_WARNINGS);
+	if (counts.stubs)
+		sdc_print_line(command, "kernels that trap on every target: %zu, such as %.200s",
+			counts.stubs, counts.first_stub);
 	if (unknown.count)
 		sdc_warn(&command->report, SIDECAR_UNREADABLE_INPUT, inspection->path,
 			"not checked for traps: sidecar cannot read the instructions of %s",

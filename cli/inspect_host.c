@@ -1,4 +1,4 @@
-/* inspect: what the host code needs and exports, and what would differ in a rebuild. */
+/* `sidecar inspect`: the CPU code's dependencies and exports, and what may differ in a rebuild. */
 #include "cli/inspect.h"
 
 #include <stdio.h>
@@ -10,7 +10,7 @@
 #define MAX_SHOWN 12
 
 /* A list of names that goes both into the JSON and, cut short, onto one line. */
-struct list {
+struct name_list {
 	struct sdc_command *command;
 	const char *key;
 	cJSON *items;
@@ -18,42 +18,42 @@ struct list {
 	size_t count;
 };
 
-static struct list begin(struct sdc_command *command, const char *key)
+static struct name_list list_begin(struct sdc_command *command, const char *key)
 {
-	return (struct list){ command, key,
+	return (struct name_list){ command, key,
 		.items = sdc_json_array(&command->json, command->json.root, key) };
 }
 
-static void add(struct list *list, const char *name)
+static void list_add(struct name_list *list, const char *name)
 {
 	sdc_command_add_text(list->command, list->items, NULL, name);
 	if (list->count++ < MAX_SHOWN)
 		sdc_text_printf(&list->line, " %.200s", name[0] ? name : "\"\"");
 }
 
-static void add_once(struct list *list, const char *name)
+static void list_add_once(struct name_list *list, const char *name)
 {
 	for (const cJSON *item = list->items ? list->items->child : NULL; item; item = item->next) {
 		if (strcmp(item->valuestring, name) == 0)
 			return;
 	}
-	add(list, name);
+	list_add(list, name);
 }
 
-static void end(struct list *list)
+static void list_end(struct name_list *list)
 {
 	if (list->count > MAX_SHOWN)
 		sdc_text_printf(&list->line, " and %zu more", list->count - MAX_SHOWN);
 	list->command->json.failed |= list->line.failed;
 	if (list->count > 0 && !list->line.failed)
-		sdc_say(list->command, "%s:%s", list->key, list->line.data);
+		sdc_print_line(list->command, "%s:%s", list->key, list->line.data);
 	sdc_text_free(&list->line);
 }
 
-static bool is_supplied(const struct sdc_survey *survey, const char *soname)
+static bool is_bundled(const struct sdc_survey *binaries, const char *soname)
 {
-	for (size_t f = 0; f < survey->count; f++) {
-		const struct sdc_facts *file = &survey->files[f];
+	for (size_t f = 0; f < binaries->count; f++) {
+		const struct sdc_facts *file = &binaries->files[f];
 		const char *own = file->dynamic.soname;
 
 		if ((own && strcmp(own, soname) == 0) ||
@@ -63,62 +63,65 @@ static bool is_supplied(const struct sdc_survey *survey, const char *soname)
 	return false;
 }
 
-static void add_entries(struct list *list, const char *path)
+static void add_search_path(struct name_list *list, const char *path)
 {
 	for (bool more = path && path[0]; more;) {
 		size_t length = strcspn(path, ":");
 		char entry[SDC_PATH_MAX];
 
 		snprintf(entry, sizeof(entry), "%.*s", (int)length, path);
-		add_once(list, entry);
+		list_add_once(list, entry);
 		more = path[length] == ':';
 		path += length + 1;
 	}
 }
 
-static void show_linking(struct sdc_command *command, const struct sdc_survey *survey)
+static void show_linking(struct sdc_command *command, const struct sdc_survey *binaries)
 {
-	struct list needs = begin(command, "needs"), bundled = begin(command, "bundled");
-	struct list runpath = begin(command, "runpath"), exports = begin(command, "exports");
+	struct name_list needs = list_begin(command, "needs"),
+			 bundled = list_begin(command, "bundled");
+	struct name_list runpath = list_begin(command, "runpath"),
+			 exports = list_begin(command, "exports");
 
-	for (size_t f = 0; f < survey->count; f++) {
-		const struct sdc_facts *facts = &survey->files[f];
+	for (size_t f = 0; f < binaries->count; f++) {
+		const struct sdc_facts *facts = &binaries->files[f];
 
 		for (size_t i = 0; i < facts->dynamic.need_count; i++) {
-			if (!is_supplied(survey, facts->dynamic.needs[i]))
-				add_once(&needs, facts->dynamic.needs[i]);
+			if (!is_bundled(binaries, facts->dynamic.needs[i]))
+				list_add_once(&needs, facts->dynamic.needs[i]);
 		}
-		add_entries(&runpath, facts->dynamic.runpath);
-		add_entries(&runpath, facts->dynamic.rpath);
+		add_search_path(&runpath, facts->dynamic.runpath);
+		add_search_path(&runpath, facts->dynamic.rpath);
 		if (!(facts->wanted & SDC_WANT_CODE)) {
-			add(&bundled, facts->name);
+			list_add(&bundled, facts->name);
 			continue;
 		}
 		for (size_t i = 0; i < facts->symbols.functions.count; i++)
-			add(&exports, facts->symbols.functions.names[i]);
+			list_add(&exports, facts->symbols.functions.names[i]);
 		for (size_t i = 0; i < facts->symbols.objects.count; i++)
-			add(&exports, facts->symbols.objects.names[i]);
+			list_add(&exports, facts->symbols.objects.names[i]);
 	}
-	end(&needs);
-	end(&bundled);
-	end(&runpath);
-	end(&exports);
+	list_end(&needs);
+	list_end(&bundled);
+	list_end(&runpath);
+	list_end(&exports);
 }
 
-static void show_versions(struct sdc_command *command, const struct sdc_survey *survey)
+static void show_versions(struct sdc_command *command, const struct sdc_survey *binaries)
 {
 	static const char *const families[] = { "GLIBC", "GLIBCXX", "CXXABI" };
 	cJSON *floors = sdc_json_object(&command->json, command->json.root, "floors");
-	unsigned built = sdc_code_toolkit(&survey->code, NULL), linked = sdc_survey_linked(survey);
+	unsigned built = sdc_code_toolkit(&binaries->code, NULL),
+		 linked = sdc_survey_linked(binaries);
 	char version[32];
 
 	for (size_t i = 0; i < ARRAY_LEN(families); i++) {
-		const char *number = sdc_survey_floor(survey, families[i]);
+		const char *number = sdc_survey_floor(binaries, families[i]);
 
 		if (!number)
 			continue;
 		sdc_command_add_text(command, floors, families[i], number);
-		sdc_say(command, "%s: %s or later", families[i], number);
+		sdc_print_line(command, "%s: %s or later", families[i], number);
 	}
 	if (!built && !linked)
 		return;
@@ -127,11 +130,11 @@ static void show_versions(struct sdc_command *command, const struct sdc_survey *
 	else
 		snprintf(version, sizeof(version), "%u", linked / 1000);
 	sdc_json_string(&command->json, command->json.root, "cuda", version);
-	sdc_say(command, "CUDA: %s", version);
+	sdc_print_line(command, "CUDA: %s", version);
 }
 
-static void show_leak(struct sdc_command *command, cJSON *list, const char *file, const char *kind,
-	const struct sdc_leak *leak, const char *fix)
+static void show_rebuild_risk(struct sdc_command *command, cJSON *list, const char *file,
+	const char *kind, const struct sdc_leak *leak, const char *fix)
 {
 	cJSON *item;
 
@@ -147,7 +150,7 @@ static void show_leak(struct sdc_command *command, cJSON *list, const char *file
 		leak->example, kind, leak->count, fix);
 }
 
-static void show_leaks(struct sdc_command *command, const struct sdc_survey *survey)
+static void show_rebuild_risks(struct sdc_command *command, const struct sdc_survey *binaries)
 {
 	static const char *const words[SDC_LEAK_KINDS][2] = {
 		[SDC_LEAK_TEMPORARY] = { "temporary-name",
@@ -160,70 +163,72 @@ static void show_leaks(struct sdc_command *command, const struct sdc_survey *sur
 	};
 	cJSON *list = sdc_json_array(&command->json, command->json.root, "rebuild");
 
-	for (size_t f = 0; f < survey->count; f++) {
-		const struct sdc_facts *facts = &survey->files[f];
+	for (size_t f = 0; f < binaries->count; f++) {
+		const struct sdc_facts *facts = &binaries->files[f];
 		struct sdc_leak lines = { 0, "device line tables" };
 
 		for (size_t kind = 0; kind < SDC_LEAK_KINDS; kind++)
-			show_leak(command, list, facts->name, words[kind][0], &facts->leaks[kind],
-				words[kind][1]);
-		for (size_t m = 0; m < survey->code.count; m++) {
-			const struct sdc_module *module = &survey->code.modules[m];
+			show_rebuild_risk(command, list, facts->name, words[kind][0],
+				&facts->leaks[kind], words[kind][1]);
+		for (size_t m = 0; m < binaries->code.count; m++) {
+			const struct sdc_module *module = &binaries->code.modules[m];
 
 			for (size_t i = 0; module->file == facts->name && i < module->image_count;
 				i++)
 				lines.count += module->images[i].line_info;
 		}
-		show_leak(command, list, facts->name, "line-info", &lines,
+		show_rebuild_risk(command, list, facts->name, "line-info", &lines,
 			"compile without -lineinfo and -G");
 	}
 }
 
 static void show_registry(struct sdc_command *command, const struct sdc_registry *registry)
 {
-	struct list needs = begin(command, "needs"), bundled = begin(command, "bundled"),
-		    exports = begin(command, "exports");
+	struct name_list needs = list_begin(command, "needs"),
+			 bundled = list_begin(command, "bundled"),
+			 exports = list_begin(command, "exports");
 
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
-		add_once(&needs, row->name);
+		list_add_once(&needs, row->name);
 	for (size_t i = 0; i < registry->library_count; i++) {
 		if (!registry->libraries[i]->own)
-			add(&bundled, registry->libraries[i]->name);
+			list_add(&bundled, registry->libraries[i]->name);
 	}
 	for (size_t r = 0; r < registry->count; r++) {
 		for (size_t i = 0; sdc_row_symbol(&registry->records[r], i); i++)
-			add_once(&exports, sdc_row_symbol(&registry->records[r], i));
+			list_add_once(&exports, sdc_row_symbol(&registry->records[r], i));
 	}
 	sdc_json_string(&command->json, command->json.root, "platform", registry->platform);
-	end(&needs);
-	end(&bundled);
-	end(&exports);
+	list_end(&needs);
+	list_end(&bundled);
+	list_end(&exports);
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_WAIVE)
 		sdc_note(&command->report, NULL, "the rule \"%s\" is waived for %s: %s",
-			row->text[0], row->text[1], row->name);
-	sdc_conclude(command, "it pins %zu file%s for %s", registry->file_count,
+			sdc_row_waived_rule(row), sdc_row_waived_name(row),
+			sdc_row_waiver_reason(row));
+	sdc_print_summary(command, "it pins %zu file%s for %s", registry->file_count,
 		sdc_plural(registry->file_count), registry->platform);
 }
 
 void sdc_inspect_host(struct sdc_inspection *inspection)
 {
-	const struct sdc_survey *survey = &inspection->survey;
+	const struct sdc_survey *binaries = &inspection->binaries;
 	struct sdc_command *command = inspection->command;
 
 	if (inspection->registry) {
 		show_registry(command, inspection->registry);
 		return;
 	}
-	for (size_t f = 0; f < survey->count; f++) {
-		const char *platform = sdc_platform_of_machine(survey->files[f].dynamic.machine);
+	for (size_t f = 0; f < binaries->count; f++) {
+		const char *platform = sdc_platform_of_machine(binaries->files[f].dynamic.machine);
 
 		if (platform) {
 			sdc_json_string(&command->json, command->json.root, "platform", platform);
-			sdc_say(command, "platform: %s", platform);
+			sdc_print_line(command, "platform: %s", platform);
 			break;
 		}
 	}
-	show_linking(command, survey);
-	show_versions(command, survey);
-	show_leaks(command, survey);
+	show_linking(command, binaries);
+	show_versions(command, binaries);
+	show_rebuild_risks(command, binaries);
 }

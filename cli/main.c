@@ -1,4 +1,4 @@
-/* The program sidecar. Called through a link named after a verb, it is that verb. */
+/* The entry point. Run through a link named after a verb, such as pack, it runs that verb. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,15 +33,24 @@ static const struct sdc_verb *find_verb(const char *name)
 	return NULL;
 }
 
-static void print_verbs(void)
+static void print_overview(void)
 {
 	puts("Usage: sidecar VERB [OPTIONS]\n\n"
-	     "Ships an application's optional CUDA backend as a verified download.\n");
+	     "sidecar ships an application's optional CUDA backend as a separate download,\n"
+	     "which the application checks before it loads it.\n\n"
+	     "The application is the host. The package is the backend's libraries and data\n"
+	     "files, which you collect in a folder, the stage. The registry is a C file,\n"
+	     "compiled into the host, that describes the package and pins each file: it\n"
+	     "records the file's size and hashes. A release is the package's zip, with a\n"
+	     "manifest and a checksum list. The smoke test compares one kernel's results with\n"
+	     "a reference, in a child process called the probe. A receipt is a signed record\n"
+	     "of a full test run on a GPU.\n\n"
+	     "Verbs (a first release takes init, pack --release and verify --release):");
 	for (size_t i = 0; i < ARRAY_LEN(verbs); i++)
 		printf("  %-10s %s\n", verbs[i]->name, verbs[i]->purpose);
-	puts("\n`sidecar VERB --help` lists a verb's options.\n"
-	     "Exit codes: 0 passed, 1 the package is wrong, 2 no verdict could be reached,\n"
-	     "3 the bytes are right but this machine cannot run them.");
+	puts("\n`sidecar VERB --help` describes a verb and its options.\n"
+	     "Exit codes: 0 success; 1 the package is wrong; 2 an error, such as bad usage,\n"
+	     "prevented the check; 3 the package is intact but cannot run on this machine.");
 }
 
 static enum sidecar_status run_verb(
@@ -53,7 +62,9 @@ static enum sidecar_status run_verb(
 	if (status == SIDECAR_OK && sdc_has_option(&command->options, SDC_OPT_HELP)) {
 		command->as_json = false;
 		printf("%s\nOptions:\n", verb->help);
-		sdc_options_print_help(verb->options);
+		sdc_options_print_help(verb->options, verb->unused_options, verb->option_help);
+		puts("\n`sidecar --help` defines host, package, stage, registry and the other "
+		     "terms.");
 		return SIDECAR_OK;
 	}
 	if (status == SIDECAR_OK)
@@ -68,7 +79,7 @@ static enum sidecar_status run_verb(
 	return status;
 }
 
-static enum sidecar_status refuse_verb(struct sdc_command *command, const char *typed)
+static enum sidecar_status report_unknown_verb(struct sdc_command *command, const char *typed)
 {
 	struct sdc_suggestion suggestion = { .typed = typed };
 
@@ -90,20 +101,20 @@ static enum sidecar_status run(struct sdc_command *command, char **argv)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"name a verb" SDC_FIX "see `sidecar --help`");
 	if (strcmp(argv[1], "--version") == 0) {
-		sdc_conclude(command, "sidecar %s", SIDECAR_VERSION);
+		sdc_print_summary(command, "sidecar %s", SIDECAR_VERSION);
 		return SIDECAR_OK;
 	}
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
 		strcmp(argv[1], "help") == 0) {
 		command->as_json = false;
-		print_verbs();
+		print_overview();
 		return SIDECAR_OK;
 	}
 	verb = find_verb(argv[1]);
-	return verb ? run_verb(command, verb, argv + 2) : refuse_verb(command, argv[1]);
+	return verb ? run_verb(command, verb, argv + 2) : report_unknown_verb(command, argv[1]);
 }
 
-/* Known before the options are read, so that an error among them is given as JSON too. */
+/* Checked before the options are parsed, so that a usage error is printed as JSON too. */
 static bool wants_json(char **argv)
 {
 	for (; *argv && strcmp(*argv, "--") != 0; argv++) {
@@ -120,15 +131,18 @@ static bool clean_up_on_interrupt(enum sdc_interrupt interrupt)
 	return false;
 }
 
-static const struct sdc_command *unfinished;
+static const struct sdc_command *running_command;
 
-/* libarchive meets some failed allocations with exit(1), which would blame the package. */
-static void refuse_early_exit(void)
+/*
+ * libarchive calls exit(1) when some allocations fail. Exit code 1 means a bad package, so this
+ * atexit() handler reports the real cause instead.
+ */
+static void report_early_exit(void)
 {
-	if (!unfinished)
+	if (!running_command)
 		return;
 	sdc_scratch_remove_all();
-	_Exit(sdc_command_abandon(unfinished));
+	_Exit(sdc_command_end_early(running_command));
 }
 
 int main(int argc, char **argv)
@@ -142,9 +156,9 @@ int main(int argc, char **argv)
 		return sdc_exit_code(SIDECAR_IO_ERROR);
 	sdc_os_on_interrupt(clean_up_on_interrupt, false);
 	sdc_command_begin(&command, wants_json(argv));
-	unfinished = &command;
-	atexit(refuse_early_exit);
+	running_command = &command;
+	atexit(report_early_exit);
 	status = run(&command, argv);
-	unfinished = NULL;
+	running_command = NULL;
 	return sdc_command_end(&command, status);
 }

@@ -1,4 +1,4 @@
-/* Reads the command line, from one table that --help prints too. */
+/* Parses the command line and prints --help, both from one table of options. */
 #include "cli/options.h"
 
 #include <stdio.h>
@@ -8,85 +8,172 @@
 #include "cli/suggest.h"
 #include "common/text.h"
 
+#define HELP_INDENT 24
+#define HELP_WIDTH 80
+
 static const struct {
 	const char *name;
-	const char *value; /* what its value is called; NULL if it takes none */
-	const char *help;
-	const char *fallback;
+	const char *value; /* the placeholder for its value; NULL if it takes none */
+	const char *default_value; /* NULL if there is none, or if the verb computes it */
+	const char *help; /* describes the default, unless there is a @default_value */
 } table[SDC_OPTION_COUNT] = {
-	[SDC_OPT_RELEASE] = { "--release",
-		.help = "the whole release: zip, manifest and checksum list" },
-	[SDC_OPT_CHECKSUMS] = { "--checksums", "LIST", .help = "a list of SHA-256 checksums" },
-	[SDC_OPT_CHECK] = { "--check", .help = "write nothing; fail if the pins would change" },
-	[SDC_OPT_NAME] = { "--name", "NAME", .help = "the package's name" },
-	[SDC_OPT_VERSION] = { "--version", "VERSION", .help = "the package's version" },
-	[SDC_OPT_VARIANT] = { "--variant", "VARIANT",
-		.help = "which build this is, such as cuda13" },
-	[SDC_OPT_PLATFORM] = { "--platform", "PLATFORM",
-		.help = "if not that of the staged libraries" },
-	[SDC_OPT_LIBRARY] = { "--library", "FILE",
-		.help = "one of the package's own libraries; repeatable" },
-	[SDC_OPT_CUDA] = { "--cuda", "TARGETS",
-		.help = "its CUDA targets, such as \"sm_80 compute_90\"" },
-	[SDC_OPT_NO_SMOKE] = { "--no-smoke", .help = "check the bytes only; run no package code" },
-	[SDC_OPT_DEVICE] = { "--device", "GPU",
-		.help = "a CUDA ordinal; for inspect, a capability such as 8.6" },
-	[SDC_OPT_DRIVER] = { "--driver", "VERSION",
-		.help = "a driver, such as 570.86, or its CUDA version" },
-	[SDC_OPT_TIMEOUT] = { "--timeout", "SECONDS", "for the driver and the smoke test", "60" },
-	[SDC_OPT_PROBE] = { "--probe", "FILE",
-		.help = "a probe program, or a host that serves the probe" },
-	[SDC_OPT_PROVIDE] = { "--provide", "PATH",
-		.help = "a library of the host's, or their folder; repeatable" },
-	[SDC_OPT_TAG] = { "--tag", "TAG",
-		.help = "the tag in the upload command, if not vVERSION" },
-	[SDC_OPT_TO] = { "--to", "DIR", .help = "the folder to install into" },
-	[SDC_OPT_PLAN] = { "--plan", .help = "show what would run; run and write nothing" },
-	[SDC_OPT_ONLY] = { "--only", "TEST", .help = "just this and the smoke test; repeatable" },
-	[SDC_OPT_SHARD] = { "--shard", "K/N", .help = "every Nth shard from the Kth, for a merge" },
-	[SDC_OPT_MERGE] = { "--merge", .help = "write receipts from work folders; needs no GPU" },
-	[SDC_OPT_REFRESH] = { "--refresh",
-		.help = "carry what is unchanged from the last receipt" },
-	[SDC_OPT_FROM] = { "--from", "FILE", .help = "the receipt to carry from, if not that one" },
-	[SDC_OPT_FRESH] = { "--fresh", .help = "start again rather than resume" },
-	[SDC_OPT_PAUSE_AFTER] = { "--pause-after", "SECONDS",
-		.help = "start no shard after this long" },
-	[SDC_OPT_SEED] = { "--seed", "N",
-		.help = "to repeat a failure; else each shard draws one" },
-	[SDC_OPT_COMMIT] = { "--commit", "ID", .help = "what a tree without .git is a copy of" },
-	[SDC_OPT_SBOM] = { "--sbom", .help = "add a CycloneDX bill of materials to the release" },
-	[SDC_OPT_KEY] = { "--key", "KEY",
-		.help = "an SSH private key, or the .pub of one in the agent" },
-	[SDC_OPT_SIGN] = { "--sign", "KEY",
-		.help = "sign with this SSH key, or an agent's by its .pub" },
-	[SDC_OPT_SIGNERS] = { "--signers", "FILE",
-		.help = "who may sign: allowed_signers, or public keys" },
-	[SDC_OPT_NO_REGISTRY] = { "--no-registry",
-		.help = "trust the signature alone; run no package code" },
-	[SDC_OPT_POLICY] = { "--policy", "FILE", .help = "what the receipts must show" },
-	[SDC_OPT_SUITE] = { "--suite", "FILE",
-		.help = "source paths and test commands, if not qualify.json" },
-	[SDC_OPT_RECEIPTS] = { "--receipts", "DIR", "the folder with the receipts", "receipts" },
-	[SDC_OPT_WORK] = { "--work", "DIR", "the folder for logs and results", "qualify-work" },
-	[SDC_OPT_REGISTRY] = { "--registry", "FILE", "C source, ELF file or exported records",
-		"registry.c" },
-	[SDC_OPT_PACKAGE] = { "--package", "SYMBOL",
-		.help = "which registry, where the file holds several" },
-	[SDC_OPT_PINS] = { "--pins", "FILE",
-		.help = "the pins file, if not NAME.pins beside NAME.c" },
-	[SDC_OPT_INCLUDE] = { "-I", "DIR", .help = "passed to $CC with a registry's source" },
-	[SDC_OPT_DEFINE] = { "-D", "MACRO[=VALUE]",
-		.help = "passed to $CC with a registry's source" },
-	[SDC_OPT_STAGE] = { "--stage", "DIR", "the folder with the package's files", "stage" },
-	[SDC_OPT_DIST] = { "--dist", "DIR", "the folder with the release", "dist" },
-	[SDC_OPT_THREADS] = { "--threads", "N",
-		.help = "if not the cores that this process may use" },
-	[SDC_OPT_JSON] = { "--json", .help = "print one JSON object, on failure too" },
-	[SDC_OPT_QUIET] = { "--quiet", .help = "print only warnings and errors" },
-	[SDC_OPT_HELP] = { "--help", .help = "print this" },
+	[SDC_OPT_RELEASE] = { .name = "--release",
+		.help = "work on the whole release: the zip, its manifest and its checksum list" },
+	[SDC_OPT_CHECKSUMS] = { .name = "--checksums",
+		.value = "LIST",
+		.help = "check files against this list of SHA-256 checksums, instead of against a "
+			"registry" },
+	[SDC_OPT_CHECK] = { .name = "--check",
+		.help = "write nothing, and fail if the pins are out of date" },
+	[SDC_OPT_NAME] = { .name = "--name",
+		.value = "NAME",
+		.help = "the package's name, such as rowops (required)" },
+	[SDC_OPT_VERSION] = { .name = "--version",
+		.value = "VERSION",
+		.help = "the package's version, such as 1.0.0 (required)" },
+	[SDC_OPT_VARIANT] = { .name = "--variant",
+		.value = "VARIANT",
+		.help = "a label for this build, such as cuda13 (required)" },
+	[SDC_OPT_PLATFORM] = { .name = "--platform",
+		.value = "PLATFORM",
+		.help = "the system that the package runs on, such as linux-x86_64 (default: that "
+			"of the staged libraries)" },
+	[SDC_OPT_LIBRARY] = { .name = "--library",
+		.value = "FILE",
+		.help = "a staged library that the host calls into, as opposed to a dependency; "
+			"repeatable (default: none, so the host checks the files but loads "
+			"nothing)" },
+	[SDC_OPT_CUDA] = { .name = "--cuda",
+		.value = "TARGETS",
+		.help = "the GPU architectures, such as \"sm_80 compute_90\" (default: those found "
+			"in the libraries)" },
+	[SDC_OPT_NO_SMOKE] = { .name = "--no-smoke",
+		.help = "skip the smoke test, so that no package code runs" },
+	[SDC_OPT_DEVICE] = { .name = "--device",
+		.value = "GPU",
+		.help = "the CUDA ordinal of the GPU to test on (default: 0)" },
+	[SDC_OPT_DRIVER] = { .name = "--driver",
+		.value = "VERSION",
+		.help = "check against this driver, such as 570.86, or its CUDA version, such as "
+			"12.8 (default: any driver)" },
+	[SDC_OPT_TIMEOUT] = { .name = "--timeout",
+		.value = "SECONDS",
+		.default_value = "60",
+		.help = "the time limit for starting the driver and running the smoke test" },
+	[SDC_OPT_PROBE] = { .name = "--probe",
+		.value = "FILE",
+		.help = "the program in which tests run: sidecar-probe, or a host that calls "
+			"sidecar_serve_probe() (default: the built-in probe)" },
+	[SDC_OPT_PROVIDE] = { .name = "--provide",
+		.value = "PATH",
+		.help = "a library that the host would supply at run time, or a folder of them; "
+			"repeatable (default: none)" },
+	[SDC_OPT_TAG] = { .name = "--tag",
+		.value = "TAG",
+		.help = "the Git tag in the printed upload command (default: v and the package's "
+			"version)" },
+	[SDC_OPT_TO] = { .name = "--to",
+		.value = "DIR",
+		.help = "the folder to install into (required)" },
+	[SDC_OPT_PLAN] = { .name = "--plan",
+		.help = "list the tests that would run, without running them" },
+	[SDC_OPT_ONLY] = { .name = "--only",
+		.value = "TEST",
+		.help = "run only this test and the smoke test; repeatable (default: all tests)" },
+	[SDC_OPT_SHARD] = { .name = "--shard",
+		.value = "K/N",
+		.help = "run part K of N: every Nth test, starting with the Kth; --merge combines "
+			"the parts (default: all tests)" },
+	[SDC_OPT_MERGE] = { .name = "--merge",
+		.help = "write receipts from the results in the WORK folders, or else in --work; "
+			"needs no GPU" },
+	[SDC_OPT_REFRESH] = { .name = "--refresh",
+		.help = "reuse the last receipt's passed tests whose inputs are unchanged; needs "
+			"--policy or --signers" },
+	[SDC_OPT_FROM] = { .name = "--from",
+		.value = "FILE",
+		.help = "the receipt that --refresh reuses (default: this GPU architecture's "
+			"receipt in --receipts)" },
+	[SDC_OPT_FRESH] = { .name = "--fresh",
+		.help = "start over instead of resuming an interrupted run" },
+	[SDC_OPT_PAUSE_AFTER] = { .name = "--pause-after",
+		.value = "SECONDS",
+		.help = "start no further test after this long (default: no limit)" },
+	[SDC_OPT_SEED] = { .name = "--seed",
+		.value = "N",
+		.help = "the random seed, to repeat a failure (default: a new one for each test)" },
+	[SDC_OPT_COMMIT] = { .name = "--commit",
+		.value = "ID",
+		.help = "the Git commit to record if the sources have no .git folder (default: "
+			"none)" },
+	[SDC_OPT_SBOM] = { .name = "--sbom", .help = "add a CycloneDX software bill of materials" },
+	[SDC_OPT_KEY] = { .name = "--key",
+		.value = "KEY",
+		.help = "an SSH private key, or the .pub file of a key in ssh-agent (required)" },
+	[SDC_OPT_SIGN] = { .name = "--sign",
+		.value = "KEY",
+		.help = "sign with this SSH private key, or with the key in ssh-agent that has "
+			"this .pub file (default: unsigned)" },
+	[SDC_OPT_SIGNERS] = { .name = "--signers",
+		.value = "FILE",
+		.help = "whose signatures to trust: an SSH allowed_signers file, or public keys "
+			"(default: the policy's, if any)" },
+	[SDC_OPT_NO_REGISTRY] = { .name = "--no-registry",
+		.help = "check the release against its signature alone, and run no package code; "
+			"needs --signers" },
+	[SDC_OPT_POLICY] = { .name = "--policy",
+		.value = "FILE",
+		.help = "a JSON file that says which receipts a release must have (default: none "
+			"are required)" },
+	[SDC_OPT_SUITE] = { .name = "--suite",
+		.value = "FILE",
+		.help = "a JSON file that lists source paths and test commands (default: "
+			"qualify.json, if it exists)" },
+	[SDC_OPT_RECEIPTS] = { .name = "--receipts",
+		.value = "DIR",
+		.default_value = "receipts",
+		.help = "the folder with the receipts" },
+	[SDC_OPT_WORK] = { .name = "--work",
+		.value = "DIR",
+		.default_value = "qualify-work",
+		.help = "the folder for test logs and unfinished results" },
+	[SDC_OPT_REGISTRY] = { .name = "--registry",
+		.value = "FILE",
+		.default_value = "registry.c",
+		.help = "the registry: a C file, a binary that contains it, or the output of "
+			"`sidecar export`" },
+	[SDC_OPT_PACKAGE] = { .name = "--package",
+		.value = "SYMBOL",
+		.help = "the name given to SIDECAR_REGISTRY(), if the file has several registries "
+			"(default: the only one)" },
+	[SDC_OPT_PINS] = { .name = "--pins",
+		.value = "FILE",
+		.help = "the generated file of sizes and hashes that the registry includes "
+			"(default: NAME.pins beside NAME.c)" },
+	[SDC_OPT_INCLUDE] = { .name = "-I",
+		.value = "DIR",
+		.help = "an include folder for compiling the registry with $CC; repeatable" },
+	[SDC_OPT_DEFINE] = { .name = "-D",
+		.value = "MACRO[=VALUE]",
+		.help = "a macro for compiling the registry; repeatable" },
+	[SDC_OPT_STAGE] = { .name = "--stage",
+		.value = "DIR",
+		.default_value = "stage",
+		.help = "the folder with the package's files" },
+	[SDC_OPT_DIST] = { .name = "--dist",
+		.value = "DIR",
+		.default_value = "dist",
+		.help = "the folder with the release" },
+	[SDC_OPT_THREADS] = { .name = "--threads",
+		.value = "N",
+		.help = "the number of threads (default: all available cores)" },
+	[SDC_OPT_JSON] = { .name = "--json",
+		.help = "print the result as one JSON object, even on failure" },
+	[SDC_OPT_QUIET] = { .name = "--quiet", .help = "print only warnings and errors" },
+	[SDC_OPT_HELP] = { .name = "--help", .help = "print this help" },
 };
 
-static bool add(struct sdc_values *values, const char *value)
+static bool add_value(struct sdc_option_values *values, const char *value)
 {
 	const char **items = sdc_grow(values->items, values->count, sizeof(*items));
 
@@ -97,8 +184,8 @@ static bool add(struct sdc_values *values, const char *value)
 	return items;
 }
 
-/* Gives SDC_OPERAND if there is no such option. *value is what was joined on to it, or NULL. */
-static enum sdc_option find(const char *argument, const char **value)
+/* Returns SDC_OPERAND for an unknown option. *value is the x of --name=x or -Ix, or else NULL. */
+static enum sdc_option find_option(const char *argument, const char **value)
 {
 	*value = NULL;
 	if (strcmp(argument, "-h") == 0)
@@ -118,7 +205,7 @@ static enum sdc_option find(const char *argument, const char **value)
 	return SDC_OPERAND;
 }
 
-static enum sidecar_status refuse(
+static enum sidecar_status report_unknown_option(
 	const char *verb, uint64_t taken, const char *argument, struct sdc_report *report)
 {
 	struct sdc_suggestion suggestion = { .typed = argument };
@@ -140,14 +227,14 @@ enum sidecar_status sdc_options_parse(struct sdc_options *options, const char *v
 	while (*arguments) {
 		const char *argument = *arguments++, *value = argument;
 		bool is_option = !operands_only && argument[0] == '-' && argument[1];
-		enum sdc_option option = is_option ? find(argument, &value) : SDC_OPERAND;
+		enum sdc_option option = is_option ? find_option(argument, &value) : SDC_OPERAND;
 
 		if (is_option && strcmp(argument, "--") == 0) {
 			operands_only = true;
 			continue;
 		}
 		if (!(taken & SDC_TAKES(option)) || (is_option && option == SDC_OPERAND))
-			return refuse(verb, taken, argument, report);
+			return report_unknown_option(verb, taken, argument, report);
 		if (is_option && value && !table[option].value)
 			return sdc_fail(report, SIDECAR_USAGE, NULL, "%s takes no value",
 				table[option].name);
@@ -157,11 +244,11 @@ enum sidecar_status sdc_options_parse(struct sdc_options *options, const char *v
 		if (table[option].value && (!value || !value[0]))
 			return sdc_fail(report, SIDECAR_USAGE, NULL, "%s needs a value: %s %s",
 				table[option].name, table[option].name, table[option].value);
-		if (!add(&options->given[option], value ? value : ""))
+		if (!add_value(&options->given[option], value ? value : ""))
 			return sdc_fail_memory(report);
 		if ((option == SDC_OPT_INCLUDE || option == SDC_OPT_DEFINE) &&
-			!(add(&options->compiler_flags, table[option].name) &&
-				add(&options->compiler_flags, value)))
+			!(add_value(&options->compiler_flags, table[option].name) &&
+				add_value(&options->compiler_flags, value)))
 			return sdc_fail_memory(report);
 	}
 	return SIDECAR_OK;
@@ -176,9 +263,9 @@ void sdc_options_free(struct sdc_options *options)
 
 const char *sdc_option(const struct sdc_options *options, enum sdc_option option)
 {
-	const struct sdc_values *values = &options->given[option];
+	const struct sdc_option_values *values = &options->given[option];
 
-	return values->count ? values->items[values->count - 1] : table[option].fallback;
+	return values->count ? values->items[values->count - 1] : table[option].default_value;
 }
 
 enum sidecar_status sdc_option_number(const struct sdc_options *options, enum sdc_option option,
@@ -232,18 +319,43 @@ enum sidecar_status sdc_options_exclude(const struct sdc_options *options, uint6
 		"%s does not go with %s" SDC_FIX "leave one out", given, table[other].name);
 }
 
-void sdc_options_print_help(uint64_t taken)
+/* Prints @text from the column HELP_INDENT on, wrapped between words. */
+static void print_wrapped(const char *text)
+{
+	const size_t width = HELP_WIDTH - HELP_INDENT;
+
+	while (strlen(text) > width) {
+		size_t length = width;
+
+		while (length > 0 && (text[length] != ' ' || text[length - 1] == ':'))
+			length--;
+		if (length == 0)
+			break;
+		printf("%.*s\n%*s", (int)length, text, HELP_INDENT, "");
+		text += length + 1;
+	}
+	puts(text);
+}
+
+void sdc_options_print_help(
+	uint64_t taken, uint64_t unused, const char *const own_help[SDC_OPTION_COUNT])
 {
 	for (enum sdc_option option = SDC_OPERAND + 1; option < SDC_OPTION_COUNT; option++) {
-		char left[40];
+		const char *help = unused & SDC_TAKES(option)
+			? "accepted, but not used by this verb"
+			: own_help[option];
+		char usage[40], usual[256];
 
 		if (!(taken & SDC_TAKES(option)))
 			continue;
-		snprintf(left, sizeof(left), "%s %s", table[option].name,
+		snprintf(usage, sizeof(usage), "%s %s", table[option].name,
 			table[option].value ? table[option].value : "");
-		printf("  %-21s %s", left, table[option].help);
-		if (table[option].fallback)
-			printf(" [%s]", table[option].fallback);
-		putchar('\n');
+		if (table[option].default_value)
+			snprintf(usual, sizeof(usual), "%s (default: %s)", table[option].help,
+				table[option].default_value);
+		else
+			snprintf(usual, sizeof(usual), "%s", table[option].help);
+		printf("  %-*s ", HELP_INDENT - 3, usage);
+		print_wrapped(help ? help : usual);
 	}
 }

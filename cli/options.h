@@ -1,4 +1,4 @@
-/* The command line. Each verb names the options that it takes. */
+/* Command-line options. All verbs share one table, and each accepts a subset of it. */
 #ifndef SDC_CLI_OPTIONS_H
 #define SDC_CLI_OPTIONS_H
 
@@ -8,7 +8,7 @@
 
 /* In the order in which --help lists them. */
 enum sdc_option {
-	SDC_OPERAND, /* an argument that is no option */
+	SDC_OPERAND, /* a positional argument */
 	SDC_OPT_RELEASE,
 	SDC_OPT_CHECKSUMS,
 	SDC_OPT_CHECK,
@@ -59,30 +59,31 @@ enum sdc_option {
 	SDC_OPTION_COUNT,
 };
 
+/* A set of options is a mask of these bits. */
 #define SDC_TAKES(option) ((uint64_t)1 << (option))
 
-/* What every verb takes, and what every verb that reads a registry takes besides. */
+/* The options of every verb; and those of every verb that reads a registry. */
 #define SDC_BASIC_OPTIONS \
 	(SDC_TAKES(SDC_OPT_THREADS) | SDC_TAKES(SDC_OPT_JSON) | SDC_TAKES(SDC_OPT_QUIET) | \
 		SDC_TAKES(SDC_OPT_HELP))
-#define SDC_SHARED_OPTIONS \
+#define SDC_REGISTRY_OPTIONS \
 	(SDC_BASIC_OPTIONS | SDC_TAKES(SDC_OPT_REGISTRY) | SDC_TAKES(SDC_OPT_PACKAGE) | \
 		SDC_TAKES(SDC_OPT_PINS) | SDC_TAKES(SDC_OPT_INCLUDE) | SDC_TAKES(SDC_OPT_DEFINE) | \
 		SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST) | SDC_TAKES(SDC_OPT_PROVIDE))
 
-struct sdc_values {
+struct sdc_option_values {
 	const char **items;
 	size_t count;
 };
 
-/* Start it as { 0 }, and free it in every case. */
+/* Initialize it to { 0 }, and free it in every case. */
 struct sdc_options {
-	struct sdc_values given[SDC_OPTION_COUNT];
-	struct sdc_values
-		compiler_flags; /* -I and -D, each followed by its value, in their order */
+	struct sdc_option_values given[SDC_OPTION_COUNT];
+	/* -I and -D in the order given, each followed by its value. */
+	struct sdc_option_values compiler_flags;
 };
 
-/* Names must be given in full, so that a new option can never change what a script means. */
+/* Abbreviations are refused, so that adding an option can never change what a script means. */
 enum sidecar_status sdc_options_parse(struct sdc_options *options, const char *verb, uint64_t taken,
 	char **arguments, struct sdc_report *report);
 
@@ -100,12 +101,16 @@ static inline bool sdc_has_option(const struct sdc_options *options, enum sdc_op
 enum sidecar_status sdc_option_number(const struct sdc_options *options, enum sdc_option option,
 	unsigned least, unsigned most, unsigned *number, struct sdc_report *report);
 
-/* Refuses any of the options in @some that was given without @needed; or together with @other. */
+/* Reports a usage error if one of the options in @some was given without @needed. */
 enum sidecar_status sdc_options_need(const struct sdc_options *options, uint64_t some,
 	enum sdc_option needed, struct sdc_report *report);
+
+/* Reports a usage error if one of the options in @some was given together with @other. */
 enum sidecar_status sdc_options_exclude(const struct sdc_options *options, uint64_t some,
 	enum sdc_option other, struct sdc_report *report);
 
-void sdc_options_print_help(uint64_t taken);
+/* Lists the options in @taken. See struct sdc_verb for the other arguments. */
+void sdc_options_print_help(
+	uint64_t taken, uint64_t unused, const char *const own_help[SDC_OPTION_COUNT]);
 
 #endif

@@ -8,7 +8,7 @@
 
 #define RELEASE_OPTIONS (SDC_TAKES(SDC_OPT_SIGN) | SDC_TAKES(SDC_OPT_SBOM) | SDC_POLICY_OPTIONS)
 
-static void show(struct sdc_command *command, const struct sdc_registry *registry,
+static void show_outputs(struct sdc_command *command, const struct sdc_registry *registry,
 	const struct sdc_release *release, const struct sdc_pack_request *request,
 	const struct sdc_archive_facts *facts)
 {
@@ -19,11 +19,11 @@ static void show(struct sdc_command *command, const struct sdc_registry *registr
 		if (!sdc_pack_writes(request, part))
 			continue;
 		sdc_command_add_text(command, outputs, NULL, release->paths[part]);
-		sdc_say(command, "wrote %s", release->paths[part]);
+		sdc_print_line(command, "wrote %s", release->paths[part]);
 	}
 	sdc_json_string(json, json->root, "sha256", sdc_hex(&facts->sha256).text);
 	sdc_json_integer(json, json->root, "size", facts->size);
-	sdc_conclude(command, "packed %zu file%s into %" PRIu64 " bytes, SHA-256 %s",
+	sdc_print_summary(command, "packed %zu file%s into %" PRIu64 " bytes, SHA-256 %s",
 		registry->file_count, sdc_plural(registry->file_count), facts->size,
 		sdc_hex(&facts->sha256).text);
 }
@@ -54,10 +54,10 @@ static enum sidecar_status run(struct sdc_command *command)
 	enum sidecar_status status = check_usage(command);
 
 	if (status == SIDECAR_OK)
-		status = sdc_command_load(command, &loaded);
-	/* The receipts are held to the pins, and packing holds the bytes to those. */
+		status = sdc_command_load_registry(command, &loaded);
+	/* The receipts are checked against the pins here, and the files when they are packed. */
 	if (status == SIDECAR_OK)
-		status = sdc_command_policy(
+		status = sdc_command_check_policy(
 			command, &loaded.registry, &acceptance, &command->report);
 	if (status == SIDECAR_OK)
 		status = sdc_release_locate(&release, &loaded.registry,
@@ -66,7 +66,7 @@ static enum sidecar_status run(struct sdc_command *command)
 		status = sdc_pack(&loaded.registry, &release, &request, &facts, &command->report);
 	if (status == SIDECAR_OK) {
 		sdc_command_show_receipts(command, &acceptance);
-		show(command, &loaded.registry, &release, &request, &facts);
+		show_outputs(command, &loaded.registry, &release, &request, &facts);
 	}
 	free(acceptance.items);
 	sdc_source_unload(&loaded);
@@ -75,12 +75,16 @@ static enum sidecar_status run(struct sdc_command *command)
 
 const struct sdc_verb sdc_verb_pack = {
 	.name = "pack",
-	.purpose = "write the zip; with --release, the manifest and checksum list too",
+	.purpose = "build a reproducible zip, or a whole release, from the stage",
 	.help = "Usage: sidecar pack [--release [--sign KEY] [--policy FILE] [--sbom]]\n\n"
-		"Packs the registry's files into a zip that is the same on every machine, or\n"
-		"writes nothing if one differs from its pin. It needs no GPU.\n\n"
+		"Packs the staged files into a zip whose bytes are the same on every machine. If\n"
+		"a file does not match the registry, nothing is written. It needs no GPU.\n\n"
 		"  sidecar pack --release\n"
-		"  sidecar pack --release --registry host --stage build/stage\n",
-	.options = SDC_SHARED_OPTIONS | SDC_TAKES(SDC_OPT_RELEASE) | RELEASE_OPTIONS,
+		"  sidecar pack --release --registry build/host --stage build/stage\n",
+	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPT_RELEASE) | RELEASE_OPTIONS,
+	.unused_options = SDC_TAKES(SDC_OPT_PROVIDE),
+	.option_help[SDC_OPT_RELEASE] = "also check the binaries for faults such as missing GPU "
+					"code, and write a manifest and a checksum list",
+	.option_help[SDC_OPT_DIST] = "the folder to write to (default: dist)",
 	.run = run,
 };

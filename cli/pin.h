@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "pack/pin.h"
 
-/* A request whose changes are shown and added to the JSON. @source must outlive it. */
-struct sdc_pin_request sdc_pin_request_of(
+/* Builds a request that prints each change and adds it to the JSON. @source must outlive it. */
+struct sdc_pin_request sdc_command_pin_request(
 	struct sdc_command *command, const struct sdc_source *source);
 
 #endif

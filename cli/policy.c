@@ -1,7 +1,7 @@
 /* Reads the policy that the command line names, and shows the receipts that meet it. */
 #include "cli/policy.h"
 
-enum sidecar_status sdc_command_policy(struct sdc_command *command,
+enum sidecar_status sdc_command_check_policy(struct sdc_command *command,
 	const struct sdc_registry *registry, struct sdc_acceptance *acceptance,
 	struct sdc_report *report)
 {
@@ -43,7 +43,7 @@ void sdc_command_show_receipts(struct sdc_command *command, const struct sdc_acc
 		sdc_json_integer(json, item, "tests", receipt->tests);
 		sdc_json_integer(json, item, "skipped", receipt->skipped);
 		sdc_json_integer(json, item, "carried", receipt->carried);
-		sdc_say(command,
+		sdc_print_line(command,
 			"%s: %zu passed (%zu carried) and %zu skipped on %s at %s, on the word of "
 			"%s",
 			receipt->architecture.text, receipt->tests - receipt->skipped,

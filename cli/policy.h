@@ -1,4 +1,4 @@
-/* --policy, for the verbs that hold a release to its receipts. */
+/* The --policy option, for the verbs that check a release's test receipts. */
 #ifndef SDC_CLI_POLICY_H
 #define SDC_CLI_POLICY_H
 
@@ -9,8 +9,8 @@
 #define SDC_POLICY_OPTIONS \
 	(SDC_TAKES(SDC_OPT_POLICY) | SDC_TAKES(SDC_OPT_SIGNERS) | SDC_POLICY_INPUTS)
 
-/* Judges the receipts, if --policy was given. Free the items of @acceptance in every case. */
-enum sidecar_status sdc_command_policy(struct sdc_command *command,
+/* Checks the receipts against --policy, if given. Free the items of @acceptance in every case. */
+enum sidecar_status sdc_command_check_policy(struct sdc_command *command,
 	const struct sdc_registry *registry, struct sdc_acceptance *acceptance,
 	struct sdc_report *report);
 

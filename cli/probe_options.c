@@ -1,13 +1,11 @@
 /* Reads the probe's settings from the command line. */
 #include "cli/probe_options.h"
 
-#include <sys/stat.h>
-
 #define MAX_DEVICE 1023
 #define MAX_TIMEOUT 86400
 
-/* The binary that holds the registry, or else the one that serves the probe; or NULL. */
-static const char *host_of(const struct sdc_command *command)
+/* The host's executable: --registry if that is a binary, or else --probe, which may be NULL. */
+static const char *find_host(const struct sdc_command *command)
 {
 	const char *registry = sdc_command_source(command).path;
 	struct sdc_dynamic dynamic;
@@ -17,11 +15,11 @@ static const char *host_of(const struct sdc_command *command)
 	return is_binary ? registry : sdc_option(&command->options, SDC_OPT_PROBE);
 }
 
-enum sidecar_status sdc_command_trial(
+enum sidecar_status sdc_command_probe_settings(
 	struct sdc_command *command, struct sdc_trial_settings *settings, int32_t *device)
 {
 	const struct sdc_options *options = &command->options;
-	const struct sdc_values *provided = &options->given[SDC_OPT_PROVIDE];
+	const struct sdc_option_values *provided = &options->given[SDC_OPT_PROVIDE];
 	struct sdc_report *report = &command->report;
 	unsigned ordinal = 0, seconds = 0;
 	enum sidecar_status status =
@@ -31,11 +29,12 @@ enum sidecar_status sdc_command_trial(
 		status = sdc_option_number(
 			options, SDC_OPT_TIMEOUT, 1, MAX_TIMEOUT, &seconds, report);
 	for (size_t i = 0; status == SIDECAR_OK && i < provided->count; i++) {
-		struct stat found;
+		struct sdc_file_info info;
 		uint64_t size;
 		int fd = -1;
 
-		if (stat(provided->items[i], &found) != 0 || !S_ISDIR(found.st_mode))
+		if (sdc_os_info(SDC_WORKING_FOLDER, provided->items[i], &info) != 0 ||
+			info.kind != SDC_FOLDER)
 			status = sdc_open_input(provided->items[i], &fd, &size, report);
 		sdc_os_close(&fd);
 	}
@@ -45,7 +44,7 @@ enum sidecar_status sdc_command_trial(
 		.device_count = 1,
 		.timeout_ms = seconds * 1000,
 		.probe.path = sdc_option(options, SDC_OPT_PROBE),
-		.outside = { .host = host_of(command),
+		.outside = { .host = find_host(command),
 			.package = sdc_option(options, SDC_OPT_STAGE),
 			.provided = provided->items,
 			.provided_count = provided->count },

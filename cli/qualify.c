@@ -10,8 +10,8 @@
 #define MAX_PARTS 100000
 #define MAX_PAUSE_AFTER (30 * SDC_DAY)
 
-/* What a request points to. */
-struct order {
+/* The parsed options: the request, and the values that it points to. */
+struct qualify_arguments {
 	struct sdc_job_request request;
 	int32_t device;
 	uint64_t seed;
@@ -20,7 +20,7 @@ struct order {
 	struct sdc_policy policy;
 };
 
-static enum sidecar_status read_part(
+static enum sidecar_status parse_shard(
 	struct sdc_command *command, const char *text, struct sdc_job_request *request)
 {
 	char *slash, *end = NULL;
@@ -30,7 +30,7 @@ static enum sidecar_status read_part(
 	if (!sdc_made_of(text, SDC_DIGITS "/") || !end || *end || part < 1 || part > parts ||
 		parts > MAX_PARTS)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"--shard takes K/N, with K from 1 to N, as in 2/4" SDC_FIX "not %s", text);
+			"--shard takes K/N, with K from 1 to N, as in 2/4, not %s", text);
 	request->part = (unsigned)part - 1;
 	request->parts = (unsigned)parts;
 	return SIDECAR_OK;
@@ -57,7 +57,8 @@ static enum sidecar_status check_usage(struct sdc_command *command)
 	return status;
 }
 
-static enum sidecar_status read_refresh(struct sdc_command *command, struct order *order)
+static enum sidecar_status read_refresh_signers(
+	struct sdc_command *command, struct qualify_arguments *arguments)
 {
 	const char *policy = sdc_option(&command->options, SDC_OPT_POLICY);
 	const char *signers = sdc_option(&command->options, SDC_OPT_SIGNERS);
@@ -66,17 +67,18 @@ static enum sidecar_status read_refresh(struct sdc_command *command, struct orde
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"--refresh carries results only from a receipt that verifies" SDC_FIX
 			"say who may have signed it, with --policy or --signers");
-	order->request.policy = policy ? &order->policy : NULL;
-	order->request.signers = policy ? &order->policy.signers : &order->signers;
-	return policy ? sdc_policy_read(policy, signers, &order->policy, &command->report)
-		      : sdc_signers_read(signers, &order->signers, &command->report);
+	arguments->request.policy = policy ? &arguments->policy : NULL;
+	arguments->request.signers = policy ? &arguments->policy.signers : &arguments->signers;
+	return policy ? sdc_policy_read(policy, signers, &arguments->policy, &command->report)
+		      : sdc_signers_read(signers, &arguments->signers, &command->report);
 }
 
-static enum sidecar_status read_order(struct sdc_command *command, struct order *order)
+static enum sidecar_status parse_arguments(
+	struct sdc_command *command, struct qualify_arguments *arguments)
 {
 	const struct sdc_options *options = &command->options;
 	const char *seed = sdc_option(options, SDC_OPT_SEED);
-	struct sdc_job_request *request = &order->request;
+	struct sdc_job_request *request = &arguments->request;
 	enum sidecar_status status = check_usage(command);
 	unsigned seconds = 0;
 
@@ -89,12 +91,12 @@ static enum sidecar_status read_order(struct sdc_command *command, struct order 
 		.only = options->given[SDC_OPT_ONLY].items,
 		.only_count = options->given[SDC_OPT_ONLY].count,
 		.fresh = sdc_has_option(options, SDC_OPT_FRESH),
-		.seed = seed ? &order->seed : NULL,
+		.seed = seed ? &arguments->seed : NULL,
 		.commit = sdc_option(options, SDC_OPT_COMMIT),
 		.key = sdc_option(options, SDC_OPT_SIGN),
 		.earlier = sdc_option(options, SDC_OPT_FROM),
 	};
-	if (status == SIDECAR_OK && seed && !sdc_seed_parse(seed, &order->seed))
+	if (status == SIDECAR_OK && seed && !sdc_seed_parse(seed, &arguments->seed))
 		status = sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"--seed takes a whole number below 2^64, not %s", seed);
 	if (status == SIDECAR_OK && request->commit && !sdc_is_commit(request->commit))
@@ -103,20 +105,21 @@ static enum sidecar_status read_order(struct sdc_command *command, struct order 
 	if (status == SIDECAR_OK)
 		status = sdc_option_number(options, SDC_OPT_PAUSE_AFTER, 0, MAX_PAUSE_AFTER,
 			&seconds, &command->report);
-	order->pause_after_ms =
+	arguments->pause_after_ms =
 		sdc_has_option(options, SDC_OPT_PAUSE_AFTER) ? 1000 * (int64_t)seconds : -1;
 	if (status == SIDECAR_OK && sdc_has_option(options, SDC_OPT_SHARD))
-		status = read_part(command, sdc_option(options, SDC_OPT_SHARD), request);
+		status = parse_shard(command, sdc_option(options, SDC_OPT_SHARD), request);
 	if (status == SIDECAR_OK && sdc_has_option(options, SDC_OPT_REFRESH))
-		status = read_refresh(command, order);
-	return status == SIDECAR_OK ? sdc_command_trial(command, &request->settings, &order->device)
-				    : status;
+		status = read_refresh_signers(command, arguments);
+	return status == SIDECAR_OK
+		? sdc_command_probe_settings(command, &request->settings, &arguments->device)
+		: status;
 }
 
 static enum sidecar_status merge(
 	struct sdc_command *command, const struct sdc_scope *scope, struct sdc_job_request *request)
 {
-	const struct sdc_values *given = &command->options.given[SDC_OPERAND];
+	const struct sdc_option_values *given = &command->options.given[SDC_OPERAND];
 	const char *const *folders = given->count ? given->items : &request->work;
 	size_t count = MAX(given->count, 1);
 	struct sdc_architectures found = { 0 };
@@ -145,23 +148,24 @@ static enum sidecar_status merge(
 		if (own == SIDECAR_OK)
 			own = sdc_job_gather(&job, found.items[i].text, folders, count);
 		if (own == SIDECAR_OK)
-			own = sdc_shards_conclude(command, &job);
+			own = sdc_shards_finish(command, &job);
 		sdc_job_end(&job);
 		status = sdc_worse(status, own);
 	}
 	return status;
 }
 
-static enum sidecar_status qualify(
-	struct sdc_command *command, const struct sdc_scope *scope, const struct order *order)
+static enum sidecar_status qualify(struct sdc_command *command, const struct sdc_scope *scope,
+	const struct qualify_arguments *arguments)
 {
 	struct sdc_job job;
-	enum sidecar_status status = sdc_job_begin(&job, scope, &order->request, &command->report);
+	enum sidecar_status status =
+		sdc_job_begin(&job, scope, &arguments->request, &command->report);
 
 	if (status == SIDECAR_OK)
 		status = sdc_has_option(&command->options, SDC_OPT_PLAN)
 			? sdc_shards_plan(command, &job)
-			: sdc_shards_run(command, &job, order->pause_after_ms);
+			: sdc_shards_run(command, &job, arguments->pause_after_ms);
 	sdc_job_end(&job);
 	return status;
 }
@@ -170,44 +174,50 @@ static enum sidecar_status run(struct sdc_command *command)
 {
 	struct sdc_loaded loaded = { 0 };
 	struct sdc_scope scope = { 0 };
-	struct order order = { 0 };
-	enum sidecar_status status = read_order(command, &order);
+	struct qualify_arguments arguments = { 0 };
+	enum sidecar_status status = parse_arguments(command, &arguments);
 
 	sdc_json_array(&command->json, command->json.root, "shards");
 	sdc_json_array(&command->json, command->json.root, "outputs");
 	if (status == SIDECAR_OK)
-		status = sdc_command_load(command, &loaded);
+		status = sdc_command_load_registry(command, &loaded);
 	if (status == SIDECAR_OK)
 		status = sdc_scope_load(&scope, &loaded.registry,
 			sdc_option(&command->options, SDC_OPT_SUITE), &command->report);
 	if (status == SIDECAR_OK)
 		status = sdc_has_option(&command->options, SDC_OPT_MERGE)
-			? merge(command, &scope, &order.request)
-			: qualify(command, &scope, &order);
+			? merge(command, &scope, &arguments.request)
+			: qualify(command, &scope, &arguments);
 	sdc_scope_free(&scope);
 	sdc_source_unload(&loaded);
-	sdc_policy_free(&order.policy);
-	sdc_signers_free(&order.signers);
+	sdc_policy_free(&arguments.policy);
+	sdc_signers_free(&arguments.signers);
 	return status;
 }
 
 const struct sdc_verb sdc_verb_qualify = {
 	.name = "qualify",
-	.purpose = "run the full tests on a GPU, and write a receipt",
+	.purpose = "run the full tests on a GPU, and record the results in a receipt",
 	.help = "Usage: sidecar qualify [--plan] [--sign KEY] [--refresh --policy FILE]\n"
 		"       sidecar qualify --shard K/N\n"
 		"       sidecar qualify --merge [--sign KEY] [WORK...]\n\n"
-		"Runs the smoke test, the registry's SIDECAR_TEST rows and the suite's commands\n"
-		"on the stage, each in a process of its own, and writes a receipt for this\n"
-		"GPU's architecture. Ctrl-C or SIGUSR1 pauses it after the current shard, and\n"
-		"the same command resumes it.\n\n"
+		"Tests the staged package on this machine's GPU, and records the results in a\n"
+		"receipt, which lets a machine without a GPU approve the release. It runs the\n"
+		"smoke test, the registry's SIDECAR_TEST rows and the commands in --suite. Each\n"
+		"of these, called a shard, gets its own process. Ctrl-C or SIGUSR1 pauses after\n"
+		"the current shard; repeat the command to resume.\n\n"
 		"  sidecar qualify --sign ~/.ssh/id_ed25519\n"
 		"  sidecar qualify --shard $SLURM_ARRAY_TASK_ID/8   # and then --merge\n",
-	.options = SDC_SHARED_OPTIONS | SDC_TRIAL_OPTIONS | SDC_POLICY_OPTIONS |
+	.options = SDC_REGISTRY_OPTIONS | SDC_PROBE_OPTIONS | SDC_POLICY_OPTIONS |
 		SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_SIGN) | SDC_TAKES(SDC_OPT_PLAN) |
 		SDC_TAKES(SDC_OPT_ONLY) | SDC_TAKES(SDC_OPT_SHARD) | SDC_TAKES(SDC_OPT_MERGE) |
 		SDC_TAKES(SDC_OPT_REFRESH) | SDC_TAKES(SDC_OPT_FROM) | SDC_TAKES(SDC_OPT_FRESH) |
 		SDC_TAKES(SDC_OPT_PAUSE_AFTER) | SDC_TAKES(SDC_OPT_SEED) |
 		SDC_TAKES(SDC_OPT_COMMIT) | SDC_TAKES(SDC_OPT_WORK),
+	.unused_options = SDC_TAKES(SDC_OPT_DIST),
+	.option_help[SDC_OPT_POLICY] = "with --refresh, reuse only results that this policy file "
+				       "would accept (default: none)",
+	.option_help[SDC_OPT_TIMEOUT] = "the time limit for the smoke test, and for each case of a "
+					"SIDECAR_TEST row (default: 60)",
 	.run = run,
 };

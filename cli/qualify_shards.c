@@ -1,9 +1,8 @@
-/* Shows a job's plan, leads it from shard to shard, and shows what came of it. */
+#include "cli/qualify.h"
+
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 
-#include "cli/qualify.h"
 #include "cli/terminal.h"
 #include "common/scratch.h"
 #include "common/workers.h"
@@ -53,13 +52,13 @@ static void add_task(
 		sdc_json_real(json, item, "worst_error", MIN(result->worst_error, SDC_MAX_ERROR));
 }
 
-static void describe(const struct sdc_shard *shard, struct sdc_text *text)
+static void describe_shard(const struct sdc_shard *shard, struct sdc_text *text)
 {
 	const cJSON *words = shard->row ? NULL : shard->entry->run, *word;
 
 	if (shard->row)
 		sdc_text_printf(text, " %u case%s, tolerance %g", shard->cases,
-			sdc_plural(shard->cases), shard->row->real);
+			sdc_plural(shard->cases), sdc_row_tolerance(shard->row));
 	cJSON_ArrayForEach (word, words) {
 		sdc_text_printf(text, " ");
 		sdc_text_shell_word(text, word->valuestring);
@@ -86,18 +85,18 @@ enum sidecar_status sdc_shards_plan(struct sdc_command *command, struct sdc_job 
 		struct sdc_text text = { 0 };
 
 		count += task->action == SDC_RUN;
-		describe(task->shard, &text);
+		describe_shard(task->shard, &text);
 		add_task(command, job, task);
-		sdc_say(command, "%-9s %-24s%s", actions[task->action], task->shard->name,
+		sdc_print_line(command, "%-9s %-24s%s", actions[task->action], task->shard->name,
 			text.data ? text.data : "");
 		sdc_text_free(&text);
 	}
-	sdc_conclude(command, "%zu of %zu shard%s would run; nothing was run", count,
+	sdc_print_summary(command, "%zu of %zu shard%s would run; nothing was run", count,
 		job->scope->count, sdc_plural(job->scope->count));
 	return SIDECAR_OK;
 }
 
-/* Standard error has it, with --json too. */
+/* Progress goes to standard error, even with --json. */
 static void show_progress(
 	const struct sdc_command *command, const struct sdc_task *task, size_t place, size_t count)
 {
@@ -120,12 +119,12 @@ static void show_progress(
 			result->seconds);
 }
 
-static bool is_ours(const struct sdc_task *task)
+static bool is_selected(const struct sdc_task *task)
 {
 	return task->action != SDC_ELSEWHERE && task->action != SDC_LEAVE_OUT;
 }
 
-static enum sidecar_status tell_of_outcome(
+static enum sidecar_status report_outcome(
 	struct sdc_command *command, const struct sdc_job *job, const struct sdc_task *task)
 {
 	const struct sdc_result *result = &task->result;
@@ -148,7 +147,7 @@ static enum sidecar_status tell_of_outcome(
 		result->name, result->cause, log, result->seed);
 }
 
-enum sidecar_status sdc_shards_conclude(struct sdc_command *command, struct sdc_job *job)
+enum sidecar_status sdc_shards_finish(struct sdc_command *command, struct sdc_job *job)
 {
 	size_t counts[SDC_SKIPPED + 1] = { 0 }, waiting = 0;
 	enum sidecar_status status = SIDECAR_OK, written = SIDECAR_OK;
@@ -160,11 +159,11 @@ enum sidecar_status sdc_shards_conclude(struct sdc_command *command, struct sdc_
 		const struct sdc_task *task = &job->tasks[i];
 
 		add_task(command, job, task);
-		waiting += is_ours(task) && !task->done;
+		waiting += is_selected(task) && !task->done;
 		if (!task->done)
 			continue;
 		counts[task->result.outcome]++;
-		status = sdc_worse(status, tell_of_outcome(command, job, task));
+		status = sdc_worse(status, report_outcome(command, job, task));
 	}
 	if (waiting)
 		return status;
@@ -173,17 +172,17 @@ enum sidecar_status sdc_shards_conclude(struct sdc_command *command, struct sdc_
 	if (job->receipt[0]) {
 		sdc_command_add_text(command, cJSON_GetObjectItem(command->json.root, "outputs"),
 			NULL, job->receipt);
-		sdc_say(command, "wrote %s%s%s", job->receipt,
+		sdc_print_line(command, "wrote %s%s%s", job->receipt,
 			job->request->key ? ", signed by " : "", job->signer.text);
 	}
 	if (status == SIDECAR_OK && written == SIDECAR_OK)
-		sdc_conclude(command, "%s on %s: %zu passed, %zu skipped%s",
+		sdc_print_summary(command, "%s on %s: %zu passed, %zu skipped%s",
 			job->scope->registry->release, job->architecture.text, counts[SDC_PASSED],
 			counts[SDC_SKIPPED], next);
 	return sdc_worse(status, written);
 }
 
-static void tell_of_tree(struct sdc_command *command, const struct sdc_scope *scope)
+static void report_source_tree(struct sdc_command *command, const struct sdc_scope *scope)
 {
 	if (scope->sources.count == 0)
 		sdc_note(&command->report, scope->suite.path,
@@ -198,37 +197,21 @@ static void tell_of_tree(struct sdc_command *command, const struct sdc_scope *sc
 			"has changes that are not committed, so the receipt will say it was dirty");
 }
 
-enum sidecar_status sdc_shards_run(
-	struct sdc_command *command, struct sdc_job *job, int64_t pause_after_ms)
+static enum sidecar_status run_tasks(
+	struct sdc_command *command, struct sdc_job *job, int64_t deadline)
 {
-	struct sdc_report device = SDC_REPORT_INIT;
-	enum sidecar_status found = sdc_job_find_device(job, &device);
-	int64_t deadline = sdc_os_now_ms() + pause_after_ms;
+	enum sidecar_status status = SIDECAR_OK;
 	size_t count = 0, place = 0, ran = 0;
-	/* Wrong bytes outrank a machine that cannot run them. */
-	enum sidecar_status status = sdc_job_open(job);
 
-	if (status == SIDECAR_OK && found != SIDECAR_OK)
-		status = sdc_fail(&command->report, found, NULL, "%s", device.verdict.message);
-	if (status == SIDECAR_OK)
-		status = sdc_job_plan(job);
-	if (status == SIDECAR_OK)
-		status = sdc_job_prepare(job);
-	if (status != SIDECAR_OK)
-		return status;
-	tell_of_tree(command, job->scope);
-	sdc_terminal_stop_bar();
-	sdc_os_on_interrupt(pause_or_stop, true);
 	for (size_t i = 0; i < job->scope->count; i++)
-		count += is_ours(&job->tasks[i]);
+		count += is_selected(&job->tasks[i]);
 	for (size_t i = 0; status == SIDECAR_OK && i < job->scope->count; i++) {
 		struct sdc_task *task = &job->tasks[i];
 
-		if (!is_ours(task))
+		if (!is_selected(task))
 			continue;
-		/* Each run does one shard at least, so that repeating it comes to an end. */
-		if (!task->done &&
-			(pausing || (pause_after_ms >= 0 && ran && sdc_os_now_ms() >= deadline))) {
+		/* A run does at least one shard, so that repeating it eventually finishes. */
+		if (!task->done && (pausing || (ran && sdc_os_now_ms() >= deadline))) {
 			sdc_json_add(
 				&command->json, command->json.root, "paused", cJSON_CreateTrue());
 			status = sdc_fail(&command->report, SIDECAR_LIMIT_EXCEEDED, NULL,
@@ -245,5 +228,31 @@ enum sidecar_status sdc_shards_run(
 		if (status == SIDECAR_OK)
 			show_progress(command, task, place, count);
 	}
-	return sdc_worse(status, sdc_shards_conclude(command, job));
+	return status;
+}
+
+enum sidecar_status sdc_shards_run(
+	struct sdc_command *command, struct sdc_job *job, int64_t pause_after_ms)
+{
+	struct sdc_report device = SDC_REPORT_INIT;
+	enum sidecar_status found = sdc_job_find_device(job, &device);
+	int64_t deadline = pause_after_ms < 0 ? INT64_MAX : sdc_os_now_ms() + pause_after_ms;
+	/* A damaged package is reported in preference to a missing GPU. */
+	enum sidecar_status status = sdc_job_open(job);
+
+	if (status == SIDECAR_OK && found != SIDECAR_OK) {
+		sdc_report_pass(&command->report, SDC_ERROR, &device.verdict);
+		status = found;
+	}
+	if (status == SIDECAR_OK)
+		status = sdc_job_plan(job);
+	if (status == SIDECAR_OK)
+		status = sdc_job_prepare(job);
+	if (status != SIDECAR_OK)
+		return status;
+	report_source_tree(command, job->scope);
+	sdc_terminal_stop_bar();
+	sdc_os_on_interrupt(pause_or_stop, true);
+	status = run_tasks(command, job, deadline);
+	return sdc_worse(status, sdc_shards_finish(command, job));
 }

@@ -5,7 +5,7 @@
 #include "verify/qualify/receipt.h"
 #include "verify/signed.h"
 
-/* The signer is about to vouch for this, so say what it is. */
+/* Shows the user what they are about to sign. */
 static enum sidecar_status show_receipt(struct sdc_command *command, const struct sdc_signed *file)
 {
 	struct sdc_receipt receipt = { 0 };
@@ -16,7 +16,7 @@ static enum sidecar_status show_receipt(struct sdc_command *command, const struc
 	for (size_t i = 0; status == SIDECAR_OK && i < receipt.result_count; i++)
 		counts[receipt.results[i].outcome]++;
 	if (status == SIDECAR_OK)
-		sdc_say(command, "%s on %s at %s: %zu passed, %zu skipped, %zu failed",
+		sdc_print_line(command, "%s on %s at %s: %zu passed, %zu skipped, %zu failed",
 			receipt.release, receipt.architecture.text,
 			sdc_date_of(receipt.origin.time).text, counts[SDC_PASSED],
 			counts[SDC_SKIPPED], counts[SDC_FAILED]);
@@ -27,6 +27,7 @@ static enum sidecar_status show_receipt(struct sdc_command *command, const struc
 	return status;
 }
 
+/* A signature covers the exact bytes, so any byte order mark is still in @text. */
 static bool is_json(const char *text)
 {
 	text += sdc_byte_order_mark_length(text);
@@ -63,7 +64,7 @@ static enum sidecar_status sign(struct sdc_command *command, const char *path, c
 		status = sdc_replace_file(output, &signature, report);
 	if (status == SIDECAR_OK) {
 		sdc_command_add_text(command, outputs, NULL, output);
-		sdc_conclude(command, "wrote %s, signed by %s in the namespace %s", output,
+		sdc_print_summary(command, "wrote %s, signed by %s in the namespace %s", output,
 			signer.text, file.space);
 	}
 	sdc_text_free(&signature);
@@ -73,7 +74,7 @@ static enum sidecar_status sign(struct sdc_command *command, const char *path, c
 
 static enum sidecar_status run(struct sdc_command *command)
 {
-	const struct sdc_values *files = &command->options.given[SDC_OPERAND];
+	const struct sdc_option_values *files = &command->options.given[SDC_OPERAND];
 	cJSON *outputs = sdc_json_array(&command->json, command->json.root, "outputs");
 	enum sidecar_status status = SIDECAR_OK;
 
@@ -87,10 +88,11 @@ static enum sidecar_status run(struct sdc_command *command)
 
 const struct sdc_verb sdc_verb_sign = {
 	.name = "sign",
-	.purpose = "sign a checksum list or a receipt that was made elsewhere",
+	.purpose = "sign a release's checksum list, or a receipt, with an SSH key",
 	.help = "Usage: sidecar sign --key KEY FILE...\n\n"
-		"Writes FILE.sig with ssh-keygen, in the namespace of that kind of file.\n"
-		"A list is first held to those of its files that are beside it.\n\n"
+		"Signs each FILE with ssh-keygen and writes FILE.sig. A FILE is a receipt or a\n"
+		"release's checksum list (.sha256). Before a list is signed, the files that it\n"
+		"names are checked against it, if they are in the same folder.\n\n"
 		"  sidecar sign --key ~/.ssh/id_ed25519 receipts/*.receipt.json\n"
 		"  sidecar sign --key ~/.ssh/id_ed25519.pub dist/*.sha256   # through ssh-agent\n",
 	.options = SDC_BASIC_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_KEY),

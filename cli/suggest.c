@@ -1,4 +1,4 @@
-/* Finds the closest word by the edits that it takes; swapping two neighbours is one. */
+/* Words are compared by edit distance, in which swapping two adjacent letters is one edit. */
 #include "cli/suggest.h"
 
 #include <stdio.h>
@@ -6,11 +6,11 @@
 
 #include "common/util.h"
 
-#define LONGEST 32
+#define MAX_WORD_LENGTH 32
 
-static size_t edits(const char *a, size_t a_length, const char *b, size_t b_length)
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-	size_t cost[LONGEST + 1][LONGEST + 1];
+	size_t cost[MAX_WORD_LENGTH + 1][MAX_WORD_LENGTH + 1];
 
 	for (size_t i = 0; i <= a_length; i++) {
 		for (size_t j = 0; j <= b_length; j++) {
@@ -32,12 +32,12 @@ void sdc_suggest(struct sdc_suggestion *suggestion, const char *word)
 	size_t typed = strcspn(suggestion->typed, "="), length = strlen(word), distance;
 	size_t dashes = strspn(word, "-");
 
-	if (typed > LONGEST || length > LONGEST)
+	if (typed > MAX_WORD_LENGTH || length > MAX_WORD_LENGTH)
 		return;
-	/* A word that was cut short is as close as one slip. */
+	/* A prefix of three letters or more counts as one edit. */
 	distance = typed >= dashes + 3 && strncmp(word, suggestion->typed, typed) == 0
 		? 1
-		: edits(suggestion->typed, typed, word, length);
+		: edit_distance(suggestion->typed, typed, word, length);
 	if (distance > (length - dashes + 1) / 3 ||
 		(suggestion->text[0] && distance >= suggestion->distance))
 		return;

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Start it as { typed }. */
+/* Set @typed, zero the rest, and call sdc_suggest() with each known word. */
 struct sdc_suggestion {
 	const char *typed;
 	size_t distance;

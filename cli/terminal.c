@@ -1,29 +1,24 @@
-/* Colour and the progress bar. */
 #include "cli/terminal.h"
 
-#include <semaphore.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "common/progress.h"
 #include "common/workers.h"
 
-#define WIPE "\r\033[K"
+#define ERASE_LINE "\r\033[K"
 #define FRAME_MS 100
 /* Work that is over sooner than this shows no bar. */
-#define PATIENCE_MS 300
+#define BAR_DELAY_MS 300
 #define BAR_WIDTH 30
 
 static struct {
 	struct sdc_mutex lock;
 	struct sdc_thread thread;
-	sem_t stop;
-	bool running, drawn;
+	struct sdc_condition wake;
+	bool running, stopping, drawn;
 	const char *label;
 } bar;
 
@@ -31,44 +26,43 @@ static bool is_terminal(void)
 {
 	const char *kind = getenv("TERM");
 
-	return isatty(STDERR_FILENO) && kind && strcmp(kind, "dumb") != 0;
+	return sdc_os_is_terminal(stderr) && kind && strcmp(kind, "dumb") != 0;
 }
 
-void sdc_terminal_level(enum sdc_level level, const char *word)
+void sdc_terminal_print_level(enum sdc_level level, const char *word)
 {
 	static const int colours[] = { [SDC_NOTE] = 36, [SDC_WARNING] = 33, [SDC_ERROR] = 31 };
-	const char *unwanted = getenv("NO_COLOR");
+	const char *no_color = getenv("NO_COLOR");
 
-	if (is_terminal() && !(unwanted && unwanted[0]))
+	if (is_terminal() && !(no_color && no_color[0]))
 		fprintf(stderr, "\033[1;%dm%s\033[0m", colours[level], word);
 	else
 		fputs(word, stderr);
 }
 
-void sdc_terminal_hold(void)
+void sdc_terminal_lock(void)
 {
 	sdc_os_mutex_lock(&bar.lock);
 	if (bar.drawn)
-		fputs(WIPE, stderr);
+		fputs(ERASE_LINE, stderr);
 	bar.drawn = false;
 }
 
-void sdc_terminal_release(void)
+void sdc_terminal_unlock(void)
 {
 	sdc_os_mutex_unlock(&bar.lock);
 }
 
-/* A line that wrapped could not be wiped, so the bar shrinks, and then the line is cut. */
+/* A wrapped line cannot be erased, so on a narrow terminal the bar shrinks and the line is cut. */
 static void draw(struct sdc_progress progress, double rate)
 {
 	double part = (double)progress.done / (double)progress.total;
 	long left = (long)((double)(progress.total - progress.done) / rate + 0.999);
-	struct winsize window = { 0 };
+	int window = (int)sdc_os_terminal_columns(stderr);
 	char figures[96], line[192];
 	int columns, width, filled;
 
-	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-	columns = (window.ws_col > 0 ? window.ws_col : 80) - 1;
+	columns = (window > 0 ? window : 80) - 1;
 	snprintf(figures, sizeof(figures), "%3d%% of %.0f MB, %4.0f MB/s, %ld:%02ld left",
 		(int)(100 * part), (double)progress.total / 1e6, rate / 1e6, left / 60, left % 60);
 	width = MIN(MAX(columns - (int)(strlen(bar.label) + strlen(figures)) - 4, 0), BAR_WIDTH);
@@ -79,15 +73,17 @@ static void draw(struct sdc_progress progress, double rate)
 	bar.drawn = true;
 }
 
-static bool sleep_a_frame(void)
+/* Returns false once the bar is to stop. */
+static bool wait_for_next_frame(void)
 {
-	struct timespec until;
+	bool stopping;
 
-	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_nsec += FRAME_MS * 1000000L;
-	until.tv_sec += until.tv_nsec / 1000000000;
-	until.tv_nsec %= 1000000000;
-	return sem_timedwait(&bar.stop, &until) != 0;
+	sdc_os_mutex_lock(&bar.lock);
+	if (!bar.stopping)
+		sdc_os_condition_wait(&bar.wake, &bar.lock, FRAME_MS);
+	stopping = bar.stopping;
+	sdc_os_mutex_unlock(&bar.lock);
+	return !stopping;
 }
 
 static void *animate(void *unused)
@@ -95,20 +91,20 @@ static void *animate(void *unused)
 	struct sdc_progress last = { 0 };
 	int64_t began = sdc_os_now_ms();
 
-	while (sleep_a_frame()) {
+	while (wait_for_next_frame()) {
 		struct sdc_progress progress = sdc_progress_now();
 		int64_t now = sdc_os_now_ms();
 
 		if (progress.done == 0 || progress.done < last.done)
 			began = now;
 		last = progress;
-		if (now - began >= PATIENCE_MS && progress.done < progress.total) {
+		if (now - began >= BAR_DELAY_MS && progress.done < progress.total) {
 			sdc_os_mutex_lock(&bar.lock);
 			draw(progress, (double)progress.done * 1000 / (double)(now - began));
 		} else {
-			sdc_terminal_hold();
+			sdc_terminal_lock();
 		}
-		sdc_terminal_release();
+		sdc_terminal_unlock();
 	}
 	return unused;
 }
@@ -116,17 +112,20 @@ static void *animate(void *unused)
 void sdc_terminal_start_bar(const char *label)
 {
 	bar.label = label;
-	bar.running = is_terminal() && sem_init(&bar.stop, 0, 0) == 0 &&
-		sdc_os_thread_start(&bar.thread, animate, NULL) == 0;
+	bar.stopping = false;
+	bar.running = is_terminal() && sdc_os_thread_start(&bar.thread, animate, NULL) == 0;
 }
 
 void sdc_terminal_stop_bar(void)
 {
 	if (!bar.running)
 		return;
-	sem_post(&bar.stop);
+	sdc_os_mutex_lock(&bar.lock);
+	bar.stopping = true;
+	sdc_os_condition_wake_all(&bar.wake);
+	sdc_os_mutex_unlock(&bar.lock);
 	sdc_os_thread_join(bar.thread);
 	bar.running = false;
-	sdc_terminal_hold();
-	sdc_terminal_release();
+	sdc_terminal_lock();
+	sdc_terminal_unlock();
 }

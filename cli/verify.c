@@ -1,11 +1,31 @@
 /* The verb `sidecar verify`. */
-#include "cli/verify.h"
-
 #include <stdio.h>
 
 #include "cli/checksums.h"
 #include "cli/policy.h"
+#include "cli/verify.h"
 #include "runtime/startup.h"
+
+static void print_success(
+	struct sdc_command *command, const char *subject, const struct sdc_verification *check)
+{
+	const struct sdc_registry *registry = check->registry;
+	const struct sdc_trial_result *result = &check->result;
+	char smoke[300] = "it has no smoke test";
+
+	if (result->smoke_passed)
+		snprintf(smoke, sizeof(smoke),
+			"the smoke test passed on %s (worst error %.2g, tolerance %g)",
+			result->gpu.name[0] ? result->gpu.name : "the CPU", result->worst_error,
+			sdc_row_tolerance(registry->smoke));
+	else if (check->by_receipt)
+		snprintf(smoke, sizeof(smoke),
+			"the smoke test cannot run here, and the receipts stand in for it");
+	else if (registry->smoke)
+		snprintf(smoke, sizeof(smoke), "the smoke test was skipped (--no-smoke)");
+	sdc_print_summary(command, "%s: every byte of %zu file%s matches the registry; %s", subject,
+		registry->file_count, sdc_plural(registry->file_count), smoke);
+}
 
 /* A test that could not run, for whatever reason, is "skipped". */
 static const char *smoke_outcome(const struct sdc_verification *check, enum sidecar_status status)
@@ -22,28 +42,7 @@ static const char *smoke_outcome(const struct sdc_verification *check, enum side
 	return "skipped";
 }
 
-void sdc_verification_conclude(
-	struct sdc_command *command, const char *subject, const struct sdc_verification *check)
-{
-	const struct sdc_registry *registry = check->registry;
-	const struct sdc_trial_result *result = &check->result;
-	char smoke[300] = "it has no smoke test";
-
-	if (result->smoke_passed)
-		snprintf(smoke, sizeof(smoke),
-			"the smoke test passed on %s (worst error %.2g, tolerance %g)",
-			result->gpu.name[0] ? result->gpu.name : "the CPU", result->worst_error,
-			registry->smoke->real);
-	else if (check->by_receipt)
-		snprintf(smoke, sizeof(smoke),
-			"the smoke test cannot run here, and the receipts stand in for it");
-	else if (registry->smoke)
-		snprintf(smoke, sizeof(smoke), "the smoke test was skipped (--no-smoke)");
-	sdc_conclude(command, "%s: every byte of %zu file%s matches the registry; %s", subject,
-		registry->file_count, sdc_plural(registry->file_count), smoke);
-}
-
-/* This program is not the host, so it stops short of loading the package into itself. */
+/* The host's start-up check, except that the package is not loaded into this process. */
 static enum sidecar_status verify_installed(
 	struct sdc_command *command, struct sdc_verification *check)
 {
@@ -57,7 +56,23 @@ static enum sidecar_status verify_installed(
 	check->result = sdc_trials_result(&startup.trials, 0);
 	sdc_startup_end(&startup);
 	if (status == SIDECAR_OK)
-		sdc_verification_conclude(command, path, check);
+		print_success(command, path, check);
+	return status;
+}
+
+static enum sidecar_status verify_release(
+	struct sdc_command *command, struct sdc_verification *check)
+{
+	struct sdc_release release;
+	enum sidecar_status status = sdc_release_locate(&release, check->registry,
+		sdc_option(&command->options, SDC_OPT_DIST), &command->report);
+
+	if (status == SIDECAR_OK)
+		status = sdc_command_verify_release(command, check, &release);
+	if (status == SIDECAR_OK)
+		print_success(command, check->registry->release, check);
+	if (status == SIDECAR_OK && check->settings)
+		status = sdc_command_show_upload(command, check->registry, &release);
 	return status;
 }
 
@@ -87,15 +102,15 @@ static enum sidecar_status verify_by_registry(struct sdc_command *command)
 	};
 	struct sdc_loaded loaded = { 0 };
 	int32_t device;
-	enum sidecar_status status = sdc_command_trial(command, &settings, &device);
+	enum sidecar_status status = sdc_command_probe_settings(command, &settings, &device);
 
 	if (status == SIDECAR_OK)
 		status = check_usage(command, release);
 	if (status == SIDECAR_OK)
-		status = sdc_command_load(command, &loaded);
+		status = sdc_command_load_registry(command, &loaded);
 	if (status == SIDECAR_OK) {
 		check.registry = &loaded.registry;
-		status = (release ? sdc_command_verify_release : verify_installed)(command, &check);
+		status = (release ? verify_release : verify_installed)(command, &check);
 	}
 	sdc_json_string(&command->json, command->json.root, "smoke", smoke_outcome(&check, status));
 	sdc_source_unload(&loaded);
@@ -119,16 +134,21 @@ const struct sdc_verb sdc_verb_verify = {
 		"       sidecar verify --release --no-registry --signers FILE [LIST]\n"
 		"       sidecar verify DIR [--no-smoke]\n"
 		"       sidecar verify --checksums LIST [FILE...]\n\n"
-		"With --release it holds the checksum list, the manifest, the zip and every\n"
-		"member to the registry, runs the smoke test from the archive's own bytes, and\n"
-		"only then prints the upload command. With --policy, signed receipts must show\n"
-		"the full tests, and then stand in for the smoke test where there is no GPU.\n"
-		"With DIR it makes the host's start-up check. With --checksums it holds the\n"
-		"FILEs, or all that LIST names, to that list alone.\n\n"
+		"With --release, checks the zip, every file in it, the manifest and the checksum\n"
+		"list against the registry, runs the smoke test on the zip's contents, and prints\n"
+		"the upload command if everything passes. --policy also requires receipts, which\n"
+		"replace the smoke test on a machine that has no suitable GPU.\n"
+		"With DIR, checks an installed package as the host does at start-up.\n"
+		"With --checksums, checks each FILE, or every file in LIST, against LIST alone.\n\n"
 		"  sidecar verify --release --registry build/host\n"
-		"  sidecar verify backends/rowops --registry ./engine\n",
-	.options = SDC_SHARED_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_RELEASE) |
-		SDC_TAKES(SDC_OPT_NO_SMOKE) | SDC_TRIAL_OPTIONS | SDC_TAKES(SDC_OPT_TAG) |
+		"  sidecar verify backends/rowops --registry ./engine\n"
+		"  sidecar verify --checksums SHA256SUMS rowops.zip\n",
+	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_RELEASE) |
+		SDC_TAKES(SDC_OPT_NO_SMOKE) | SDC_PROBE_OPTIONS | SDC_TAKES(SDC_OPT_TAG) |
 		SDC_TAKES(SDC_OPT_CHECKSUMS) | SDC_POLICY_OPTIONS | SDC_TAKES(SDC_OPT_NO_REGISTRY),
+	.option_help[SDC_OPT_RELEASE] = "check the release in the --dist folder",
+	.option_help[SDC_OPT_SIGNERS] =
+		"require a signature by someone in this SSH allowed_signers file or list of public "
+		"keys (default: none is required)",
 	.run = run,
 };

@@ -3,22 +3,24 @@
 #define SDC_CLI_VERIFY_H
 
 #include "cli/probe_options.h"
+#include "verify/release.h"
 
 struct sdc_verification {
 	const struct sdc_registry *registry; /* NULL until it has been read */
 	const struct sdc_trial_settings *settings; /* NULL with --no-smoke */
 	struct sdc_trial_result result;
-	bool by_receipt; /* the receipts stand in for a smoke test that cannot run here */
+	bool by_receipt; /* the smoke test cannot run here, and receipts replace it */
 };
 
-/* Prints the line that sums up a success. */
-void sdc_verification_conclude(
-	struct sdc_command *command, const char *subject, const struct sdc_verification *check);
+/* Checks the release's signature, receipts and files, and runs the smoke test. */
+enum sidecar_status sdc_command_verify_release(struct sdc_command *command,
+	struct sdc_verification *check, const struct sdc_release *release);
 
-enum sidecar_status sdc_command_verify_release(
-	struct sdc_command *command, struct sdc_verification *check);
+/* Prints the `gh release upload` command for a release that has passed. */
+enum sidecar_status sdc_command_show_upload(struct sdc_command *command,
+	const struct sdc_registry *registry, const struct sdc_release *release);
 
-/* --no-registry */
+/* `sidecar verify --release --no-registry`: checks a release against its signature alone. */
 enum sidecar_status sdc_command_verify_signature(struct sdc_command *command);
 
 #endif

@@ -9,53 +9,54 @@
 #include "verify/release.h"
 #include "verify/signed.h"
 
-/* Findings that wait until it is known where they belong, and what they weigh. */
-struct held {
+/* Collects findings, so that their order and level can be decided before they are reported. */
+struct finding_buffer {
 	struct sdc_report report;
-	struct finding {
+	struct buffered_finding {
 		enum sdc_level level;
 		struct sidecar_error error;
 	} * findings;
 	size_t count;
-	bool lost;
-	struct sdc_report *urgent; /* gets notes at once, such as that of a long wait; or NULL */
+	bool lost; /* memory ran out */
+	struct sdc_report *notes; /* if set, notes go straight here, as they may explain a wait */
 };
 
-static void keep(void *context, enum sdc_level level, const struct sidecar_error *error)
+static void buffer_finding(void *context, enum sdc_level level, const struct sidecar_error *error)
 {
-	struct held *held = context;
-	struct finding *findings;
+	struct finding_buffer *buffer = context;
+	struct buffered_finding *findings;
 
-	if (held->urgent && level == SDC_NOTE) {
-		sdc_report_pass(held->urgent, level, error);
+	if (buffer->notes && level == SDC_NOTE) {
+		sdc_report_pass(buffer->notes, level, error);
 		return;
 	}
-	findings = sdc_grow(held->findings, held->count, sizeof(*findings));
+	findings = sdc_grow(buffer->findings, buffer->count, sizeof(*findings));
 	if (!findings) {
-		held->lost = true;
+		buffer->lost = true;
 		return;
 	}
-	held->findings = findings;
-	findings[held->count++] = (struct finding){ level, *error };
+	buffer->findings = findings;
+	findings[buffer->count++] = (struct buffered_finding){ level, *error };
 }
 
-static struct sdc_report *hold(struct held *held, struct sdc_report *urgent)
+static struct sdc_report *buffer_begin(struct finding_buffer *buffer, struct sdc_report *notes)
 {
-	*held = (struct held){ .report = SDC_REPORT_INIT, .urgent = urgent };
-	held->report.listener = keep;
-	held->report.context = held;
-	return &held->report;
+	*buffer = (struct finding_buffer){ .report = SDC_REPORT_INIT, .notes = notes };
+	buffer->report.listener = buffer_finding;
+	buffer->report.context = buffer;
+	return &buffer->report;
 }
 
-/* Passes the findings on, with none above the level @most. */
-static void pass_on(struct held *held, enum sdc_level most, struct sdc_report *report)
+/* Reports the findings, each lowered to @max_level if it is above that, and frees them. */
+static void buffer_flush(
+	struct finding_buffer *buffer, enum sdc_level max_level, struct sdc_report *report)
 {
-	for (size_t i = 0; i < held->count; i++)
-		sdc_report_pass(
-			report, MIN(held->findings[i].level, most), &held->findings[i].error);
-	if (held->lost)
+	for (size_t i = 0; i < buffer->count; i++)
+		sdc_report_pass(report, MIN(buffer->findings[i].level, max_level),
+			&buffer->findings[i].error);
+	if (buffer->lost)
 		(void)sdc_fail_memory(report);
-	free(held->findings);
+	free(buffer->findings);
 }
 
 static void add_word(struct sdc_text *line, const char *prefix, const char *word)
@@ -67,7 +68,7 @@ static void add_word(struct sdc_text *line, const char *prefix, const char *word
 	sdc_text_shell_word(line, joined);
 }
 
-/* gh takes # in a path for a label and expands patterns; and we print no control character. */
+/* gh reads # in a path as a label and expands patterns. Control characters cannot be printed. */
 static bool can_be_uploaded(const char *path)
 {
 	char shown[SDC_PATH_MAX];
@@ -76,7 +77,7 @@ static bool can_be_uploaded(const char *path)
 	return !strpbrk(path, "#*?[") && strcmp(shown, path) == 0;
 }
 
-static enum sidecar_status show_upload(struct sdc_command *command,
+enum sidecar_status sdc_command_show_upload(struct sdc_command *command,
 	const struct sdc_registry *registry, const struct sdc_release *release)
 {
 	const char *tag = sdc_option(&command->options, SDC_OPT_TAG);
@@ -104,7 +105,7 @@ static enum sidecar_status show_upload(struct sdc_command *command,
 		return sdc_fail_memory(&command->report);
 	}
 	sdc_command_add_text(command, command->json.root, "upload_command", line.data);
-	sdc_say(command, "%s", line.data);
+	sdc_print_line(command, "%s", line.data);
 	sdc_text_free(&line);
 	return SIDECAR_OK;
 }
@@ -118,7 +119,7 @@ static enum sidecar_status check_signature(struct sdc_command *command,
 	struct sdc_signers signers = { 0 };
 	struct sdc_signer anyone;
 	enum sidecar_status status;
-	struct held held;
+	struct finding_buffer buffer;
 	bool unchecked;
 
 	if (!sdc_release_has(release, SDC_CHECKSUMS) ||
@@ -131,16 +132,16 @@ static enum sidecar_status check_signature(struct sdc_command *command,
 		sdc_signers_free(&signers);
 		return status;
 	}
-	status = sdc_list_check_signature(list, NULL, &anyone, hold(&held, NULL));
+	status = sdc_list_check_signature(list, NULL, &anyone, buffer_begin(&buffer, NULL));
 	unchecked = status == SIDECAR_IO_ERROR;
-	pass_on(&held, unchecked ? SDC_WARNING : SDC_ERROR, report);
+	buffer_flush(&buffer, unchecked ? SDC_WARNING : SDC_ERROR, report);
 	if (status == SIDECAR_OK)
 		sdc_note(report, list,
 			"is signed by %s" SDC_FIX "only --signers checks who that is", anyone.text);
 	return unchecked ? SIDECAR_OK : status;
 }
 
-static void note_gate(void *context, const char *name, int device, enum sidecar_status status)
+static void on_gate(void *context, const char *name, int device, enum sidecar_status status)
 {
 	(void)name;
 	(void)device;
@@ -148,7 +149,7 @@ static void note_gate(void *context, const char *name, int device, enum sidecar_
 	*(bool *)context = true;
 }
 
-/* Where there is a GPU for the package, it is the smoke test that counts. */
+/* Receipts may replace the smoke test only if this machine has no GPU that the package supports. */
 static bool has_no_device(const struct sdc_verification *check, enum sidecar_status status)
 {
 	const struct sidecar_record *cuda = check->registry->cuda;
@@ -166,56 +167,50 @@ static enum sidecar_status check_package(struct sdc_command *command,
 	bool qualified)
 {
 	struct sdc_trial_settings settings = { 0 };
-	bool trial_began = false;
+	bool gate_reached = false;
 	enum sidecar_status status;
-	struct held held;
+	struct finding_buffer buffer;
 
 	if (smoke)
 		settings = *check->settings;
-	/*
-	 * The trial's first gate comes only once every byte has matched and the audit has passed.
-	 */
-	settings.watcher = (struct sdc_watcher){ note_gate, &trial_began };
+	/* The first gate is reached only after all hashes match and the audit has passed. */
+	settings.watcher = (struct sdc_watcher){ on_gate, &gate_reached };
 	status = sdc_verify_release(check->registry, release, command->threads,
-		smoke ? &settings : NULL, &check->result, hold(&held, &command->report));
-	check->by_receipt = qualified && trial_began && has_no_device(check, status);
-	pass_on(&held, check->by_receipt ? SDC_NOTE : SDC_ERROR, &command->report);
+		smoke ? &settings : NULL, &check->result, buffer_begin(&buffer, &command->report));
+	check->by_receipt = qualified && gate_reached && has_no_device(check, status);
+	buffer_flush(&buffer, check->by_receipt ? SDC_NOTE : SDC_ERROR, &command->report);
 	return check->by_receipt ? SIDECAR_OK : status;
 }
 
-enum sidecar_status sdc_command_verify_release(
-	struct sdc_command *command, struct sdc_verification *check)
+enum sidecar_status sdc_command_verify_release(struct sdc_command *command,
+	struct sdc_verification *check, const struct sdc_release *release)
 {
 	struct sdc_acceptance acceptance = { 0 };
 	struct sdc_signer signer = { "" };
-	struct sdc_release release;
-	struct held proofs;
-	enum sidecar_status proven,
-		status = sdc_release_locate(&release, check->registry,
-			sdc_option(&command->options, SDC_OPT_DIST), &command->report);
+	struct finding_buffer trust_findings;
+	enum sidecar_status trust, status;
 
-	if (status != SIDECAR_OK)
-		return status;
-	/* These decide whether package code runs; but wrong bytes are the better reason to give. */
-	proven = check_signature(command, &release, &signer, hold(&proofs, NULL));
-	proven = sdc_worse(
-		proven, sdc_command_policy(command, check->registry, &acceptance, &proofs.report));
-	status = check_package(command, check, &release, check->settings && proven == SIDECAR_OK,
+	/*
+	 * The signature and receipts are checked first, because they decide whether package code
+	 * may run. They are reported last, because a damaged file is the more useful error.
+	 */
+	trust = check_signature(command, release, &signer, buffer_begin(&trust_findings, NULL));
+	trust = sdc_worse(trust,
+		sdc_command_check_policy(
+			command, check->registry, &acceptance, &trust_findings.report));
+	status = check_package(command, check, release, check->settings && trust == SIDECAR_OK,
 		acceptance.count > 0);
-	pass_on(&proofs, SDC_ERROR, &command->report);
-	status = sdc_worse(sdc_worse(status, proven), command->report.verdict.status);
+	buffer_flush(&trust_findings, SDC_ERROR, &command->report);
+	status = sdc_worse(sdc_worse(status, trust), command->report.verdict.status);
 	if (status == SIDECAR_OK && signer.text[0]) {
 		sdc_command_add_text(command, command->json.root, "signer", signer.text);
-		sdc_say(command, "the release is signed by %s", signer.text);
+		sdc_print_line(command, "the release is signed by %s", signer.text);
 	}
 	if (status == SIDECAR_OK) {
 		sdc_command_show_receipts(command, &acceptance);
 		sdc_json_string(&command->json, command->json.root, "trusted", "registry");
-		sdc_verification_conclude(command, check->registry->release, check);
 	}
 	free(acceptance.items);
-	if (status == SIDECAR_OK && check->settings)
-		status = show_upload(command, check->registry, &release);
 	return status;
 }
 
@@ -253,7 +248,7 @@ enum sidecar_status sdc_command_verify_signature(struct sdc_command *command)
 		return status;
 	sdc_json_string(&command->json, command->json.root, "trusted", "signature");
 	sdc_command_add_text(command, command->json.root, "signer", signer.text);
-	sdc_conclude(command,
+	sdc_print_summary(command,
 		"%s: its %zu file%s as %s signed them; only that signature was trusted: no "
 		"registry was read, and no package code ran",
 		list, count, count == 1 ? " is" : "s are", signer.text);

@@ -243,7 +243,7 @@ static enum sidecar_status check_libraries(
 			status = invalid(report, row->name,
 				"SIDECAR_LIBRARY names it, but it is not pinned as a "
 				"library" SDC_FIX "put it in the stage, with no SIDECAR_FILE row, "
-						  "and run `sidecar pin`");
+				"and run `sidecar pin`");
 	}
 	for (size_t i = 0; i < registry->library_count; i++)
 		status = sdc_worse(status, check_library(registry, registry->libraries[i], report));

@@ -391,7 +391,7 @@ enum sidecar_status sdc_row_check_shape(
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 			"row %zu of the registry (format %u, kind %u) is unknown to sidecar "
 			"%s" SDC_FIX "use the sidecar whose header the registry was compiled with, "
-				     "or a later one",
+			"or a later one",
 			index + 1, row->format >> 24, row->kind, SIDECAR_VERSION);
 	if (!has_padded_strings(row))
 		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,

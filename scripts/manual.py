@@ -13,47 +13,46 @@ sidecar \- ship an application's optional CUDA backend as a verified download
 .B sidecar
 .I verb
 .RI [ options ]
-.SH DESCRIPTION
-A registry, written in C and compiled into the host, pins each file of a package.
-.B sidecar
-writes the pins, packs a reproducible release, and checks it before upload.
-Called through a link named
+.SH DESCRIPTION"""
+
+LINKS = r""".PP
+When it is run through a link named
 .B pack
 or
 .BR verify ,
-it is that verb.
+it runs that verb.
 .SH VERBS"""
 
 TAIL = r""".SH EXIT STATUS
 .TP
 0
-All that was asked for passed.
+Success.
 .TP
 1
 The package is wrong.
 .TP
 2
-No verdict could be reached.
+An error, such as bad usage or an unreadable file, prevented the check.
 .TP
 3
-The bytes are right, but this machine cannot run them.
+The package is intact, but cannot run on this machine.
 .SH ENVIRONMENT
 No variable turns a check off.
 .TP
 .B CC
-The compiler for a registry's source.
+The C compiler for a registry's source (default: cc).
 .TP
 .B TMPDIR
-Where scratch folders go.
+Where temporary folders are created (default: /tmp).
 .TP
 .B NO_COLOR
-Unless it is empty, a terminal gets no colour.
+If it is set and not empty, the output has no colour.
 .SH SEE ALSO
 .BR sidecar (3),
 .BR sidecar (5),
 and the manual in
 .IR share/doc/sidecar ,
-whose statuses.md gives each refusal's cause and fix."""
+which lists the cause and the fix of every error status."""
 
 
 def roff(text: str) -> str:
@@ -68,17 +67,19 @@ def help_of(*verb: str) -> str:
 def lines() -> Iterator[str]:
     options: dict[tuple[str, str], list[str]] = {}
     verbs = re.findall(r"^  (\w+) ", help_of(), re.M)
-    yield HEAD
+    _, summary, terms, *_ = help_of().split("\n\n")
+    yield f"{HEAD}\n{roff(summary)}\n.PP\n{roff(terms)}\n{LINKS}"
     for verb in verbs:
-        usage, about, examples, listed = help_of(verb).split("\n\n")
+        usage, about, examples, listed, _ = help_of(verb).split("\n\n")
         yield f".SS {verb}"
         yield "\n.br\n".join(rf"\fB{roff(form[len('Usage: '):])}\fR" for form in usage.split("\n"))
         yield f".IP\n{roff(about)}\n.IP\n.EX"
         yield from (roff(line[2:]) for line in examples.splitlines())
         yield ".EE"
+        listed = re.sub(r"\n {3,}", " ", listed)  # joins wrapped lines
         for name, meaning in re.findall(r"^  (-\S+(?: [A-Z]\S*)?) +(.+)", listed, re.M):
             options.setdefault((name, meaning), []).append(verb)
-    yield ".SH OPTIONS\nA default stands in brackets."
+    yield ".SH OPTIONS\nAn option that takes no value is off by default."
     for (name, meaning), takers in sorted(options.items()):
         where = "every verb" if takers == verbs else ", ".join(takers)
         yield f".TP\n.B {roff(name)}\n{roff(meaning)}\n.br\nFor {where}."

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for bash. The words come from the program's --help, so they are always its own.
+# Completion for bash. It reads the verbs and options from --help, so it cannot go out of date.
 
 _sidecar() {
 	local word=${COMP_WORDS[COMP_CWORD]} words

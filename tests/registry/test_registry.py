@@ -127,6 +127,7 @@ class Rules(Project):
         (self.dir / "no_locale.c").write_text("void *newlocale(void) { return 0; }\n")
         self.compile("-shared", "-fPIC", "no_locale.c", "-o", "no_locale.so")
         self.write_registry(*(f'SIDECAR_FILE("{name}", 1, "{HASH}")' for name in "Éé"))
+        (self.dir / "registry.pins").touch()
         self.compile("-c", "registry.c")
         self.sidecar("inspect", "registry.o", "--package", "demo", status="registry-invalid",
                      saying="only in case", env={"LD_PRELOAD": "./no_locale.so",
