@@ -298,7 +298,7 @@ static void check_cuda_row(const struct code_check *check)
 		sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_DEVICE_CODE, file, file,
 			"SIDECAR_CUDA declares %s, but the package's libraries and data files "
 			"hold no kernel" SDC_FIX "build it with CUDA, name the library that has "
-						 "the kernels with SIDECAR_LIBRARY",
+			"the kernels with SIDECAR_LIBRARY",
 			registry->cuda->name);
 }
 

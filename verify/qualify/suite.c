@@ -25,6 +25,8 @@ static const cJSON *read_paths(struct sdc_fields *fields, const cJSON *object)
 
 static void read_test(struct sdc_fields *fields, const cJSON *item, struct sdc_suite_test *test)
 {
+	struct sdc_problem problem;
+
 	sdc_fields_allow(fields, item, "a test", "name run sources timeout");
 	*test = (struct sdc_suite_test){ .name = sdc_field_text(fields, item, "name") };
 	if (cJSON_IsString(sdc_field(item, "run")))
@@ -34,9 +36,10 @@ static void read_test(struct sdc_fields *fields, const cJSON *item, struct sdc_s
 	test->run = sdc_field_texts(fields, item, "run");
 	if (test->run && !test->run->child)
 		sdc_fields_refuse(fields, "\"run\" is empty; give a program and its arguments");
-	if (test->run && sdc_test_name_problem(test->name))
+	problem = sdc_check_test_name(test->name);
+	if (test->run && problem.cause)
 		sdc_fields_refuse(
-			fields, "\"%.120s\": %s", test->name, sdc_test_name_problem(test->name));
+			fields, "\"%.120s\": %s; %s", test->name, problem.cause, problem.fix);
 	test->sources = read_paths(fields, item);
 	if (sdc_field(item, "timeout"))
 		test->timeout = sdc_field_whole(fields, item, "timeout", 1, MAX_TIMEOUT);
