@@ -3,7 +3,7 @@
 #define SDC_RUNTIME_BACKEND_H
 
 #include "runtime/context.h"
-#include "runtime/linux/load.h"
+#include "runtime/loader.h"
 #include "runtime/startup.h"
 
 struct sidecar {

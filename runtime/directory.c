@@ -10,7 +10,7 @@
 #include "common/progress.h"
 #include "common/workers.h"
 #include "runtime/diagnose.h"
-#include "runtime/linux/data_placement.h"
+#include "runtime/data_placement.h"
 
 /* What one thread hashes at a go. Each span opens its file anew, so few files are ever open. */
 #define SPAN (4 * SDC_VERITY_CHUNK)

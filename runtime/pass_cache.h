@@ -4,7 +4,7 @@
 #ifndef SDC_RUNTIME_PASS_CACHE_H
 #define SDC_RUNTIME_PASS_CACHE_H
 
-#include "runtime/linux/load_order.h"
+#include "runtime/load_order.h"
 #include "runtime/protocol.h"
 
 /*

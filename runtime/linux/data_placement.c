@@ -1,5 +1,5 @@
 /* Spends a fixed budget of bytes and descriptors on a package's data files, smallest first. */
-#include "runtime/linux/data_placement.h"
+#include "runtime/data_placement.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

@@ -6,8 +6,8 @@
 #ifndef SDC_RUNTIME_LINUX_FOLDER_H
 #define SDC_RUNTIME_LINUX_FOLDER_H
 
-#include "runtime/linux/data_placement.h"
-#include "runtime/linux/load_order.h"
+#include "runtime/data_placement.h"
+#include "runtime/load_order.h"
 #include "runtime/linux/private_folder.h"
 
 struct sdc_folder {

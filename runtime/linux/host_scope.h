@@ -7,7 +7,7 @@
 
 #include "binary/dynsym.h"
 #include "runtime/linux/linker.h"
-#include "runtime/linux/search.h"
+#include "runtime/search.h"
 
 struct sdc_scope_member {
 	char *name; /* under which it was loaded; "" for this process's program */

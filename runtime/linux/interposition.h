@@ -2,7 +2,7 @@
 #ifndef SDC_RUNTIME_LINUX_INTERPOSITION_H
 #define SDC_RUNTIME_LINUX_INTERPOSITION_H
 
-#include "runtime/linux/load_order.h"
+#include "runtime/load_order.h"
 
 /*
  * Refuses a package if a symbol of the host's would be used in the place of one of its own.

@@ -1,5 +1,5 @@
 /* Takes the plan's steps in this process. */
-#include "runtime/linux/load.h"
+#include "runtime/loader.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Works out the order of loading, from the verified bytes. */
-#include "runtime/linux/load_order.h"
+#include "runtime/load_order.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The order of the search is that of ld.so(8). */
-#include "runtime/linux/search.h"
+#include "runtime/search.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>

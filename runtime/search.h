@@ -1,6 +1,6 @@
 /* Finds a library from outside the package where the host's dynamic linker would. */
-#ifndef SDC_RUNTIME_LINUX_SEARCH_H
-#define SDC_RUNTIME_LINUX_SEARCH_H
+#ifndef SDC_RUNTIME_SEARCH_H
+#define SDC_RUNTIME_SEARCH_H
 
 #include <limits.h>
 

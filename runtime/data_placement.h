@@ -1,6 +1,6 @@
 /* How each data file gets into a package's folder. docs/loading.md gives the guarantees. */
-#ifndef SDC_RUNTIME_LINUX_DATA_PLACEMENT_H
-#define SDC_RUNTIME_LINUX_DATA_PLACEMENT_H
+#ifndef SDC_RUNTIME_DATA_PLACEMENT_H
+#define SDC_RUNTIME_DATA_PLACEMENT_H
 
 #include "registry/registry.h"
 

@@ -5,10 +5,10 @@
  * dynamic linker is then left nothing to search for, so neither LD_LIBRARY_PATH nor the library's
  * own RUNPATH can slip other code in.
  */
-#ifndef SDC_RUNTIME_LINUX_LOAD_ORDER_H
-#define SDC_RUNTIME_LINUX_LOAD_ORDER_H
+#ifndef SDC_RUNTIME_LOAD_ORDER_H
+#define SDC_RUNTIME_LOAD_ORDER_H
 
-#include "runtime/linux/search.h"
+#include "runtime/search.h"
 #include "runtime/sealed_copies.h"
 
 enum sdc_step_kind { SDC_LOAD_LIBRARY, SDC_LOAD_ALIAS, SDC_LOAD_OUTSIDE };
