@@ -2,7 +2,6 @@
 #include "common/sniff.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "common/file.h"
 

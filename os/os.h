@@ -67,8 +67,8 @@ struct sdc_file_info {
 	bool owned; /* by this process's user */
 	uint64_t size;
 	struct sdc_file_id id;
-	struct timespec modified,
-		changed; /* when its bytes, and when anything about it, last changed */
+	struct timespec modified; /* when its bytes last changed */
+	struct timespec changed; /* when anything about it last changed */
 };
 
 /* Each sets @info, also on failure. The second does not follow a link at the end of the path. */
@@ -163,6 +163,9 @@ struct sdc_listing {
 
 int sdc_os_list(const char *path, struct sdc_listing *listing);
 void sdc_os_listing_free(struct sdc_listing *listing);
+
+/* Lists only the names that start with @prefix, which is quicker in a crowded folder. */
+int sdc_os_list_prefixed(const char *path, const char *prefix, struct sdc_listing *listing);
 
 int sdc_os_remove(int folder, const char *path);
 int sdc_os_remove_empty_folder(const char *path);
@@ -337,8 +340,7 @@ struct sdc_os_text sdc_os_c_library_version(void);
 /* Whether @text matches a shell pattern, in which * also matches a slash. */
 bool sdc_os_pattern_matches(const char *pattern, const char *text);
 
-/* ---- For the sidecar program only. libsidecar leaves its host's signals and terminal alone. ----
- */
+/* ---- For the sidecar program only: libsidecar leaves signals and the terminal alone ---- */
 
 /*
  * Call this first in main(). Afterwards the standard streams are open, and a closed pipe or a file

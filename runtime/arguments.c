@@ -4,12 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/file.h"
 #include "registry/records.h"
-#include "runtime/linux/fork_guard.h"
-#include "runtime/linux/linker.h"
 
 /* A struct this large is a size field that was never set. */
 #define MAX_STRUCT_SIZE 4096
@@ -40,42 +37,53 @@ bool sdc_read_sized(const void *given, size_t least, void *known, size_t size)
 	return true;
 }
 
-static const char *devices_problem(const struct sidecar_options *options)
+static enum sidecar_status check_devices(
+	const struct sidecar_options *options, struct sdc_report *report)
 {
 	if (options->device < 0)
-		return "the device is negative; give a CUDA ordinal, counted from 0";
+		return sdc_fail(report, SIDECAR_USAGE, NULL,
+			"the device is negative" SDC_FIX "give a CUDA ordinal, counted from 0");
 	if (!options->devices && !options->verdicts && options->device_count == 0)
-		return NULL;
+		return SIDECAR_OK;
 	if (!options->devices || !options->verdicts || options->device_count == 0 ||
 		options->device_count > SDC_MAX_DEVICES)
-		return "give devices, verdicts and a device_count from 1 to 256 together";
+		return sdc_fail(report, SIDECAR_USAGE, NULL,
+			"the list of devices is incomplete or too long" SDC_FIX
+			"give devices, verdicts and a device_count from 1 to 256 together");
 	for (size_t i = 0; i < options->device_count; i++) {
 		bool repeated = false;
 
 		for (size_t j = 0; j < i; j++)
 			repeated = repeated || options->devices[j] == options->devices[i];
 		if (repeated || options->devices[i] < 0)
-			return "a device is negative or repeated; give each CUDA ordinal once";
+			return sdc_fail(report, SIDECAR_USAGE, NULL,
+				"a device is negative or repeated" SDC_FIX
+				"give each CUDA ordinal once");
 	}
-	return NULL;
+	return SIDECAR_OK;
 }
 
-static const char *probe_problem(const struct sidecar_options *options)
+static enum sidecar_status check_probe(
+	const struct sidecar_options *options, struct sdc_report *report)
 {
 	bool self = options->flags & SIDECAR_SELF_PROBE;
 
 	if (options->probe && (options->probe_command || self))
-		return "the probe option names another probe than probe_command or "
-		       "SIDECAR_SELF_PROBE; give one of them";
+		return sdc_fail(report, SIDECAR_USAGE, NULL,
+			"the probe option names another probe than probe_command or "
+			"SIDECAR_SELF_PROBE" SDC_FIX "give one of them");
 	if (options->probe_command && !options->probe_command[0])
-		return "probe_command is empty; begin it with a program's path";
+		return sdc_fail(report, SIDECAR_USAGE, NULL,
+			"probe_command is empty" SDC_FIX "begin it with a program's path");
 	if ((self || options->probe_command) && getenv(SDC_PROBE_VARIABLE))
-		return "this process was started as the probe, and would start another; call "
-		       "sidecar_serve_probe() before anything is opened";
+		return sdc_fail(report, SIDECAR_USAGE, NULL,
+			"this process was started as the probe, and would start another" SDC_FIX
+			"call sidecar_serve_probe() before anything is opened");
 	if (self && !options->probe_command && !serves_probe)
-		return "SIDECAR_SELF_PROBE would run this whole program again; call "
-		       "sidecar_serve_probe() first in main()";
-	return NULL;
+		return sdc_fail(report, SIDECAR_USAGE, NULL,
+			"SIDECAR_SELF_PROBE would run this whole program again" SDC_FIX
+			"call sidecar_serve_probe() first in main()");
+	return SIDECAR_OK;
 }
 
 static enum sidecar_status read_options(const struct sidecar_options *given,
@@ -92,10 +100,9 @@ static enum sidecar_status read_options(const struct sidecar_options *given,
 			"know" SDC_FIX
 			"start them from SIDECAR_OPTIONS_INIT, or update the library",
 			SIDECAR_VERSION);
-	if (devices_problem(&options))
-		return sdc_fail(report, SIDECAR_USAGE, NULL, "%s", devices_problem(&options));
-	if (probe_problem(&options))
-		return sdc_fail(report, SIDECAR_USAGE, NULL, "%s", probe_problem(&options));
+	if (check_devices(&options, report) != SIDECAR_OK ||
+		check_probe(&options, report) != SIDECAR_OK)
+		return SIDECAR_USAGE;
 	*accepted = options;
 	return SIDECAR_OK;
 }
@@ -182,7 +189,7 @@ static struct sdc_probe_program probe_of(const struct sdc_arguments *arguments)
 	if (options->probe_command)
 		return (struct sdc_probe_program){ arguments->probe, options->probe_command + 1 };
 	if (options->flags & SIDECAR_SELF_PROBE)
-		return (struct sdc_probe_program){ SDC_THIS_PROGRAM, NULL };
+		return (struct sdc_probe_program){ sdc_os_this_program, NULL };
 	return (struct sdc_probe_program){ options->probe ? arguments->probe : NULL, NULL };
 }
 

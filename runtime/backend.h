@@ -3,7 +3,6 @@
 #define SDC_RUNTIME_BACKEND_H
 
 #include "runtime/context.h"
-#include "runtime/loader.h"
 #include "runtime/startup.h"
 
 struct sidecar {

@@ -3,10 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "common/workers.h"
 #include "registry/system.h"
 #include "runtime/cuda.h"
 #include "runtime/probe_client.h"
@@ -18,7 +15,7 @@ struct sdc_contexts {
 	atomic_int holders;
 	struct sdc_thread thread;
 	bool running, abandoned;
-	pid_t owner;
+	int owner; /* the ID of the process that made this */
 	int64_t deadline;
 	unsigned timeout_ms;
 
@@ -90,7 +87,7 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *setting
 	sdc_cuda_open(&contexts->cuda,
 		sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, driver) ? driver : "",
 		NULL);
-	contexts->owner = getpid();
+	contexts->owner = sdc_os_process_id();
 	contexts->timeout_ms = settings->timeout_ms ? settings->timeout_ms : SDC_DEFAULT_TIMEOUT_MS;
 	for (; contexts->count < settings->device_count; contexts->count++)
 		contexts->places[contexts->count].ordinal = settings->devices[contexts->count];
@@ -159,8 +156,10 @@ enum sidecar_status sdc_contexts_finish(
 		if (sdc_worse(worst->status, verdict->status) != worst->status)
 			worst = verdict;
 	}
-	return any_passed ? SIDECAR_OK
-			  : sdc_fail(report, worst->status, NULL, "%s", worst->message);
+	if (any_passed)
+		return SIDECAR_OK;
+	sdc_report_pass(report, SDC_ERROR, worst);
+	return worst->status;
 }
 
 void sdc_contexts_end(struct sdc_contexts *contexts)
@@ -168,7 +167,7 @@ void sdc_contexts_end(struct sdc_contexts *contexts)
 	if (!contexts)
 		return;
 	/* A fork of the host has neither the thread nor a driver that it may call. */
-	if (contexts->owner != getpid()) {
+	if (contexts->owner != sdc_os_process_id()) {
 		free(contexts);
 		return;
 	}

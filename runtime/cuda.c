@@ -1,7 +1,6 @@
 /* Binds the CUDA driver. */
 #include "runtime/cuda.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "registry/system.h"
@@ -16,8 +15,8 @@ static bool bind_call(const struct sdc_cuda *cuda, const char *name, void *funct
 
 bool sdc_cuda_open(struct sdc_cuda *cuda, const char *path, struct sdc_load_error *error)
 {
-	*cuda = (struct sdc_cuda){ .library = sdc_linker_open(path[0] ? path : SDC_DRIVER_SONAME,
-					   RTLD_NOW | RTLD_LOCAL, error) };
+	*cuda = (struct sdc_cuda){ .library = sdc_linker_load_external(
+					   path[0] ? path : SDC_DRIVER_SONAME, error) };
 	if (!cuda->library)
 		return false;
 	bind_call(cuda, "cuInit", &cuda->init);

@@ -4,7 +4,7 @@
 #ifndef SDC_RUNTIME_CUDA_H
 #define SDC_RUNTIME_CUDA_H
 
-#include "runtime/linux/linker.h"
+#include "runtime/linker.h"
 
 enum { SDC_CUDA_COMPUTE_MODE = 20, SDC_CUDA_MAJOR = 75, SDC_CUDA_MINOR = 76 };
 enum { SDC_CUDA_MODE_PROHIBITED = 2, SDC_CUDA_MODE_EXCLUSIVE = 3 };

@@ -1,10 +1,7 @@
 /* Gives a host the verified bytes of a package's files. */
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "runtime/backend.h"
-#include "runtime/linux/fork_guard.h"
 
 /* A process may have only some 65,000 mappings, so smaller files than this go to the heap. */
 #define SMALLEST_MAPPED (256 * KIB)
@@ -26,7 +23,7 @@ static void discard(const struct sdc_file *file, const void *bytes)
 	if (file->size < SMALLEST_MAPPED)
 		free((void *)bytes);
 	else if (bytes)
-		munmap((void *)bytes, file->size + 1);
+		sdc_os_unmap(bytes, file->size);
 }
 
 static int copy_to_heap(int fd, size_t size, const void **bytes)
@@ -53,14 +50,13 @@ static enum sidecar_status copy_file(
 	const struct sidecar *backend = source;
 	const struct sdc_startup *startup = &backend->startup;
 	const struct sdc_directory *directory = &startup->directory;
-	const struct sdc_instance *instance = backend->resident.instance;
 	enum sidecar_status status;
 	struct sdc_file_info unused;
 	char path[SDC_PATH_MAX];
 	int fd = -1;
 
-	if (!instance || sdc_os_is_file_at(directory->fd, directory->path) ||
-		!sdc_folder_path(instance->folder, file, path) ||
+	if (sdc_os_is_file_at(directory->fd, directory->path) ||
+		!sdc_resident_path(&backend->resident, file, path) ||
 		sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &unused) != 0)
 		return startup->contents.fetch(startup->contents.source, file, copy, report);
 	status = sdc_directory_check_descriptor(directory, file, fd, copy, report);

@@ -1,16 +1,14 @@
 /* Checks the files in a folder against a registry, on all cores. */
 #include "runtime/directory.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "common/progress.h"
 #include "common/workers.h"
-#include "runtime/diagnose.h"
 #include "runtime/data_placement.h"
+#include "runtime/diagnose.h"
 
 /* What one thread hashes at a go. Each span opens its file anew, so few files are ever open. */
 #define SPAN (4 * SDC_VERITY_CHUNK)
@@ -28,8 +26,9 @@ enum sidecar_status sdc_directory_open(struct sdc_directory *directory,
 	else
 		snprintf(directory->fix, sizeof(directory->fix), "unpack %s.zip into %.300s",
 			registry->release, path);
-	directory->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	error = directory->fd < 0 ? errno : sdc_os_move_high(&directory->fd);
+	error = sdc_os_open_folder(path, false, &directory->fd);
+	if (!error)
+		error = sdc_os_move_high(&directory->fd);
 	if (error == ENOENT || error == ENOTDIR)
 		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, path, "%s" SDC_FIX "%s",
 			error == ENOENT ? "there is no such folder" : "is not a folder",
@@ -45,16 +44,15 @@ void sdc_directory_close(struct sdc_directory *directory)
 static const char *why_absent(const struct sdc_directory *directory, const struct sdc_file *file)
 {
 	char path[2 * SIDECAR_NAME_SIZE];
-	struct stat found;
+	struct sdc_file_info found;
 
-	if (fstatat(directory->fd, file->name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
-		S_ISLNK(found.st_mode))
+	if (sdc_os_link_info(directory->fd, file->name, &found) == 0 && found.kind == SDC_LINK)
 		return "is a link to nothing";
 	snprintf(path, sizeof(path), "%s/%s", directory->registry->release, file->name);
-	if (fstatat(directory->fd, path, &found, 0) == 0)
+	if (sdc_os_info(directory->fd, path, &found) == 0)
 		return "is missing: it was unpacked one folder too deep";
 	snprintf(path, sizeof(path), "%s.zip", directory->registry->release);
-	if (fstatat(directory->fd, path, &found, 0) == 0)
+	if (sdc_os_info(directory->fd, path, &found) == 0)
 		return "is missing, though the release's zip is in the folder";
 	return "is missing";
 }

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #define MOST_TRIES 8
 
@@ -14,7 +12,7 @@ static void lock_record(const struct sdc_directory *directory, int *lock)
 
 	if (sdc_os_open_regular(directory->fd, SDC_RECORD_NAME, lock, &unused) == 0 &&
 		sdc_os_move_high(lock) == 0)
-		(void)flock(*lock, LOCK_SH | LOCK_NB);
+		(void)sdc_os_lock(*lock, SDC_LOCK_TRY_SHARED);
 }
 
 static void name_other_release(struct sdc_directory *directory, int record)
@@ -22,8 +20,9 @@ static void name_other_release(struct sdc_directory *directory, int record)
 	const char *wanted = directory->registry->release;
 	char line[sizeof(SDC_RECORD_HEADING) + SIDECAR_NAME_SIZE] = "";
 	char *release = line + strlen(SDC_RECORD_HEADING);
+	size_t got;
 
-	if (pread(record, line, sizeof(line) - 1, 0) <= 0 ||
+	if (sdc_os_read(record, line, sizeof(line) - 1, &got) != 0 ||
 		!sdc_starts_with(line, SDC_RECORD_HEADING))
 		return;
 	release[strcspn(release, "\r\n")] = '\0';

@@ -8,8 +8,8 @@
 #ifndef SDC_RUNTIME_LOAD_ORDER_H
 #define SDC_RUNTIME_LOAD_ORDER_H
 
-#include "runtime/search.h"
 #include "runtime/sealed_copies.h"
+#include "runtime/search.h"
 
 enum sdc_step_kind { SDC_LOAD_LIBRARY, SDC_LOAD_ALIAS, SDC_LOAD_OUTSIDE };
 

@@ -28,7 +28,7 @@ static enum sidecar_status try_and_load(
 		status = sdc_select_prepare(backend, report);
 	if (status == SIDECAR_OK)
 		status = sdc_data_prepare(backend, report);
-	sdc_plan_free(&startup->trials.plan);
+	sdc_plan_free(&startup->trials.setup.plan);
 	sdc_contents_free(&startup->contents);
 	return status;
 }

@@ -1,12 +1,9 @@
 /* Passed smoke tests. */
 #include "runtime/pass_cache.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/file.h"
 
@@ -27,14 +24,14 @@ static void add_if_set(struct sdc_sha256 *hash, const char *variable)
 /* Any write moves a file's change time. Device and inode would differ between containers. */
 static bool add_file(struct sdc_sha256 *hash, const char *path)
 {
-	struct stat status;
+	struct sdc_file_info info;
 
-	if (!path || stat(path, &status) != 0)
+	if (!path || sdc_os_info(SDC_WORKING_FOLDER, path, &info) != 0)
 		return false;
 	add_text(hash, path);
-	sdc_sha256_add(hash, &status.st_size, sizeof(status.st_size));
-	sdc_sha256_add(hash, &status.st_mtim, sizeof(status.st_mtim));
-	sdc_sha256_add(hash, &status.st_ctim, sizeof(status.st_ctim));
+	sdc_sha256_add(hash, &info.size, sizeof(info.size));
+	sdc_sha256_add(hash, &info.modified, sizeof(info.modified));
+	sdc_sha256_add(hash, &info.changed, sizeof(info.changed));
 	return true;
 }
 
@@ -81,11 +78,12 @@ static bool path_of(const char *folder, const struct sdc_digest *key, char path[
 bool sdc_remember_has(const char *folder, const struct sdc_digest *key)
 {
 	char path[SDC_PATH_MAX];
-	struct stat status;
+	struct sdc_file_info info;
 
 	/* In a shared folder, another user's word does not count. */
-	return path_of(folder, key, path) && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-		status.st_size == 0 && status.st_uid == geteuid();
+	return path_of(folder, key, path) &&
+		sdc_os_link_info(SDC_WORKING_FOLDER, path, &info) == 0 &&
+		info.kind == SDC_REGULAR_FILE && info.size == 0 && info.owned;
 }
 
 void sdc_remember_add(const char *folder, const struct sdc_digest *key)
@@ -95,6 +93,6 @@ void sdc_remember_add(const char *folder, const struct sdc_digest *key)
 
 	if (!path_of(folder, key, path) || sdc_make_folders(folder) != 0)
 		return;
-	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	sdc_os_create(SDC_WORKING_FOLDER, path, 0600, &fd);
 	sdc_os_close(&fd);
 }

@@ -1,33 +1,30 @@
-/* The host's side of the conversation with one probe. */
 #include "runtime/probe_client.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "common/file.h"
-#include "common/workers.h"
 
-/* About what cuBLAS takes to start. */
+/* Roughly the GPU memory that cuBLAS needs to start. */
 #define LITTLE_MEMORY (256 * MIB)
 
-/* What a backend lacks often shows only as a crash, or as an error number of its own. */
+/* A backend that lacks GPU memory or a file often just crashes, so the message mentions both. */
 static void add_circumstances(
 	const struct sdc_talk *talk, enum sidecar_status status, struct sdc_text *text)
 {
 	if (status != SIDECAR_SMOKE_CRASHED && status != SIDECAR_SMOKE_FAILED &&
 		status != SIDECAR_DEVICE_BUSY)
 		return;
-	if (talk->all_memory)
+	if (talk->total_memory)
 		sdc_text_printf(text, " (the GPU had %" PRIu64 " of %" PRIu64 " MiB free)",
-			talk->free_memory / MIB, talk->all_memory / MIB);
-	if (talk->folder_lack && talk->folder_lack[0])
-		sdc_text_printf(text, " (%s)", talk->folder_lack);
+			talk->free_memory / MIB, talk->total_memory / MIB);
+	if (talk->folder_problem && talk->folder_problem[0])
+		sdc_text_printf(text, " (%s)", talk->folder_problem);
 }
 
 static enum sidecar_status refuse(
-	struct sdc_talk *talk, enum sidecar_status status, const char *cause)
+	struct sdc_talk *talk, enum sidecar_status status, const char *cause, const char *fix)
 {
 	struct sdc_excerpt_text printed = sdc_excerpt_text(&talk->child->printed);
 	struct sdc_text text = { 0 };
@@ -36,80 +33,82 @@ static enum sidecar_status refuse(
 	add_circumstances(talk, status, &text);
 	if (printed.text[0])
 		sdc_text_printf(&text, " (it printed: %s)", printed.text);
-	sdc_report_add(
-		talk->report, SDC_ERROR, status, talk->file, "%s", text.failed ? cause : text.data);
+	sdc_report_add(talk->report, SDC_ERROR, status, talk->file, "%s" SDC_FIX "%s",
+		text.failed ? cause : text.data, fix);
 	sdc_text_free(&text);
 	return status;
 }
 
-struct blame {
+/* The status and the advice for a probe that has crashed or hung. */
+struct diagnosis {
 	enum sidecar_status status;
 	char fix[256];
 };
 
-static struct blame blame_package(const struct sdc_talk *talk, bool hung, int signal)
+static struct diagnosis diagnose_package(
+	const struct sdc_talk *talk, bool hung, struct sdc_process_end end)
 {
-	struct blame blame = { hung ? SIDECAR_SMOKE_TIMEOUT : SIDECAR_SMOKE_CRASHED,
+	struct diagnosis diagnosis = { hung ? SIDECAR_SMOKE_TIMEOUT : SIDECAR_SMOKE_CRASHED,
 		"correct the backend, or report this to its makers" };
 
 	if (hung && talk->compiling)
-		return (struct blame){
-			blame.status,
+		return (struct diagnosis){
+			diagnosis.status,
 			"the driver was compiling its PTX for this GPU: allow more time with "
 			"--timeout or the timeout_ms option, or use a package with a cubin for it"
 		};
 	if (strstr(talk->child->printed.start, "ASan runtime does not come first"))
-		return (struct blame){ SIDECAR_PROBE_UNAVAILABLE,
+		return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE,
 			"it was built with ASan, so open it with SIDECAR_SELF_PROBE from a host "
-			"that "
-			"was too, or name that host with --probe" };
-	if (signal == SIGILL)
-		snprintf(blame.fix, sizeof(blame.fix),
+			"that was too, or name that host with --probe" };
+	if (end.illegal_instruction)
+		snprintf(diagnosis.fix, sizeof(diagnosis.fix),
 			"use a build for this CPU's instruction set (%s), unless the backend has "
 			"trapped on purpose",
 			sdc_os_cpu_description());
-	else if (!hung && talk->all_memory && talk->free_memory < LITTLE_MEMORY)
-		snprintf(blame.fix, sizeof(blame.fix),
+	else if (!hung && talk->total_memory && talk->free_memory < LITTLE_MEMORY)
+		snprintf(diagnosis.fix, sizeof(diagnosis.fix),
 			"the GPU is nearly full, so stop what fills it, or choose another");
-	return blame;
+	return diagnosis;
 }
 
-static struct blame find_blame(const struct sdc_talk *talk, bool hung, int signal)
+static struct diagnosis diagnose(const struct sdc_talk *talk, bool hung, struct sdc_process_end end)
 {
 	if (talk->phase == SDC_IN_PACKAGE)
-		return blame_package(talk, hung, signal);
+		return diagnose_package(talk, hung, end);
 	if (talk->phase == SDC_IN_DRIVER)
-		return (struct blame){ SIDECAR_DRIVER_FAILED, "check nvidia-smi and dmesg" };
+		return (struct diagnosis){ SIDECAR_DRIVER_FAILED, "check nvidia-smi and dmesg" };
 	if (talk->hosted)
-		return (struct blame){ SIDECAR_PROBE_UNAVAILABLE,
+		return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE,
 			"check LD_PRELOAD and the limits on processes and memory, and that the "
 			"program calls sidecar_serve_probe() first" };
-	return (struct blame){ SIDECAR_PROBE_UNAVAILABLE,
+	return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE,
 		"check LD_PRELOAD and the limits on processes and memory" };
 }
 
-/* The probe timed out, died, or said something that makes no sense. */
-static enum sidecar_status lost(struct sdc_talk *talk, int error)
+/* Reports a probe that timed out, died or sent an unexpected message. */
+static enum sidecar_status report_no_answer(struct sdc_talk *talk, int error)
 {
 	bool died = !error && talk->answer.type == SDC_DIED;
-	int ending = (int)talk->answer.number;
-	int signal = died && WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
-	struct blame blame = find_blame(talk, error == ETIMEDOUT, signal);
-	char how[96] = "stopped answering", text[700];
+	struct sdc_process_end end = died ? talk->answer.end : (struct sdc_process_end){ 0 };
+	struct diagnosis diagnosis = diagnose(talk, error == ETIMEDOUT, end);
+	char how[192] = "stopped answering", cause[700];
 
 	talk->broken = true;
 	if (error && error != ETIMEDOUT && error != EPIPE && error != EPROTO)
-		return sdc_fail_errno(talk->report, error, talk->file, "hear the probe");
+		return sdc_fail_errno(talk->report, error, talk->file, "read the probe's answer");
 	if (error == ETIMEDOUT)
 		snprintf(how, sizeof(how), "ran past its timeout of %u ms", talk->timeout_ms);
-	else if (signal)
-		snprintf(how, sizeof(how), "died of signal %d (%s)", signal, strsignal(signal));
+	else if (end.signal)
+		snprintf(how, sizeof(how), "died of signal %d (%s)", end.signal,
+			sdc_os_signal_text(end.signal).text);
 	else if (died)
-		snprintf(how, sizeof(how), "exited with status %d", WEXITSTATUS(ending));
-	snprintf(text, sizeof(text), "the probe %s while %s; %s", how, talk->doing, blame.fix);
-	return refuse(talk, blame.status, text);
+		snprintf(how, sizeof(how), "exited with status %d", end.code);
+	snprintf(cause, sizeof(cause), "the probe %s while %s", how, talk->doing);
+	return refuse(talk, diagnosis.status, cause, diagnosis.fix);
 }
 
+/* Serves SDC_WANT_FILE. The time that hashing the file takes does not count against the probe. */
 static enum sidecar_status send_file(struct sdc_talk *talk)
 {
 	const struct sdc_file *file =
@@ -122,13 +121,13 @@ static enum sidecar_status send_file(struct sdc_talk *talk)
 	if (file)
 		status = sdc_contents_fetch(talk->contents, file, &fd, talk->report);
 	if (status == SIDECAR_OK)
-		sdc_message_send(talk->child->socket, &message, fd);
+		sdc_message_send(talk->child->channel, &message, fd);
 	sdc_os_close(&fd);
 	talk->deadline += sdc_os_now_ms() - began;
 	return status;
 }
 
-static enum sidecar_status hear(struct sdc_talk *talk, enum sdc_message_type expected)
+static enum sidecar_status receive_answer(struct sdc_talk *talk, enum sdc_message_type expected)
 {
 	for (;;) {
 		int error = sdc_child_receive(talk->child, talk->deadline, &talk->answer);
@@ -137,28 +136,27 @@ static enum sidecar_status hear(struct sdc_talk *talk, enum sdc_message_type exp
 		if (!error && talk->answer.type == expected)
 			break;
 		if (error || talk->answer.type != SDC_WANT_FILE || !talk->contents)
-			return lost(talk, error);
-		/* A backend that keeps asking must still meet the deadline. */
+			return report_no_answer(talk, error);
+		/* A test that requests files in a loop must still time out. */
 		if (sdc_os_now_ms() > talk->deadline)
-			return lost(talk, ETIMEDOUT);
+			return report_no_answer(talk, ETIMEDOUT);
 		status = send_file(talk);
 		if (status != SIDECAR_OK)
 			return status;
 	}
 	if (talk->answer.status != SIDECAR_OK)
-		return refuse(talk, talk->answer.status, talk->answer.text);
+		return refuse(talk, talk->answer.status, talk->answer.text, talk->answer.fix);
 	return SIDECAR_OK;
 }
 
 enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const char *path)
 {
 	enum sidecar_status status;
-	char buffer[128];
 
 	if (start_error)
 		return sdc_fail(talk->report, SIDECAR_PROBE_UNAVAILABLE, talk->file,
 			"cannot start the probe%s%s: %s" SDC_FIX "%s", path ? " " : "",
-			path ? path : "", strerror_r(start_error, buffer, sizeof(buffer)),
+			path ? path : "", sdc_os_error_text(start_error).text,
 			path ? "install sidecar-probe there"
 			     : "mount /proc and check ulimit, or where programs may not start from "
 			       "memory, install sidecar-probe and give its path");
@@ -168,7 +166,7 @@ enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const
 	talk->phase = SDC_STARTING;
 	snprintf(talk->doing, sizeof(talk->doing), "starting");
 	talk->hosted = path;
-	status = hear(talk, SDC_HELLO);
+	status = receive_answer(talk, SDC_HELLO);
 	talk->hosted = talk->answer.flag;
 	if (status == SIDECAR_OK &&
 		(talk->answer.number != SDC_PROTOCOL ||
@@ -183,12 +181,12 @@ enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const
 enum sidecar_status sdc_talk_ask(struct sdc_talk *talk, const char *doing, const char *object,
 	const struct sdc_message *request, int fd)
 {
-	int error = request ? sdc_message_send(talk->child->socket, request, fd) : 0;
+	int error = request ? sdc_message_send(talk->child->channel, request, fd) : 0;
 
 	snprintf(talk->doing, sizeof(talk->doing), "%s %s", doing, object);
 	if (error && error != EPIPE) {
 		talk->broken = true;
 		return sdc_fail_errno(talk->report, error, talk->file, "reach the probe");
 	}
-	return hear(talk, SDC_ANSWER);
+	return receive_answer(talk, SDC_ANSWER);
 }

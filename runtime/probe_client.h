@@ -1,6 +1,4 @@
-/*
- * The host's side of the conversation with one probe. Every way it can go wrong becomes a finding.
- */
+/* Sends requests to one probe. A refusal, a crash or a timeout becomes a finding in a report. */
 #ifndef SDC_RUNTIME_PROBE_CLIENT_H
 #define SDC_RUNTIME_PROBE_CLIENT_H
 
@@ -9,35 +7,39 @@
 
 #define SDC_DEFAULT_TIMEOUT_MS 60000
 
-/* Whose fault it is if the probe dies or hangs. */
+/* What the probe is running. It decides the status if the probe crashes or hangs. */
 enum sdc_phase { SDC_STARTING, SDC_IN_DRIVER, SDC_IN_PACKAGE };
 
 struct sdc_talk {
 	struct sdc_child *child;
-	const struct sdc_contents *contents; /* for the files that a test asks for; or NULL */
+	const struct sdc_contents *contents; /* the files that a test may request; or NULL */
 	struct sdc_report *report;
-	unsigned timeout_ms; /* for the whole conversation; 0: the default */
-	const char *file; /* that findings are about */
+	unsigned timeout_ms; /* for all requests together; 0 for the default */
+	const char *file; /* the file that findings name */
 
 	enum sdc_phase phase;
 	int64_t deadline;
 	char doing[SIDECAR_NAME_SIZE + 32];
-	char note[64]; /* added to every refusal */
-	bool hosted; /* the probe is served in a host's program */
+	char note[64]; /* appended to the cause of every finding */
+	bool hosted; /* the probe runs inside the host's program */
 	bool compiling; /* the driver has to compile the package's PTX */
-	uint64_t free_memory, all_memory; /* of the GPU once it had a context; or 0 */
-	const char *folder_lack; /* see sdc_folder; or NULL */
-	bool broken; /* the probe answers no more */
+	uint64_t free_memory, total_memory; /* of the GPU; 0 until it has a context */
+	const char *folder_problem; /* what the package's private folder lacks; or NULL */
+	bool broken; /* the probe has stopped answering */
 	struct sdc_message answer;
 };
 
 /*
- * Waits for the probe's greeting; or reports @start_error, from starting the one at @path or NULL.
+ * Waits for the probe's first message and checks its version. If @start_error is not 0, it reports
+ * instead that the probe at @path (NULL for the built-in one) could not be started.
  */
 enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const char *path);
 
-/* Sends @request, with @fd unless that is -1, and waits for the answer. A NULL @request has been
- * sent. */
+/*
+ * Sends @request, with the file @fd unless that is -1, and waits for the answer. Pass NULL for a
+ * request that was sent earlier. @doing and @object describe it in messages, as in "loading"
+ * "libx.so".
+ */
 enum sidecar_status sdc_talk_ask(struct sdc_talk *talk, const char *doing, const char *object,
 	const struct sdc_message *request, int fd);
 

@@ -1,69 +1,110 @@
 /*
- * The messages between a host and its probe, over a socket that keeps their boundaries.
+ * The messages between a host and its probe, the child process in which a package is tested.
  *
- * The host sends a request and the probe answers it, so the host always knows what a probe that
- * died or hung was doing. Both ends must come from one build; nothing here is a stored format.
+ * The host sends one request at a time and waits for the answer, so it knows what the probe was
+ * doing if that crashes or hangs. Both ends must come from one build; this is not a stored format.
  */
 #ifndef SDC_RUNTIME_PROTOCOL_H
 #define SDC_RUNTIME_PROTOCOL_H
-
-#include <limits.h>
-#include <stdbool.h>
 
 #include <sidecar.h>
 
 #include "os/os.h"
 
-/* Raise it with any change here: a probe at a given path may be from another build. */
-#define SDC_PROTOCOL 3
+/* Raise this with any change here, because an installed probe may come from another build. */
+#define SDC_PROTOCOL 4
 
-/* Where the probe finds its socket. */
-#define SDC_PROBE_SOCKET 3
-
-/* The probe's last argument, and a variable that it has until it starts to serve. */
+/* The probe is started with this last argument, and with this environment variable set. */
 #define SDC_PROBE_ARGUMENT "--sidecar-probe"
 #define SDC_PROBE_VARIABLE "SIDECAR_PROBE"
 
-/* What the probe's library exports, for a host that is its own probe. It never returns. */
+/* The function that turns a host's program into the probe. The probe's library exports it. */
 #define SDC_PROBE_ENTRY "sdc_probe_serve_in_host"
 
+/* Each comment lists the fields of the request, and after "->" those of the answer. */
 enum sdc_message_type {
-	/* The probe's first. Number: SDC_PROTOCOL, text: SIDECAR_VERSION, flag: it is a host. */
+	/*
+	 * The probe's first message. number: SDC_PROTOCOL, text: SIDECAR_VERSION, flag: the probe
+	 * runs inside the host's program.
+	 */
 	SDC_HELLO = 1,
 
+	/* Start the driver. device, text: the driver's path or "" -> gpu, as far as it is known */
+	SDC_ASK_DEVICE,
+
+	/* Create a CUDA context. -> free_memory and total_memory, or 0 for both */
+	SDC_ASK_CONTEXT,
+
 	/*
-	 * Requests. A file is given by its index in the registry. Where the linker refuses a
-	 * library, the answer has the flag, the linker's words, and as its number any shortage's
-	 * errno value.
+	 * Keep the attached file open. index: its place in the registry -> text: a path to the
+	 * probe's descriptor
 	 */
-	SDC_ASK_DEVICE, /* device, text: the driver's path or "" -> gpu, as far as it is known */
-	SDC_ASK_CONTEXT, /* -> number: the GPU's free bytes, index: all its bytes; or both 0 */
-	SDC_ASK_KEEP, /* index: a file, and its descriptor -> text: a path to that in the probe */
-	SDC_ASK_SUPPLY, /* name, text: its path or "", flag: global -> text: the path loaded */
-	SDC_ASK_LOAD, /* index, name: the SONAME, text: its path or "", flag: see load.c */
-	SDC_ASK_ALIAS, /* index, name, flag: the name must not lead to another library */
-	SDC_ASK_WATCH, /* name: one that no other library may have, text: the package's folder */
-	SDC_ASK_SEARCH, /* index: the library to seek symbols in next */
-	SDC_ASK_SYMBOL, /* name */
-	SDC_ASK_ABI, /* name -> number */
-	SDC_ASK_TEST, /* name, device, flag, index, number: the seed -> number: 1 if it skipped */
-	SDC_ASK_REFERENCE, /* the same, and real: the tolerance -> real: the worst error */
-	SDC_ASK_SHADOWS, /* has another library with such a name come in? */
+	SDC_ASK_KEEP,
 
-	/* From the probe. */
-	SDC_ANSWER, /* status, and text if that is a failure */
-	SDC_WANT_FILE, /* name; the host sends SDC_FILE, then goes on waiting */
-	SDC_DIED, /* number: the wait status of the process that ran the requests */
+	/*
+	 * The next three load libraries. If the dynamic linker refuses one, the answer has flag
+	 * set, the linker's message in text, and in number the shortage of struct sdc_load_error.
+	 *
+	 * Load an external library. name, text: its path or "", flag: make its symbols global ->
+	 * text: the path that was loaded
+	 */
+	SDC_ASK_SUPPLY,
 
-	SDC_FILE, /* number: the size, and a descriptor unless there is no such file */
+	/*
+	 * Load one of the package's libraries. index, name: its SONAME, text: its path or "", flag:
+	 * the host is unknown, so the external libraries may supply undefined symbols
+	 */
+	SDC_ASK_LOAD,
+
+	/* Give a library another name. index, name, flag: fail if another library has that name */
+	SDC_ASK_ALIAS,
+
+	/* Allow no unverified library to be loaded under a name. name, text: the package's folder
+	 */
+	SDC_ASK_WATCH,
+
+	/* Add a library to the list in which symbols are looked up. index */
+	SDC_ASK_SEARCH,
+
+	/* Check that a symbol is exported. name */
+	SDC_ASK_SYMBOL,
+
+	/* Call the function that gives the ABI number. name -> number */
+	SDC_ASK_ABI,
+
+	/*
+	 * Run a test function. name, device, index: the case, number: the seed, flag: it is a
+	 * SIDECAR_TEST rather than the smoke test -> number: 1 if it skipped the case
+	 */
+	SDC_ASK_TEST,
+
+	/* Run its reference and compare. The same, and real: the tolerance -> real: the worst error
+	 */
+	SDC_ASK_REFERENCE,
+
+	/* Fail if an unverified library was loaded under a name given with SDC_ASK_WATCH. */
+	SDC_ASK_SHADOWS,
+
+	/* From the probe: the answer to a request. status; on failure, text: the cause, and fix */
+	SDC_ANSWER,
+
+	/* From the probe: a test needs a data file. name. The host replies with SDC_FILE. */
+	SDC_WANT_FILE,
+
+	/* From the probe: the process that served the requests has ended. end */
+	SDC_DIED,
+
+	/* number: the file's size. The file is attached, unless the package has no such file. */
+	SDC_FILE,
 };
 
+/* What the driver says about itself and about one GPU. */
 struct sdc_gpu {
 	char driver_path[512]; /* "" if no driver could be loaded */
-	int cuda_version; /* the newest that the driver runs: 13000 for 13.0 */
-	int count; /* how many GPUs it sees */
-	unsigned capability; /* 0 if this one was not found */
-	bool exclusive, prohibited; /* it takes one process at a time; it takes none */
+	int cuda_version; /* the newest CUDA that the driver supports: 13000 for 13.0 */
+	int count; /* how many GPUs the driver sees */
+	unsigned capability; /* 90 for 9.0; 0 if the GPU was not found */
+	bool exclusive, prohibited; /* its compute mode allows one process; or none */
 	char name[128];
 	unsigned char uuid[16];
 };
@@ -72,18 +113,29 @@ struct sdc_message {
 	enum sdc_message_type type;
 	enum sidecar_status status;
 	int64_t device;
-	uint64_t number, index;
-	bool flag; /* for a test: it is a SIDECAR_TEST, not the smoke test */
+	union {
+		struct {
+			uint64_t number, index;
+		};
+		struct {
+			uint64_t free_memory, total_memory;
+		};
+		struct sdc_process_end end;
+	};
+	bool flag;
 	double real;
 	struct sdc_gpu gpu;
-	char name[SIDECAR_NAME_SIZE];
+	union {
+		char name[SIDECAR_NAME_SIZE];
+		char fix[SIDECAR_NAME_SIZE];
+	};
 	char text[SDC_PATH_MAX];
 };
 
-/* @fd goes along unless it is -1. Returns 0 or an errno value, and never raises SIGPIPE. */
-int sdc_message_send(int socket, const struct sdc_message *message, int fd);
+/* Attaches the open file @fd unless that is -1. Returns 0 or an errno value. */
+int sdc_message_send(int channel, const struct sdc_message *message, int fd);
 
-/* Returns 0, EPIPE once the other end is gone, or an errno value. @fd may be NULL. */
-int sdc_message_receive(int socket, struct sdc_message *message, int *fd);
+/* Returns 0, EPIPE if the other end has closed, or another errno value. @fd may be NULL. */
+int sdc_message_receive(int channel, struct sdc_message *message, int *fd);
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/file.h"
-#include "runtime/linux/linker.h"
+#include "runtime/linker.h"
 
 static enum sidecar_status create(const struct sdc_file *file, int *fd, struct sdc_report *report)
 {

@@ -5,15 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "binary/targets.h"
 #include "common/file.h"
+#include "registry/fields.h"
 #include "registry/system.h"
 #include "runtime/jit.h"
-#include "runtime/linux/interposition.h"
-#include "runtime/linux/linker.h"
-#include "runtime/linux/probe_load.h"
 #include "runtime/pass_cache.h"
 
 struct hearing {
@@ -64,7 +61,7 @@ static enum sidecar_status ask_about(
 static enum sidecar_status check_driver(const struct hearing *hearing, const struct sdc_gpu *gpu)
 {
 	const struct sdc_talk *talk = &hearing->talk;
-	unsigned needed = hearing->trials->plan.cuda;
+	unsigned needed = hearing->trials->setup.plan.cuda;
 
 	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
 		return sdc_fail(talk->report, SIDECAR_DRIVER_TOO_OLD, talk->file,
@@ -112,8 +109,8 @@ static enum sidecar_status await_context(struct hearing *hearing, const struct s
 	talk->phase = SDC_IN_DRIVER;
 	status = sdc_talk_ask(talk, "making", "a CUDA context", request, -1);
 	if (status == SIDECAR_OK) {
-		talk->free_memory = talk->answer.number;
-		talk->all_memory = talk->answer.index;
+		talk->free_memory = talk->answer.free_memory;
+		talk->total_memory = talk->answer.total_memory;
 	}
 	return gate(hearing, "context", status);
 }
@@ -123,12 +120,12 @@ static enum sidecar_status check_abi(struct sdc_talk *talk, const struct sidecar
 	enum sidecar_status status =
 		ask_about(talk, "calling", abi->name, (struct sdc_message){ .type = SDC_ASK_ABI });
 
-	if (status != SIDECAR_OK || talk->answer.number == abi->number[0])
+	if (status != SIDECAR_OK || talk->answer.number == sdc_row_abi_number(abi))
 		return status;
 	return sdc_fail(talk->report, SIDECAR_ABI_MISMATCH, talk->file,
 		"%s returns %" PRIu64 ", but the registry requires %" PRIu64 SDC_FIX
 		"build the backend and the host from the same header",
-		abi->name, talk->answer.number, abi->number[0]);
+		abi->name, talk->answer.number, sdc_row_abi_number(abi));
 }
 
 /* Names every symbol that is missing, not only the first. */
@@ -151,9 +148,10 @@ static enum sidecar_status run_smoke_test(struct hearing *hearing)
 	const struct sdc_examiner *examiner = &hearing->trials->settings.examiner;
 	const struct sidecar_record *smoke = hearing->trials->registry->smoke;
 	struct sdc_message request = { SDC_ASK_TEST, .device = hearing->trial->device,
-		.real = smoke->real };
+		.real = sdc_row_tolerance(smoke) };
 	struct sdc_talk *talk = &hearing->talk;
 	enum sidecar_status status;
+	int error;
 
 	talk->phase = SDC_IN_PACKAGE;
 	talk->compiling = sdc_device_code_for(
@@ -166,14 +164,15 @@ static enum sidecar_status run_smoke_test(struct hearing *hearing)
 			hearing->trial->device, talk->timeout_ms / 1000);
 	if (examiner->run)
 		return examiner->run(examiner->context, talk, hearing->trial->device);
-	if (getentropy(&request.number, sizeof(request.number)) != 0)
+	error = sdc_os_random(&request.number, sizeof(request.number));
+	if (error)
 		return sdc_fail_errno(
-			talk->report, errno, talk->file, "draw a seed for its smoke test");
+			talk->report, error, talk->file, "draw a seed for its smoke test");
 	snprintf(talk->note, sizeof(talk->note), " (seed %" PRIu64 ")", request.number);
 	status = ask_about(talk, "running", smoke->name, request);
 	request.type = SDC_ASK_REFERENCE;
 	if (status == SIDECAR_OK)
-		status = ask_about(talk, "running", smoke->text[0], request);
+		status = ask_about(talk, "running", sdc_row_reference(smoke), request);
 	hearing->trial->result.worst_error = talk->answer.real;
 	talk->note[0] = '\0';
 	return status;
@@ -188,7 +187,8 @@ static enum sidecar_status test_unless_remembered(struct hearing *hearing)
 	struct sdc_digest key;
 
 	if (folder &&
-		!sdc_remember_key(trials->registry, &trials->plan, &hearing->trial->result.gpu,
+		!sdc_remember_key(trials->registry, &trials->setup.plan,
+			&hearing->trial->result.gpu,
 			hearing->talk.hosted ? trials->settings.probe.path : NULL, &key))
 		folder = NULL;
 	if (folder && sdc_remember_has(folder, &key))
@@ -220,7 +220,8 @@ static enum sidecar_status converse(struct hearing *hearing)
 		status = await_context(hearing, NULL);
 	if (status != SIDECAR_OK || !registry->smoke)
 		return status;
-	status = gate(hearing, "load", sdc_probe_load(talk, hearing->trials));
+	status = gate(hearing, "load",
+		sdc_probe_load(talk, &hearing->trials->setup, &hearing->trials->settings.outside));
 	/* A backend of another ABI often lacks symbols too; its number is the better reason. */
 	if (status == SIDECAR_OK && registry->abi)
 		status = gate(hearing, "ABI", check_abi(talk, registry->abi));
@@ -265,16 +266,17 @@ static enum sidecar_status hold_trials(
 		any_passed = any_passed || status == SIDECAR_OK;
 		worst = sdc_worse(worst, status);
 		/* A data file that has changed since it was hashed is wrong for every device. */
-		if (status == SIDECAR_INTEGRITY_FAILED || status == SIDECAR_PACKAGE_INCOMPLETE)
-			return sdc_fail(
-				report, status, NULL, "%s", trials->each[i].verdict.message);
+		if (status == SIDECAR_INTEGRITY_FAILED || status == SIDECAR_PACKAGE_INCOMPLETE) {
+			sdc_report_pass(report, SDC_ERROR, &trials->each[i].verdict);
+			return status;
+		}
 	}
-	for (const struct sdc_trial *trial = trials->each; trial < trials->each + trials->count;
-		trial++) {
+	for (size_t i = 0; i < trials->count; i++) {
+		const struct sdc_trial *trial = &trials->each[i];
+
 		if (trial->verdict.status != SIDECAR_OK)
-			sdc_report_add(report, any_passed ? SDC_WARNING : SDC_ERROR,
-				trial->verdict.status, NULL, "on GPU %d, %s", trial->device,
-				trial->verdict.message);
+			sdc_report_wrap(report, any_passed ? SDC_WARNING : SDC_ERROR, NULL,
+				&trial->verdict, "on GPU %d, ", trial->device);
 	}
 	return any_passed ? SIDECAR_OK : worst;
 }
@@ -292,9 +294,9 @@ static void start_probe(const struct sdc_trials *trials, struct sdc_trial *trial
 	trial->start_error = sdc_child_start(&trial->child, &trials->settings.probe);
 	trial->child.log = trials->settings.log;
 	if (!trial->start_error && trials->registry->cuda)
-		trial->start_error = sdc_message_send(trial->child.socket, &request, -1);
+		trial->start_error = sdc_message_send(trial->child.channel, &request, -1);
 	if (!trial->start_error && makes_context_early(trials))
-		trial->start_error = sdc_message_send(trial->child.socket, &make_context, -1);
+		trial->start_error = sdc_message_send(trial->child.channel, &make_context, -1);
 }
 
 void sdc_trials_begin(struct sdc_trials *trials, const struct sdc_registry *registry,
@@ -319,7 +321,7 @@ void sdc_trials_begin(struct sdc_trials *trials, const struct sdc_registry *regi
 /* The probes were started before it was known where the package's own RUNPATH leads. */
 static void follow_package_driver(struct sdc_trials *trials)
 {
-	const char *driver = trials->plan.driver;
+	const char *driver = trials->setup.plan.driver;
 
 	if (!trials->registry->cuda || !driver[0] || strcmp(driver, trials->driver) == 0 ||
 		sdc_os_is_same_file(driver, trials->driver))
@@ -335,16 +337,12 @@ static enum sidecar_status prepare(
 	struct sdc_trials *trials, const struct sdc_contents *contents, struct sdc_report *report)
 {
 	const struct sdc_outside *outside = &trials->settings.outside;
-	enum sidecar_status status = sdc_plan_make(contents, outside, &trials->plan, report);
+	enum sidecar_status status = sdc_plan_make(contents, outside, &trials->setup.plan, report);
 
 	if (status != SIDECAR_OK || trials->registry->library_count == 0)
 		return status;
 	follow_package_driver(trials);
-	trials->additions = sdc_linker_additions();
-	status = sdc_interposition_check(contents, outside, &trials->plan, report);
-	return status == SIDECAR_OK
-		? sdc_folder_make(contents, &trials->plan, &trials->folder, report)
-		: status;
+	return sdc_load_setup_finish(&trials->setup, contents, outside, report);
 }
 
 enum sidecar_status sdc_trials_run(
@@ -388,7 +386,6 @@ void sdc_trials_end(struct sdc_trials *trials)
 	for (size_t i = 0; i < trials->count; i++)
 		sdc_child_stop(&trials->each[i].child);
 	free(trials->each);
-	sdc_folder_free(trials->folder);
-	sdc_plan_free(&trials->plan);
+	sdc_load_setup_free(&trials->setup);
 	*trials = (struct sdc_trials){ 0 };
 }

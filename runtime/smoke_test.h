@@ -5,8 +5,7 @@
 #ifndef SDC_RUNTIME_SMOKE_TEST_H
 #define SDC_RUNTIME_SMOKE_TEST_H
 
-#include "runtime/linux/folder.h"
-#include "runtime/probe_process.h"
+#include "runtime/loader.h"
 
 #define SDC_MAX_DEVICES 256
 
@@ -18,8 +17,6 @@ struct sdc_watcher {
 	void (*gate)(void *context, const char *name, int device, enum sidecar_status status);
 	void *context;
 };
-
-struct sdc_talk;
 
 /* Runs other tests in the smoke test's place, once the package is loaded. */
 struct sdc_examiner {
@@ -59,10 +56,8 @@ struct sdc_trial {
 struct sdc_trials {
 	const struct sdc_registry *registry;
 	struct sdc_trial_settings settings;
-	struct sdc_plan plan; /* after a pass: what the probe loaded, and from where */
-	struct sdc_folder *folder; /* NULL in a package without libraries; a host takes it over */
+	struct sdc_load_setup setup; /* after a pass, the host takes its folder over */
 	char driver[SDC_PATH_MAX]; /* the one that the probes were given, or "" */
-	uint64_t additions; /* sdc_linker_additions() when the host's symbols were checked */
 	struct sdc_trial *each; /* one for each device, or just one in a package without CUDA */
 	size_t count;
 };

@@ -2,7 +2,6 @@
 #include "runtime/startup.h"
 
 #include "runtime/installed.h"
-#include "runtime/linux/reuse.h"
 
 /*
  * Writers to a memory file take turns. From four threads on, that is what copying waits for; and

@@ -40,33 +40,56 @@ static bool is_dot(const char *name)
 	return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
 }
 
-static int is_listed(const struct dirent *entry)
+static int compare_names(const void *a, const void *b)
 {
-	return !is_dot(entry->d_name);
+	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static int compare_names(const struct dirent **a, const struct dirent **b)
+static int add_name(struct sdc_listing *listing, const char *name)
 {
-	return strcmp((*a)->d_name, (*b)->d_name);
+	/* The array doubles whenever its count reaches a power of two. */
+	if ((listing->count & (listing->count - 1)) == 0) {
+		char **names = reallocarray(listing->names, 2 * listing->count + 1, sizeof(*names));
+
+		if (!names)
+			return ENOMEM;
+		listing->names = names;
+	}
+	listing->names[listing->count] = strdup(name);
+	return listing->names[listing->count++] ? 0 : ENOMEM;
 }
 
-/* Each name is moved to the start of its entry's memory, so that it can be freed by itself. */
-int sdc_os_list(const char *path, struct sdc_listing *listing)
+int sdc_os_list_prefixed(const char *path, const char *prefix, struct sdc_listing *listing)
 {
-	struct dirent **entries = NULL;
-	int count = scandir(path, &entries, is_listed, compare_names);
+	DIR *folder = opendir(path);
+	int error = 0;
 
 	*listing = (struct sdc_listing){ 0 };
-	if (count < 0)
+	if (!folder)
 		return errno;
-	*listing = (struct sdc_listing){ (void *)entries, (size_t)count };
-	for (int i = 0; i < count; i++) {
-		char *block = (void *)entries[i];
-		const char *name = block + offsetof(struct dirent, d_name);
+	while (!error) {
+		const struct dirent *entry;
 
-		listing->names[i] = memmove(block, name, strlen(name) + 1);
+		errno = 0;
+		entry = readdir(folder);
+		if (!entry) {
+			error = errno;
+			break;
+		}
+		if (!is_dot(entry->d_name) && strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+			error = add_name(listing, entry->d_name);
 	}
-	return 0;
+	closedir(folder);
+	if (error)
+		sdc_os_listing_free(listing);
+	else if (listing->count > 0)
+		qsort(listing->names, listing->count, sizeof(*listing->names), compare_names);
+	return error;
+}
+
+int sdc_os_list(const char *path, struct sdc_listing *listing)
+{
+	return sdc_os_list_prefixed(path, "", listing);
 }
 
 void sdc_os_listing_free(struct sdc_listing *listing)

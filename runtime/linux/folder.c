@@ -126,7 +126,7 @@ static enum sidecar_status add_data(struct sdc_folder *folder, const struct sdc_
 		return status;
 	}
 	if (status != SIDECAR_OK)
-		snprintf(folder->lack, sizeof(folder->lack), "its folder had no room for %s",
+		snprintf(folder->problem, sizeof(folder->problem), "its folder had no room for %s",
 			file->name);
 	return SIDECAR_OK;
 }
@@ -179,7 +179,7 @@ enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
 		folder->fds[registry->libraries[i] - registry->files] = contents->libraries[i];
 	if (make_tree(folder, registry))
 		return fill(folder, contents, plan, report);
-	snprintf(folder->lack, sizeof(folder->lack),
+	snprintf(folder->problem, sizeof(folder->problem),
 		"it had no folder of its own, which needs a TMPDIR that can be written");
 	return SIDECAR_OK;
 }

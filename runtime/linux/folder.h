@@ -7,8 +7,8 @@
 #define SDC_RUNTIME_LINUX_FOLDER_H
 
 #include "runtime/data_placement.h"
-#include "runtime/load_order.h"
 #include "runtime/linux/private_folder.h"
+#include "runtime/load_order.h"
 
 struct sdc_folder {
 	struct sdc_private_folder root;
@@ -18,7 +18,7 @@ struct sdc_folder {
 	enum sdc_placement *layout; /* for each of them too */
 	size_t count;
 	bool owns_libraries; /* otherwise their descriptors are those of the contents */
-	char lack[SIDECAR_NAME_SIZE + 64]; /* what is missing from it, in words; or "" */
+	char problem[SIDECAR_NAME_SIZE + 64]; /* what is missing from it, in words; or "" */
 };
 
 /*

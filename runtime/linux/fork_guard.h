@@ -7,14 +7,8 @@
 #define SDC_RUNTIME_LINUX_FORK_GUARD_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
-/*
- * The one lock for state that threads share. Never call the loader while holding it: the loader
- * runs constructors under a lock of its own, and a constructor may open a package.
- */
-void sdc_process_lock(void);
-void sdc_process_unlock(void);
+#include "runtime/linker.h"
 
 /* It stays in place from entering to leaving. Calls may nest, and do not exclude each other. */
 struct sdc_loader_call {
@@ -27,8 +21,5 @@ void sdc_loader_leave(struct sdc_loader_call *call);
 
 /* How often this process and its ancestors have forked. */
 unsigned long sdc_fork_count(void);
-
-/* Whether this process was forked while another thread was changing the list of libraries. */
-bool sdc_loader_is_broken(void);
 
 #endif

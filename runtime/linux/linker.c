@@ -56,6 +56,11 @@ void *sdc_linker_open(const char *path, int flags, struct sdc_load_error *error)
 	return library;
 }
 
+void *sdc_linker_load_external(const char *path, struct sdc_load_error *error)
+{
+	return sdc_linker_open(path, RTLD_NOW | RTLD_LOCAL, error);
+}
+
 void sdc_linker_close(void *library)
 {
 	struct sdc_float_state before = sdc_float_state_get();

@@ -1,6 +1,4 @@
 /* Takes the plan's steps in this process. */
-#include "runtime/loader.h"
-
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,11 +9,13 @@
 #include "runtime/linux/alias.h"
 #include "runtime/linux/conflicts.h"
 #include "runtime/linux/fork_guard.h"
+#include "runtime/linux/instance.h"
 #include "runtime/linux/interposition.h"
 #include "runtime/linux/load_error.h"
 #include "runtime/linux/lookups.h"
 #include "runtime/linux/reuse.h"
 #include "runtime/linux/valgrind.h"
+#include "runtime/startup.h"
 
 struct loader {
 	struct sdc_resident *resident;
@@ -59,8 +59,8 @@ static enum sidecar_status find_conflicts(struct loader *loader)
 
 	for (size_t i = 0; i < registry->library_count; i++)
 		reuse_again(loader, registry->libraries[i]);
-	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++) {
-		const struct sdc_step *step = &trials->plan.steps[i];
+	for (size_t i = 0; status == SIDECAR_OK && i < trials->setup.plan.count; i++) {
+		const struct sdc_step *step = &trials->setup.plan.steps[i];
 
 		status = check_name(loader, step,
 			step->kind == SDC_LOAD_OUTSIDE ? NULL
@@ -69,7 +69,7 @@ static enum sidecar_status find_conflicts(struct loader *loader)
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
 		status = sdc_conflicts_check_library(&loader->startup->directory, contents,
 			registry->libraries[i], loader->report);
-	if (status == SIDECAR_OK && sdc_linker_additions() != trials->additions)
+	if (status == SIDECAR_OK && sdc_linker_additions() != trials->setup.additions)
 		status = sdc_interposition_check(
 			contents, &trials->settings.outside, NULL, loader->report);
 	return status;
@@ -181,7 +181,7 @@ static enum sidecar_status load_outsider(
 static enum sidecar_status load_driver(const struct sdc_trials *trials, struct sdc_report *report)
 {
 	const char *path = sdc_trials_driver(trials);
-	bool found_anyway = !trials->plan.has_search_paths;
+	bool found_anyway = !trials->setup.plan.has_search_paths;
 	struct sdc_load_error error;
 
 	if (!path)
@@ -223,32 +223,38 @@ enum sidecar_status sdc_resident_load(
 {
 	struct sdc_trials *trials = &startup->trials;
 	const struct sdc_registry *registry = trials->registry;
-	struct loader loader = { resident, startup, registry, report, trials->folder,
+	struct loader loader = { resident, startup, registry, report, trials->setup.folder,
 		.next_alias = registry->library_count };
 	enum sidecar_status status;
 	int error;
 
-	if (!trials->folder)
+	if (!trials->setup.folder)
 		return SIDECAR_OK;
 	status = find_conflicts(&loader);
 	if (status != SIDECAR_OK)
 		return status;
-	error = sdc_folder_link_here(trials->folder, registry);
+	error = sdc_folder_link_here(trials->setup.folder, registry);
 	if (error)
-		return sdc_fail_errno(report, error, trials->folder->path, "link its files");
-	sdc_valgrind_prepare(trials->folder, &startup->contents);
-	resident->handles = calloc(trials->plan.count + 1, sizeof(*resident->handles));
+		return sdc_fail_errno(report, error, trials->setup.folder->path, "link its files");
+	sdc_valgrind_prepare(trials->setup.folder, &startup->contents);
+	resident->handles = calloc(trials->setup.plan.count + 1, sizeof(*resident->handles));
 	resident->libraries = calloc(registry->library_count + 1, sizeof(*resident->libraries));
 	if (!resident->handles || !resident->libraries)
 		return sdc_fail_memory(report);
 	resident->instance = sdc_instance_open(
-		registry, trials->folder, trials->plan.count - registry->library_count);
+		registry, trials->setup.folder, trials->setup.plan.count - registry->library_count);
 	if (!resident->instance)
 		return sdc_fail_memory(report);
-	sdc_folder_keep_libraries(trials->folder, &startup->contents);
-	trials->folder = NULL;
+	sdc_folder_keep_libraries(trials->setup.folder, &startup->contents);
+	trials->setup.folder = NULL;
 	status = load_driver(trials, report);
-	return status == SIDECAR_OK ? take_steps(&loader, &trials->plan) : status;
+	return status == SIDECAR_OK ? take_steps(&loader, &trials->setup.plan) : status;
+}
+
+bool sdc_resident_path(
+	const struct sdc_resident *resident, const struct sdc_file *file, char path[SDC_PATH_MAX])
+{
+	return resident->instance && sdc_folder_path(resident->instance->folder, file, path);
 }
 
 void sdc_resident_unload(struct sdc_resident *resident)

@@ -6,6 +6,7 @@
 
 #include "binary/targets.h"
 #include "common/file.h"
+#include "registry/fields.h"
 #include "registry/system.h"
 #include "runtime/needs.h"
 
@@ -86,7 +87,7 @@ static void add_aliases(struct planner *planner, const struct sdc_file *library)
 
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS) {
 		if (strcmp(row->name, library->name) == 0)
-			add_alias(planner, library, row->text[0], SDC_ALIAS_REQUIRED);
+			add_alias(planner, library, sdc_row_alias(row), SDC_ALIAS_REQUIRED);
 	}
 	/* Two packages may each have a backend.so, as long as nothing links to it. */
 	if (!library->soname[0] && registry->library_count > 1)

@@ -1,7 +1,6 @@
 /* Makes and removes private temporary folders. */
 #include "runtime/linux/private_folder.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,18 +79,18 @@ static void remove_if_unused(const char *path)
 
 static void remove_leftovers(const char *parent, const char *prefix)
 {
-	DIR *folder = opendir(parent);
-	const struct dirent *entry;
+	struct sdc_listing listing;
 	char path[SDC_PATH_MAX];
 
-	while (folder && (entry = readdir(folder))) {
-		if (sdc_starts_with(entry->d_name, prefix) &&
-			strlen(entry->d_name) == strlen(prefix) + strlen(RANDOM_PART) &&
-			snprintf(path, sizeof(path), "%s/%s", parent, entry->d_name) < SDC_PATH_MAX)
+	sdc_os_list_prefixed(parent, prefix, &listing);
+	for (size_t i = 0; i < listing.count; i++) {
+		const char *name = listing.names[i];
+
+		if (strlen(name) == strlen(prefix) + strlen(RANDOM_PART) &&
+			snprintf(path, sizeof(path), "%s/%s", parent, name) < SDC_PATH_MAX)
 			remove_if_unused(path);
 	}
-	if (folder)
-		closedir(folder);
+	sdc_os_listing_free(&listing);
 }
 
 static bool make_in(struct sdc_private_folder *folder, const char *given)

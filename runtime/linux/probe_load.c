@@ -1,51 +1,51 @@
 /* Takes the plan's steps in a probe. */
-#include "runtime/linux/probe_load.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/file.h"
 #include "runtime/linux/load_error.h"
+#include "runtime/loader.h"
 
-static struct sdc_message request_for(enum sdc_message_type type, const struct sdc_trials *trials,
+static struct sdc_message request_for(enum sdc_message_type type, const struct sdc_talk *talk,
 	const struct sdc_file *file, const char *name)
 {
-	struct sdc_message request = { type, .index = (uint64_t)(file - trials->registry->files) };
+	struct sdc_message request = { type,
+		.index = (uint64_t)(file - talk->contents->registry->files) };
 
 	snprintf(request.name, sizeof(request.name), "%s", name);
 	return request;
 }
 
 /* The probe cannot follow a link to the host's descriptors if the host may not be traced. */
-static enum sidecar_status hand_over(
-	struct sdc_talk *talk, const struct sdc_trials *trials, const struct sdc_file *file)
+static enum sidecar_status send_file(
+	struct sdc_talk *talk, const struct sdc_folder *folder, const struct sdc_file *file)
 {
-	const struct sdc_message request = request_for(SDC_ASK_KEEP, trials, file, "");
-	int fd = trials->folder->fds[request.index], error;
+	const struct sdc_message request = request_for(SDC_ASK_KEEP, talk, file, "");
+	int fd = folder->fds[request.index], error;
 	enum sidecar_status status;
 
-	if (fd < 0 || (!file->library && !trials->folder->path[0]))
+	if (fd < 0 || (!file->library && !folder->path[0]))
 		return SIDECAR_OK;
 	status = sdc_talk_ask(talk, "taking", file->name, &request, fd);
 	if (status != SIDECAR_OK)
 		return status;
-	error = sdc_folder_link(trials->folder, file, talk->answer.text);
+	error = sdc_folder_link(folder, file, talk->answer.text);
 	return error ? sdc_fail_errno(talk->report, error, file->name, "link to it") : SIDECAR_OK;
 }
 
-static enum sidecar_status watch(struct sdc_talk *talk, const struct sdc_trials *trials,
+static enum sidecar_status reserve_name(struct sdc_talk *talk, const struct sdc_folder *folder,
 	const struct sdc_file *file, const char *name)
 {
-	struct sdc_message request = request_for(SDC_ASK_WATCH, trials, file, name);
+	struct sdc_message request = request_for(SDC_ASK_WATCH, talk, file, name);
 
-	memcpy(request.text, trials->folder->path, sizeof(request.text));
+	memcpy(request.text, folder->path, sizeof(request.text));
 	return sdc_talk_ask(talk, "taking", file->name, &request, -1);
 }
 
-static struct sdc_message request_for_step(
-	const struct sdc_trials *trials, const struct sdc_step *step)
+static struct sdc_message request_for_step(const struct sdc_talk *talk,
+	const struct sdc_folder *folder, const struct sdc_step *step, bool host_is_known)
 {
-	struct sdc_message request = request_for(SDC_ASK_SUPPLY, trials, step->file, step->name);
+	struct sdc_message request = request_for(SDC_ASK_SUPPLY, talk, step->file, step->name);
 	const char *path = step->path ? step->path : step->tested;
 
 	if (step->kind == SDC_LOAD_OUTSIDE) {
@@ -56,16 +56,17 @@ static struct sdc_message request_for_step(
 		request.flag = step->rule != SDC_ALIAS_OPTIONAL;
 	} else {
 		request.type = SDC_ASK_LOAD;
-		request.flag = !trials->settings.outside.holder;
-		sdc_folder_path(trials->folder, step->file, request.text);
+		request.flag = !host_is_known;
+		sdc_folder_path(folder, step->file, request.text);
 	}
 	return request;
 }
 
-static enum sidecar_status take_step(
-	struct sdc_talk *talk, const struct sdc_trials *trials, struct sdc_step *step)
+static enum sidecar_status run_step(struct sdc_talk *talk, const struct sdc_folder *folder,
+	struct sdc_step *step, bool host_is_known)
 {
-	const struct sdc_message request = request_for_step(trials, step), *answer = &talk->answer;
+	const struct sdc_message request = request_for_step(talk, folder, step, host_is_known),
+				 *answer = &talk->answer;
 	enum sidecar_status status;
 
 	talk->file = step->file->name;
@@ -73,7 +74,7 @@ static enum sidecar_status take_step(
 		step->kind == SDC_LOAD_LIBRARY ? step->file->name : step->name, &request, -1);
 	if (status == SIDECAR_OK && answer->flag) {
 		struct sdc_load_error error = { .shortage = (int)answer->number };
-		const struct sdc_load_failure failure = { trials->registry, trials->folder, step,
+		const struct sdc_load_failure failure = { talk->contents->registry, folder, step,
 			talk->hosted ? SDC_IN_HOSTED_PROBE : SDC_IN_PLAIN_PROBE, &error };
 
 		memcpy(error.text, answer->text, sizeof(error.text));
@@ -88,36 +89,38 @@ static enum sidecar_status take_step(
 	return step->tested ? SIDECAR_OK : sdc_fail_memory(talk->report);
 }
 
-enum sidecar_status sdc_probe_load(struct sdc_talk *talk, struct sdc_trials *trials)
+enum sidecar_status sdc_probe_load(
+	struct sdc_talk *talk, struct sdc_load_setup *setup, const struct sdc_outside *outside)
 {
-	const struct sdc_registry *registry = trials->registry;
+	const struct sdc_folder *folder = setup->folder;
+	const struct sdc_registry *registry = talk->contents->registry;
 	const char *subject = talk->file;
 	enum sidecar_status status = SIDECAR_OK;
 
 	talk->phase = SDC_IN_PACKAGE;
-	talk->folder_lack = trials->folder->lack;
+	talk->folder_problem = folder->problem;
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
 		const char *name = sdc_base_name(file->name);
 
-		status = hand_over(talk, trials, file);
+		status = send_file(talk, folder, file);
 		if (status == SIDECAR_OK &&
 			(file->library || sdc_ends_with(name, ".so") || strstr(name, ".so.")))
-			status = watch(talk, trials, file, name);
+			status = reserve_name(talk, folder, file, name);
 	}
-	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++) {
-		const struct sdc_step *step = &trials->plan.steps[i];
+	for (size_t i = 0; status == SIDECAR_OK && i < setup->plan.count; i++) {
+		const struct sdc_step *step = &setup->plan.steps[i];
 
 		if (step->kind != SDC_LOAD_OUTSIDE && step->name[0] &&
 			strcmp(step->name, sdc_base_name(step->file->name)) != 0)
-			status = watch(talk, trials, step->file, step->name);
+			status = reserve_name(talk, folder, step->file, step->name);
 	}
-	for (size_t i = 0; status == SIDECAR_OK && i < trials->plan.count; i++)
-		status = take_step(talk, trials, &trials->plan.steps[i]);
+	for (size_t i = 0; status == SIDECAR_OK && i < setup->plan.count; i++)
+		status = run_step(talk, folder, &setup->plan.steps[i], outside->holder);
 	talk->file = subject;
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
 		const struct sdc_message request = request_for(
-			SDC_ASK_SEARCH, trials, sdc_registry_file(registry, row->name), "");
+			SDC_ASK_SEARCH, talk, sdc_registry_file(registry, row->name), "");
 
 		if (status == SIDECAR_OK)
 			status = sdc_talk_ask(talk, "loading", row->name, &request, -1);

@@ -2,7 +2,7 @@
 #ifndef SDC_RUNTIME_LINUX_REUSE_H
 #define SDC_RUNTIME_LINUX_REUSE_H
 
-#include "runtime/directory.h"
+#include "runtime/loader.h"
 
 /*
  * Gives a new handle for @library and a new descriptor for its file; or NULL and -1. @name is one
@@ -10,9 +10,5 @@
  */
 void *sdc_reuse_find(const struct sdc_directory *directory, const struct sdc_file *library,
 	const char *name, int *fd);
-
-/* Puts all such libraries into @contents, so that they are neither copied nor loaded again. */
-enum sidecar_status sdc_reuse_loaded(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report);
 
 #endif

@@ -18,7 +18,7 @@ static bool was_started_as_probe(int argc, char **argv)
 
 	return argc > 1 && argv && strcmp(argv[argc - 1], SDC_PROBE_ARGUMENT) == 0 &&
 		!getauxval(AT_SECURE) &&
-		getsockopt(SDC_PROBE_SOCKET, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+		getsockopt(SDC_CHILD_CHANNEL, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
 		type == SOCK_SEQPACKET;
 }
 

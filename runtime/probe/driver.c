@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "registry/system.h"
 #include "runtime/cuda.h"
-#include "runtime/linux/linker.h"
 #include "runtime/probe/probe.h"
 
 enum { ERROR_NO_DEVICE = 100 };
@@ -19,57 +18,52 @@ static void *context;
 static const struct meaning {
 	int error;
 	enum sidecar_status status;
-	const char *text;
+	const char *cause, *fix;
 } meanings[] = {
-	{ 2, SIDECAR_DEVICE_BUSY,
-		"the GPU has no memory left; stop what fills it, or choose another" },
-	{ 34, SIDECAR_NO_DRIVER,
-		"that is the toolkit's stub, not a driver; take its stubs folder off the library "
-		"path" },
-	{ 35, SIDECAR_DRIVER_TOO_OLD,
-		"the driver is older than the package's CUDA runtime; update it, or use a package "
-		"for an older CUDA" },
-	{ 36, SIDECAR_DRIVER_TOO_OLD,
-		"the package makes a call that needs a newer driver; update it, or use a package "
-		"for an older CUDA" },
-	{ 46, SIDECAR_DEVICE_BUSY,
-		"another process holds the GPU, or its compute mode forbids use; see nvidia-smi" },
-	{ ERROR_NO_DEVICE, SIDECAR_NO_DEVICE,
-		"the driver sees no GPU; check nvidia-smi, and in a container its --gpus option" },
+	{ 2, SIDECAR_DEVICE_BUSY, "the GPU has no memory left",
+		"stop what fills it, or choose another" },
+	{ 34, SIDECAR_NO_DRIVER, "that is the toolkit's stub, not a driver",
+		"take its stubs folder off the library path" },
+	{ 35, SIDECAR_DRIVER_TOO_OLD, "the driver is older than the package's CUDA runtime",
+		"update it, or use a package for an older CUDA" },
+	{ 36, SIDECAR_DRIVER_TOO_OLD, "the package makes a call that needs a newer driver",
+		"update it, or use a package for an older CUDA" },
+	{ 46, SIDECAR_DEVICE_BUSY, "another process holds the GPU, or its compute mode forbids use",
+		"see nvidia-smi" },
+	{ ERROR_NO_DEVICE, SIDECAR_NO_DEVICE, "the driver sees no GPU",
+		"check nvidia-smi, and in a container its --gpus option" },
 	{ 209, SIDECAR_UNSUPPORTED_DEVICE,
-		"the library has no code for this GPU, though the registry says so; build it for "
-		"every target in SIDECAR_CUDA" },
-	{ 221, SIDECAR_DRIVER_FAILED,
-		"the driver's PTX compiler is missing; install libnvidia-ptxjitcompiler" },
-	{ 222, SIDECAR_DRIVER_TOO_OLD,
-		"the package's PTX is newer than the driver; update it, or use a package with a "
-		"cubin for this GPU" },
+		"the library has no code for this GPU, though the registry says so",
+		"build it for every target in SIDECAR_CUDA" },
+	{ 221, SIDECAR_DRIVER_FAILED, "the driver's PTX compiler is missing",
+		"install libnvidia-ptxjitcompiler" },
+	{ 222, SIDECAR_DRIVER_TOO_OLD, "the package's PTX is newer than the driver",
+		"update it, or use a package with a cubin for this GPU" },
 	{ 223, SIDECAR_UNSUPPORTED_DEVICE,
-		"the package runs on this GPU only through PTX, and compiling that is turned off; "
+		"the package runs on this GPU only through PTX, and compiling that is turned off",
 		"unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT, or use a package with a cubin" },
-	{ 802, SIDECAR_DRIVER_FAILED, "the system is not ready; start nvidia-fabricmanager" },
+	{ 802, SIDECAR_DRIVER_FAILED, "the system is not ready", "start nvidia-fabricmanager" },
 	{ 803, SIDECAR_DRIVER_FAILED,
-		"this library and the kernel module are from different drivers; reboot after an "
-		"update, or take a container's own libcuda off the library path" },
-	{ 804, SIDECAR_DRIVER_FAILED,
-		"this GPU cannot use a forward-compatibility library; take cuda/compat off the "
-		"library path, or update the driver" },
-	{ 805, SIDECAR_DRIVER_FAILED,
-		"the MPS control daemon or server cannot be reached; start it, or check "
-		"CUDA_MPS_PIPE_DIRECTORY" },
-	{ 806, SIDECAR_DRIVER_FAILED,
-		"a call to the MPS server has failed; see its log, and restart it" },
+		"this library and the kernel module are from different drivers",
+		"reboot after an update, or take a container's own libcuda off the library path" },
+	{ 804, SIDECAR_DRIVER_FAILED, "this GPU cannot use a forward-compatibility library",
+		"take cuda/compat off the library path, or update the driver" },
+	{ 805, SIDECAR_DRIVER_FAILED, "the MPS control daemon or server cannot be reached",
+		"start it, or check CUDA_MPS_PIPE_DIRECTORY" },
+	{ 806, SIDECAR_DRIVER_FAILED, "a call to the MPS server has failed",
+		"see its log, and restart it" },
 	{ 807, SIDECAR_DEVICE_BUSY,
-		"the MPS server is not ready for new clients, as after a fatal fault; try again" },
-	{ 808, SIDECAR_DEVICE_BUSY, "the MPS server has no room for another client; stop one" },
-	{ 809, SIDECAR_DEVICE_BUSY,
-		"the MPS server has no room for more connections; stop a client, or lower "
-		"CUDA_DEVICE_MAX_CONNECTIONS" },
-	{ 810, SIDECAR_DRIVER_FAILED,
-		"the MPS server has ended this client; see its log, and try again" },
+		"the MPS server is not ready for new clients, as after a fatal fault",
+		"try again" },
+	{ 808, SIDECAR_DEVICE_BUSY, "the MPS server has no room for another client", "stop one" },
+	{ 809, SIDECAR_DEVICE_BUSY, "the MPS server has no room for more connections",
+		"stop a client, or lower CUDA_DEVICE_MAX_CONNECTIONS" },
+	{ 810, SIDECAR_DRIVER_FAILED, "the MPS server has ended this client",
+		"see its log, and try again" },
 	{ 811, SIDECAR_UNSUPPORTED_DEVICE,
 		"the package uses dynamic parallelism, which this configuration, such as MPS, does "
-		"not support; run it without MPS" },
+		"not support",
+		"run it without MPS" },
 };
 
 static const struct meaning *meaning_of(int error)
@@ -91,16 +85,17 @@ static const char *name_of(int error)
 /* Returns whether the call succeeded. */
 static bool check(const char *call, int error, struct sdc_message *answer)
 {
-	const struct meaning *meaning = meaning_of(error);
+	static const struct meaning unknown = { 0, SIDECAR_DRIVER_FAILED,
+		"the driver is not working", "check nvidia-smi and dmesg" };
+	const struct meaning *meaning = meaning_of(error) ? meaning_of(error) : &unknown;
 	const char *visible = error == ERROR_NO_DEVICE ? getenv("CUDA_VISIBLE_DEVICES") : NULL;
 
 	if (error == 0)
 		return true;
-	sdc_refuse(answer, meaning ? meaning->status : SIDECAR_DRIVER_FAILED,
-		"%s gave %s %d with %.300s: %s%s%.100s%s", call, name_of(error), error, driver_path,
-		meaning ? meaning->text : "the driver is not working; check nvidia-smi and dmesg",
+	sdc_refuse(answer, meaning->status, "%s gave %s %d with %.300s: %s%s%.100s%s" SDC_FIX "%s",
+		call, name_of(error), error, driver_path, meaning->cause,
 		visible ? " (CUDA_VISIBLE_DEVICES is \"" : "", visible ? visible : "",
-		visible ? "\")" : "");
+		visible ? "\")" : "", meaning->fix);
 	return false;
 }
 
@@ -112,12 +107,12 @@ static bool open_driver(const char *path, struct sdc_message *answer)
 
 	if (!cuda.library && sdc_ends_with(path, " (deleted)"))
 		sdc_refuse(answer, SIDECAR_DRIVER_FAILED,
-			"the NVIDIA driver was replaced after this process loaded it; restart the "
-			"process");
+			"the NVIDIA driver was replaced after this process loaded it" SDC_FIX
+			"restart the process");
 	else if (!cuda.library)
 		sdc_refuse(answer, SIDECAR_NO_DRIVER,
-			"there is no NVIDIA driver (%.400s); install the NVIDIA driver, or in a "
-			"container pass the GPU in",
+			"there is no NVIDIA driver (%.400s)" SDC_FIX
+			"install the NVIDIA driver, or in a container pass the GPU in",
 			error.text);
 	if (!cuda.library)
 		return false;
@@ -129,7 +124,8 @@ static bool open_driver(const char *path, struct sdc_message *answer)
 		return false;
 	if (!complete)
 		sdc_refuse(answer, SIDECAR_DRIVER_FAILED,
-			"%.400s lacks the CUDA driver's functions; install the driver again",
+			"%.400s lacks the CUDA driver's functions" SDC_FIX
+			"install the driver again",
 			driver_path);
 	return complete;
 }
@@ -146,8 +142,8 @@ void sdc_driver_find_device(const struct sdc_message *request, struct sdc_messag
 		return;
 	if (request->device >= gpu->count) {
 		sdc_refuse(answer, SIDECAR_NO_DEVICE,
-			"there is no GPU %d: the driver sees %d, counted from 0; choose one of "
-			"those, or check CUDA_VISIBLE_DEVICES",
+			"there is no GPU %d: the driver sees %d, counted from 0" SDC_FIX
+			"choose one of those, or check CUDA_VISIBLE_DEVICES",
 			(int)request->device, gpu->count);
 		return;
 	}
@@ -179,8 +175,8 @@ void sdc_driver_make_context(const struct sdc_message *request, struct sdc_messa
 		!cuda.memory || !cuda.set_context || cuda.set_context(context) != 0)
 		return;
 	if (cuda.memory(&unused, &total) == 0) {
-		answer->number = unused;
-		answer->index = total;
+		answer->free_memory = unused;
+		answer->total_memory = total;
 	}
 	/* The host's threads will have no current context either. */
 	cuda.set_context(NULL);
@@ -214,8 +210,8 @@ bool sdc_driver_explain(const char *function, int result, struct sdc_message *an
 	if (is_crash(state) || is_crash(result)) {
 		state = is_crash(state) ? state : result;
 		sdc_refuse(answer, SIDECAR_SMOKE_CRASHED,
-			"a kernel of %s crashed on the GPU with %s %d, %s; run it under "
-			"compute-sanitizer",
+			"a kernel of %s crashed on the GPU with %s %d, %s" SDC_FIX
+			"run it under compute-sanitizer",
 			function, name_of(state), state, cause_of_crash(state));
 		return true;
 	}

@@ -1,51 +1,78 @@
 /*
- * The probe: the process in which a package's code runs first. Whatever that code does there, the
- * host is unharmed. libsidecar carries it as a small program, and as a library for a host that is
- * its own probe.
+ * The probe: the child process in which a package's code first runs, so that a crash or a hang
+ * cannot harm the host. libsidecar embeds it twice: as a small program, and as a library for hosts
+ * that act as their own probe. runtime/protocol.h describes the requests that it handles.
  */
 #ifndef SDC_RUNTIME_PROBE_PROBE_H
 #define SDC_RUNTIME_PROBE_PROBE_H
 
-#include <stdbool.h>
-#include <stdio.h>
-
+#include "common/report.h"
 #include "runtime/protocol.h"
 
-/* Makes @answer a failure. The host adds the file's name. */
-#define sdc_refuse(answer, refusal, ...) \
-	((answer)->status = (refusal), \
-		(void)snprintf((answer)->text, sizeof((answer)->text), __VA_ARGS__))
-
-#define sdc_refuse_memory(answer) \
-	sdc_refuse(answer, SIDECAR_OUT_OF_MEMORY, "the probe is out of memory; free some")
-
+/* Handles one type of request. @answer starts out as a success. */
 typedef void sdc_handler(const struct sdc_message *request, struct sdc_message *answer);
 
-/* supervise.c: becomes the probe, whose socket is SDC_PROBE_SOCKET. */
-_Noreturn void sdc_probe_run(bool in_host);
+/* ---- channel.c ---- */
 
-/* serve.c: answers requests until the host hangs up. */
-void sdc_serve(int socket);
-int sdc_serve_socket(void);
-int sdc_serve_received_fd(void); /* that came with the request, or -1 */
+/* The channel to the host, and the file that was attached to the current request, or -1. */
+extern int sdc_probe_channel, sdc_probe_attached_fd;
 
-/* load.c */
-sdc_handler sdc_load_keep, sdc_load_supply, sdc_load_library, sdc_load_alias, sdc_load_search;
-void *sdc_load_symbol(const char *name);
-bool sdc_load_is_kept(const char *path);
+/* Makes @answer a failure. The format is as for sdc_report_add(); the host adds the file name. */
+SDC_PRINTF(3, 4)
+void sdc_refuse(struct sdc_message *answer, enum sidecar_status status, const char *format, ...);
 
-/* driver.c */
+void sdc_refuse_memory(struct sdc_message *answer);
+
+/* ---- serve.c ---- */
+
+/* Answers requests until the host closes the channel. */
+void sdc_serve(int channel);
+
+/* ---- driver.c ---- */
+
 sdc_handler sdc_driver_find_device, sdc_driver_make_context;
 
-/* Refuses, and returns true, if the test's @result or the device's state is a failure of CUDA's. */
+/* If a test's @result, or the GPU's state after it, is a CUDA error: refuses, and returns true. */
 bool sdc_driver_explain(const char *function, int result, struct sdc_message *answer);
 
-/* shadow.c: what is loaded before sdc_shadow_begin() is not the package's doing. */
+/* ---- run_test.c ---- */
+
+/* sdc_smoke_prepare() creates the CUDA context and the buffers for the results. */
+sdc_handler sdc_smoke_prepare, sdc_smoke_run_test, sdc_smoke_run_reference;
+
+/* Each system implements the rest in its own folder, such as linux/. */
+
+/* ---- supervise.c ---- */
+
+/* Turns this process into the probe. @in_host says that the program is the host's. */
+_Noreturn void sdc_probe_run(bool in_host);
+
+/* ---- load.c ---- */
+
+sdc_handler sdc_load_keep, sdc_load_supply, sdc_load_library, sdc_load_alias, sdc_load_search;
+
+/* Looks a symbol up in the package's own libraries. */
+void *sdc_load_symbol(const char *name);
+
+/* Whether @path leads to one of the verified files that the host has sent. */
+bool sdc_load_is_kept(const char *path);
+
+/* ---- other_copies.c ---- */
+
+/* Libraries that were loaded before this call are not counted against the package. */
 void sdc_shadow_begin(void);
-void sdc_shadow_note(void); /* looks now, and keeps what it finds for sdc_shadow_check() */
+
+/* Checks the loaded libraries now, and keeps any failure for sdc_shadow_check() to report. */
+void sdc_shadow_note(void);
+
 sdc_handler sdc_shadow_watch, sdc_shadow_check;
 
-/* smoke.c: preparing makes the CUDA context too. */
-sdc_handler sdc_smoke_prepare, sdc_smoke_run_test, sdc_smoke_run_reference;
+/* ---- test_memory.c ---- */
+
+/* The size that struct sidecar_test had when the library that holds @function was compiled. */
+uint32_t sdc_test_struct_size(const void *function);
+
+/* Allocates a buffer between inaccessible pages, so that writing past it crashes. */
+void *sdc_guarded_buffer(size_t size);
 
 #endif

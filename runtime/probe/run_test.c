@@ -1,20 +1,14 @@
 /* Runs a test function and its reference, and compares them: the backend never judges itself. */
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <sidecar_test.h>
 
-#include "binary/elf.h"
 #include "common/util.h"
-#include "runtime/linux/linker.h"
 #include "runtime/probe/probe.h"
 
 #define BUFFER_SIZE (SIDECAR_TEST_ROOM * sizeof(double))
-#define GUARD_SIZE 65536
 
 struct results {
 	void *function;
@@ -40,13 +34,12 @@ static struct fetched *fetch(const char *name)
 	if (file && strlen(name) < sizeof(file->name)) {
 		snprintf(file->name, sizeof(file->name), "%s", name);
 		memcpy(message.name, file->name, sizeof(message.name));
-		if (sdc_message_send(sdc_serve_socket(), &message, -1) == 0 &&
-			sdc_message_receive(sdc_serve_socket(), &message, &fd) == 0 && fd >= 0 &&
+		if (sdc_message_send(sdc_probe_channel, &message, -1) == 0 &&
+			sdc_message_receive(sdc_probe_channel, &message, &fd) == 0 && fd >= 0 &&
 			sdc_os_map(fd, message.number, &file->bytes) == 0)
 			file->size = message.number;
 	}
-	if (fd >= 0)
-		close(fd);
+	sdc_os_close(&fd);
 	if (file && file->bytes)
 		return file;
 	free(file);
@@ -83,57 +76,9 @@ static void *give_symbol(const struct sidecar_test *test, const char *name)
 	return name ? sdc_load_symbol(name) : NULL;
 }
 
-struct size_query {
-	const void *function;
-	uint32_t size;
-};
-
-static int read_size_note(struct dl_phdr_info *library, size_t unused, void *context)
-{
-	struct size_query *query = context;
-
-	(void)unused;
-	if (!sdc_extent_has(sdc_extent_of(library), query->function))
-		return 0;
-	for (size_t i = 0; i < library->dlpi_phnum; i++) {
-		const Elf64_Phdr *segment = &library->dlpi_phdr[i];
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		const unsigned char *bytes = (const void *)(library->dlpi_addr + segment->p_vaddr);
-		const unsigned char *note = segment->p_type == PT_NOTE
-			? sdc_find_note(bytes, segment->p_memsz, segment->p_align, "sidecar", 1,
-				  sizeof(query->size))
-			: NULL;
-
-		if (note)
-			memcpy(&query->size, note, sizeof(query->size));
-	}
-	return 1;
-}
-
-/* A library without the note of sidecar_test.h was compiled with the struct's first version. */
-static uint32_t test_size_for(const void *function)
-{
-	struct size_query query = { function, offsetof(struct sidecar_test, symbol) };
-
-	dl_iterate_phdr(read_size_note, &query);
-	return MIN(query.size, (uint32_t)sizeof(struct sidecar_test));
-}
-
-/* A function that writes past its room crashes, rather than reaching the other's results. */
-static double *guarded_buffer(void)
-{
-	char *place = mmap(NULL, BUFFER_SIZE + 2 * (size_t)GUARD_SIZE, PROT_NONE,
-		MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (place == MAP_FAILED ||
-		mprotect(place + GUARD_SIZE, BUFFER_SIZE, PROT_READ | PROT_WRITE) != 0)
-		return NULL;
-	return (void *)(place + GUARD_SIZE);
-}
-
 static void *poison(struct results *results)
 {
-	results->values = results->values ? results->values : guarded_buffer();
+	results->values = results->values ? results->values : sdc_guarded_buffer(BUFFER_SIZE);
 	for (size_t i = 0; results->values && i < SIDECAR_TEST_ROOM; i++)
 		results->values[i] = (double)NAN;
 	return results->values;
@@ -149,12 +94,12 @@ static void *touch_buffers(void *unused)
 /* The buffers' first page faults take 10 ms, which pass unnoticed while the driver is busy. */
 void sdc_smoke_prepare(const struct sdc_message *request, struct sdc_message *answer)
 {
-	pthread_t thread;
-	bool started = pthread_create(&thread, NULL, touch_buffers, NULL) == 0;
+	struct sdc_thread thread;
+	bool started = sdc_os_thread_start(&thread, touch_buffers, NULL) == 0;
 
 	sdc_driver_make_context(request, answer);
 	if (started)
-		pthread_join(thread, NULL);
+		sdc_os_thread_join(thread);
 }
 
 static void run(
@@ -175,7 +120,7 @@ static void run(
 		sdc_refuse_memory(answer);
 		return;
 	}
-	test.size = test_size_for(results->function);
+	test.size = sdc_test_struct_size(results->function);
 	results->count = SIDECAR_TEST_ROOM;
 	memcpy(&function, &results->function, sizeof(function));
 	result = function(&test, results->values, &results->count);
@@ -188,20 +133,21 @@ static void run(
 	}
 	if (result == SIDECAR_TEST_NO_DEVICE)
 		sdc_refuse(answer, SIDECAR_NO_DEVICE,
-			"%s found no device to run on; use a machine that has one", request->name);
+			"%s found no device to run on" SDC_FIX "use a machine that has one",
+			request->name);
 	else if (result != 0)
 		sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
-			"%s returned error %d; look that number up in the backend", request->name,
-			result);
+			"%s returned error %d" SDC_FIX "look that number up in the backend",
+			request->name, result);
 	else if (results->count == 0 || results->count > SIDECAR_TEST_ROOM)
 		sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
-			"%s gave %zu results; set *count to a number from 1 to %u", request->name,
-			results->count, SIDECAR_TEST_ROOM);
+			"%s gave %zu results" SDC_FIX "set *count to a number from 1 to %u",
+			request->name, results->count, SIDECAR_TEST_ROOM);
 	for (size_t i = 0; answer->status == SIDECAR_OK && i < results->count; i++) {
 		if (!isfinite(results->values[i]))
 			sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
-				"result %zu of %s is %g, so it overflowed or was never written; "
-				"correct the function, or its *count",
+				"result %zu of %s is %g, so it overflowed or was never "
+				"written" SDC_FIX "correct the function, or its *count",
 				i, request->name, results->values[i]);
 	}
 }
@@ -223,13 +169,13 @@ static void compare(const struct sdc_message *request, struct sdc_message *answe
 	}
 	if (largest == 0)
 		sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
-			"every result of the reference is zero, which proves nothing; give it real "
-			"inputs");
+			"every result of the reference is zero, which proves nothing" SDC_FIX
+			"give it real inputs");
 	else if (worst > tolerance * largest)
 		sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
-			"the %stest gave wrong numbers: result %zu is %.9g, not %.9g, off by "
-			"%.3g of the largest where %g is allowed; correct the kernel, or report "
-			"this to its makers",
+			"the %stest gave wrong numbers: result %zu is %.9g, not %.9g, off by %.3g "
+			"of the largest where %g is allowed" SDC_FIX
+			"correct the kernel, or report this to its makers",
 			request->flag ? "" : "smoke ", worst_at, got.values[worst_at],
 			want.values[worst_at], worst / largest, tolerance);
 	if (largest != 0)
@@ -248,12 +194,13 @@ void sdc_smoke_run_reference(const struct sdc_message *request, struct sdc_messa
 		return;
 	if (got.function == want.function)
 		sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
-			"the test and %s are one function, which cannot fail; write a separate "
-			"reference",
+			"the test and %s are one function, which cannot fail" SDC_FIX
+			"write a separate reference",
 			request->name);
 	else if (got.count != want.count)
 		sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
-			"the test gave %zu results and %s gave %zu; make both set the same *count",
+			"the test gave %zu results and %s gave %zu" SDC_FIX
+			"make both set the same *count",
 			got.count, request->name, want.count);
 	else
 		compare(request, answer);

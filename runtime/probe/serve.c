@@ -4,24 +4,12 @@
 #include "common/util.h"
 #include "runtime/probe/probe.h"
 
-static int host_socket, received_fd;
-
-int sdc_serve_socket(void)
-{
-	return host_socket;
-}
-
-int sdc_serve_received_fd(void)
-{
-	return received_fd;
-}
-
 static void find_symbol(const struct sdc_message *request, struct sdc_message *answer)
 {
 	if (!sdc_load_symbol(request->name))
 		sdc_refuse(answer, SIDECAR_SYMBOL_MISSING,
-			"does not export %s; give it default visibility and extern \"C\" linkage, "
-			"or correct the registry",
+			"does not export %s" SDC_FIX "give it default visibility and extern \"C\" "
+			"linkage, or correct the registry",
 			request->name);
 }
 
@@ -37,7 +25,7 @@ static void read_abi(const struct sdc_message *request, struct sdc_message *answ
 	answer->number = function();
 }
 
-void sdc_serve(int socket)
+void sdc_serve(int channel)
 {
 	static sdc_handler *const handlers[] = {
 		[SDC_ASK_DEVICE] = sdc_driver_find_device,
@@ -56,15 +44,15 @@ void sdc_serve(int socket)
 	};
 	struct sdc_message request;
 
-	host_socket = socket;
+	sdc_probe_channel = channel;
 	sdc_shadow_begin();
-	while (sdc_message_receive(socket, &request, &received_fd) == 0) {
+	while (sdc_message_receive(channel, &request, &sdc_probe_attached_fd) == 0) {
 		struct sdc_message answer = { .type = SDC_ANSWER };
 
 		if (request.type < SDC_ASK_DEVICE || request.type >= ARRAY_LEN(handlers))
 			return;
 		handlers[request.type](&request, &answer);
-		if (sdc_message_send(socket, &answer, -1) != 0)
+		if (sdc_message_send(channel, &answer, -1) != 0)
 			return;
 	}
 }

@@ -44,7 +44,7 @@ static void pass_on(const struct sdc_load_error *error, struct sdc_message *answ
 void sdc_load_keep(const struct sdc_message *request, struct sdc_message *answer)
 {
 	struct kept *grown = sdc_grow(kept, kept_count, sizeof(*kept));
-	int fd = sdc_serve_received_fd();
+	int fd = sdc_probe_attached_fd;
 
 	if (!grown) {
 		sdc_refuse_memory(answer);
@@ -53,7 +53,7 @@ void sdc_load_keep(const struct sdc_message *request, struct sdc_message *answer
 	kept = grown;
 	if (fd < 0 || sdc_os_move_high(&fd) != 0) {
 		sdc_refuse(answer, SIDECAR_LIMIT_EXCEEDED,
-			"the probe has too many open files; raise `ulimit -n`");
+			"the probe has too many open files" SDC_FIX "raise `ulimit -n`");
 		return;
 	}
 	kept[kept_count++] = (struct kept){ request->index, fd, NULL };
@@ -114,8 +114,9 @@ static void refuse_other(void *other, struct sdc_message *answer)
 
 	sdc_linker_path(other, path);
 	sdc_refuse(answer, SIDECAR_DEPENDENCY_CONFLICT,
-		"%.400s was loaded first and would be used in its place; remove it from "
-		"LD_PRELOAD, or do not bundle a library that the host's libraries need",
+		"%.400s was loaded first and would be used in its place" SDC_FIX
+		"remove it from LD_PRELOAD, or do not bundle a library that the host's libraries "
+		"need",
 		path);
 }
 

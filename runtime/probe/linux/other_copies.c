@@ -86,9 +86,9 @@ static int check_library(struct dl_phdr_info *library, size_t size, void *contex
 	shadowed = shadowed_by(file_name, dynamic.soname);
 	if (shadowed)
 		sdc_refuse(&finding, SIDECAR_DEPENDENCY_CONFLICT,
-			"its code opened %.400s, an unverified copy of the package's %.80s; take "
-			"that off the library path, or add SIDECAR_ALIAS(\"%.80s\", ...) to the "
-			"registry",
+			"its code opened %.400s, an unverified copy of the package's %.80s" SDC_FIX
+			"take that off the library path, or add SIDECAR_ALIAS(\"%.80s\", ...) to "
+			"the registry",
 			path, shadowed, file_name);
 	sdc_dynamic_free(&dynamic);
 	return shadowed != NULL;
@@ -108,4 +108,5 @@ void sdc_shadow_check(const struct sdc_message *request, struct sdc_message *ans
 	sdc_shadow_note();
 	answer->status = finding.status;
 	memcpy(answer->text, finding.text, sizeof(answer->text));
+	memcpy(answer->fix, finding.fix, sizeof(answer->fix));
 }

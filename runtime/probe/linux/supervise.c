@@ -4,7 +4,6 @@
  * an exit status, which is lost where SIGCHLD is ignored, nor the end of a pipe, which a backend's
  * child can hold open; and a host that dies leaves no probe behind.
  */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -23,32 +22,31 @@
 #define REAP_TIMEOUT_MS 3000
 
 /* Out of the way of a backend that writes to, or closes, the low numbers. */
-#define WORKER_SOCKET 100
+#define WORKER_CHANNEL 100
 
 /* Those that close on exec were opened by this process: by a host's constructors, for instance. */
 static void close_inherited(void)
 {
-	DIR *folder = opendir("/proc/self/fd");
-	const struct dirent *entry;
+	struct sdc_listing listing;
 
-	while (folder && (entry = readdir(folder))) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
+	sdc_os_list("/proc/self/fd", &listing);
+	for (size_t i = 0; i < listing.count; i++) {
+		int fd = (int)strtol(listing.names[i], NULL, 10);
 
-		if (fd > SDC_PROBE_SOCKET && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
+		if (fd > SDC_CHILD_CHANNEL && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
 			close(fd);
 	}
-	if (folder)
-		closedir(folder);
+	sdc_os_listing_free(&listing);
 }
 
 static _Noreturn void work(int child_signals)
 {
 	const struct rlimit no_core = { 0, 0 };
-	int socket = fcntl(SDC_PROBE_SOCKET, F_DUPFD_CLOEXEC, WORKER_SOCKET);
+	int socket = fcntl(SDC_CHILD_CHANNEL, F_DUPFD_CLOEXEC, WORKER_CHANNEL);
 	sigset_t none;
 
 	if (socket >= 0)
-		close(SDC_PROBE_SOCKET);
+		close(SDC_CHILD_CHANNEL);
 	close(child_signals);
 	setpgid(0, 0);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -57,7 +55,7 @@ static _Noreturn void work(int child_signals)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	/* What a backend prints before it crashes goes into the refusal. */
 	setvbuf(stdout, NULL, _IONBF, 0);
-	sdc_serve(socket >= 0 ? socket : SDC_PROBE_SOCKET);
+	sdc_serve(socket >= 0 ? socket : SDC_CHILD_CHANNEL);
 	_exit(0);
 }
 
@@ -77,15 +75,18 @@ static bool tell_if_dead(pid_t worker)
 
 	if (waitid(P_PID, (id_t)worker, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid)
 		return false;
-	message.number = (uint64_t)(info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0)
-							       : W_EXITCODE(0, info.si_status));
-	sdc_message_send(SDC_PROBE_SOCKET, &message, -1);
+	if (info.si_code == CLD_EXITED)
+		message.end.code = info.si_status;
+	else
+		message.end.signal = info.si_status;
+	message.end.illegal_instruction = message.end.signal == SIGILL;
+	sdc_message_send(SDC_CHILD_CHANNEL, &message, -1);
 	return true;
 }
 
 static void watch(pid_t worker, int child_signals)
 {
-	struct pollfd events[] = { { SDC_PROBE_SOCKET, POLLRDHUP, 0 },
+	struct pollfd events[] = { { SDC_CHILD_CHANNEL, POLLRDHUP, 0 },
 		{ child_signals, POLLIN, 0 } };
 	bool told = false;
 
@@ -136,13 +137,13 @@ _Noreturn void sdc_probe_run(bool in_host)
 		_exit(1);
 	}
 	if (worker == 0) {
-		sdc_message_send(SDC_PROBE_SOCKET, &hello, -1);
+		sdc_message_send(SDC_CHILD_CHANNEL, &hello, -1);
 		work(child_signals);
 	}
 	setpgid(worker, worker);
 	watch(worker, child_signals);
 	reap(worker, child_signals);
 	/* Unlike closing it, this reaches the host even if a stray process holds a copy. */
-	shutdown(SDC_PROBE_SOCKET, SHUT_RDWR);
+	shutdown(SDC_CHILD_CHANNEL, SHUT_RDWR);
 	_exit(0);
 }
