@@ -12,6 +12,7 @@
 #include "release/checksums.h"
 #include "release/manifest.h"
 #include "release/sbom.h"
+#include "release/zip/container_check.h"
 #include "release/zip/members.h"
 #include "verify/audit/audit.h"
 

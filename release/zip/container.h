@@ -24,16 +24,4 @@ uint64_t sdc_container_limit(const struct sdc_registry *registry);
 /* Walks the archive and sets @exact. It fails only where the file cannot be read. */
 enum sidecar_status sdc_container_walk(struct sdc_container *container, struct sdc_report *report);
 
-/*
- * Has libarchive list the archive, and refuses it, saying how it differs, unless both agree. That
- * is after sdc_container_diagnose().
- */
-enum sidecar_status sdc_container_judge(
-	const struct sdc_container *container, struct sdc_report *report);
-
-/*
- * Sets @cause, for a container that is not exact. @expected is the size that it should have, or 0.
- */
-void sdc_container_diagnose(struct sdc_container *container, uint64_t expected);
-
 #endif

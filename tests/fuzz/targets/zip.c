@@ -2,6 +2,7 @@
 #include <archive_entry.h>
 
 #include "release/zip/central_directory.h"
+#include "release/zip/container_check.h"
 #include "release/zip/members.h"
 #include "tests/fuzz/fuzz.h"
 
