@@ -7,6 +7,7 @@
 
 #include "common/tools/output.h"
 #include "pack/pins.h"
+#include "registry/write/pin_rows.h"
 
 #define PINS_LIMIT (1024 * MIB)
 

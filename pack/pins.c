@@ -2,12 +2,11 @@
 #include "pack/pins.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "registry/system.h"
-#include "runtime/diagnose.h"
+#include "registry/write/pin_rows.h"
 
 enum mark { DATA, WAITING, VISITING, PLACED };
 
@@ -172,7 +171,7 @@ static enum sidecar_status classify(struct maker *maker)
 static const struct sdc_staged *find_need(const struct maker *maker, const char *name)
 {
 	SDC_EACH_ROW (row, maker->declared, SIDECAR_ROW_ALIAS) {
-		if (strcmp(row->text[0], name) == 0)
+		if (strcmp(sdc_row_alias(row), name) == 0)
 			return sdc_stage_find(maker->stage, row->name);
 	}
 	/* Pins that were made with such a row keep their order. A host corrects it as it loads. */
@@ -220,20 +219,19 @@ static enum sidecar_status order_libraries(struct maker *maker)
 	return status;
 }
 
-static void fill_pin(
-	struct sidecar_record *row, const struct sdc_staged *file, const struct place *at)
+static struct sidecar_record make_pin(const struct sdc_staged *file, const struct place *at)
 {
-	row->format = SIDECAR_RECORD_FORMAT;
-	row->kind = at->mark == PLACED ? SIDECAR_ROW_PIN_LIBRARY : SIDECAR_ROW_PIN;
-	row->number[0] = file->size;
-	row->number[1] = file->mode;
-	row->number[2] = at->order;
-	row->number[at->mark == PLACED ? 3 : 2] = file->build_id;
-	snprintf(row->name, sizeof(row->name), "%s", file->name);
-	snprintf(row->text[0], sizeof(row->text[0]), "%s", sdc_hex(&file->hashes.sha256).text);
-	snprintf(row->text[1], sizeof(row->text[1]), "%s", sdc_hex(&file->hashes.verity).text);
-	if (at->mark == PLACED && file->dynamic.soname)
-		snprintf(row->text[2], sizeof(row->text[2]), "%s", file->dynamic.soname);
+	const struct sdc_file pinned = {
+		.name = file->name,
+		.size = file->size,
+		.mode = file->mode,
+		.hashes = file->hashes,
+		.library = at->mark == PLACED,
+		.soname = file->dynamic.soname ? file->dynamic.soname : "",
+		.order = at->order,
+	};
+
+	return sdc_pin_row_make(&pinned, file->build_id);
 }
 
 enum sidecar_status sdc_pins_make(const struct sdc_registry *declared,
@@ -254,45 +252,10 @@ enum sidecar_status sdc_pins_make(const struct sdc_registry *declared,
 	}
 	for (size_t i = 0; status == SIDECAR_OK && i < stage->count; i++) {
 		if (gets_pin(&maker, &stage->files[i]))
-			fill_pin(row++, &stage->files[i], &maker.places[i]);
+			*row++ = make_pin(&stage->files[i], &maker.places[i]);
 	}
 	if (status == SIDECAR_OK)
 		*row = declared->records[declared->count];
 	free(maker.places);
 	return status;
-}
-
-void sdc_pins_write(const struct sdc_registry *registry, struct sdc_text *text)
-{
-	sdc_text_printf(text,
-		"/*\n"
-		" * sidecar pins, format 1. Written by `sidecar pin`: review it and commit it, but "
-		"do not\n"
-		" * edit it. A row has a file's name, size, mode, SHA-256 and fs-verity digest, "
-		"and for a\n"
-		" * library its SONAME and its place in the load order. A binary's ends in its "
-		"build ID.\n"
-		" */\n");
-	for (size_t i = 0; i < registry->file_count; i++) {
-		const struct sdc_file *file = &registry->files[i];
-
-		if (!sdc_row_is_pin(file->row))
-			continue;
-		sdc_text_printf(text, "SIDECAR_PIN%s(",
-			file->library                       ? "_LIBRARY"
-				: sdc_pinned_build_id(file) ? "_BINARY"
-							    : "");
-		sdc_text_c_string(text, file->name);
-		sdc_text_printf(text, ", %" PRIu64 ", 0%o,\n\t\"%s\",\n\t\"%s\"", file->size,
-			file->mode, sdc_hex(&file->hashes.sha256).text,
-			sdc_hex(&file->hashes.verity).text);
-		if (file->library) {
-			sdc_text_printf(text, ",\n\t");
-			sdc_text_c_string(text, file->soname);
-			sdc_text_printf(text, ", %zu", file->order);
-		}
-		if (sdc_pinned_build_id(file))
-			sdc_text_printf(text, ", 0x%016" PRIx64, sdc_pinned_build_id(file));
-		sdc_text_printf(text, "),\n");
-	}
 }

@@ -12,6 +12,4 @@
 enum sidecar_status sdc_pins_make(const struct sdc_registry *declared,
 	const struct sdc_stage *stage, struct sidecar_record **records, struct sdc_report *report);
 
-void sdc_pins_write(const struct sdc_registry *registry, struct sdc_text *text);
-
 #endif

@@ -47,13 +47,13 @@ static void add_interface(struct sdc_json *json, const struct sdc_registry *regi
 	if (registry->abi) {
 		item = sdc_json_object(json, json->root, "abi");
 		sdc_json_string(json, item, "symbol", registry->abi->name);
-		sdc_json_integer(json, item, "number", registry->abi->number[0]);
+		sdc_json_integer(json, item, "number", sdc_row_abi_number(registry->abi));
 	}
 	if (registry->smoke) {
 		item = sdc_json_object(json, json->root, "smoke");
-		sdc_json_string(json, item, "test", registry->smoke->name);
-		sdc_json_string(json, item, "reference", registry->smoke->text[0]);
-		sdc_json_real(json, item, "tolerance", registry->smoke->real);
+		sdc_json_string(json, item, "test", sdc_row_test_function(registry->smoke));
+		sdc_json_string(json, item, "reference", sdc_row_reference(registry->smoke));
+		sdc_json_real(json, item, "tolerance", sdc_row_tolerance(registry->smoke));
 	}
 }
 
@@ -65,21 +65,22 @@ static void add_audit_terms(struct sdc_json *json, const struct sdc_registry *re
 	if (registry->max_glibc)
 		sdc_json_string(json, json->root, "max_glibc", registry->max_glibc->name);
 	if (registry->max_cuda)
-		sdc_json_integer(json, json->root, "max_cuda", registry->max_cuda->number[0]);
+		sdc_json_integer(
+			json, json->root, "max_cuda", sdc_row_cuda_major(registry->max_cuda));
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_KERNEL_NEEDS) {
 		if (!kernels)
 			kernels = sdc_json_array(json, json->root, "kernel_needs");
 		item = sdc_json_object(json, kernels, NULL);
 		sdc_json_string(json, item, "kernel", row->name);
-		sdc_json_integer(json, item, "capability", row->number[0]);
+		sdc_json_integer(json, item, "capability", sdc_row_capability(row));
 	}
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_WAIVE) {
 		if (!waivers)
 			waivers = sdc_json_array(json, json->root, "waivers");
 		item = sdc_json_object(json, waivers, NULL);
-		sdc_json_string(json, item, "rule", row->text[0]);
-		sdc_json_string(json, item, "name", row->text[1]);
-		sdc_json_string(json, item, "reason", row->name);
+		sdc_json_string(json, item, "rule", sdc_row_waived_rule(row));
+		sdc_json_string(json, item, "name", sdc_row_waived_name(row));
+		sdc_json_string(json, item, "reason", sdc_row_waiver_reason(row));
 	}
 }
 
@@ -91,7 +92,7 @@ static void add_aliases(struct sdc_json *json, const struct sdc_registry *regist
 		if (!aliases)
 			aliases = sdc_json_array(json, json->root, "aliases");
 		item = sdc_json_object(json, aliases, NULL);
-		sdc_json_string(json, item, "alias", row->text[0]);
+		sdc_json_string(json, item, "alias", sdc_row_alias(row));
 		sdc_json_string(json, item, "file", row->name);
 	}
 }
@@ -105,10 +106,10 @@ static void add_tests(struct sdc_json *json, const struct sdc_registry *registry
 			tests = sdc_json_array(json, json->root, "tests");
 		item = sdc_json_object(json, tests, NULL);
 		sdc_json_string(json, item, "name", row->name);
-		sdc_json_string(json, item, "test", row->text[0]);
-		sdc_json_string(json, item, "reference", row->text[1]);
-		sdc_json_integer(json, item, "cases", row->number[0]);
-		sdc_json_real(json, item, "tolerance", row->real);
+		sdc_json_string(json, item, "test", sdc_row_test_function(row));
+		sdc_json_string(json, item, "reference", sdc_row_reference(row));
+		sdc_json_integer(json, item, "cases", sdc_row_cases(row));
+		sdc_json_real(json, item, "tolerance", sdc_row_tolerance(row));
 	}
 }
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "binary/elf.h"
-#include "pack/pins.h"
 #include "registry/read/section.h"
+#include "registry/write/pin_rows.h"
 #include "release/manifest.h"
 #include "release/zip/layout.h"
 #include "tests/fuzz/fuzz.h"
