@@ -1,16 +1,12 @@
 /* The record of an install. It never gives a path to follow: it only says which names are ours. */
 #include "install/record.h"
 
-#include <fcntl.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/file.h"
+#include "common/tools/walk.h"
 
 #define RECORD_LIMIT (256 * MIB)
 
@@ -21,13 +17,26 @@ struct record {
 	bool ours; /* the file is a record at all */
 };
 
+/* Writes @text to @scratch, flushes it, and renames it to @path. Returns 0 or an errno value. */
+static int write_and_rename(const struct sdc_text *text, const char *scratch, const char *path)
+{
+	int fd = -1, error = sdc_os_create(SDC_WORKING_FOLDER, scratch, 0644, &fd);
+
+	if (!error)
+		error = text->failed ? ENOMEM : sdc_os_write_at(fd, text->data, text->length, 0);
+	if (!error)
+		error = sdc_os_flush(fd);
+	sdc_os_close(&fd);
+	return error ? error : sdc_os_rename(SDC_WORKING_FOLDER, scratch, path);
+}
+
 enum sidecar_status sdc_record_write(
 	const char *folder, const struct sdc_registry *registry, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
 	char scratch[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(scratch, folder, SDC_SCRATCH_NAME, report);
-	int fd = -1, error;
+	int error;
 
 	if (status == SIDECAR_OK)
 		status = sdc_join_path(path, folder, SDC_RECORD_NAME, report);
@@ -39,17 +48,9 @@ enum sidecar_status sdc_record_write(
 				"take the file out of the stage and pin again");
 		sdc_text_printf(&text, "%s\n", registry->files[i].name);
 	}
-	if (status == SIDECAR_OK) {
-		fd = open(scratch, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-		error = fd < 0        ? errno
-			: text.failed ? ENOMEM
-				      : sdc_os_write_at(fd, text.data, text.length, 0);
-		if (!error && (fsync(fd) != 0 || rename(scratch, path) != 0))
-			error = errno;
-		if (error)
-			status = sdc_fail_errno(report, error, path, "write it");
-	}
-	sdc_os_close(&fd);
+	error = status == SIDECAR_OK ? write_and_rename(&text, scratch, path) : 0;
+	if (error)
+		status = sdc_fail_errno(report, error, path, "write it");
 	sdc_text_free(&text);
 	return status;
 }
@@ -60,9 +61,10 @@ static enum sidecar_status read_record(
 {
 	char path[SDC_PATH_MAX], *rest = NULL, *line;
 	enum sidecar_status status = sdc_join_path(path, folder, SDC_RECORD_NAME, report);
-	struct stat file;
+	struct sdc_file_info file;
 
-	if (status != SIDECAR_OK || lstat(path, &file) != 0 || !S_ISREG(file.st_mode))
+	if (status != SIDECAR_OK || sdc_os_link_info(SDC_WORKING_FOLDER, path, &file) != 0 ||
+		file.kind != SDC_REGULAR_FILE)
 		return status;
 	status = sdc_read_file(path, RECORD_LIMIT, &record->text, report);
 	record->ours =
@@ -92,83 +94,97 @@ static int compare_with_folder(const void *folder, const void *name)
 	return order ? order : '/' - (unsigned char)path[length];
 }
 
-static bool is_listed(const struct record *record, const FTSENT *entry, const char *name)
+/* Whether an install made @entry: a listed file, a folder above one, or the scratch file. */
+static bool is_listed(const struct record *record, const struct sdc_walk_entry *entry)
 {
-	bool folder = entry->fts_info == FTS_D || entry->fts_info == FTS_DP;
+	const bool regular = entry->info.kind == SDC_REGULAR_FILE;
+	const char *name = entry->relative;
 
-	if (entry->fts_info == FTS_F && strcmp(name, SDC_SCRATCH_NAME) == 0)
+	if (regular && strcmp(name, SDC_SCRATCH_NAME) == 0)
 		return true;
-	if (!record->names)
+	if (!record->names || entry->error)
 		return false;
-	if (folder)
+	if (entry->info.kind == SDC_FOLDER)
 		return bsearch(
 			name, record->names, record->count, sizeof(char *), compare_with_folder);
-	return entry->fts_info == FTS_F &&
+	return regular &&
 		bsearch(&name, record->names, record->count, sizeof(char *), sdc_compare_strings);
 }
 
-/* Gives the name of something that is not ours in @foreign, or "". No link is followed. */
-static enum sidecar_status sweep(
-	const char *folder, bool removing, char foreign[SDC_PATH_MAX], struct sdc_report *report)
+struct install_scan {
+	struct record record;
+	bool removing;
+	char *unlisted;
+	char record_path[SDC_PATH_MAX]; /* "" until the walk has come to a valid record */
+	int error; /* from listing a folder */
+};
+
+static enum sdc_walk_action visit_entry(void *context, const struct sdc_walk_entry *entry)
 {
-	char *roots[] = { (char *)folder, NULL }, own[SDC_PATH_MAX] = "";
-	struct record record = { 0 };
-	enum sidecar_status status = read_record(folder, &record, report);
-	FTS *tree = status == SIDECAR_OK ? fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR, NULL) : NULL;
-	FTSENT *entry;
+	struct install_scan *scan = context;
 
-	foreign[0] = '\0';
-	for (errno = tree ? 0 : errno; tree && (entry = fts_read(tree)); errno = 0) {
-		const char *name =
-			entry->fts_level > 0 ? entry->fts_path + strlen(folder) + 1 : ".";
-
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-			errno = entry->fts_errno;
-			break;
-		}
-		if (entry->fts_level == 0 &&
-			(entry->fts_info == FTS_D || entry->fts_info == FTS_DP))
-			continue;
-		if (record.ours && strcmp(name, SDC_RECORD_NAME) == 0) {
-			snprintf(own, sizeof(own), "%s", entry->fts_path);
-		} else if (!is_listed(&record, entry, name)) {
-			snprintf(foreign, SDC_PATH_MAX, "%s", name);
-			fts_set(tree, entry, FTS_SKIP);
-		} else if (removing && entry->fts_info != FTS_D) {
-			(void)remove(entry->fts_path);
-		}
+	if (entry->leaving && entry->error) {
+		scan->error = entry->error;
+		return SDC_WALK_STOP;
 	}
-	if (status == SIDECAR_OK && (!tree || errno))
-		status = sdc_fail_errno(report, errno, folder, "read this folder");
-	/* The record goes last, so that a kill on the way leaves the rest known as ours. */
-	if (removing && status == SIDECAR_OK && own[0])
-		unlink(own);
-	if (tree)
-		fts_close(tree);
-	free(record.names);
-	sdc_text_free(&record.text);
+	if (entry->depth == 0 && entry->info.kind == SDC_FOLDER)
+		return SDC_WALK_CONTINUE;
+	if (scan->record.ours && strcmp(entry->relative, SDC_RECORD_NAME) == 0) {
+		snprintf(scan->record_path, sizeof(scan->record_path), "%s", entry->path);
+	} else if (!is_listed(&scan->record, entry)) {
+		snprintf(scan->unlisted, SDC_PATH_MAX, "%s", entry->depth ? entry->relative : ".");
+		return SDC_WALK_SKIP;
+	} else if (scan->removing && entry->leaving) {
+		(void)sdc_os_remove_empty_folder(entry->path);
+	} else if (scan->removing && entry->info.kind == SDC_REGULAR_FILE) {
+		(void)sdc_os_remove(SDC_WORKING_FOLDER, entry->path);
+	}
+	return SDC_WALK_CONTINUE;
+}
+
+/*
+ * Compares @folder with its record, following no link. Sets @unlisted to the name of something that
+ * the record does not list, or to "". If @removing, it also deletes everything that is listed.
+ */
+static enum sidecar_status scan_folder(
+	const char *folder, bool removing, char unlisted[SDC_PATH_MAX], struct sdc_report *report)
+{
+	struct install_scan scan = { .removing = removing, .unlisted = unlisted };
+	enum sidecar_status status = read_record(folder, &scan.record, report);
+
+	unlisted[0] = '\0';
+	if (status == SIDECAR_OK)
+		sdc_walk(folder, SDC_FOLLOW_NO_LINK, visit_entry, &scan);
+	if (scan.error)
+		status = sdc_fail_errno(report, scan.error, folder, "read this folder");
+	/* The record is deleted last: if we are killed before, it still identifies what is left. */
+	if (removing && status == SIDECAR_OK && scan.record_path[0])
+		(void)sdc_os_remove(SDC_WORKING_FOLDER, scan.record_path);
+	free(scan.record.names);
+	sdc_text_free(&scan.record.text);
 	return status;
 }
 
 enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_report *report)
 {
 	enum sidecar_status status;
-	char foreign[SDC_PATH_MAX];
-	struct stat found;
+	char unlisted[SDC_PATH_MAX];
+	struct sdc_file_info found;
+	int error = sdc_os_link_info(SDC_WORKING_FOLDER, folder, &found);
 
-	if (lstat(folder, &found) != 0)
-		return errno == ENOENT ? SIDECAR_OK
-				       : sdc_fail_errno(report, errno, folder, "install there");
-	if (!S_ISDIR(found.st_mode) || strcmp(folder, "/") == 0)
+	if (error)
+		return error == ENOENT ? SIDECAR_OK
+				       : sdc_fail_errno(report, error, folder, "install there");
+	if (found.kind != SDC_FOLDER || strcmp(folder, "/") == 0)
 		return sdc_fail(report, SIDECAR_USAGE, folder,
 			"is no folder that can be replaced" SDC_FIX "give --to another");
-	status = sweep(folder, false, foreign, report);
-	if (status != SIDECAR_OK || !foreign[0])
+	status = scan_folder(folder, false, unlisted, report);
+	if (status != SIDECAR_OK || !unlisted[0])
 		return status;
 	return sdc_fail(report, SIDECAR_USAGE, folder,
 		"holds %.300s, which install did not put there and will not delete" SDC_FIX
 		"move it away, or give --to a folder of the package's own",
-		foreign);
+		unlisted);
 }
 
 /* If no host has locked the record, this does, in *lock. */
@@ -179,7 +195,7 @@ static bool is_in_use(const char *folder, int *lock)
 
 	if (snprintf(path, sizeof(path), "%s/" SDC_RECORD_NAME, folder) >= SDC_PATH_MAX ||
 		sdc_os_open_regular(SDC_WORKING_FOLDER, path, lock, &unused) != 0 ||
-		flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+		sdc_os_lock(*lock, SDC_LOCK_TRY) != EWOULDBLOCK)
 		return false;
 	sdc_os_close(lock);
 	return true;
@@ -189,11 +205,11 @@ void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
 {
 	/* By now the outcome is settled, and failing to tidy up does not change it. */
 	struct sdc_report unheard = SDC_REPORT_INIT;
-	char foreign[SDC_PATH_MAX];
-	struct stat found;
+	char unlisted[SDC_PATH_MAX];
+	struct sdc_file_info found;
 	int lock = -1;
 
-	if (lstat(folder, &found) != 0 || !S_ISDIR(found.st_mode))
+	if (sdc_os_link_info(SDC_WORKING_FOLDER, folder, &found) != 0 || found.kind != SDC_FOLDER)
 		return;
 	if (is_in_use(folder, &lock)) {
 		sdc_note(report, folder,
@@ -201,11 +217,11 @@ void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
 			"a later install removes it");
 		return;
 	}
-	sweep(folder, true, foreign, &unheard);
+	scan_folder(folder, true, unlisted, &unheard);
 	sdc_os_close(&lock);
-	if (rmdir(folder) != 0)
+	if (sdc_os_remove_empty_folder(folder) != 0)
 		sdc_warn(report, SIDECAR_IO_ERROR, folder,
 			"is left from an install, since %.300s could not be removed" SDC_FIX
 			"look into it, then delete it",
-			foreign[0] ? foreign : "all in it");
+			unlisted[0] ? unlisted : "all in it");
 }

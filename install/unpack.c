@@ -1,13 +1,10 @@
 /* Unpacks a release on all cores; or any other archive that has the right bytes, entry by entry. */
 #include "install/unpack.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/workers.h"
 #include "install/record.h"
@@ -25,51 +22,52 @@ struct unpacker {
 	struct sdc_entries entries; /* its matches serve for an exact container too */
 };
 
-enum sidecar_status sdc_input_open(
-	struct sdc_input *input, const char *path, struct sdc_report *report)
+enum sidecar_status sdc_install_source_open(
+	struct sdc_install_source *input, const char *path, struct sdc_report *report)
 {
 	bool standard = strcmp(path, "-") == 0;
-	struct stat status;
+	struct sdc_file_info info;
+	int error;
 
 	input->name = standard ? "standard input" : path;
 	if (!standard)
 		return sdc_open_input(path, &input->fd, &input->size, report);
-	if (isatty(STDIN_FILENO))
+	if (sdc_os_is_terminal(stdin))
 		return sdc_fail(report, SIDECAR_USAGE, input->name,
 			"is a terminal" SDC_FIX "pipe the archive in, or name it");
-	input->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-	if (input->fd < 0 || fstat(input->fd, &status) != 0)
-		return sdc_fail_errno(report, errno, input->name, "read it");
-	input->stream = !S_ISREG(status.st_mode);
-	input->size = input->stream ? 0 : (uint64_t)status.st_size;
+	error = sdc_os_open_input(&input->fd);
+	if (!error)
+		error = sdc_os_open_info(input->fd, &info);
+	if (error)
+		return sdc_fail_errno(report, error, input->name, "read it");
+	input->stream = info.kind != SDC_REGULAR_FILE;
+	input->size = input->stream ? 0 : info.size;
 	return SIDECAR_OK;
 }
 
-/* Makes the scratch file. Returns its descriptor, or -1. */
-static int create_scratch(void *context)
+/* Creates an empty scratch file in place of any earlier one. Returns 0 or an errno value. */
+static int create_scratch(void *context, int *fd)
 {
 	const struct unpacker *unpacker = context;
 
-	unlinkat(unpacker->folder, SDC_SCRATCH_NAME, 0);
-	return openat(
-		unpacker->folder, SDC_SCRATCH_NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	sdc_os_remove(unpacker->folder, SDC_SCRATCH_NAME);
+	return sdc_os_create(unpacker->folder, SDC_SCRATCH_NAME, 0644, fd);
 }
 
 /* A zip is read from its end, so a pipe is saved first, in a file with no name. */
-static enum sidecar_status save_stream(struct unpacker *unpacker, struct sdc_input *input)
+static enum sidecar_status save_stream(struct unpacker *unpacker, struct sdc_install_source *input)
 {
-	int saved = create_scratch(unpacker), error = saved < 0 ? errno : 0;
+	int saved = -1, error = create_scratch(unpacker, &saved);
 	uint64_t limit = sdc_container_limit(unpacker->registry);
 	char buffer[64 * KIB];
-	ssize_t got;
+	size_t got = 1;
 
-	unlinkat(unpacker->folder, SDC_SCRATCH_NAME, 0);
-	while (!error && input->size <= limit &&
-		(got = read(input->fd, buffer, sizeof(buffer))) != 0) {
-		error = got > 0          ? sdc_os_write_at(saved, buffer, (size_t)got, input->size)
-			: errno == EINTR ? 0
-					 : errno;
-		input->size += (uint64_t)MAX(got, 0);
+	sdc_os_remove(unpacker->folder, SDC_SCRATCH_NAME);
+	while (!error && got > 0 && input->size <= limit) {
+		error = sdc_os_read(input->fd, buffer, sizeof(buffer), &got);
+		if (!error)
+			error = sdc_os_write_at(saved, buffer, got, input->size);
+		input->size += got;
 	}
 	sdc_os_close(&input->fd);
 	input->fd = saved;
@@ -100,38 +98,38 @@ static void unpack_member(void *context, size_t task, unsigned worker)
 	const struct unpacker *unpacker = context;
 	const struct sdc_file *file = unpacker->by_size[task];
 	struct sdc_match *result = &unpacker->entries.matches[file - unpacker->registry->files];
-	int error = make_folder_for(unpacker, file);
-	int fd = error ? -1
-		       : openat(unpacker->folder, file->name,
-				 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode);
+	int fd = -1, error = make_folder_for(unpacker, file);
 
 	(void)worker;
 	result->seen = true;
-	if (fd < 0) {
-		result->outcome.error = error ? error : errno;
-		return;
+	if (!error)
+		error = sdc_os_create(unpacker->folder, file->name, file->mode, &fd);
+	if (!error) {
+		sdc_member_read(&unpacker->container, file, fd, &result->outcome);
+		error = sdc_os_close(&fd);
 	}
-	sdc_member_read(&unpacker->container, file, fd, &result->outcome);
-	if (close(fd) != 0 && !result->outcome.error)
-		result->outcome.error = errno;
+	if (!result->outcome.error)
+		result->outcome.error = error;
 }
 
-static int put_in_place(void *context, int fd, const struct sdc_file *file)
+/* Lets everyone who may read the file run it. This keeps the effect of the umask. */
+static int make_executable(int fd)
+{
+	struct sdc_file_info info;
+	int error = sdc_os_open_info(fd, &info);
+
+	return error ? error : sdc_os_set_mode(fd, (info.mode & 0777) | (info.mode & 0444) >> 2);
+}
+
+/* Gives the scratch file, open as @fd, the name and mode of @file. Returns 0 or an errno value. */
+static int rename_scratch(void *context, int fd, const struct sdc_file *file)
 {
 	const struct unpacker *unpacker = context;
 	int error = make_folder_for(unpacker, file);
-	struct stat status;
 
-	if (error)
-		return error;
-	/* It was made as 0644 less the umask; whoever may read a program may run it. */
-	if (file->mode == 0755 &&
-		(fstat(fd, &status) != 0 ||
-			fchmod(fd, (status.st_mode & 0777) | (status.st_mode & 0444) >> 2) != 0))
-		return errno;
-	return renameat(unpacker->folder, SDC_SCRATCH_NAME, unpacker->folder, file->name) == 0
-		? 0
-		: errno;
+	if (!error && file->mode == 0755)
+		error = make_executable(fd);
+	return error ? error : sdc_os_rename(unpacker->folder, SDC_SCRATCH_NAME, file->name);
 }
 
 static enum sidecar_status unpack_members(struct unpacker *unpacker, unsigned threads)
@@ -145,7 +143,8 @@ static enum sidecar_status unpack_members(struct unpacker *unpacker, unsigned th
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status unpack_entries(struct unpacker *unpacker, const struct sdc_input *input)
+static enum sidecar_status unpack_entries(
+	struct unpacker *unpacker, const struct sdc_install_source *input)
 {
 	const struct sdc_entries *entries = &unpacker->entries;
 	enum sidecar_status status =
@@ -153,7 +152,7 @@ static enum sidecar_status unpack_entries(struct unpacker *unpacker, const struc
 	struct sdc_cause cause = { "" };
 	char start[2];
 
-	unlinkat(unpacker->folder, SDC_SCRATCH_NAME, 0);
+	sdc_os_remove(unpacker->folder, SDC_SCRATCH_NAME);
 	if (status != SIDECAR_OK || (entries->seen > 0 && !entries->broken[0]))
 		return status;
 	if (!entries->broken[0])
@@ -189,11 +188,12 @@ static enum sidecar_status judge(const struct unpacker *unpacker, const struct s
 }
 
 static enum sidecar_status unpack(
-	struct unpacker *unpacker, struct sdc_input *input, unsigned threads)
+	struct unpacker *unpacker, struct sdc_install_source *input, unsigned threads)
 {
 	const struct sdc_registry *registry = unpacker->registry;
 	struct sdc_container *container = &unpacker->container;
 	enum sidecar_status status = input->stream ? save_stream(unpacker, input) : SIDECAR_OK;
+	int error;
 
 	container->fd = input->fd;
 	container->size = input->size;
@@ -208,8 +208,9 @@ static enum sidecar_status unpack(
 	for (size_t i = 0; i < registry->file_count; i++)
 		status = sdc_worse(status, judge(unpacker, &registry->files[i]));
 	/* One flush for all: a flush for each of 10,000 files would take a minute. */
-	if (status == SIDECAR_OK && syncfs(unpacker->folder) != 0)
-		status = sdc_fail_errno(unpacker->report, errno, unpacker->path, "write to it");
+	error = status == SIDECAR_OK ? sdc_os_flush_all(unpacker->folder) : 0;
+	if (error)
+		status = sdc_fail_errno(unpacker->report, error, unpacker->path, "write to it");
 	if (status == SIDECAR_OK && !container->exact)
 		sdc_note(unpacker->report, input->name,
 			"was repacked, but every file of the package in it is intact (entries left "
@@ -218,17 +219,19 @@ static enum sidecar_status unpack(
 	return status;
 }
 
-enum sidecar_status sdc_unpack(const struct sdc_registry *registry, struct sdc_input *input,
-	const char *folder, unsigned threads, struct sdc_report *report)
+enum sidecar_status sdc_unpack(const struct sdc_registry *registry,
+	struct sdc_install_source *input, const char *folder, unsigned threads,
+	struct sdc_report *report)
 {
-	struct unpacker unpacker = { registry, report, folder,
-		open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-		.container = { registry, input->name, .fd = -1 },
-		.entries = { registry, create_scratch, put_in_place, &unpacker, .matches = NULL } };
+	struct unpacker unpacker = {
+		registry, report, folder, -1, .container = { registry, input->name, .fd = -1 },
+		.entries = { registry, create_scratch, rename_scratch, &unpacker, .matches = NULL }
+	};
+	int error = sdc_os_open_folder(folder, true, &unpacker.folder);
 	enum sidecar_status status;
 
-	if (unpacker.folder < 0)
-		return sdc_fail_errno(report, errno, folder, "open this folder");
+	if (error)
+		return sdc_fail_errno(report, error, folder, "open this folder");
 	snprintf(unpacker.fix, sizeof(unpacker.fix), "download %s.zip again", registry->release);
 	unpacker.container.members = sdc_zip_members(registry);
 	unpacker.by_size = sdc_members_by_size(registry);

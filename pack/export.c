@@ -2,7 +2,6 @@
 #include "pack/export.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "common/tools/output.h"
 #include "registry/read/source.h"
@@ -45,7 +44,7 @@ enum sidecar_status sdc_export(
 			"would be taken for C source" SDC_FIX
 			"name the file to write, such as registry.records, and give the source "
 			"with --registry");
-	else if (access(path, F_OK) == 0)
+	else if (sdc_os_access(path) == 0)
 		status = look_at(path, &bytes, &same, report);
 	/* A file that is right already keeps its time, so that nothing is rebuilt. */
 	if (status == SIDECAR_OK && !same)

@@ -1,12 +1,9 @@
 /* Writes a first registry from what the stage holds. */
 #include "pack/init.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "binary/cuda/coverage.h"
 #include "common/tools/output.h"
@@ -24,14 +21,39 @@ struct draft {
 	const struct sdc_staged **own; /* for each library of the request */
 	struct sdc_survey survey;
 	struct sdc_text text;
-	void *rows; /* a tsearch() tree of those in @text */
+	char **rows; /* a sorted copy of the rows in @text, to find duplicates */
+	size_t row_count;
 	struct sdc_stub stub;
 	char smoke[SIDECAR_TEXT_SIZE - sizeof("_reference") + 1]; /* the test's name, once known */
 };
 
-static int compare_rows(const void *a, const void *b)
+/* Takes ownership of @row and returns true, unless it is a duplicate or memory runs out. */
+static bool insert_row(struct draft *draft, char *row)
 {
-	return strcmp(a, b);
+	size_t low = 0, high = draft->row_count;
+	char **rows;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order = strcmp(draft->rows[middle], row);
+
+		if (order == 0)
+			return false;
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	rows = sdc_grow(draft->rows, draft->row_count, sizeof(*rows));
+	if (!rows) {
+		draft->text.failed = true;
+		return false;
+	}
+	memmove(rows + low + 1, rows + low, (draft->row_count - low) * sizeof(*rows));
+	rows[low] = row;
+	draft->rows = rows;
+	draft->row_count++;
+	return true;
 }
 
 /* Adds a row unless it is there. @second may be NULL. */
@@ -39,7 +61,6 @@ static void add_row_of(
 	struct draft *draft, const char *macro, const char *first, const char *second)
 {
 	struct sdc_text row = { 0 };
-	char **kept = NULL;
 
 	sdc_text_printf(&row, "\t%s(", macro);
 	sdc_text_c_string(&row, first);
@@ -48,10 +69,8 @@ static void add_row_of(
 		sdc_text_c_string(&row, second);
 	}
 	sdc_text_printf(&row, "),\n");
-	if (!row.failed)
-		kept = tsearch(row.data, &draft->rows, compare_rows);
-	draft->text.failed |= !kept;
-	if (kept && *kept == row.data)
+	draft->text.failed |= row.failed;
+	if (!row.failed && insert_row(draft, row.data))
 		sdc_text_append(&draft->text, row.data, row.length);
 	else
 		sdc_text_free(&row);
@@ -74,11 +93,12 @@ static enum sidecar_status find_own(
 	struct draft *draft, const char *given, const struct sdc_staged **own)
 {
 	const struct sdc_staged *file = sdc_stage_find(&draft->stage, given);
-	struct stat status;
+	char path[SDC_PATH_MAX];
 
-	for (size_t i = 0; !file && i < draft->stage.count && stat(given, &status) == 0; i++) {
-		if (draft->stage.files[i].device == status.st_dev &&
-			draft->stage.files[i].inode == status.st_ino)
+	for (size_t i = 0; !file && i < draft->stage.count; i++) {
+		if (snprintf(path, sizeof(path), "%s/%s", draft->stage.path,
+			    draft->stage.files[i].name) < SDC_PATH_MAX &&
+			sdc_os_is_same_file(given, path))
 			file = &draft->stage.files[i];
 	}
 	if (!file)
@@ -398,10 +418,10 @@ static enum sidecar_status check_paths(
 	const char *source, const char *pins, struct sdc_report *report)
 {
 	const char *paths[] = { source, pins };
-	struct stat unused;
+	struct sdc_file_info unused;
 
 	for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
-		if (lstat(paths[i], &unused) == 0)
+		if (sdc_os_link_info(SDC_WORKING_FOLDER, paths[i], &unused) == 0)
 			return sdc_fail(report, SIDECAR_USAGE, paths[i],
 				"exists already" SDC_FIX "run `sidecar pin` to refresh a registry, "
 				"or name a new one with --registry");
@@ -410,6 +430,17 @@ static enum sidecar_status check_paths(
 		return sdc_fail(report, SIDECAR_USAGE, pins,
 			"an #include cannot name this file" SDC_FIX "choose a plainer name");
 	return SIDECAR_OK;
+}
+
+static void free_draft(struct draft *draft)
+{
+	for (size_t i = 0; i < draft->row_count; i++)
+		free(draft->rows[i]);
+	free(draft->rows);
+	sdc_text_free(&draft->text);
+	sdc_survey_free(&draft->survey);
+	sdc_stage_free(&draft->stage);
+	free(draft->own);
 }
 
 enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_init_result *result,
@@ -437,16 +468,12 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 	if (status == SIDECAR_OK) {
 		status = sdc_pin(&request->pin, &result->files, report);
 		if (status != SIDECAR_OK)
-			unlink(source->path);
+			sdc_os_remove(SDC_WORKING_FOLDER, source->path);
 	}
 	if (status == SIDECAR_OK)
 		result->left = tell_what_is_left(request, report) + (draft.stub.library[0] != 0);
 	else
 		sdc_stub_remove(&draft.stub);
-	tdestroy(draft.rows, free);
-	sdc_text_free(&draft.text);
-	sdc_survey_free(&draft.survey);
-	sdc_stage_free(&draft.stage);
-	free(draft.own);
+	free_draft(&draft);
 	return status;
 }

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/tools/output.h"
 #include "pack/pins.h"
@@ -93,7 +92,7 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 	struct sdc_text before = { 0 }, after = { 0 };
 	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_source_pins_path(source, path, report);
-	bool existed = status == SIDECAR_OK && access(path, F_OK) == 0, written = false;
+	bool existed = status == SIDECAR_OK && sdc_os_access(path) == 0, written = false;
 
 	if (existed)
 		status = sdc_read_file(path, PINS_LIMIT, &before, report);
@@ -114,7 +113,7 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 	if (status != SIDECAR_OK && written && existed)
 		sdc_replace_file(path, &before, report);
 	else if (status != SIDECAR_OK && written)
-		unlink(path);
+		sdc_os_remove(SDC_WORKING_FOLDER, path);
 	sdc_text_free(&after);
 	sdc_text_free(&before);
 	return status;

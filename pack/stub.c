@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/tools/output.h"
 #include "registry/read/source.h"
@@ -61,9 +59,9 @@ static enum sidecar_status write_source(
 
 static bool is_there(const char *path)
 {
-	struct stat unused;
+	struct sdc_file_info unused;
 
-	return lstat(path, &unused) == 0;
+	return sdc_os_link_info(SDC_WORKING_FOLDER, path, &unused) == 0;
 }
 
 static void build(struct sdc_stub *stub, const char *stage)
@@ -107,7 +105,7 @@ enum sidecar_status sdc_stub_make(struct sdc_stub *stub, const char *function, c
 void sdc_stub_remove(const struct sdc_stub *stub)
 {
 	if (stub->source[0])
-		unlink(stub->source);
+		sdc_os_remove(SDC_WORKING_FOLDER, stub->source);
 	if (stub->library[0])
-		unlink(stub->library);
+		sdc_os_remove(SDC_WORKING_FOLDER, stub->library);
 }

@@ -2,7 +2,6 @@
 #include "release/release.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 enum sidecar_status sdc_release_locate(struct sdc_release *release,
 	const struct sdc_registry *registry, const char *dist, struct sdc_report *report)
@@ -22,7 +21,5 @@ enum sidecar_status sdc_release_locate(struct sdc_release *release,
 
 bool sdc_release_has(const struct sdc_release *release, enum sdc_part part)
 {
-	struct stat unused;
-
-	return stat(release->paths[part], &unused) == 0 || errno != ENOENT;
+	return sdc_os_access(release->paths[part]) != ENOENT;
 }

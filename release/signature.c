@@ -6,7 +6,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/scratch.h"
 #include "common/tools/run_program.h"
@@ -194,7 +193,7 @@ static enum sidecar_status read_signature(
 	const char *at = NULL;
 	enum sidecar_status status = sdc_signature_path(path, file->path, report);
 
-	if (status == SIDECAR_OK && access(path, F_OK) != 0 && errno == ENOENT)
+	if (status == SIDECAR_OK && sdc_os_access(path) == ENOENT)
 		return sdc_fail(report, SIDECAR_SIGNATURE_INVALID, file->path,
 			"is not signed: there is no %s beside it" SDC_FIX
 			"get that file too, or make it with `sidecar sign`",

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/tools/text_file.h"
 #include "release/signature.h"
 
 #define SIGNERS_LIMIT (4 * MIB)
@@ -54,7 +55,7 @@ enum sidecar_status sdc_signers_read(
 	const char *path, struct sdc_signers *signers, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
-	enum sidecar_status status = sdc_read_file(path, SIGNERS_LIMIT, &text, report);
+	enum sidecar_status status = sdc_text_file_read(path, SIGNERS_LIMIT, &text, report);
 
 	snprintf(signers->path, sizeof(signers->path), "%s", path);
 	if (status == SIDECAR_OK && strlen(text.data) != text.length)
@@ -64,8 +65,7 @@ enum sidecar_status sdc_signers_read(
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"is a private key" SDC_FIX "name the .pub file beside it");
 	if (status == SIDECAR_OK)
-		status = take_lines(
-			text.data + sdc_byte_order_mark_length(text.data), signers, report);
+		status = take_lines(text.data, signers, report);
 	sdc_text_free(&text);
 	return status;
 }

@@ -49,8 +49,7 @@ static void read_entry(
 		return;
 	entries->budget -= MIN(entry->size, entries->budget);
 	if (may_match && entries->create) {
-		entry->fd = entries->create(entries->context);
-		entry->outcome.error = entry->fd < 0 ? errno : 0;
+		entry->outcome.error = entries->create(entries->context, &entry->fd);
 	} else if (entry->size <= LARGEST_DIAGNOSED) {
 		entry->outcome.error =
 			sdc_os_sealed_create("entry", entry->size, false, &entry->fd);

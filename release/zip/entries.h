@@ -16,7 +16,7 @@ struct sdc_entries {
 	const struct sdc_registry *registry;
 
 	/* Optional: an empty file for the next entry's bytes, or -1; and 0 or an errno value. */
-	int (*create)(void *context);
+	int (*create)(void *context, int *fd);
 	int (*keep)(void *context, int fd, const struct sdc_file *file);
 	void *context;
 

@@ -36,14 +36,6 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
 	return (la_int64_t)position;
 }
 
-/* libarchive converts names to the thread's locale, and gives none where it cannot. */
-static void use_unicode(struct sdc_reader *reader)
-{
-	reader->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	if (reader->unicode)
-		reader->before = uselocale(reader->unicode);
-}
-
 bool sdc_reader_open(
 	struct sdc_reader *reader, enum sdc_reading how, int fd, uint64_t start, uint64_t size)
 {
@@ -60,7 +52,8 @@ bool sdc_reader_open(
 		archive_read_support_format_tar(reader->archive);
 	}
 	if (how != SDC_AS_STREAM) {
-		use_unicode(reader);
+		/* libarchive converts names to the thread's locale, and gives NULL if it cannot. */
+		reader->locale = sdc_os_utf8_locale_begin();
 		archive_read_support_format_zip_seekable(reader->archive);
 		archive_read_set_seek_callback(reader->archive, seek);
 	} else {
@@ -96,8 +89,5 @@ void sdc_reader_close(struct sdc_reader *reader)
 {
 	archive_read_free(reader->archive);
 	free(reader->buffer);
-	if (reader->unicode) {
-		uselocale(reader->before);
-		freelocale(reader->unicode);
-	}
+	sdc_os_utf8_locale_end(reader->locale);
 }

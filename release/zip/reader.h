@@ -3,7 +3,6 @@
 #define SDC_RELEASE_ZIP_READER_H
 
 #include <archive.h>
-#include <locale.h>
 #include <stdbool.h>
 
 #include "common/util.h"
@@ -15,7 +14,7 @@ struct sdc_reader {
 	int fd;
 	uint64_t start, size, position;
 	unsigned char *buffer;
-	locale_t unicode, before;
+	struct sdc_utf8_locale locale;
 };
 
 enum sdc_reading {
