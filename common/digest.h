@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /*
- * The plain SHA256_* calls, unlike EVP, allocate nothing, read no configuration file and register
- * no exit handler in the host. OpenSSL 3 offers them under this name.
+ * Unlike EVP, the plain SHA256_* calls allocate nothing, read no configuration file and register no
+ * exit handler in the host. OpenSSL 3 deprecates them.
  */
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
@@ -34,7 +34,7 @@ int sdc_sha256_add_file(struct sdc_sha256 *hash, int fd, uint64_t offset, uint64
 
 bool sdc_digest_equal(const struct sdc_digest *a, const struct sdc_digest *b);
 
-/* Lower case. sdc_hex(d).text lasts until the end of the expression that it stands in. */
+/* In lower case. sdc_hex(d).text is valid until the end of the full expression. */
 struct sdc_hex sdc_hex(const struct sdc_digest *digest);
 
 /* Accepts exactly 64 hexadecimal digits, in either case. */

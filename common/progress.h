@@ -1,6 +1,6 @@
 /*
- * How many of a package's bytes this process has hashed, out of how many. All long work hashes each
- * byte once, so this is its progress. The program draws it; in a host nothing reads it.
+ * A process-wide count of the package bytes that have been hashed. Every long operation hashes each
+ * byte once, so the program shows this as its progress. Nothing reads it in a host.
  */
 #ifndef SDC_COMMON_PROGRESS_H
 #define SDC_COMMON_PROGRESS_H

@@ -1,6 +1,6 @@
 /*
- * Where findings go. Nothing below cli/ prints: it adds findings to a report, which keeps the one
- * that decides the outcome and hands each to a listener, if there is one.
+ * A finding is an error, a warning or a note. Only cli/ prints; other code adds findings to a
+ * report, which keeps the most serious error and passes every finding to an optional listener.
  */
 #ifndef SDC_COMMON_REPORT_H
 #define SDC_COMMON_REPORT_H
@@ -14,7 +14,7 @@ enum sdc_level { SDC_NOTE, SDC_WARNING, SDC_ERROR };
 /* Threads may share a report; the listener's calls never overlap. */
 struct sdc_report {
 	struct sdc_mutex lock;
-	struct sidecar_error verdict; /* the first error of the highest rank */
+	struct sidecar_error verdict; /* the first of the most serious errors */
 	size_t errors;
 	char others[320]; /* the files of the other errors, as many as fit */
 	void (*listener)(void *context, enum sdc_level level, const struct sidecar_error *finding);
@@ -93,17 +93,17 @@ static inline enum sidecar_status sdc_fail_errno(
 	return status;
 }
 
-/* The verdict as a caller sees it, with the other files at fault. @error may be NULL. */
+/* Gives the most serious error, with a list of the other files at fault. @error may be NULL. */
 enum sidecar_status sdc_report_verdict(
 	const struct sdc_report *report, struct sidecar_error *error);
 
-/* 0 for success; 1 outranks 2, and 2 outranks 3. */
+/* 0 for success. 1 is more serious than 2, and 2 than 3. */
 static inline int sdc_exit_code(enum sidecar_status status)
 {
 	return (int)status / 100;
 }
 
-/* The status that outranks the other; @first where they tie. */
+/* The more serious status; @first if they are equally serious. */
 static inline enum sidecar_status sdc_worse(enum sidecar_status first, enum sidecar_status second)
 {
 	if (first == SIDECAR_OK)

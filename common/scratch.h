@@ -1,4 +1,4 @@
-/* Private folders under $TMPDIR, which are gone when the program ends. */
+/* Private temporary folders, which are removed even if the program is interrupted. */
 #ifndef SDC_COMMON_SCRATCH_H
 #define SDC_COMMON_SCRATCH_H
 
@@ -7,7 +7,7 @@
 /* @path must stay where it is until the folder is removed. On failure it is "". */
 enum sidecar_status sdc_scratch_make(char path[SDC_PATH_MAX], struct sdc_report *report);
 
-/* Counts a folder that was made in another way as one of these; and stops counting it. */
+/* Add and remove a folder that was created elsewhere to and from the list of these. */
 void sdc_scratch_add(const char *path);
 void sdc_scratch_forget(const char *path);
 

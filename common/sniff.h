@@ -1,6 +1,4 @@
-/*
- * Tells what a file is from its first bytes, for messages about one that is not what it should be.
- */
+/* Guesses a file's type from its first bytes, to explain why it is not the expected one. */
 #ifndef SDC_COMMON_SNIFF_H
 #define SDC_COMMON_SNIFF_H
 
@@ -9,8 +7,8 @@
 #define SDC_SNIFF_SIZE 512
 
 /*
- * Ends the sentence "it is ...", for what a download or a checkout leaves in place of a file:
- * nothing, an error page or a Git LFS pointer. NULL for anything else.
+ * Describes what a failed download or checkout leaves in place of a file: an empty file, an error
+ * page or a Git LFS pointer. The text completes "it is ...". Returns NULL for anything else.
  */
 const char *sdc_sniff_stand_in(const void *bytes, size_t size);
 

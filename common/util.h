@@ -23,7 +23,7 @@
 		".popsection"); \
 	extern const unsigned char(symbol)[], symbol##_end[]
 
-/* Of @count ranges that begin at the rising @starts, the one that holds @place. */
+/* Returns the index of the range that contains @place, given the ranges' ascending @starts. */
 static inline size_t sdc_find_start(const size_t *starts, size_t count, size_t place)
 {
 	size_t low = 0, high = count;
@@ -48,7 +48,7 @@ static inline uint64_t sdc_get_le(const unsigned char *bytes, size_t width)
 	return value;
 }
 
-/* Returns the place after the number. */
+/* Returns the address after the number. */
 static inline unsigned char *sdc_put_le(unsigned char *bytes, size_t width, uint64_t value)
 {
 	for (size_t i = 0; i < width; i++)

@@ -13,8 +13,8 @@ unsigned sdc_thread_count(unsigned wanted);
 typedef void sdc_task_fn(void *context, size_t task, unsigned worker);
 
 /*
- * Runs tasks 0 to @count - 1, begun in that order, on up to @threads threads, the caller's among
- * them. It cannot fail: threads that cannot be created are done without.
+ * Runs tasks 0 to @count - 1, started in that order, on up to @threads threads including the
+ * caller's. It cannot fail: if a thread cannot be created, the others do its share.
  */
 void sdc_run_tasks(unsigned threads, size_t count, sdc_task_fn *run, void *context);
 

@@ -1,4 +1,3 @@
-/* Checks a host's arguments. */
 #include "runtime/arguments.h"
 
 #include <stdatomic.h>
@@ -8,7 +7,7 @@
 #include "common/file.h"
 #include "registry/records.h"
 
-/* A struct this large is a size field that was never set. */
+/* A larger size means that the caller never set the size field. */
 #define MAX_STRUCT_SIZE 4096
 
 #define KNOWN_FLAGS (SIDECAR_IN_PLACE | SIDECAR_MAKE_CONTEXT | SIDECAR_SELF_PROBE)
@@ -107,8 +106,11 @@ static enum sidecar_status read_options(const struct sidecar_options *given,
 	return SIDECAR_OK;
 }
 
-/* A registry that is not in any binary, as a host in another language has it, is the program's. */
-static bool find_holder(const struct sidecar_record *records, char path[SDC_PATH_MAX])
+/*
+ * Finds the binary that contains the registry. If it is in no binary, as with a host in another
+ * language, this gives the main program.
+ */
+static bool find_registry_binary(const struct sidecar_record *records, char path[SDC_PATH_MAX])
 {
 	void *holder = sdc_linker_at(records);
 
@@ -117,14 +119,15 @@ static bool find_holder(const struct sidecar_record *records, char path[SDC_PATH
 	return holder && sdc_linker_path(holder, path);
 }
 
-static enum sidecar_status locate(const struct sidecar_record *records, const char *given,
+/* A relative path starts at the folder of the binary that contains the registry. */
+static enum sidecar_status resolve_path(const struct sidecar_record *records, const char *given,
 	char path[SDC_PATH_MAX], struct sdc_report *report)
 {
 	char holder[SDC_PATH_MAX], folder[SDC_PATH_MAX];
 
 	if (given[0] == '/')
 		return sdc_join_path(path, "/", given + 1, report);
-	if (!find_holder(records, holder))
+	if (!find_registry_binary(records, holder))
 		return sdc_fail(report, SIDECAR_IO_ERROR, given,
 			"cannot tell where this program is" SDC_FIX
 			"mount /proc, or give an absolute folder");
@@ -159,14 +162,14 @@ enum sidecar_status sidecar_registry_from_bytes(const void *bytes, size_t size,
 	return sdc_report_verdict(&report, error);
 }
 
-static enum sidecar_status locate_folders(struct sdc_arguments *arguments,
+static enum sidecar_status resolve_library_folders(struct sdc_arguments *arguments,
 	const struct sidecar_record *registry, struct sdc_report *report)
 {
 	const char *const *given = arguments->options.library_folders;
 	char path[SDC_PATH_MAX];
 
 	for (size_t i = 0; given && given[i]; i++) {
-		enum sidecar_status status = locate(registry, given[i], path, report);
+		enum sidecar_status status = resolve_path(registry, given[i], path, report);
 		char **folders;
 
 		if (status != SIDECAR_OK)
@@ -182,7 +185,7 @@ static enum sidecar_status locate_folders(struct sdc_arguments *arguments,
 	return SIDECAR_OK;
 }
 
-static struct sdc_probe_program probe_of(const struct sdc_arguments *arguments)
+static struct sdc_probe_program probe_program(const struct sdc_arguments *arguments)
 {
 	const struct sidecar_options *options = &arguments->options;
 
@@ -213,20 +216,20 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	if (status == SIDECAR_OK)
 		status = check_alignment(registry, report);
 	if (status == SIDECAR_OK)
-		status = locate(registry, directory, arguments->directory, report);
+		status = resolve_path(registry, directory, arguments->directory, report);
 	if (status == SIDECAR_OK && own->probe)
-		status = locate(registry, own->probe, arguments->probe, report);
+		status = resolve_path(registry, own->probe, arguments->probe, report);
 	if (status == SIDECAR_OK && own->probe_command)
-		status = locate(registry, own->probe_command[0], arguments->probe, report);
+		status = resolve_path(registry, own->probe_command[0], arguments->probe, report);
 	if (status == SIDECAR_OK)
-		status = locate_folders(arguments, registry, report);
+		status = resolve_library_folders(arguments, registry, report);
 	if (status == SIDECAR_OK && own->remember_in)
-		status = locate(registry, own->remember_in, arguments->remember_in, report);
+		status = resolve_path(registry, own->remember_in, arguments->remember_in, report);
 	arguments->settings = (struct sdc_trial_settings){
 		.devices = own->devices ? own->devices : &own->device,
 		.device_count = own->devices ? own->device_count : 1,
 		.timeout_ms = own->timeout_ms,
-		.probe = probe_of(arguments),
+		.probe = probe_program(arguments),
 		.remember_in = own->remember_in ? arguments->remember_in : NULL,
 		.in_place = own->flags & SIDECAR_IN_PLACE,
 		.outside = { .holder = registry,

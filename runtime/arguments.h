@@ -1,11 +1,11 @@
-/* A host's arguments, checked, with its relative paths resolved. */
+/* Validates the arguments of sidecar_open(), and resolves their relative paths. */
 #ifndef SDC_RUNTIME_ARGUMENTS_H
 #define SDC_RUNTIME_ARGUMENTS_H
 
 #include "runtime/smoke_test.h"
 
 struct sdc_arguments {
-	struct sidecar_options options; /* zero unless they were accepted */
+	struct sidecar_options options; /* all zero if they are invalid */
 	char directory[SDC_PATH_MAX], probe[SDC_PATH_MAX], remember_in[SDC_PATH_MAX];
 	char **folders;
 	size_t folder_count;
@@ -19,12 +19,16 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 
 void sdc_arguments_free(struct sdc_arguments *arguments);
 
-/* Notes that main() serves the probe. Otherwise a self probe would run the whole host again. */
+/*
+ * Records that the host has called sidecar_serve_probe(). Without that call, SIDECAR_SELF_PROBE
+ * would run the host's whole main() again.
+ */
 void sdc_arguments_allow_self_probe(void);
 
 /*
- * Copies a struct that opens with its own size into @known, which is zeroed where the caller's is
- * shorter. False if the size is under @least or absurd, or a byte that we do not know is set.
+ * Copies a caller's struct, whose first field is its size, into @known, and zeroes the fields that
+ * the caller's version lacks. Returns false if the size is below @least or implausible, or if the
+ * caller has set a field that this version does not know.
  */
 bool sdc_read_sized(const void *given, size_t least, void *known, size_t size);
 

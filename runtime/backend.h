@@ -1,4 +1,4 @@
-/* An open package: what the files that implement sidecar.h share. */
+/* The private definition of an open package, shared by the files that implement sidecar.h. */
 #ifndef SDC_RUNTIME_BACKEND_H
 #define SDC_RUNTIME_BACKEND_H
 
@@ -12,25 +12,26 @@ struct sidecar {
 	struct sdc_resident resident;
 
 	/* symbols.c */
-	void **addresses; /* for each of the registry's symbols */
+	void **addresses; /* one for each of the registry's symbols */
 
 	/* select.c; nothing in these changes once the package is open */
 	struct sidecar_operation *operations; /* for each of the registry's */
 	const char **operation_files;
-	unsigned code_capabilities[SDC_MAX_DEVICES]; /* for each trial */
+	/* for each probe: what its code was built for */
+	unsigned code_capabilities[SDC_MAX_DEVICES];
 
 	/* data.c */
 	struct sdc_data *data; /* for each file of the registry, under the process lock */
 };
 
-/* In this order, once the libraries are loaded. */
+/* Call these in this order, once the libraries are loaded. */
 enum sidecar_status sdc_symbols_bind(struct sidecar *backend, struct sdc_report *report);
 enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_report *report);
 enum sidecar_status sdc_data_prepare(struct sidecar *backend, struct sdc_report *report);
 
 void sdc_data_free(struct sidecar *backend);
 
-/* The error for when sdc_os_call_with_stack() fails. It needs no stack. @error may be NULL. */
+/* Gives the error for a failed sdc_os_call_with_stack(), using no stack. @error may be NULL. */
 enum sidecar_status sdc_refuse_stack(struct sidecar_error *error);
 
 #endif

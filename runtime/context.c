@@ -1,4 +1,4 @@
-/* The host's own CUDA contexts. The probe has the words for the driver's errors; this only asks. */
+/* Creates the host's CUDA contexts. Driver errors are explained by the probe. */
 #include "runtime/context.h"
 
 #include <stdatomic.h>
@@ -11,8 +11,8 @@
 enum { ERROR_OUT_OF_MEMORY = 2, ERROR_NOT_INITIALIZED = 3, ERROR_DEVICE_UNAVAILABLE = 46 };
 
 struct sdc_contexts {
-	/* Held by the host and by the thread: one that hangs in the driver is left to free this. */
-	atomic_int holders;
+	/* The host and the thread each hold one. A thread that hangs in the driver frees this. */
+	atomic_int references;
 	struct sdc_thread thread;
 	bool running, abandoned;
 	int owner; /* the ID of the process that made this */
@@ -22,14 +22,14 @@ struct sdc_contexts {
 	struct sdc_cuda cuda;
 	bool started;
 	size_t count;
-	struct place {
+	struct gpu_context {
 		int ordinal, device;
-		bool held;
-	} places[SDC_MAX_DEVICES];
+		bool retained;
+	} gpus[SDC_MAX_DEVICES];
 };
 
 /* Returns 0 or the driver's error. */
-static int retain(struct sdc_contexts *contexts, struct place *place, bool probe_is_gone)
+static int retain(struct sdc_contexts *contexts, struct gpu_context *gpu, bool probe_is_gone)
 {
 	struct sdc_cuda *cuda = &contexts->cuda;
 	void *context;
@@ -38,41 +38,41 @@ static int retain(struct sdc_contexts *contexts, struct place *place, bool probe
 	if (!contexts->started)
 		contexts->started = sdc_cuda_is_complete(cuda) && cuda->retain_context &&
 			cuda->release_context && cuda->init(0) == 0;
-	error = contexts->started ? cuda->device(&place->device, place->ordinal)
+	error = contexts->started ? cuda->device(&gpu->device, gpu->ordinal)
 				  : ERROR_NOT_INITIALIZED;
-	/* Where only one process may have a context, the probe's turn comes first. */
+	/* In exclusive compute mode, the probe must get its context first. */
 	if (!error && !probe_is_gone &&
-		sdc_cuda_compute_mode(cuda, place->device) == SDC_CUDA_MODE_EXCLUSIVE)
+		sdc_cuda_compute_mode(cuda, gpu->device) == SDC_CUDA_MODE_EXCLUSIVE)
 		error = ERROR_DEVICE_UNAVAILABLE;
 	if (!error)
-		error = cuda->retain_context(&context, place->device);
-	place->held = !error;
+		error = cuda->retain_context(&context, gpu->device);
+	gpu->retained = !error;
 	return error;
 }
 
-static void release(const struct sdc_contexts *contexts, struct place *place)
+static void release(const struct sdc_contexts *contexts, struct gpu_context *gpu)
 {
-	if (place->held)
-		contexts->cuda.release_context(place->device);
-	place->held = false;
+	if (gpu->retained)
+		contexts->cuda.release_context(gpu->device);
+	gpu->retained = false;
 }
 
-static void let_go(struct sdc_contexts *contexts)
+static void drop_reference(struct sdc_contexts *contexts)
 {
-	if (atomic_fetch_sub(&contexts->holders, 1) > 1)
+	if (atomic_fetch_sub(&contexts->references, 1) > 1)
 		return;
 	for (size_t i = 0; i < contexts->count; i++)
-		release(contexts, &contexts->places[i]);
+		release(contexts, &contexts->gpus[i]);
 	free(contexts);
 }
 
-static void *make_all(void *context)
+static void *retain_all(void *context)
 {
 	struct sdc_contexts *contexts = context;
 
 	for (size_t i = 0; i < contexts->count; i++)
-		retain(contexts, &contexts->places[i], false);
-	let_go(contexts);
+		retain(contexts, &contexts->gpus[i], false);
+	drop_reference(contexts);
 	return NULL;
 }
 
@@ -83,19 +83,19 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *setting
 
 	if (!contexts)
 		return NULL;
-	/* Not on the thread: this one may be in a constructor, and so hold the loader's lock. */
+	/* Load it here: our caller may be a constructor, which holds the linker's lock. */
 	sdc_cuda_open(&contexts->cuda,
 		sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, driver) ? driver : "",
 		NULL);
 	contexts->owner = sdc_os_process_id();
 	contexts->timeout_ms = settings->timeout_ms ? settings->timeout_ms : SDC_DEFAULT_TIMEOUT_MS;
 	for (; contexts->count < settings->device_count; contexts->count++)
-		contexts->places[contexts->count].ordinal = settings->devices[contexts->count];
+		contexts->gpus[contexts->count].ordinal = settings->devices[contexts->count];
 	contexts->deadline = sdc_os_now_ms() + contexts->timeout_ms;
-	contexts->holders = 2;
-	contexts->running = sdc_os_thread_start(&contexts->thread, make_all, contexts) == 0;
+	contexts->references = 2;
+	contexts->running = sdc_os_thread_start(&contexts->thread, retain_all, contexts) == 0;
 	if (!contexts->running)
-		contexts->holders = 1;
+		contexts->references = 1;
 	return contexts;
 }
 
@@ -109,20 +109,21 @@ static bool join(struct sdc_contexts *contexts)
 	return !contexts->abandoned;
 }
 
-static void settle(struct sdc_contexts *contexts, struct place *place, struct sdc_trial *trial)
+static void finish_device(
+	struct sdc_contexts *contexts, struct gpu_context *gpu, struct sdc_trial *trial)
 {
 	struct sdc_report own = SDC_REPORT_INIT;
 	int error;
 
 	if (trial->verdict.status != SIDECAR_OK)
-		release(contexts, place);
-	if (trial->verdict.status != SIDECAR_OK || place->held)
+		release(contexts, gpu);
+	if (trial->verdict.status != SIDECAR_OK || gpu->retained)
 		return;
-	/* The probe's own context may have been what stood in the way. */
+	/* The probe's context may have prevented ours, so try again without it. */
 	sdc_child_stop(&trial->child);
 	if (!contexts->cuda.library)
 		sdc_cuda_open(&contexts->cuda, trial->result.gpu.driver_path, NULL);
-	error = retain(contexts, place, true);
+	error = retain(contexts, gpu, true);
 	if (!error)
 		return;
 	sdc_report_add(&own, SDC_ERROR,
@@ -133,7 +134,7 @@ static void settle(struct sdc_contexts *contexts, struct place *place, struct sd
 		"the package passed on GPU %d, but this process cannot make a context there (CUDA "
 		"error %d)" SDC_FIX
 		"check nvidia-smi, and that it is no fork of a process that had started CUDA",
-		place->ordinal, error);
+		gpu->ordinal, error);
 	sdc_report_verdict(&own, &trial->verdict);
 }
 
@@ -151,7 +152,7 @@ enum sidecar_status sdc_contexts_finish(
 	for (size_t i = 0; i < trials->count; i++) {
 		const struct sidecar_error *verdict = &trials->each[i].verdict;
 
-		settle(contexts, &contexts->places[i], &trials->each[i]);
+		finish_device(contexts, &contexts->gpus[i], &trials->each[i]);
 		any_passed = any_passed || verdict->status == SIDECAR_OK;
 		if (sdc_worse(worst->status, verdict->status) != worst->status)
 			worst = verdict;
@@ -166,11 +167,11 @@ void sdc_contexts_end(struct sdc_contexts *contexts)
 {
 	if (!contexts)
 		return;
-	/* A fork of the host has neither the thread nor a driver that it may call. */
+	/* After a fork, the copy of the host has no thread, and must not call the driver. */
 	if (contexts->owner != sdc_os_process_id()) {
 		free(contexts);
 		return;
 	}
 	join(contexts);
-	let_go(contexts);
+	drop_reference(contexts);
 }

@@ -1,4 +1,4 @@
-/* SIDECAR_MAKE_CONTEXT: the host's own CUDA contexts, made on a thread while the probes run. */
+/* SIDECAR_MAKE_CONTEXT: creates the host's CUDA contexts on a thread while the probes run. */
 #ifndef SDC_RUNTIME_CONTEXT_H
 #define SDC_RUNTIME_CONTEXT_H
 
@@ -6,12 +6,13 @@
 
 struct sdc_contexts;
 
-/* NULL without memory. */
+/* Returns NULL if memory runs out. */
 struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *settings);
 
 /*
- * After the trials have run: keeps a context on each device that passed, and on no other. A device
- * on which none can be made loses its pass, and if that leaves none this fails.
+ * Call this after the probes have run. It keeps a context on each device that passed, and releases
+ * the others. A device on which no context can be created counts as failed. Fails if no device is
+ * left.
  */
 enum sidecar_status sdc_contexts_finish(
 	struct sdc_contexts *contexts, struct sdc_trials *trials, struct sdc_report *report);

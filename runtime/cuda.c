@@ -1,4 +1,3 @@
-/* Binds the CUDA driver. */
 #include "runtime/cuda.h"
 
 #include <string.h>

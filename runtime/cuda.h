@@ -1,6 +1,4 @@
-/*
- * The few calls of the CUDA driver that sidecar makes, bound at run time. The numbers are cuda.h's.
- */
+/* The CUDA driver functions that sidecar calls, found at run time. Constants are from cuda.h. */
 #ifndef SDC_RUNTIME_CUDA_H
 #define SDC_RUNTIME_CUDA_H
 
@@ -10,13 +8,13 @@ enum { SDC_CUDA_COMPUTE_MODE = 20, SDC_CUDA_MAJOR = 75, SDC_CUDA_MINOR = 76 };
 enum { SDC_CUDA_MODE_PROHIBITED = 2, SDC_CUDA_MODE_EXCLUSIVE = 3 };
 
 struct sdc_cuda {
-	void *library; /* It is never unloaded. */
+	void *library; /* never unloaded */
 	int (*init)(unsigned flags);
 	int (*device_count)(int *count);
 	int (*device)(int *device, int ordinal);
 	int (*attribute)(int *value, int attribute, int device);
 
-	/* A verdict can be reached without these, so each may be NULL. */
+	/* These are optional, and may be NULL. */
 	int (*version)(int *version);
 	int (*device_name)(char *name, int size, int device);
 	int (*device_uuid)(unsigned char uuid[16], int device);
@@ -29,8 +27,8 @@ struct sdc_cuda {
 };
 
 /*
- * Loads the driver at @path, or for "" the one that the linker finds, without starting it. Returns
- * sdc_cuda_is_complete(). @error, which may be NULL, is set if there is no library at all.
+ * Loads the driver at @path, or with "" the one that the linker finds, but does not call cuInit.
+ * Returns sdc_cuda_is_complete(). @error, which may be NULL, is set if nothing could be loaded.
  */
 bool sdc_cuda_open(struct sdc_cuda *cuda, const char *path, struct sdc_load_error *error);
 bool sdc_cuda_is_complete(const struct sdc_cuda *cuda);

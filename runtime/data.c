@@ -1,15 +1,15 @@
-/* Gives a host the verified bytes of a package's files. */
+/* sidecar_file(): gives a host the verified bytes of a package's file. */
 #include <stdlib.h>
 
 #include "runtime/backend.h"
 
-/* A process may have only some 65,000 mappings, so smaller files than this go to the heap. */
+/* A process is limited to about 65,000 mappings, so smaller files go on the heap. */
 #define SMALLEST_MAPPED (256 * KIB)
 #define ALIGNMENT 64
 
 struct sdc_data {
 	const void *bytes;
-	size_t users;
+	size_t references;
 };
 
 enum sidecar_status sdc_data_prepare(struct sidecar *backend, struct sdc_report *report)
@@ -41,8 +41,8 @@ static int copy_to_heap(int fd, size_t size, const void **bytes)
 }
 
 /*
- * Takes the installed file. If the package was replaced, and its old folder removed, the folder
- * from which it was loaded may still have the bytes.
+ * Copies the installed file. If the package has been replaced since it was opened, this tries the
+ * private folder, which may still have the old bytes.
  */
 static enum sidecar_status copy_file(
 	void *source, const struct sdc_file *file, int copy, struct sdc_report *report)
@@ -80,8 +80,9 @@ static enum sidecar_status fetch(struct sidecar *backend, const struct sdc_file 
 	return error ? sdc_fail_errno(report, error, file->name, "keep it in memory") : SIDECAR_OK;
 }
 
-/* Adds a user of the bytes that are held; of @fresh if none are. Returns them, or NULL. */
-static const void *use(struct sidecar *backend, const struct sdc_file *file, const void *fresh)
+/* Takes a reference to the file's bytes, storing @fresh if there are none yet. May give NULL. */
+static const void *add_reference(
+	struct sidecar *backend, const struct sdc_file *file, const void *fresh)
 {
 	struct sdc_data *data = &backend->data[file - backend->registry.files];
 	const void *bytes;
@@ -90,32 +91,32 @@ static const void *use(struct sidecar *backend, const struct sdc_file *file, con
 	if (!data->bytes)
 		data->bytes = fresh;
 	bytes = data->bytes;
-	data->users += bytes != NULL;
+	data->references += bytes != NULL;
 	sdc_process_unlock();
 	return bytes;
 }
 
-static const struct sdc_file *file_called(const struct sidecar *backend, const char *name)
+static const struct sdc_file *find_file(const struct sidecar *backend, const char *name)
 {
 	return backend && name ? sdc_registry_file(&backend->registry, name) : NULL;
 }
 
-struct request {
+struct file_request {
 	struct sidecar *backend;
 	const struct sdc_file *file;
 	struct sdc_report *report;
 	const void *bytes;
 };
 
-/* No lock is held while a file is hashed. If two threads both fetch it, one copy stays. */
-static void fetch_and_use(void *context)
+/* Hashing runs without the lock. If two threads fetch the same file, one copy is discarded. */
+static void fetch_and_reference(void *context)
 {
-	struct request *request = context;
+	struct file_request *request = context;
 	const void *fresh = NULL;
 
 	if (fetch(request->backend, request->file, &fresh, request->report) != SIDECAR_OK)
 		return;
-	request->bytes = use(request->backend, request->file, fresh);
+	request->bytes = add_reference(request->backend, request->file, fresh);
 	if (request->bytes != fresh)
 		discard(request->file, fresh);
 }
@@ -124,7 +125,7 @@ enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, cons
 	size_t *size, struct sidecar_error *error)
 {
 	struct sdc_report report = SDC_REPORT_INIT;
-	struct request request = { backend, file_called(backend, name), &report, NULL };
+	struct file_request request = { backend, find_file(backend, name), &report, NULL };
 	bool ran = true;
 
 	if (!request.file || !bytes || !size)
@@ -132,9 +133,9 @@ enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, cons
 			"the registry pins no such file, or an argument is NULL" SDC_FIX
 			"give a name as the pins have it");
 	else
-		request.bytes = use(backend, request.file, NULL);
+		request.bytes = add_reference(backend, request.file, NULL);
 	if (report.errors == 0 && !request.bytes)
-		ran = sdc_os_call_with_stack(fetch_and_use, &request);
+		ran = sdc_os_call_with_stack(fetch_and_reference, &request);
 	if (bytes)
 		*bytes = request.bytes;
 	if (size)
@@ -144,7 +145,7 @@ enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, cons
 
 void sidecar_file_release(struct sidecar *backend, const char *name)
 {
-	const struct sdc_file *file = file_called(backend, name);
+	const struct sdc_file *file = find_file(backend, name);
 	const void *unused = NULL;
 	struct sdc_data *data;
 
@@ -152,7 +153,7 @@ void sidecar_file_release(struct sidecar *backend, const char *name)
 		return;
 	data = &backend->data[file - backend->registry.files];
 	sdc_process_lock();
-	if (data->users > 0 && --data->users == 0) {
+	if (data->references > 0 && --data->references == 0) {
 		unused = data->bytes;
 		data->bytes = NULL;
 	}

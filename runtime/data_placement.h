@@ -1,4 +1,4 @@
-/* How each data file gets into a package's folder. docs/loading.md gives the guarantees. */
+/* Decides how each data file gets into a package's private folder. See docs/loading.md. */
 #ifndef SDC_RUNTIME_DATA_PLACEMENT_H
 #define SDC_RUNTIME_DATA_PLACEMENT_H
 
@@ -7,12 +7,12 @@
 enum sdc_placement {
 	SDC_AS_LIBRARY,
 	SDC_AS_SEALED_COPY,
-	SDC_AS_PLAIN_COPY, /* for a program, or where there are too many for a descriptor each */
+	SDC_AS_PLAIN_COPY, /* for an executable, or if descriptors are short */
 	SDC_AS_INSTALLED, /* too large to copy: a link to the descriptor that was hashed */
 	SDC_LEFT_OUT, /* too large to copy, with no descriptor to spare */
 };
 
-/* One for each of the registry's files, for the caller to free; NULL without memory. */
+/* Returns an array with an entry for each file, to be freed; or NULL if memory runs out. */
 enum sdc_placement *sdc_layout_make(const struct sdc_registry *registry);
 
 #endif

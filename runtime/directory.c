@@ -1,4 +1,3 @@
-/* Checks the files in a folder against a registry, on all cores. */
 #include "runtime/directory.h"
 
 #include <stdatomic.h>
@@ -10,7 +9,7 @@
 #include "runtime/data_placement.h"
 #include "runtime/diagnose.h"
 
-/* What one thread hashes at a go. Each span opens its file anew, so few files are ever open. */
+/* The unit of work for a thread. Each span opens its file again, so few files are open at once. */
 #define SPAN (4 * SDC_VERITY_CHUNK)
 
 enum sidecar_status sdc_directory_open(struct sdc_directory *directory,
@@ -41,7 +40,8 @@ void sdc_directory_close(struct sdc_directory *directory)
 	sdc_os_close(&directory->fd);
 }
 
-static const char *why_absent(const struct sdc_directory *directory, const struct sdc_file *file)
+static const char *describe_absence(
+	const struct sdc_directory *directory, const struct sdc_file *file)
 {
 	char path[2 * SIDECAR_NAME_SIZE];
 	struct sdc_file_info found;
@@ -66,7 +66,8 @@ enum sidecar_status sdc_directory_open_file(const struct sdc_directory *director
 
 	if (error == ENOENT || error == ENOTDIR || error == EISDIR)
 		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, file->name, "%s" SDC_FIX "%s",
-			error == EISDIR ? "is not a regular file" : why_absent(directory, file),
+			error == EISDIR ? "is not a regular file"
+					: describe_absence(directory, file),
 			directory->fix);
 	if (error)
 		return sdc_fail_errno(report, error, file->name, "open it");
@@ -94,26 +95,26 @@ bool sdc_directory_explain(const struct sdc_directory *directory, const struct s
 	return cause.text[0];
 }
 
-struct job {
+struct hash_job {
 	const struct sdc_file *file;
 	int copy; /* or -1 */
-	const int *held; /* the descriptor to read, if the file is not to be opened */
-	struct sdc_digest *chunks; /* where the row has an fs-verity digest */
-	struct sdc_digest sha256; /* where it has none */
+	const int *open_fd; /* the descriptor to read; NULL to open the file by name */
+	struct sdc_digest *chunks; /* for a pin with an fs-verity digest */
+	struct sdc_digest sha256; /* for a pin without one */
 	_Atomic enum sidecar_status status;
 };
 
 struct batch {
 	const struct sdc_directory *directory;
 	struct sdc_report *report;
-	struct job *jobs;
+	struct hash_job *jobs;
 	size_t count;
 	size_t *first_spans; /* for each job */
 	unsigned char *buffers; /* a chunk for each worker */
 };
 
-/* The bytes copied are the bytes hashed, so it does not matter if the file changes meanwhile. */
-static enum sidecar_status hash_range(const struct batch *batch, struct job *job, int fd,
+/* The copy is written from the buffer that was hashed, so a change to the file cannot get in. */
+static enum sidecar_status hash_range(const struct batch *batch, struct hash_job *job, int fd,
 	uint64_t at, uint64_t end, unsigned char *buffer)
 {
 	const struct sdc_file *file = job->file;
@@ -147,18 +148,18 @@ static void hash_span(void *context, size_t span, unsigned worker)
 {
 	const struct batch *batch = context;
 	size_t index = sdc_find_start(batch->first_spans, batch->count, span);
-	struct job *job = &batch->jobs[index];
+	struct hash_job *job = &batch->jobs[index];
 	uint64_t at = (span - batch->first_spans[index]) * SPAN, size = job->file->size;
 	enum sidecar_status status;
 	int fd = -1;
 
 	if (job->status != SIDECAR_OK)
 		return;
-	status = job->held
+	status = job->open_fd
 		? SIDECAR_OK
 		: sdc_directory_open_file(batch->directory, job->file, &fd, batch->report);
 	if (status == SIDECAR_OK)
-		status = hash_range(batch, job, job->held ? *job->held : fd, at,
+		status = hash_range(batch, job, job->open_fd ? *job->open_fd : fd, at,
 			job->file->has_verity ? MIN(at + SPAN, size) : size,
 			batch->buffers + worker * SDC_VERITY_CHUNK);
 	if (status != SIDECAR_OK)
@@ -166,7 +167,7 @@ static void hash_span(void *context, size_t span, unsigned worker)
 	sdc_os_close(&fd);
 }
 
-static enum sidecar_status judge(const struct batch *batch, struct job *job)
+static enum sidecar_status compare_digest(const struct batch *batch, struct hash_job *job)
 {
 	const struct sdc_file *file = job->file;
 	const struct sdc_digest *pinned =
@@ -186,7 +187,7 @@ static enum sidecar_status judge(const struct batch *batch, struct job *job)
 		sdc_hex(pinned).text, batch->directory->fix);
 }
 
-static enum sidecar_status run_jobs(const struct sdc_directory *directory, struct job *jobs,
+static enum sidecar_status run_jobs(const struct sdc_directory *directory, struct hash_job *jobs,
 	size_t count, struct sdc_report *report)
 {
 	struct batch batch = { directory, report, jobs, count, calloc(count + 1, sizeof(size_t)),
@@ -214,7 +215,7 @@ static enum sidecar_status run_jobs(const struct sdc_directory *directory, struc
 		jobs[i].chunks = chunks + used;
 	sdc_run_tasks(directory->threads, spans, hash_span, &batch);
 	for (size_t i = 0; i < count; i++)
-		status = sdc_worse(status, judge(&batch, &jobs[i]));
+		status = sdc_worse(status, compare_digest(&batch, &jobs[i]));
 done:
 	free(batch.buffers);
 	free(batch.first_spans);
@@ -226,7 +227,7 @@ enum sidecar_status sdc_directory_check_sizes(
 	const struct sdc_directory *directory, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = directory->registry;
-	struct job *jobs = calloc(registry->file_count, sizeof(*jobs));
+	struct hash_job *jobs = calloc(registry->file_count, sizeof(*jobs));
 	enum sidecar_status status = SIDECAR_OK;
 	size_t present = 0;
 
@@ -238,7 +239,8 @@ enum sidecar_status sdc_directory_check_sizes(
 		status = sdc_worse(status,
 			sdc_directory_open_file(directory, &registry->files[i], &fd, report));
 		if (fd >= 0)
-			jobs[present++] = (struct job){ .file = &registry->files[i], .copy = -1 };
+			jobs[present++] =
+				(struct hash_job){ .file = &registry->files[i], .copy = -1 };
 		sdc_os_close(&fd);
 	}
 	if (status != SIDECAR_OK)
@@ -247,18 +249,18 @@ enum sidecar_status sdc_directory_check_sizes(
 	return status;
 }
 
-static struct job job_for(
+static struct hash_job job_for(
 	const struct sdc_file *file, const struct sdc_contents *contents, bool in_place)
 {
 	size_t index = (size_t)(file - contents->registry->files);
-	struct job job = { .file = file, .copy = -1 };
+	struct hash_job job = { .file = file, .copy = -1 };
 
 	if (sdc_contents_is_fresh(contents, file) && in_place)
-		job.held = &contents->libraries[file->order];
+		job.open_fd = &contents->libraries[file->order];
 	else if (file->library)
 		job.copy = sdc_contents_copy_of(contents, file);
 	else if (contents->large_files && contents->large_files[index] >= 0)
-		job.held = &contents->large_files[index];
+		job.open_fd = &contents->large_files[index];
 	return job;
 }
 
@@ -266,14 +268,14 @@ enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *dir
 	const struct sdc_contents *contents, bool in_place, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = directory->registry;
-	struct job *jobs = calloc(registry->file_count, sizeof(*jobs));
+	struct hash_job *jobs = calloc(registry->file_count, sizeof(*jobs));
 	enum sidecar_status status;
 
 	if (!jobs)
 		return sdc_fail_memory(report);
 	for (size_t i = 0; i < registry->file_count; i++)
 		jobs[i] = contents ? job_for(&registry->files[i], contents, in_place)
-				   : (struct job){ .file = &registry->files[i], .copy = -1 };
+				   : (struct hash_job){ .file = &registry->files[i], .copy = -1 };
 	status = run_jobs(directory, jobs, registry->file_count, report);
 	free(jobs);
 	return status;
@@ -288,13 +290,13 @@ enum sidecar_status sdc_directory_check_bytes(
 enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,
 	const struct sdc_file *file, int fd, int copy, struct sdc_report *report)
 {
-	struct job job = { .file = file, .copy = copy, .held = &fd };
+	struct hash_job job = { .file = file, .copy = copy, .open_fd = &fd };
 
 	return run_jobs(directory, &job, 1, report);
 }
 
-static enum sidecar_status hold(const struct sdc_directory *directory, const struct sdc_file *file,
-	int *fd, struct sdc_report *report)
+static enum sidecar_status open_for_keeping(const struct sdc_directory *directory,
+	const struct sdc_file *file, int *fd, struct sdc_report *report)
 {
 	enum sidecar_status status = sdc_directory_open_file(directory, file, fd, report);
 	int error = status == SIDECAR_OK ? sdc_os_move_high(fd) : 0;
@@ -315,8 +317,8 @@ enum sidecar_status sdc_directory_open_libraries(const struct sdc_directory *dir
 	for (size_t i = 0; i < registry->library_count; i++) {
 		if (sdc_contents_is_fresh(contents, registry->libraries[i]))
 			status = sdc_worse(status,
-				hold(directory, registry->libraries[i], &contents->libraries[i],
-					report));
+				open_for_keeping(directory, registry->libraries[i],
+					&contents->libraries[i], report));
 	}
 	return status;
 }
@@ -333,7 +335,7 @@ enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *d
 		status = sdc_fail_memory(report);
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
 		if (layout[i] == SDC_AS_INSTALLED)
-			status = hold(
+			status = open_for_keeping(
 				directory, &registry->files[i], &contents->large_files[i], report);
 	}
 	free(layout);
@@ -343,7 +345,7 @@ enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *d
 static enum sidecar_status fetch(
 	void *directory, const struct sdc_file *file, int copy, struct sdc_report *report)
 {
-	struct job job = { .file = file, .copy = copy };
+	struct hash_job job = { .file = file, .copy = copy };
 
 	return run_jobs(directory, &job, 1, report);
 }

@@ -1,4 +1,4 @@
-/* A folder that should hold a package's files: an installed package, or the stage. */
+/* Checks a folder's files against a registry. The folder is an installed package or a stage. */
 #ifndef SDC_RUNTIME_DIRECTORY_H
 #define SDC_RUNTIME_DIRECTORY_H
 
@@ -10,25 +10,28 @@ struct sdc_directory {
 	int fd;
 	unsigned threads;
 	char path[SDC_PATH_MAX];
-	char fix[640]; /* what to do about a file that is wrong */
+	char fix[640]; /* the advice for a missing or wrong file */
 };
 
-/* A NULL @fix is the advice for an installed package. Close @directory in every case. */
+/* With a NULL @fix, the advice is to unpack the release again. Always close @directory. */
 enum sidecar_status sdc_directory_open(struct sdc_directory *directory,
 	const struct sdc_registry *registry, const char *path, const char *fix, unsigned threads,
 	struct sdc_report *report);
 
 void sdc_directory_close(struct sdc_directory *directory);
 
-/* Opens a file, if it is there at its pinned size. */
+/* Opens one of the files. Fails if it is missing or does not have its pinned size. */
 enum sidecar_status sdc_directory_open_file(const struct sdc_directory *directory,
 	const struct sdc_file *file, int *fd, struct sdc_report *report);
 
-/* For a file whose hash is wrong: refuses it and returns true, if the cause can be told. */
+/* For a file with the wrong hash: if the cause can be found, reports it and returns true. */
 bool sdc_directory_explain(const struct sdc_directory *directory, const struct sdc_file *file,
 	struct sdc_report *report);
 
-/* Sees that every file is there at its size. If not, it reports every file that differs at all. */
+/*
+ * Checks that every file exists and has its pinned size. If one does not, it also hashes the
+ * others, so that all wrong files are reported together.
+ */
 enum sidecar_status sdc_directory_check_sizes(
 	const struct sdc_directory *directory, struct sdc_report *report);
 
@@ -36,24 +39,24 @@ enum sidecar_status sdc_directory_check_sizes(
 enum sidecar_status sdc_directory_check_bytes(
 	const struct sdc_directory *directory, struct sdc_report *report);
 
-/* Contents whose source is @directory, with nothing open yet. Free them in every case. */
+/* Returns an empty set of copies that fetches its files from @directory. Always free it. */
 struct sdc_contents sdc_directory_contents(
 	struct sdc_directory *directory, const struct sdc_registry *registry);
 
-/* Each of these opens files as they are, for @contents. */
+/* These open the installed files, without copying them, and store them in @contents. */
 enum sidecar_status sdc_directory_open_libraries(const struct sdc_directory *directory,
 	struct sdc_contents *contents, struct sdc_report *report);
 enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *directory,
 	struct sdc_contents *contents, struct sdc_report *report);
 
 /*
- * Hashes every file, through its descriptor if @contents has opened it. Unless they are @in_place,
- * the libraries are copied into @contents as they are hashed.
+ * Hashes every file, using the descriptor in @contents where there is one. Unless @in_place is set,
+ * each library is copied into @contents as it is hashed.
  */
 enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *directory,
 	const struct sdc_contents *contents, bool in_place, struct sdc_report *report);
 
-/* Hashes what @fd has as the file @file, and copies it into @copy unless that is -1. */
+/* Checks the bytes in @fd against the pin of @file, and writes them to @copy unless it is -1. */
 enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,
 	const struct sdc_file *file, int fd, int copy, struct sdc_report *report);
 

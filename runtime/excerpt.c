@@ -1,4 +1,3 @@
-/* Keeps the start and the end of a probe's output. */
 #include "runtime/excerpt.h"
 
 #include <stdio.h>

@@ -1,14 +1,14 @@
-/* What a probe has printed, cut to fit a message. The cause of a crash is mostly at the start. */
+/* Keeps the start and the end of what a probe prints, short enough for a message. */
 #ifndef SDC_RUNTIME_EXCERPT_H
 #define SDC_RUNTIME_EXCERPT_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Start it as { 0 }. */
+/* Initialize it to { 0 }. */
 struct sdc_excerpt {
 	char start[420], end[120];
-	bool cut; /* something between them is missing */
+	bool cut; /* text between the two was dropped */
 	char last;
 };
 

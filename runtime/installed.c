@@ -1,10 +1,9 @@
-/* Opens an installed package so that an install cannot take it away. */
 #include "runtime/installed.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define MOST_TRIES 8
+#define MAX_TRIES 8
 
 static void lock_record(const struct sdc_directory *directory, int *lock)
 {
@@ -15,7 +14,7 @@ static void lock_record(const struct sdc_directory *directory, int *lock)
 		(void)sdc_os_lock(*lock, SDC_LOCK_TRY_SHARED);
 }
 
-static void name_other_release(struct sdc_directory *directory, int record)
+static void mention_other_release(struct sdc_directory *directory, int record)
 {
 	const char *wanted = directory->registry->release;
 	char line[sizeof(SDC_RECORD_HEADING) + SIDECAR_NAME_SIZE] = "";
@@ -44,13 +43,13 @@ enum sidecar_status sdc_installed_open(struct sdc_directory *directory, int *loc
 		if (status != SIDECAR_OK)
 			return status;
 		lock_record(directory, lock);
-		/* If the path leads elsewhere by now, an install came before the lock. */
-		if (try == MOST_TRIES || sdc_os_is_file_at(directory->fd, path))
+		/* If the path now leads elsewhere, an install got in before the lock. */
+		if (try == MAX_TRIES || sdc_os_is_file_at(directory->fd, path))
 			break;
 		sdc_os_close(lock);
 		sdc_directory_close(directory);
 	}
 	if (*lock >= 0)
-		name_other_release(directory, *lock);
+		mention_other_release(directory, *lock);
 	return SIDECAR_OK;
 }

@@ -1,8 +1,9 @@
 /*
- * What a host knows of the record that `sidecar install` leaves in a package's folder.
+ * Opens a package that `sidecar install` may replace at any time.
  *
- * A host holds a shared lock on that file while it needs the folder. An install that replaces the
- * package meanwhile leaves the old folder where it has moved it, and a later install removes it.
+ * An install leaves a record file in the package's folder, and a host holds a shared lock on that
+ * file while it uses the folder. A new install moves a locked folder aside instead of deleting it;
+ * a later install removes it.
  */
 #ifndef SDC_RUNTIME_INSTALLED_H
 #define SDC_RUNTIME_INSTALLED_H
@@ -13,8 +14,8 @@
 #define SDC_RECORD_HEADING "sidecar-installed 1 "
 
 /*
- * sdc_directory_open() for an installed package. *lock is the record's descriptor, or -1. If the
- * record names another release, the advice for a wrong file says so. Close both in every case.
+ * Like sdc_directory_open(), and also locks the record. *lock is its descriptor, or -1. If the
+ * record names another release, the advice for a wrong file says so. Always close both.
  */
 enum sidecar_status sdc_installed_open(struct sdc_directory *directory, int *lock,
 	const struct sdc_registry *registry, const char *path, unsigned threads,

@@ -1,4 +1,3 @@
-/* Holds the names that a library asks for to the registry. */
 #include "runtime/needs.h"
 
 #include <string.h>
@@ -7,8 +6,8 @@
 #include "registry/names.h"
 #include "registry/system.h"
 
-/* Another library whose file's name answers to @need as well as that of @first does; or NULL. */
-static const struct sdc_file *rival_of(
+/* Finds a different library whose file name matches @need as well as that of @first does. */
+static const struct sdc_file *find_equal_match(
 	const struct sdc_registry *registry, const struct sdc_file *first, const char *need)
 {
 	enum sdc_name_match match = sdc_name_match(first->name, first->soname, need);
@@ -28,19 +27,20 @@ static enum sidecar_status check_need(const struct sdc_registry *registry,
 {
 	const struct sdc_file *named = sdc_registry_soname(registry, need);
 	const struct sdc_file *bundled = named ? named : sdc_registry_library(registry, need);
-	const struct sdc_file *rival = bundled && !named ? rival_of(registry, bundled, need) : NULL;
+	const struct sdc_file *other =
+		bundled && !named ? find_equal_match(registry, bundled, need) : NULL;
 
 	if (strchr(need, '/'))
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
 			"asks for the path %s, which would load bytes that nothing has "
 			"verified" SDC_FIX "give that library a SONAME and link again",
 			need);
-	if (rival)
+	if (other)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
 			"needs %s, which could be %s or %s" SDC_FIX
 			"give them SONAMEs and link again",
-			need, bundled->name, rival->name);
-	/* The plan orders those that are known only by their files' names. */
+			need, bundled->name, other->name);
+	/* Libraries that are matched only by file name are put in order by load_order.c. */
 	if (named && named->order > library->order)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
 			"needs %s, which the pins load after it" SDC_FIX "run `sidecar pin`", need);

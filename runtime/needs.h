@@ -1,4 +1,4 @@
-/* The rules for the names that a package's library asks for. */
+/* Checks the dependencies (DT_NEEDED) of a package's library against the registry. */
 #ifndef SDC_RUNTIME_NEEDS_H
 #define SDC_RUNTIME_NEEDS_H
 
@@ -6,14 +6,14 @@
 #include "registry/registry.h"
 
 /*
- * Reads the library in @fd and holds it to its row: the SONAME is the pinned one, and each name
- * that it asks for is another library's of the package, declared, or a base system library.
+ * Reads the library in @fd. Its SONAME must be the pinned one, and each dependency must be in the
+ * package, declared with SIDECAR_NEEDS, or a base system library.
  */
 enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
 	const struct sdc_file *library, int fd, struct sdc_dynamic *dynamic,
 	struct sdc_report *report);
 
-/* Refuses to take @name from outside for @library if the package has a data file of that name. */
+/* Fails if @library would get @name from outside while the package has a data file of that name. */
 enum sidecar_status sdc_outside_name_check(const struct sdc_registry *registry,
 	const struct sdc_file *library, const char *name, struct sdc_report *report);
 

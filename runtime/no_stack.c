@@ -1,4 +1,4 @@
-/* The one finding that is written out in advance, since formatting it would take stack. */
+/* The error for a lack of stack. It is a constant, because formatting it would need stack. */
 #include "runtime/backend.h"
 
 #define CAUSE "out of memory for a larger stack"

@@ -6,7 +6,7 @@
 
 _Static_assert(sizeof(struct sidecar_error) == 1536, "hosts are compiled with this size");
 
-static enum sidecar_status try_and_load(
+static enum sidecar_status test_and_load(
 	struct sidecar *backend, const struct sdc_arguments *arguments, struct sdc_report *report)
 {
 	struct sdc_startup *startup = &backend->startup;
@@ -33,9 +33,9 @@ static enum sidecar_status try_and_load(
 	return status;
 }
 
-/* A device has its own refusal where it has one, and otherwise shares the package's outcome. */
-static void give_verdicts(const struct sidecar_options *options, const struct sdc_trials *trials,
-	const struct sdc_report *report)
+/* A device that failed gets its own error. Any other gets the outcome of the whole package. */
+static void fill_device_verdicts(const struct sidecar_options *options,
+	const struct sdc_trials *trials, const struct sdc_report *report)
 {
 	for (size_t i = 0; i < options->device_count; i++) {
 		if (trials && i < trials->count && trials->each[i].verdict.status != SIDECAR_OK)
@@ -45,7 +45,7 @@ static void give_verdicts(const struct sidecar_options *options, const struct sd
 	}
 }
 
-static void release(void *context)
+static void free_backend(void *context)
 {
 	struct sidecar *backend = context;
 
@@ -62,7 +62,8 @@ static void release(void *context)
 	free(backend);
 }
 
-struct opening {
+/* The arguments and result of open_variant(), which may run on another stack. */
+struct open_call {
 	const struct sidecar_variant *variant;
 	const struct sidecar_options *options;
 	struct sidecar **out; /* NULL: only the bytes are checked */
@@ -70,17 +71,17 @@ struct opening {
 	enum sidecar_status status;
 };
 
-static void run_opening(void *context)
+static void run_open_call(void *context)
 {
-	struct opening *opening = context;
-	const struct sidecar_variant *variant = opening->variant;
-	struct sidecar *backend = calloc(1, sizeof(*backend)), **out = opening->out;
+	struct open_call *call = context;
+	const struct sidecar_variant *variant = call->variant;
+	struct sidecar *backend = calloc(1, sizeof(*backend)), **out = call->out;
 	struct sdc_report report = SDC_REPORT_INIT;
 	struct sdc_arguments arguments;
 	enum sidecar_status status;
 
 	status = sdc_arguments_read(
-		&arguments, variant->registry, variant->directory, opening->options, &report);
+		&arguments, variant->registry, variant->directory, call->options, &report);
 	if (backend)
 		backend->startup = (struct sdc_startup)SDC_STARTUP_INIT;
 	else
@@ -91,27 +92,26 @@ static void run_opening(void *context)
 		status = sdc_startup_begin(&backend->startup, &backend->registry,
 			arguments.directory, arguments.options.threads, &report);
 	if (status == SIDECAR_OK)
-		status = out ? try_and_load(backend, &arguments, &report)
+		status = out ? test_and_load(backend, &arguments, &report)
 			     : sdc_startup_finish(&backend->startup, NULL, &report);
-	status = sdc_worse(sdc_report_verdict(&report, opening->error), status);
+	status = sdc_worse(sdc_report_verdict(&report, call->error), status);
 	if (out)
-		give_verdicts(
+		fill_device_verdicts(
 			&arguments.options, backend ? &backend->startup.trials : NULL, &report);
 	if (status == SIDECAR_OK && out)
 		*out = backend;
 	else
-		release(backend);
+		free_backend(backend);
 	sdc_arguments_free(&arguments);
-	opening->status = status;
+	call->status = status;
 }
 
-static enum sidecar_status enter(const struct sidecar_variant *variant,
+static enum sidecar_status open_variant(const struct sidecar_variant *variant,
 	const struct sidecar_options *options, struct sidecar **out, struct sidecar_error *error)
 {
-	struct opening opening = { variant, options, out, error, SIDECAR_OK };
+	struct open_call call = { variant, options, out, error, SIDECAR_OK };
 
-	return sdc_os_call_with_stack(run_opening, &opening) ? opening.status
-							     : sdc_refuse_stack(error);
+	return sdc_os_call_with_stack(run_open_call, &call) ? call.status : sdc_refuse_stack(error);
 }
 
 enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, size_t count,
@@ -132,7 +132,7 @@ enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, s
 	}
 	for (size_t i = 0; i < count; i++) {
 		enum sidecar_status status =
-			enter(&variants[i], options, backend, errors ? &errors[i] : NULL);
+			open_variant(&variants[i], options, backend, errors ? &errors[i] : NULL);
 
 		if (status == SIDECAR_OK && chosen)
 			*chosen = i;
@@ -154,13 +154,13 @@ enum sidecar_status sidecar_open(const struct sidecar_record *registry, const ch
 enum sidecar_status sidecar_verify(const struct sidecar_record *registry, const char *directory,
 	const struct sidecar_options *options, struct sidecar_error *error)
 {
-	return enter(&(struct sidecar_variant){ registry, directory }, options, NULL, error);
+	return open_variant(&(struct sidecar_variant){ registry, directory }, options, NULL, error);
 }
 
 void sidecar_close(struct sidecar *backend)
 {
-	/* Without memory for a stack, the package stays loaded. */
-	sdc_os_call_with_stack(release, backend);
+	/* If there is no memory for a larger stack, the package stays loaded. */
+	sdc_os_call_with_stack(free_backend, backend);
 }
 
 const char *sidecar_library_path(const struct sidecar *backend, const char *file)

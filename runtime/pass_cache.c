@@ -1,4 +1,3 @@
-/* Passed smoke tests. */
 #include "runtime/pass_cache.h"
 
 #include <stdio.h>
@@ -12,7 +11,7 @@ static void add_text(struct sdc_sha256 *hash, const char *text)
 	sdc_sha256_add(hash, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-/* Where it is not set, the key stays that of passes which users have stored. */
+/* An unset variable adds nothing, so that the first release's keys stay valid. */
 static void add_if_set(struct sdc_sha256 *hash, const char *variable)
 {
 	if (!getenv(variable))
@@ -21,7 +20,7 @@ static void add_if_set(struct sdc_sha256 *hash, const char *variable)
 	add_text(hash, getenv(variable));
 }
 
-/* Any write moves a file's change time. Device and inode would differ between containers. */
+/* Any write updates a file's change time. Device and inode numbers differ between containers. */
 static bool add_file(struct sdc_sha256 *hash, const char *path)
 {
 	struct sdc_file_info info;
@@ -80,7 +79,7 @@ bool sdc_remember_has(const char *folder, const struct sdc_digest *key)
 	char path[SDC_PATH_MAX];
 	struct sdc_file_info info;
 
-	/* In a shared folder, another user's word does not count. */
+	/* In a shared folder, another user's entry is not trusted. */
 	return path_of(folder, key, path) &&
 		sdc_os_link_info(SDC_WORKING_FOLDER, path, &info) == 0 &&
 		info.kind == SDC_REGULAR_FILE && info.size == 0 && info.owned;

@@ -1,5 +1,6 @@
 /*
- * Passed smoke tests, each remembered as an empty file that is named after all that it depended on.
+ * The cache behind the remember_in option. A passed smoke test is stored as an empty file, named
+ * after a hash of everything that the result depends on.
  */
 #ifndef SDC_RUNTIME_PASS_CACHE_H
 #define SDC_RUNTIME_PASS_CACHE_H
@@ -8,15 +9,16 @@
 #include "runtime/protocol.h"
 
 /*
- * @plan is as the probe has loaded it. @hosting_probe is the program in which the probe was served,
- * or NULL. False if one of these files cannot be told from its next version.
+ * Computes that hash. @plan must have been loaded by the probe. @hosting_probe is the host program
+ * that acted as the probe, or NULL. Returns false if one of the files cannot be examined; the cache
+ * must then not be used.
  */
 bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan *plan,
 	const struct sdc_gpu *gpu, const char *hosting_probe, struct sdc_digest *key);
 
 bool sdc_remember_has(const char *folder, const struct sdc_digest *key);
 
-/* A folder that cannot be written only means that the test runs again next time. */
+/* Errors are ignored: the test then runs again next time. */
 void sdc_remember_add(const char *folder, const struct sdc_digest *key);
 
 #endif

@@ -1,4 +1,3 @@
-/* A package's verified bytes. */
 #include "runtime/sealed_copies.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The operation gates. All that takes memory or time is done when the package is opened. */
+/* sidecar_select(). It allocates nothing: its tables are built when the package is opened. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,7 +38,7 @@ enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_repor
 	return SIDECAR_OK;
 }
 
-/* False if the package may not be used on the device. A capability of 0 is an unknown one. */
+/* Returns false if the package did not pass on @device. *capability is 0 if it is unknown. */
 static bool find_capability(const struct sidecar *backend, int device, unsigned *capability)
 {
 	const struct sdc_trials *trials = &backend->startup.trials;
@@ -70,7 +70,7 @@ static size_t first_of_family(const struct sdc_registry *registry, const char *f
 	return low;
 }
 
-static enum sidecar_selection judge(
+static enum sidecar_selection match_operation(
 	const struct sdc_operation *row, const struct sidecar_query *query, unsigned capability)
 {
 	if (strcmp(row->data_type, query->data_type) != 0 ||
@@ -109,7 +109,7 @@ enum sidecar_selection sidecar_select(const struct sidecar *backend,
 		strcmp(registry->operations[i].family, own.family) == 0;
 		i++) {
 		enum sidecar_selection selection =
-			judge(&registry->operations[i], &own, capability);
+			match_operation(&registry->operations[i], &own, capability);
 
 		if (selection == SIDECAR_SELECTED) {
 			*operation = &backend->operations[i];

@@ -1,4 +1,3 @@
-/* Leads each probe through a package's trial, and judges its answers. */
 #include "runtime/smoke_test.h"
 
 #include <inttypes.h>
@@ -13,7 +12,7 @@
 #include "runtime/jit.h"
 #include "runtime/pass_cache.h"
 
-struct hearing {
+struct probe_session {
 	struct sdc_trials *trials;
 	struct sdc_trial *trial;
 	struct sdc_talk talk;
@@ -30,38 +29,39 @@ enum sidecar_status sdc_gate(const struct sdc_trial_settings *settings, const ch
 	return status;
 }
 
-static enum sidecar_status gate(
-	const struct hearing *hearing, const char *name, enum sidecar_status status)
+static enum sidecar_status check_done(
+	const struct probe_session *session, const char *name, enum sidecar_status status)
 {
-	return sdc_gate(&hearing->trials->settings, name, hearing->trial->device, status);
+	return sdc_gate(&session->trials->settings, name, session->trial->device, status);
 }
 
-/* The file that a finding is about when it is about no other. */
-static const char *subject_of(const struct sdc_registry *registry)
+/* The file to name in a finding that concerns the package as a whole. */
+static const char *main_file(const struct sdc_registry *registry)
 {
 	const struct sidecar_record *first = sdc_registry_next(registry, NULL, SIDECAR_ROW_LIBRARY);
 
 	return first ? first->name : registry->release;
 }
 
-/* A context takes a seventh of a second, so it is made early, unless the test may not be run. */
+/* Creating a context takes 0.15 s, so it is requested early unless a cached pass may skip it. */
 static bool makes_context_early(const struct sdc_trials *trials)
 {
 	return trials->registry->cuda && trials->registry->smoke && !trials->settings.remember_in;
 }
 
-static enum sidecar_status ask_about(
+static enum sidecar_status ask_by_name(
 	struct sdc_talk *talk, const char *doing, const char *name, struct sdc_message request)
 {
 	snprintf(request.name, sizeof(request.name), "%s", name);
 	return sdc_talk_ask(talk, doing, name, &request, -1);
 }
 
-/* A smoke test need not call CUDA at all, and a remembered one makes no context. */
-static enum sidecar_status check_driver(const struct hearing *hearing, const struct sdc_gpu *gpu)
+/* The smoke test may not show these faults: it need not call CUDA, and may be cached. */
+static enum sidecar_status check_driver(
+	const struct probe_session *session, const struct sdc_gpu *gpu)
 {
-	const struct sdc_talk *talk = &hearing->talk;
-	unsigned needed = hearing->trials->setup.plan.cuda;
+	const struct sdc_talk *talk = &session->talk;
+	unsigned needed = session->trials->setup.plan.cuda;
 
 	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
 		return sdc_fail(talk->report, SIDECAR_DRIVER_TOO_OLD, talk->file,
@@ -72,23 +72,23 @@ static enum sidecar_status check_driver(const struct hearing *hearing, const str
 		return sdc_fail(talk->report, SIDECAR_DEVICE_BUSY, talk->file,
 			"GPU %d is in the prohibited compute mode" SDC_FIX
 			"change that with nvidia-smi, or choose another",
-			hearing->trial->device);
+			session->trial->device);
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status check_device(struct hearing *hearing)
+static enum sidecar_status check_device(struct probe_session *session)
 {
-	const char *declared = hearing->trials->registry->cuda->name;
-	struct sdc_gpu *gpu = &hearing->trial->result.gpu;
-	struct sdc_talk *talk = &hearing->talk;
+	const char *declared = session->trials->registry->cuda->name;
+	struct sdc_gpu *gpu = &session->trial->result.gpu;
+	struct sdc_talk *talk = &session->talk;
 	struct sdc_targets targets;
 	enum sidecar_status status;
 
 	talk->phase = SDC_IN_DRIVER;
 	status = sdc_talk_ask(talk, "starting", "the CUDA driver (cuInit)", NULL, -1);
 	if (status == SIDECAR_OK)
-		status = check_driver(hearing, &talk->answer.gpu);
-	if (gate(hearing, "driver", status) != SIDECAR_OK)
+		status = check_driver(session, &talk->answer.gpu);
+	if (check_done(session, "driver", status) != SIDECAR_OK)
 		return status;
 	*gpu = talk->answer.gpu;
 	sdc_targets_parse(declared, &targets);
@@ -96,14 +96,15 @@ static enum sidecar_status check_device(struct hearing *hearing)
 		status = sdc_fail(talk->report, SIDECAR_UNSUPPORTED_DEVICE, talk->file,
 			"has code for %s, and none of that runs on GPU %d (%s, compute capability "
 			"%u.%u)" SDC_FIX "use a package built for sm_%u",
-			declared, hearing->trial->device, gpu->name, gpu->capability / 10,
+			declared, session->trial->device, gpu->name, gpu->capability / 10,
 			gpu->capability % 10, gpu->capability);
-	return gate(hearing, "targets", status);
+	return check_done(session, "targets", status);
 }
 
-static enum sidecar_status await_context(struct hearing *hearing, const struct sdc_message *request)
+static enum sidecar_status wait_for_context(
+	struct probe_session *session, const struct sdc_message *request)
 {
-	struct sdc_talk *talk = &hearing->talk;
+	struct sdc_talk *talk = &session->talk;
 	enum sidecar_status status;
 
 	talk->phase = SDC_IN_DRIVER;
@@ -112,13 +113,13 @@ static enum sidecar_status await_context(struct hearing *hearing, const struct s
 		talk->free_memory = talk->answer.free_memory;
 		talk->total_memory = talk->answer.total_memory;
 	}
-	return gate(hearing, "context", status);
+	return check_done(session, "context", status);
 }
 
 static enum sidecar_status check_abi(struct sdc_talk *talk, const struct sidecar_record *abi)
 {
-	enum sidecar_status status =
-		ask_about(talk, "calling", abi->name, (struct sdc_message){ .type = SDC_ASK_ABI });
+	enum sidecar_status status = ask_by_name(
+		talk, "calling", abi->name, (struct sdc_message){ .type = SDC_ASK_ABI });
 
 	if (status != SIDECAR_OK || talk->answer.number == sdc_row_abi_number(abi))
 		return status;
@@ -137,112 +138,110 @@ static enum sidecar_status check_symbols(struct sdc_talk *talk, const struct sdc
 		row++) {
 		for (size_t i = 0; !talk->broken && sdc_row_symbol(row, i); i++)
 			status = sdc_worse(status,
-				ask_about(talk, "finding", sdc_row_symbol(row, i),
+				ask_by_name(talk, "finding", sdc_row_symbol(row, i),
 					(struct sdc_message){ .type = SDC_ASK_SYMBOL }));
 	}
 	return status;
 }
 
-static enum sidecar_status run_smoke_test(struct hearing *hearing)
+static enum sidecar_status run_smoke_test(struct probe_session *session)
 {
-	const struct sdc_examiner *examiner = &hearing->trials->settings.examiner;
-	const struct sidecar_record *smoke = hearing->trials->registry->smoke;
-	struct sdc_message request = { SDC_ASK_TEST, .device = hearing->trial->device,
+	const struct sdc_examiner *examiner = &session->trials->settings.examiner;
+	const struct sidecar_record *smoke = session->trials->registry->smoke;
+	struct sdc_message request = { SDC_ASK_TEST, .device = session->trial->device,
 		.real = sdc_row_tolerance(smoke) };
-	struct sdc_talk *talk = &hearing->talk;
+	struct sdc_talk *talk = &session->talk;
 	enum sidecar_status status;
 	int error;
 
 	talk->phase = SDC_IN_PACKAGE;
 	talk->compiling = sdc_device_code_for(
-		hearing->trials->registry, hearing->trial->result.gpu.capability)
+		session->trials->registry, session->trial->result.gpu.capability)
 				  .compiled;
 	if (talk->compiling)
-		sdc_note(hearing->notes, talk->file,
+		sdc_note(session->notes, talk->file,
 			"the driver is compiling its PTX for GPU %d, which can take minutes the "
 			"first time" SDC_FIX "--timeout allows more than %u s",
-			hearing->trial->device, talk->timeout_ms / 1000);
+			session->trial->device, talk->timeout_ms / 1000);
 	if (examiner->run)
-		return examiner->run(examiner->context, talk, hearing->trial->device);
+		return examiner->run(examiner->context, talk, session->trial->device);
 	error = sdc_os_random(&request.number, sizeof(request.number));
 	if (error)
 		return sdc_fail_errno(
 			talk->report, error, talk->file, "draw a seed for its smoke test");
 	snprintf(talk->note, sizeof(talk->note), " (seed %" PRIu64 ")", request.number);
-	status = ask_about(talk, "running", smoke->name, request);
+	status = ask_by_name(talk, "running", smoke->name, request);
 	request.type = SDC_ASK_REFERENCE;
 	if (status == SIDECAR_OK)
-		status = ask_about(talk, "running", sdc_row_reference(smoke), request);
-	hearing->trial->result.worst_error = talk->answer.real;
+		status = ask_by_name(talk, "running", sdc_row_reference(smoke), request);
+	session->trial->result.worst_error = talk->answer.real;
 	talk->note[0] = '\0';
 	return status;
 }
 
-static enum sidecar_status test_unless_remembered(struct hearing *hearing)
+static enum sidecar_status test_unless_cached(struct probe_session *session)
 {
-	const struct sdc_trials *trials = hearing->trials;
+	const struct sdc_trials *trials = session->trials;
 	const char *folder = trials->settings.remember_in;
 	enum sidecar_status status = SIDECAR_OK;
-	const struct sdc_message shadows = { .type = SDC_ASK_SHADOWS };
+	const struct sdc_message list_copies = { .type = SDC_ASK_SHADOWS };
 	struct sdc_digest key;
 
 	if (folder &&
 		!sdc_remember_key(trials->registry, &trials->setup.plan,
-			&hearing->trial->result.gpu,
-			hearing->talk.hosted ? trials->settings.probe.path : NULL, &key))
+			&session->trial->result.gpu,
+			session->talk.hosted ? trials->settings.probe.path : NULL, &key))
 		folder = NULL;
 	if (folder && sdc_remember_has(folder, &key))
 		return SIDECAR_OK;
 	if (trials->registry->cuda && !makes_context_early(trials))
-		status = await_context(hearing, &make_context);
+		status = wait_for_context(session, &make_context);
 	if (status == SIDECAR_OK)
-		status = gate(hearing, "smoke test", run_smoke_test(hearing));
+		status = check_done(session, "smoke test", run_smoke_test(session));
 	if (status == SIDECAR_OK)
-		status = gate(hearing, "shadows",
-			sdc_talk_ask(&hearing->talk, "listing", "its libraries", &shadows, -1));
-	hearing->trial->result.smoke_passed = status == SIDECAR_OK;
+		status = check_done(session, "shadows",
+			sdc_talk_ask(&session->talk, "listing", "its libraries", &list_copies, -1));
+	session->trial->result.smoke_passed = status == SIDECAR_OK;
 	if (status == SIDECAR_OK && folder)
 		sdc_remember_add(folder, &key);
 	return status;
 }
 
-static enum sidecar_status converse(struct hearing *hearing)
+static enum sidecar_status run_probe_checks(struct probe_session *session)
 {
-	const struct sdc_registry *registry = hearing->trials->registry;
-	struct sdc_talk *talk = &hearing->talk;
-	enum sidecar_status status = gate(hearing, "probe",
+	const struct sdc_registry *registry = session->trials->registry;
+	struct sdc_talk *talk = &session->talk;
+	enum sidecar_status status = check_done(session, "probe",
 		sdc_talk_begin(
-			talk, hearing->trial->start_error, hearing->trials->settings.probe.path));
+			talk, session->trial->start_error, session->trials->settings.probe.path));
 
 	if (status == SIDECAR_OK && registry->cuda)
-		status = check_device(hearing);
-	if (status == SIDECAR_OK && makes_context_early(hearing->trials))
-		status = await_context(hearing, NULL);
+		status = check_device(session);
+	if (status == SIDECAR_OK && makes_context_early(session->trials))
+		status = wait_for_context(session, NULL);
 	if (status != SIDECAR_OK || !registry->smoke)
 		return status;
-	status = gate(hearing, "load",
-		sdc_probe_load(talk, &hearing->trials->setup, &hearing->trials->settings.outside));
-	/* A backend of another ABI often lacks symbols too; its number is the better reason. */
+	status = check_done(session, "load",
+		sdc_probe_load(talk, &session->trials->setup, &session->trials->settings.outside));
+	/* A backend with another ABI often lacks symbols too, so the number is checked first. */
 	if (status == SIDECAR_OK && registry->abi)
-		status = gate(hearing, "ABI", check_abi(talk, registry->abi));
+		status = check_done(session, "ABI", check_abi(talk, registry->abi));
 	if (status == SIDECAR_OK)
-		status = gate(hearing, "symbols", check_symbols(talk, registry));
-	return status == SIDECAR_OK ? test_unless_remembered(hearing) : status;
+		status = check_done(session, "symbols", check_symbols(talk, registry));
+	return status == SIDECAR_OK ? test_unless_cached(session) : status;
 }
 
-static enum sidecar_status hold_trial(struct sdc_trials *trials, struct sdc_trial *trial,
+static enum sidecar_status test_on_device(struct sdc_trials *trials, struct sdc_trial *trial,
 	const struct sdc_contents *contents, struct sdc_report *report, struct sdc_report *notes)
 {
-	struct hearing hearing = { trials, trial,
+	struct probe_session session = { trials, trial,
 		{ &trial->child, contents, report, trials->settings.timeout_ms,
-			.file = subject_of(trials->registry) },
+			.file = main_file(trials->registry) },
 		notes };
-	enum sidecar_status status = converse(&hearing);
+	enum sidecar_status status = run_probe_checks(&session);
 
 	sdc_report_verdict(report, &trial->verdict);
-	/*
-	 * On a GPU that takes one process at a time, the host's turn comes when the probe is gone.
-	 */
+	/* In exclusive compute mode, the host can use the GPU only after the probe exits. */
 	if (status == SIDECAR_OK && !trial->result.gpu.exclusive)
 		sdc_child_dismiss(&trial->child);
 	else
@@ -250,22 +249,24 @@ static enum sidecar_status hold_trial(struct sdc_trials *trials, struct sdc_tria
 	return status;
 }
 
-static enum sidecar_status hold_trials(
+static enum sidecar_status test_on_all_devices(
 	struct sdc_trials *trials, const struct sdc_contents *contents, struct sdc_report *report)
 {
 	enum sidecar_status worst = SIDECAR_OK;
 	bool any_passed = false;
 
 	if (trials->count == 1)
-		return hold_trial(trials, trials->each, contents, report, report);
+		return test_on_device(trials, trials->each, contents, report, report);
 	for (size_t i = 0; i < trials->count; i++) {
 		struct sdc_report own = SDC_REPORT_INIT;
 		enum sidecar_status status =
-			hold_trial(trials, &trials->each[i], contents, &own, report);
+			test_on_device(trials, &trials->each[i], contents, &own, report);
 
 		any_passed = any_passed || status == SIDECAR_OK;
 		worst = sdc_worse(worst, status);
-		/* A data file that has changed since it was hashed is wrong for every device. */
+		/*
+		 * A data file that changed after it was hashed fails the package on every device.
+		 */
 		if (status == SIDECAR_INTEGRITY_FAILED || status == SIDECAR_PACKAGE_INCOMPLETE) {
 			sdc_report_pass(report, SDC_ERROR, &trials->each[i].verdict);
 			return status;
@@ -318,8 +319,8 @@ void sdc_trials_begin(struct sdc_trials *trials, const struct sdc_registry *regi
 	}
 }
 
-/* The probes were started before it was known where the package's own RUNPATH leads. */
-static void follow_package_driver(struct sdc_trials *trials)
+/* Restarts the probes if the package's RUNPATH leads to another driver than they were given. */
+static void use_package_driver(struct sdc_trials *trials)
 {
 	const char *driver = trials->setup.plan.driver;
 
@@ -341,7 +342,7 @@ static enum sidecar_status prepare(
 
 	if (status != SIDECAR_OK || trials->registry->library_count == 0)
 		return status;
-	follow_package_driver(trials);
+	use_package_driver(trials);
 	return sdc_load_setup_finish(&trials->setup, contents, outside, report);
 }
 
@@ -353,7 +354,7 @@ enum sidecar_status sdc_trials_run(
 	enum sidecar_status status = SIDECAR_OK;
 
 	if (!sdc_platform_is_here(registry->platform))
-		status = sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, subject_of(registry),
+		status = sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, main_file(registry),
 			"is for %s, and this machine is %s" SDC_FIX
 			"use the package for that platform",
 			registry->platform, sdc_this_platform());
@@ -364,7 +365,7 @@ enum sidecar_status sdc_trials_run(
 		return sdc_fail_memory(report);
 	status = sdc_gate(
 		settings, "dependencies", SDC_NO_DEVICE, prepare(trials, contents, report));
-	return status == SIDECAR_OK ? hold_trials(trials, contents, report) : status;
+	return status == SIDECAR_OK ? test_on_all_devices(trials, contents, report) : status;
 }
 
 struct sdc_trial_result sdc_trials_result(const struct sdc_trials *trials, size_t index)

@@ -1,14 +1,14 @@
-/* The gates of the start-up check, in their order. */
 #include "runtime/startup.h"
 
 #include "runtime/installed.h"
 
 /*
- * Writers to a memory file take turns. From four threads on, that is what copying waits for; and
- * more than eight only take cores from the driver, which is starting meanwhile.
+ * The kernel serializes writes to a memory file. From four threads on, that limits copying, so the
+ * pages are allocated first. More than eight threads only take cores from the driver, which is
+ * starting at the same time.
  */
-#define CROWD 4
-#define MOST_COPIERS 8U
+#define RESERVE_FROM_THREADS 4
+#define MAX_COPY_THREADS 8U
 
 enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 	const struct sdc_registry *registry, const char *path, unsigned threads,
@@ -36,8 +36,8 @@ enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_rep
 										 : &only_hashed) +=
 			registry->files[i].size;
 	if (copied > only_hashed)
-		directory.threads = MIN(directory.threads, MOST_COPIERS);
-	if (status == SIDECAR_OK && directory.threads >= CROWD)
+		directory.threads = MIN(directory.threads, MAX_COPY_THREADS);
+	if (status == SIDECAR_OK && directory.threads >= RESERVE_FROM_THREADS)
 		sdc_contents_reserve(&startup->contents);
 	if (status == SIDECAR_OK && registry->library_count > 0)
 		status = sdc_directory_open_large_files(&directory, &startup->contents, report);

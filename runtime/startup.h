@@ -1,4 +1,4 @@
-/* The start-up check of an installed package: all that sidecar_open() does before it loads. */
+/* The checks that sidecar_open() makes before it loads: sizes, hashes, and then the probe. */
 #ifndef SDC_RUNTIME_STARTUP_H
 #define SDC_RUNTIME_STARTUP_H
 
@@ -12,24 +12,22 @@ struct sdc_startup {
 	int record_lock; /* see installed.h; or -1 */
 };
 
-/* One that may be ended without having been begun. */
+/* A value that is safe to pass to sdc_startup_end(). */
 #define SDC_STARTUP_INIT \
 	{ \
 		.directory.fd = -1, .record_lock = -1 \
 	}
 
-/* Sees that the files are there at their sizes. End @startup in every case. */
+/* Checks that the files exist and have their pinned sizes. Always call sdc_startup_end(). */
 enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 	const struct sdc_registry *registry, const char *path, unsigned threads,
 	struct sdc_report *report);
 
-/*
- * Hashes the files and holds the trials. With NULL @settings it checks the bytes and does no more.
- */
+/* Hashes the files and runs the probes. With NULL @settings, it only hashes. */
 enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,
 	const struct sdc_trial_settings *settings, struct sdc_report *report);
 
-/* Hashes the files and seals the libraries, for a caller that holds trials of its own. */
+/* Hashes the files and seals the libraries, for a caller that runs the probes itself. */
 enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_report *report);
 
 void sdc_startup_end(struct sdc_startup *startup);

@@ -1,9 +1,9 @@
-/* Binds every symbol that the registry names, and gives them out. */
+/* Looks up every symbol that the registry names, for sidecar_symbol(). */
 #include <stdlib.h>
 
 #include "runtime/backend.h"
 
-/* Of two libraries that define a symbol, the one whose row comes first gives it. */
+/* If two libraries define a symbol, the one whose row comes first wins. */
 static void bind_in(struct sidecar *backend, const struct sdc_library *library)
 {
 	for (size_t i = 0; i < backend->registry.symbol_count; i++) {

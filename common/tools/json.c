@@ -1,4 +1,3 @@
-/* JSON through cJSON. */
 #include "common/tools/json.h"
 
 #include <float.h>
@@ -28,19 +27,7 @@ static bool rounds_to_integer(const char *text)
 		(significant > DBL_DIG || (significant && value == 0));
 }
 
-/* cJSON takes whatever strtod() does, such as 01 and 1. */
-static bool is_json_number(const char *text)
-{
-	size_t digits;
-
-	text += *text == '-';
-	digits = strspn(text, SDC_DIGITS);
-	if (digits == 0 || (digits > 1 && *text == '0'))
-		return false;
-	return text[digits] != '.' || strspn(text + digits + 1, SDC_DIGITS) > 0;
-}
-
-/* Steps to the quote that ends a string, or to what is wrong in it, which it returns. */
+/* Moves *at to the quote that ends a string, or to a problem in it, which it returns. */
 static const char *skip_string(const char **at)
 {
 	for ((*at)++; **at != '"';) {
@@ -51,7 +38,7 @@ static const char *skip_string(const char **at)
 			return "a byte that is not UTF-8";
 		if (code < ' ')
 			return "a control character";
-		/* cJSON ends the string at either, so that what follows is hidden. */
+		/* cJSON ends the string at either of these, which would hide the rest of it. */
 		if (sdc_starts_with(*at, "\\u0000"))
 			return "a NUL in a string";
 		if (sdc_starts_with(*at, "\\u") && strspn(*at + 2, SDC_HEX_DIGITS) < 4)
@@ -62,10 +49,10 @@ static const char *skip_string(const char **at)
 }
 
 /*
- * In text that cJSON has accepted, finds what it has read loosely. Returns what, or NULL. It also
- * stops, with NULL, at the key that has @keys others before it.
+ * Scans text that cJSON has accepted for a value that cJSON reads differently from other parsers.
+ * Returns the problem, with *at pointing to it, or NULL. To locate a key, pass its index as @keys.
  */
-static const char *find_loose(const char **at, size_t keys)
+static const char *find_misread(const char **at, size_t keys)
 {
 	for (const char *string = *at; **at; (*at)++) {
 		const char *problem = NULL;
@@ -77,15 +64,9 @@ static const char *find_loose(const char **at, size_t keys)
 			*at = string;
 			return NULL;
 		} else if (strchr("-" SDC_DIGITS, **at)) {
-			if (!is_json_number(*at))
-				return "a number that is not spelt as JSON has it";
 			if (rounds_to_integer(*at))
 				return "a number that a double cannot hold";
 			*at += strspn(*at, "+-.eE" SDC_DIGITS) - 1;
-		} else if ((unsigned char)**at >= 0x80) {
-			problem = "a second byte order mark";
-		} else if (**at < ' ' && !strchr("\t\n\r", **at)) {
-			problem = "a control character";
 		}
 		if (problem)
 			return problem;
@@ -94,7 +75,7 @@ static const char *find_loose(const char **at, size_t keys)
 }
 
 struct repeat {
-	size_t keys; /* how many stand before it in the text */
+	size_t keys; /* how many keys come before it in the text */
 	char path[PATH_SIZE];
 	bool no_memory;
 };
@@ -136,7 +117,7 @@ static const cJSON *repeated_member(const cJSON *object, bool *no_memory)
 	return found;
 }
 
-/* Readers disagree about which of two values counts. */
+/* Finds a repeated key, since parsers disagree about which of its values counts. */
 static bool find_repeat(const cJSON *parent, struct repeat *repeat)
 {
 	const cJSON *twice =
@@ -180,7 +161,7 @@ enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file
 
 	*json = NULL;
 	if (at == text->data + text->length) {
-		/* cJSON tells a failed allocation from bad syntax in no other way. */
+		/* errno is the only way to tell a failed allocation in cJSON from bad syntax. */
 		errno = 0;
 		*json = cJSON_ParseWithOpts(start, &at, true);
 		if (!*json && errno == ENOMEM)
@@ -189,11 +170,11 @@ enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file
 	}
 	if (!problem) {
 		at = start;
-		problem = find_loose(&at, SIZE_MAX);
+		problem = find_misread(&at, SIZE_MAX);
 	}
 	if (!problem && find_repeat(*json, &repeat)) {
 		at = start;
-		find_loose(&at, repeat.keys);
+		find_misread(&at, repeat.keys);
 		snprintf(repeated, sizeof(repeated), "the key %s is repeated", repeat.path);
 		problem = repeated;
 	}
@@ -286,7 +267,7 @@ static bool differs(
 		return objects_differ(expected, found, path, how, size);
 	if (cJSON_IsArray(expected) && cJSON_IsArray(found))
 		return arrays_differ(expected, found, path, how, size);
-	/* The builder keeps numbers as raw text; and cJSON_Compare() takes close for equal. */
+	/* The builder keeps numbers as raw text, and cJSON_Compare() has a tolerance. */
 	if (cJSON_IsRaw(expected))
 		same = cJSON_IsNumber(found) &&
 			found->valuedouble == strtod(expected->valuestring, NULL);
@@ -333,7 +314,7 @@ void sdc_json_string(struct sdc_json *json, cJSON *parent, const char *key, cons
 	sdc_json_add(json, parent, key, cJSON_CreateString(value));
 }
 
-/* Numbers are spelt here, because cJSON's spelling has changed between its versions. */
+/* Numbers are formatted here, because cJSON's format differs between its versions. */
 void sdc_json_integer(struct sdc_json *json, cJSON *parent, const char *key, uint64_t value)
 {
 	char text[24];

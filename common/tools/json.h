@@ -1,4 +1,4 @@
-/* JSON through cJSON, made strict when reading and the same on every machine when writing. */
+/* JSON through cJSON: strict when reading, and the same on every machine when writing. */
 #ifndef SDC_COMMON_TOOLS_JSON_H
 #define SDC_COMMON_TOOLS_JSON_H
 
@@ -8,10 +8,10 @@
 #include "common/text.h"
 
 /*
- * Parses a whole file's text. It accepts a byte order mark, and refuses what two readers could take
- * differently: a repeated key, text after the value, a NUL, what is not UTF-8, and a number that
- * overflows a double or that it would round to an integer. Bad text is reported as @invalid, with
- * line and column.
+ * Parses a whole file's text, which may start with a byte order mark. It refuses what two parsers
+ * could read differently: a repeated key, text after the value, a NUL, bytes that are not UTF-8,
+ * and a number that overflows a double or that a double would round to an integer. Bad text is
+ * reported with the status @invalid, its line and its column.
  */
 enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file,
 	enum sidecar_status invalid, cJSON **json, struct sdc_report *report);

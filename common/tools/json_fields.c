@@ -25,16 +25,16 @@ cJSON *sdc_fields_load(struct sdc_fields *fields)
 
 void sdc_fields_refuse(struct sdc_fields *fields, const char *format, ...)
 {
-	char text[800];
+	struct sdc_finding_part cause, fix;
 	va_list arguments;
 
 	if (fields->status != SIDECAR_OK)
 		return;
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	sdc_format_finding(&cause, &fix, format, arguments);
 	va_end(arguments);
-	fields->status =
-		sdc_fail(fields->report, SIDECAR_UNREADABLE_INPUT, fields->file, "%s", text);
+	fields->status = sdc_fail(fields->report, SIDECAR_UNREADABLE_INPUT, fields->file,
+		"%s" SDC_FIX "%s", cause.text, fix.text);
 }
 
 static bool is_listed(const char *word, const char *words)
@@ -55,14 +55,14 @@ void sdc_fields_allow(
 	const cJSON *item;
 
 	if (!cJSON_IsObject(object)) {
-		sdc_fields_refuse(
-			fields, "%s is missing or is no object; give it the keys %s", what, known);
+		sdc_fields_refuse(fields,
+			"%s is missing or is no object" SDC_FIX "give it the keys %s", what, known);
 		return;
 	}
 	cJSON_ArrayForEach (item, object) {
 		if (!is_listed(item->string, known))
 			sdc_fields_refuse(fields,
-				"%s has the unknown key \"%.100s\"; the keys are %s", what,
+				"%s has the unknown key \"%.100s\"" SDC_FIX "the keys are %s", what,
 				item->string, known);
 	}
 }
@@ -73,11 +73,12 @@ void sdc_fields_format(struct sdc_fields *fields, const cJSON *object, const cha
 
 	if (!found || strcmp(found, format) != 0)
 		sdc_fields_refuse(fields,
-			"it does not say \"format\": \"%s\"; add that, or name the right file",
+			"it does not say \"format\": \"%s\"" SDC_FIX
+			"add that, or name the right file",
 			format);
 	if (sdc_field_whole(fields, object, "format_version", 1, UINT32_MAX) != 1)
-		sdc_fields_refuse(
-			fields, "its format_version is not 1; use a later sidecar to read it");
+		sdc_fields_refuse(fields,
+			"its format_version is not 1" SDC_FIX "use a later sidecar to read it");
 }
 
 const cJSON *sdc_field(const cJSON *object, const char *key)
@@ -89,14 +90,15 @@ const cJSON *sdc_field(const cJSON *object, const char *key)
 }
 
 /* Gives @item if it @fits and nothing has been refused. */
-static const cJSON *demand(struct sdc_fields *fields, const cJSON *item, const char *key, bool fits,
-	const char *wanted)
+static const cJSON *require(struct sdc_fields *fields, const cJSON *item, const char *key,
+	bool fits, const char *wanted)
 {
 	if (!item)
-		sdc_fields_refuse(fields, "\"%.100s\" is missing; add it, as %s", key, wanted);
+		sdc_fields_refuse(
+			fields, "\"%.100s\" is missing" SDC_FIX "add it, as %s", key, wanted);
 	else if (!fits)
 		sdc_fields_refuse(
-			fields, "\"%.100s\" has the wrong value; make it %s", key, wanted);
+			fields, "\"%.100s\" has the wrong value" SDC_FIX "make it %s", key, wanted);
 	return fields->status == SIDECAR_OK ? item : NULL;
 }
 
@@ -104,7 +106,7 @@ const char *sdc_field_text(struct sdc_fields *fields, const cJSON *object, const
 {
 	const cJSON *item = sdc_field(object, key);
 
-	item = demand(fields, item, key, cJSON_IsString(item), "a string");
+	item = require(fields, item, key, cJSON_IsString(item), "a string");
 	return item ? item->valuestring : "";
 }
 
@@ -112,21 +114,22 @@ void sdc_field_copy(
 	struct sdc_fields *fields, const cJSON *object, const char *key, char *out, size_t size)
 {
 	if ((size_t)snprintf(out, size, "%s", sdc_field_text(fields, object, key)) >= size)
-		sdc_fields_refuse(fields, "\"%s\" is over %zu bytes; shorten it", key, size - 1);
+		sdc_fields_refuse(
+			fields, "\"%s\" is over %zu bytes" SDC_FIX "shorten it", key, size - 1);
 }
 
 bool sdc_field_flag(struct sdc_fields *fields, const cJSON *object, const char *key)
 {
 	const cJSON *item = sdc_field(object, key);
 
-	return cJSON_IsTrue(demand(fields, item, key, cJSON_IsBool(item), "true or false"));
+	return cJSON_IsTrue(require(fields, item, key, cJSON_IsBool(item), "true or false"));
 }
 
 double sdc_field_real(struct sdc_fields *fields, const cJSON *object, const char *key)
 {
 	const cJSON *item = sdc_field(object, key);
 
-	item = demand(fields, item, key, item && cJSON_IsNumber(item) && item->valuedouble >= 0,
+	item = require(fields, item, key, item && cJSON_IsNumber(item) && item->valuedouble >= 0,
 		"a number, 0 or more");
 	return item ? item->valuedouble : 0;
 }
@@ -139,7 +142,7 @@ unsigned sdc_field_whole(struct sdc_fields *fields, const cJSON *object, const c
 	char wanted[64];
 
 	snprintf(wanted, sizeof(wanted), "a whole number from %u to %u", least, most);
-	item = demand(fields, item, key,
+	item = require(fields, item, key,
 		value >= least && value <= most && value == (double)(unsigned)value, wanted);
 	return item ? (unsigned)value : 0;
 }
@@ -150,7 +153,7 @@ struct sdc_digest sdc_field_digest(struct sdc_fields *fields, const cJSON *objec
 	const char *text = cJSON_GetStringValue(item);
 	struct sdc_digest digest = { { 0 } };
 
-	demand(fields, item, key, text && sdc_digest_parse(text, strlen(text), &digest),
+	require(fields, item, key, text && sdc_digest_parse(text, strlen(text), &digest),
 		"64 hexadecimal digits");
 	return digest;
 }
@@ -159,7 +162,7 @@ const cJSON *sdc_field_list(struct sdc_fields *fields, const cJSON *object, cons
 {
 	const cJSON *item = sdc_field(object, key);
 
-	return demand(fields, item, key, cJSON_IsArray(item), "a list");
+	return require(fields, item, key, cJSON_IsArray(item), "a list");
 }
 
 const cJSON *sdc_field_texts(struct sdc_fields *fields, const cJSON *object, const char *key)
@@ -169,7 +172,7 @@ const cJSON *sdc_field_texts(struct sdc_fields *fields, const cJSON *object, con
 
 	cJSON_ArrayForEach (item, list)
 		fits = fits && cJSON_IsString(item) && item->valuestring[0];
-	return list ? demand(fields, list, key, fits, "a list of strings that are not empty")
+	return list ? require(fields, list, key, fits, "a list of strings that are not empty")
 		    : NULL;
 }
 
@@ -188,7 +191,7 @@ unsigned sdc_field_choice(
 		snprintf(wanted + used, sizeof(wanted) - used, "%s\"%s\"", i ? " or " : "",
 			words[i]);
 	}
-	demand(fields, item, key, false, wanted);
+	require(fields, item, key, false, wanted);
 	return 0;
 }
 

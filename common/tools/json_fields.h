@@ -17,10 +17,10 @@ struct sdc_fields {
 /* Reads and parses the file, for the caller to delete. NULL on failure. */
 cJSON *sdc_fields_load(struct sdc_fields *fields);
 
-/* Refuses the document as SIDECAR_UNREADABLE_INPUT, unless that has been done. */
+/* Reports SIDECAR_UNREADABLE_INPUT as sdc_report_add() does, unless an error came before. */
 SDC_PRINTF(2, 3) void sdc_fields_refuse(struct sdc_fields *fields, const char *format, ...);
 
-/* Requires an object with no key but the @known, which are parted by spaces. */
+/* Requires an object whose keys are all in @known, a list separated by spaces. */
 void sdc_fields_allow(
 	struct sdc_fields *fields, const cJSON *object, const char *what, const char *known);
 
@@ -44,11 +44,11 @@ const cJSON *sdc_field_list(struct sdc_fields *fields, const cJSON *object, cons
 /* A list of strings, of which none is empty. NULL if the key is absent. */
 const cJSON *sdc_field_texts(struct sdc_fields *fields, const cJSON *object, const char *key);
 
-/* The place of the value among the NULL-terminated @words. */
+/* The index of the value in the NULL-terminated @words. */
 unsigned sdc_field_choice(
 	struct sdc_fields *fields, const cJSON *object, const char *key, const char *const *words);
 
-/* As sdc_grow(), but NULL also once the document has been refused. */
+/* Like sdc_grow(), but also returns NULL after an error. */
 void *sdc_fields_grow(struct sdc_fields *fields, void *array, size_t count, size_t item_size);
 
 /* Whether the list of strings @texts, which may be NULL, has @text. */

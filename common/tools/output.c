@@ -46,7 +46,7 @@ enum sidecar_status sdc_output_open(
 	*output = (struct sdc_output)SDC_OUTPUT_INIT;
 	if (snprintf(output->path, SDC_PATH_MAX, "%s", path) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, path, "create it");
-	/* Found only at the rename, this would leave a set of outputs half replaced. */
+	/* If the rename were the first to find this, a set of outputs would be half replaced. */
 	if (sdc_os_link_info(SDC_WORKING_FOLDER, path, &existing) == 0 &&
 		existing.kind == SDC_FOLDER)
 		return sdc_fail_errno(report, EISDIR, path, "replace it");
@@ -74,7 +74,7 @@ enum sidecar_status sdc_output_text(struct sdc_output *output, const char *path,
 	return error ? sdc_fail_errno(report, error, path, "write it") : SIDECAR_OK;
 }
 
-/* What stood at the path takes the temporary name, where the file system can do that. */
+/* The old file gets the temporary name, where the file system can swap two names. */
 static int put_in_place(struct sdc_output *output, bool *was_absent)
 {
 	int error = sdc_os_exchange(output->temporary, output->path);
@@ -139,7 +139,7 @@ enum sidecar_status sdc_output_commit(
 	sdc_parent_path(path, outputs[0].path);
 	locked = sdc_os_open_folder(path, true, &folder) == 0 &&
 		sdc_os_lock(folder, SDC_LOCK_WAIT) == 0;
-	/* Only a kill leaves these behind. */
+	/* Remove any temporary files that a killed process has left. */
 	for (unsigned i = 0; locked && i < MAX_OUTPUTS; i++) {
 		if (temporary_name(path, outputs[0].path, 0, i))
 			sdc_os_remove(SDC_WORKING_FOLDER, path);

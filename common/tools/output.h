@@ -4,12 +4,11 @@
 
 #include "common/file.h"
 
-/* A file being written. Until it is committed, what stands at @path is untouched. */
+/* A file being written. Any file at @path is untouched until this one is committed. */
 struct sdc_output {
 	int fd; /* open for reading and writing */
 	char path[SDC_PATH_MAX];
-	char temporary[SDC_PATH_MAX]; /* "" while the file has no name, when a kill leaves nothing
-				       */
+	char temporary[SDC_PATH_MAX]; /* "" while the file has no name */
 };
 
 #define SDC_OUTPUT_INIT \
@@ -17,11 +16,11 @@ struct sdc_output {
 		.fd = -1 \
 	}
 
-/* Begins a file for @path, and makes its folder if need be. */
+/* Starts a file for @path, and creates its folder if necessary. */
 enum sidecar_status sdc_output_open(
 	struct sdc_output *output, const char *path, struct sdc_report *report);
 
-/* Begins a file for @path that holds @text. */
+/* Starts a file for @path that holds @text. */
 enum sidecar_status sdc_output_text(struct sdc_output *output, const char *path,
 	const struct sdc_text *text, struct sdc_report *report);
 
@@ -36,7 +35,7 @@ void sdc_output_close(struct sdc_output *output);
 enum sidecar_status sdc_replace_file(
 	const char *path, const struct sdc_text *text, struct sdc_report *report);
 
-/* Removes the file, if there is one, that went with outputs that have been replaced. */
+/* Removes a file, if it exists, that belonged with outputs that have been replaced. */
 enum sidecar_status sdc_remove_stale(const char *path, struct sdc_report *report);
 
 #endif

@@ -16,7 +16,9 @@ enum sidecar_status sdc_text_file_read(
 	return status;
 }
 
-/* Without a byte order mark, a zero in the first character shows UTF-16: ours all start in ASCII.
+/*
+ * Without a byte order mark, a zero byte in the first character shows UTF-16, because every format
+ * that is read here starts with an ASCII character.
  */
 static int append_as_utf8(struct sdc_text *text, const unsigned char *bytes, size_t size)
 {

@@ -1,5 +1,4 @@
-/* Child processes. They are spawned, because forking a host that has threads or CUDA is not safe.
- */
+/* Child processes. They are spawned, as forking a host with threads or CUDA is not safe. */
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>

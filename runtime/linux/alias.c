@@ -67,7 +67,10 @@ void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_e
 	return error->shortage ? NULL : sdc_linker_load(*fd, "", error);
 }
 
-/* It may be the work of another copy of libsidecar in this process, so it is known by its shape. */
+/*
+ * Opens the library behind an alias. An alias is recognized by its size and its one dependency,
+ * because another copy of libsidecar in this process may have made it.
+ */
 static void *open_target(void *alias)
 {
 	struct sdc_dynamic dynamic = { 0 };

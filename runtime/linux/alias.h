@@ -1,9 +1,11 @@
 /*
- * Another name for a library: an empty library whose SONAME is that name, and which needs the real
- * one by its path. The linker then finds the name loaded, and reaches the symbols through it.
+ * An alias gives a loaded library a second name. It is an empty library whose SONAME is that name
+ * and which depends on the real library by path. The linker then finds the name already loaded, and
+ * reaches the real library's symbols through it.
  *
- * Without one, a copy on the library path would win. A library that has no SONAME is not found by
- * its file's name even when it is loaded, and cuDNN asks for its parts as .so.9.19.0 before .so.9.
+ * Without an alias, the linker would load an unverified copy from the library path. It does not
+ * find a library without a SONAME by file name, even if it is loaded; and cuDNN asks for its parts
+ * as .so.9.19.0 before it tries .so.9.
  */
 #ifndef SDC_RUNTIME_LINUX_ALIAS_H
 #define SDC_RUNTIME_LINUX_ALIAS_H

@@ -1,4 +1,3 @@
-/* Finds conflicts with what the host, or another package, has loaded. */
 #include "runtime/linux/conflicts.h"
 
 #include <fcntl.h>
@@ -12,8 +11,8 @@
 #include "runtime/linux/reuse.h"
 #include "runtime/linux/unique.h"
 
-/* How many names a shared library is searched for, before it is taken to use one of them. */
-#define MOST_SEARCHES 16
+/* After searching a library for this many file names, assume that it uses one of them. */
+#define MAX_SEARCHES 16
 
 static bool has_same_bytes(
 	const struct sdc_directory *directory, const struct sdc_step *step, void *named)
@@ -26,8 +25,8 @@ static bool has_same_bytes(
 	return same == named;
 }
 
-/* The probe had the name, so the host can do without it only if nothing asks for it. */
-static bool may_yield(const struct sdc_registry *registry, const struct sdc_folder *folder,
+/* The probe had this alias, so the host may skip it only if no library asks for the name. */
+static bool may_skip_alias(const struct sdc_registry *registry, const struct sdc_folder *folder,
 	const struct sdc_step *step, bool to_alias)
 {
 	bool unused = step->kind == SDC_LOAD_ALIAS &&
@@ -57,7 +56,7 @@ enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directo
 			sdc_os_is_same_file(path, step->tested);
 	else if (!agrees)
 		agrees = has_same_bytes(directory, step, named) ||
-			may_yield(directory->registry, folder, step, aliased);
+			may_skip_alias(directory->registry, folder, step, aliased);
 	sdc_linker_close(named);
 	if (agrees)
 		return SIDECAR_OK;
@@ -129,7 +128,7 @@ static bool is_from_other_package(const struct sdc_registry *registry, const cha
 	return other;
 }
 
-/* Opens what @library, loaded from @path, would find in the place of @file. Gives -1 if nothing. */
+/* Opens the file that @library, loaded from @path, would find as @file; or returns -1. */
 static int open_beside(const struct sdc_file *library, const char *path,
 	const struct sdc_file *file, struct sdc_file_info *status)
 {
@@ -177,7 +176,7 @@ static bool would_find_other_files(const struct sdc_directory *directory,
 		if ((file->library && contents->loaded[file->order]) ||
 			!differs_beside(directory, library, path, file))
 			continue;
-		if ((library->own && !file->library) || ++searches > MOST_SEARCHES ||
+		if ((library->own && !file->library) || ++searches > MAX_SEARCHES ||
 			sdc_may_refer_to(fd, sdc_base_name(file->name)))
 			return sdc_may_use_own_folder(fd);
 	}

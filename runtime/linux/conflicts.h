@@ -1,4 +1,4 @@
-/* What else in this process would keep a package from running as it did in the probe. */
+/* Finds loaded libraries that would make a package behave differently here than in the probe. */
 #ifndef SDC_RUNTIME_LINUX_CONFLICTS_H
 #define SDC_RUNTIME_LINUX_CONFLICTS_H
 
@@ -6,7 +6,7 @@
 #include "runtime/linux/folder.h"
 
 /*
- * Refuses if the name of @step leads to another library than the plan means. @handle is the step's
+ * Fails if the name in @step already leads to a different library. @handle is the step's own
  * library if that is loaded, or NULL.
  */
 enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directory,

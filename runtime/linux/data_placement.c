@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#define COPIED_BYTES (32 * MIB)
-#define MOST_DESCRIPTORS 128
-#define MOST_SEALED 32
+#define MAX_COPIED_BYTES (32 * MIB)
+#define MAX_DESCRIPTORS 128
+#define MAX_SEALED 32
 
 static int smaller_first(const void *a, const void *b)
 {
@@ -18,13 +18,13 @@ static int smaller_first(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-/* Most of the descriptors are the host's to use. */
+/* Leave most of the descriptors to the host. */
 static size_t spare_descriptors(void)
 {
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return MIN(limit.rlim_cur / 8, MOST_DESCRIPTORS);
+	return MIN(limit.rlim_cur / 8, MAX_DESCRIPTORS);
 }
 
 static void place(const struct sdc_registry *registry, const struct sdc_file **data, size_t count,
@@ -33,7 +33,7 @@ static void place(const struct sdc_registry *registry, const struct sdc_file **d
 	size_t copied = 0, spare = spare_descriptors(), held;
 	uint64_t bytes = 0;
 
-	while (copied < count && bytes + data[copied]->size <= COPIED_BYTES)
+	while (copied < count && bytes + data[copied]->size <= MAX_COPIED_BYTES)
 		bytes += data[copied++]->size;
 	held = MIN(count - copied, spare);
 	for (size_t i = 0; i < count; i++) {
@@ -41,7 +41,7 @@ static void place(const struct sdc_registry *registry, const struct sdc_file **d
 
 		if (i >= copied)
 			*placement = i < copied + held ? SDC_AS_INSTALLED : SDC_LEFT_OUT;
-		else if (copied <= MIN(spare - held, MOST_SEALED) && data[i]->mode != 0755)
+		else if (copied <= MIN(spare - held, MAX_SEALED) && data[i]->mode != 0755)
 			*placement = SDC_AS_SEALED_COPY;
 		else
 			*placement = SDC_AS_PLAIN_COPY;

@@ -1,6 +1,7 @@
 /*
- * This thread's floating-point settings: rounding, precision, traps and flushing to zero. A library
- * that gcc 12 linked with -ffast-math changes them as it loads. fegetenv() would need libm.
+ * Saves and restores this thread's floating-point settings: rounding, precision, traps and
+ * flush-to-zero. Loading a library that gcc 12 linked with -ffast-math changes them. fegetenv() is
+ * not used because it needs libm.
  */
 #ifndef SDC_RUNTIME_LINUX_FLOAT_STATE_H
 #define SDC_RUNTIME_LINUX_FLOAT_STATE_H

@@ -5,8 +5,9 @@
  *	ROOT/descriptors -> /proc/PID/fd/D/RANDOM.maker
  *	ROOT/RANDOM.maker -> /proc/PID/fd
  *
- * The way back through D proves that the process still has this folder open. Another process that
- * gets the same PID after a kill has not, so the links then lead nowhere rather than to its files.
+ * Each link passes through descriptor D, so it works only while that process has this folder open.
+ * If the process is killed and another gets its PID, the links break rather than lead to that
+ * process's files.
  */
 #include "runtime/linux/folder.h"
 
@@ -23,9 +24,12 @@
 #define DESCRIPTORS "descriptors"
 #define DESCRIPTORS_AFTER_FORK "descriptors-after-fork"
 
-/* $ORIGIN/../lib must not lead to /tmp/lib, where any user can put a library. */
-#define LEAST_DEPTH 4U
-#define MOST_DEPTH 64
+/*
+ * The package is nested this deep so that $ORIGIN/../lib cannot reach /tmp/lib, where any user can
+ * put a library.
+ */
+#define MIN_DEPTH 4U
+#define MAX_DEPTH 64
 
 bool sdc_folder_path(const struct sdc_folder *folder, const struct sdc_file *file, char *path)
 {
@@ -36,7 +40,7 @@ bool sdc_folder_path(const struct sdc_folder *folder, const struct sdc_file *fil
 	return path[0];
 }
 
-/* @name gets the descriptors in @target, for any process that has the root open. */
+/* Links @name to the descriptor folder @target, by way of the root's own descriptor. */
 static int link_descriptors(const struct sdc_private_folder *root, const char *name,
 	const char *role, const char *target)
 {
@@ -70,7 +74,7 @@ static bool make_tree(struct sdc_folder *folder, const struct sdc_registry *regi
 	const struct sdc_private_folder *root = &folder->root;
 	char *end;
 
-	if (folder->depth > MOST_DEPTH || !sdc_private_folder_make(&folder->root))
+	if (folder->depth > MAX_DEPTH || !sdc_private_folder_make(&folder->root))
 		return false;
 	end = stpcpy(folder->path, root->path);
 	for (size_t i = 1; i < folder->depth; i++)
@@ -86,7 +90,7 @@ static bool make_tree(struct sdc_folder *folder, const struct sdc_registry *regi
 	return false;
 }
 
-static enum sidecar_status copy_plainly(const struct sdc_folder *folder,
+static enum sidecar_status write_plain_copy(const struct sdc_folder *folder,
 	const struct sdc_contents *contents, const struct sdc_file *file, struct sdc_report *report)
 {
 	enum sidecar_status status;
@@ -117,7 +121,7 @@ static enum sidecar_status add_data(struct sdc_folder *folder, const struct sdc_
 	if (placement == SDC_AS_SEALED_COPY)
 		status = sdc_contents_fetch(contents, file, &folder->fds[index], &own);
 	else if (placement == SDC_AS_PLAIN_COPY || !contents->large_files)
-		status = copy_plainly(folder, contents, file, &own);
+		status = write_plain_copy(folder, contents, file, &own);
 	else if (contents->large_files[index] >= 0 &&
 		sdc_os_duplicate(contents->large_files[index], &folder->fds[index]) == 0)
 		status = SIDECAR_OK;
@@ -169,7 +173,7 @@ enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
 	if (!folder)
 		return sdc_fail_memory(report);
 	folder->root.fd = -1;
-	folder->depth = MAX(plan->climb, LEAST_DEPTH);
+	folder->depth = MAX(plan->levels_up, MIN_DEPTH);
 	folder->fds = sdc_descriptors_make(registry->file_count);
 	folder->layout = sdc_layout_make(registry);
 	if (!folder->fds || !folder->layout)
@@ -208,7 +212,7 @@ int sdc_folder_link_here(const struct sdc_folder *folder, const struct sdc_regis
 
 	for (size_t i = 0; !error && folder->path[0] && i < folder->count; i++) {
 		const struct sdc_file *file = &registry->files[i];
-		char target[3 * (MOST_DEPTH + SIDECAR_NAME_SIZE / 2) + 32], *end = target;
+		char target[3 * (MAX_DEPTH + SIDECAR_NAME_SIZE / 2) + 32], *end = target;
 
 		if (folder->fds[i] < 0)
 			continue;
@@ -247,7 +251,7 @@ void sdc_folder_share_with_fork(const struct sdc_folder *folder)
 	const int root = folder->root.fd;
 	char mirror[32], link[32], target[8] = "";
 
-	/* Only the maker's link is absolute. */
+	/* Only the original link is absolute. Any other means that a fork has done this. */
 	if (!sdc_private_folder_is_open(&folder->root) ||
 		readlinkat(root, DESCRIPTORS, target, sizeof(target)) <= 0 || target[0] != '/')
 		return;
@@ -262,7 +266,7 @@ void sdc_folder_free(struct sdc_folder *folder)
 {
 	if (!folder)
 		return;
-	/* First, so that no link leads to a number that is given to another file. */
+	/* Remove the links first: a closed descriptor's number may go to another file. */
 	sdc_private_folder_release(&folder->root);
 	for (size_t i = 0; !folder->owns_libraries && i < folder->count; i++) {
 		if (folder->layout[i] == SDC_AS_LIBRARY)

@@ -1,7 +1,7 @@
 /*
- * The folder from which a package is loaded. It is private, has the package's layout, and leads
- * only to verified bytes, so that dladdr(), $ORIGIN and debuggers work as they do for any library.
- * A library in it is a link to its descriptor: first to the probe's, and then to the host's.
+ * The private folder that a package is loaded from. It has the package's layout, so that dladdr(),
+ * $ORIGIN and debuggers work as for any library, and it leads only to verified bytes. Each library
+ * in it is a link to a descriptor: first the probe's, and then the host's.
  */
 #ifndef SDC_RUNTIME_LINUX_FOLDER_H
 #define SDC_RUNTIME_LINUX_FOLDER_H
@@ -12,18 +12,18 @@
 
 struct sdc_folder {
 	struct sdc_private_folder root;
-	char path[SDC_PATH_MAX]; /* of the package, below the root; "" if no folder could be made */
-	size_t depth; /* how far below */
+	char path[SDC_PATH_MAX]; /* the package's root, inside @root; "" if there is none */
+	size_t depth; /* how many levels @path lies below @root */
 	int *fds; /* for each file of the registry: the descriptor behind it, or -1 */
-	enum sdc_placement *layout; /* for each of them too */
+	enum sdc_placement *layout; /* for each file too */
 	size_t count;
-	bool owns_libraries; /* otherwise their descriptors are those of the contents */
-	char problem[SIDECAR_NAME_SIZE + 64]; /* what is missing from it, in words; or "" */
+	bool owns_libraries; /* if not, the sealed copies own their descriptors */
+	char problem[SIDECAR_NAME_SIZE + 64]; /* a description of what it lacks; or "" */
 };
 
 /*
- * Makes the folder and its plain files. Having no place for it is no failure: the libraries then
- * have only their descriptors. Free *out in every case.
+ * Creates the folder and its data files. If there is no writable place for it, this still succeeds,
+ * and the libraries are loaded through /proc. Always free *out.
  */
 enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
 	const struct sdc_plan *plan, struct sdc_folder **out, struct sdc_report *report);
@@ -42,9 +42,9 @@ int sdc_folder_link(
 int sdc_folder_link_here(const struct sdc_folder *folder, const struct sdc_registry *registry);
 
 /*
- * In the child of a fork: makes the links lead each process to its own descriptors, since either
- * may now outlive the other. Other programs cannot follow such links, so small data files are
- * copied.
+ * Call this in the child after fork(). Either process may outlive the other, so the links are
+ * changed to lead each process to its own descriptors. Other programs cannot follow such links, so
+ * small data files are copied.
  */
 void sdc_folder_share_with_fork(const struct sdc_folder *folder);
 

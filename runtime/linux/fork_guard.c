@@ -1,4 +1,4 @@
-/* libsidecar's lock, and its fork handlers. */
+/* The process lock, and the fork handlers. */
 #include "runtime/linux/fork_guard.h"
 
 #include <dlfcn.h>
@@ -7,11 +7,11 @@
 #include <time.h>
 
 /*
- * The wait has a limit because the other thread may in turn be waiting for the one that forks, as
- * when that is in a constructor and so holds the loader's lock.
+ * A fork waits at most 2 s, to avoid a deadlock: the forking thread may be in a constructor, and so
+ * hold the linker's lock that the other thread is waiting for.
  */
 #define PAUSE_NS 500000
-#define MOST_PAUSES 4000
+#define MAX_PAUSES 4000
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -37,7 +37,7 @@ static bool others_are_in_loader(void)
 static void before_fork(void)
 {
 	pthread_mutex_lock(&lock);
-	for (int i = 0; i < MOST_PAUSES && others_are_in_loader(); i++) {
+	for (int i = 0; i < MAX_PAUSES && others_are_in_loader(); i++) {
 		pthread_mutex_unlock(&lock);
 		nanosleep(&(struct timespec){ 0, PAUSE_NS }, NULL);
 		pthread_mutex_lock(&lock);
@@ -67,7 +67,7 @@ static void add_handlers(void)
 	pthread_atfork(before_fork, sdc_process_unlock, in_child);
 }
 
-/* A host's own constructor may come before this one, so the lock adds the handlers too. */
+/* A host's constructor may run before this one, so sdc_process_lock() adds the handlers too. */
 __attribute__((constructor)) static void start(void)
 {
 	loader = dlsym(RTLD_DEFAULT, "_r_debug");

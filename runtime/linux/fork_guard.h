@@ -1,7 +1,7 @@
 /*
- * Keeps libsidecar usable in the child of a fork. A fork waits until no other thread holds
- * libsidecar's lock, or is inside the dynamic loader on its behalf: glibc does not wait for that,
- * and the child would find the loader half way through a change.
+ * Keeps libsidecar usable after fork(). A fork waits until no other thread holds libsidecar's lock
+ * or is in the dynamic linker on its behalf. glibc does not wait for that, and the child would
+ * inherit a half-changed list of libraries.
  */
 #ifndef SDC_RUNTIME_LINUX_FORK_GUARD_H
 #define SDC_RUNTIME_LINUX_FORK_GUARD_H
@@ -10,7 +10,7 @@
 
 #include "runtime/linker.h"
 
-/* It stays in place from entering to leaving. Calls may nest, and do not exclude each other. */
+/* Marks a call to the linker. It must not move until it is left. Calls may nest and overlap. */
 struct sdc_loader_call {
 	struct sdc_loader_call *next;
 	pthread_t thread;

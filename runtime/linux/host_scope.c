@@ -9,8 +9,8 @@
 #include "runtime/linux/alias.h"
 
 /* glibc does not tell whether a library is global, so this many of its symbols are looked up. */
-#define MOST_SAMPLES 64
-#define MOST_MEMBERS_OF_FILE 512
+#define MAX_SAMPLES 64
+#define MAX_MEMBERS 512
 
 static struct sdc_scope_member *add(struct sdc_host_scope *scope, const char *name)
 {
@@ -44,7 +44,7 @@ static void read_symbols(
 		!member->path || sdc_dynsym_read_path(path, &member->symbols) == ENOMEM;
 }
 
-static struct sdc_scope_member *member_called(const struct sdc_host_scope *scope, const char *name)
+static struct sdc_scope_member *find_member(const struct sdc_host_scope *scope, const char *name)
 {
 	for (size_t i = 0; i < scope->count; i++) {
 		if (strcmp(scope->members[i].name, name) == 0)
@@ -62,9 +62,9 @@ static void add_file(struct sdc_host_scope *scope, const struct sdc_outside *out
 	struct sdc_scope_member *member = NULL;
 
 	if (realpath(given, path) && sdc_dynamic_read_path(path, &dynamic) == 0 &&
-		scope->count < MOST_MEMBERS_OF_FILE) {
+		scope->count < MAX_MEMBERS) {
 		name = dynamic.soname ? dynamic.soname : name;
-		member = member_called(scope, name) ? NULL : add(scope, name);
+		member = find_member(scope, name) ? NULL : add(scope, name);
 	}
 	if (member) {
 		member->global = true;
@@ -94,15 +94,18 @@ void sdc_host_scope_read(struct sdc_host_scope *scope, const struct sdc_outside 
 			outside->provided[i]);
 }
 
-static bool leads_into(const struct sdc_host_scope *scope, const struct sdc_scope_member *member,
+static bool resolves_to(const struct sdc_host_scope *scope, const struct sdc_scope_member *member,
 	const struct sdc_symbol *symbol)
 {
 	return sdc_extent_has(
 		member->extent, sdc_linker_find(scope->program, symbol->name, symbol->version));
 }
 
-/* The samples are spread over the table, since names that sort together are replaced together. */
-static void examine(struct sdc_host_scope *scope, struct sdc_scope_member *member)
+/*
+ * Reads a member's symbols, and finds out whether it is global. The samples are spread over the
+ * table, because neighbouring symbols tend to be overridden together.
+ */
+static void read_member(struct sdc_host_scope *scope, struct sdc_scope_member *member)
 {
 	const struct sdc_dynsym *table = &member->symbols;
 	char path[SDC_PATH_MAX];
@@ -112,11 +115,11 @@ static void examine(struct sdc_host_scope *scope, struct sdc_scope_member *membe
 		return;
 	read_symbols(scope, member,
 		sdc_loaded_path(member->name, member->extent.start, path) ? path : "");
-	stride = table->count / MOST_SAMPLES + 1;
+	stride = table->count / MAX_SAMPLES + 1;
 	for (size_t i = 0, next = 0; !member->global && i < table->count; i++) {
 		if (i < next || !table->symbols[i].defined || table->symbols[i].type == STT_TLS)
 			continue;
-		member->global = leads_into(scope, member, &table->symbols[i]);
+		member->global = resolves_to(scope, member, &table->symbols[i]);
 		next = i + stride;
 	}
 }
@@ -130,8 +133,7 @@ bool sdc_host_scope_may_bind(const struct sdc_host_scope *scope, const struct sd
 			sdc_linker_find(scope->program, reference->name, reference->version));
 }
 
-/* A file that was replaced since it was loaded has no table to read, so the linker's word counts.
- */
+/* If the file was replaced after it was loaded, it has no table, so ask the linker instead. */
 static bool defines(const struct sdc_host_scope *scope, const struct sdc_scope_member *member,
 	const struct sdc_symbol *reference)
 {
@@ -139,16 +141,16 @@ static bool defines(const struct sdc_host_scope *scope, const struct sdc_scope_m
 	const struct sdc_symbol *definition = sdc_dynsym_bind(&member->symbols, reference);
 
 	if (scope->program && member->symbols.count == 0)
-		return leads_into(scope, member, &unversioned) ||
-			leads_into(scope, member, reference);
-	return definition && (member->global || leads_into(scope, member, definition));
+		return resolves_to(scope, member, &unversioned) ||
+			resolves_to(scope, member, reference);
+	return definition && (member->global || resolves_to(scope, member, definition));
 }
 
 const struct sdc_scope_member *sdc_host_scope_bind(
 	struct sdc_host_scope *scope, const struct sdc_symbol *reference)
 {
 	for (size_t i = 0; i < scope->count; i++) {
-		examine(scope, &scope->members[i]);
+		read_member(scope, &scope->members[i]);
 		if (defines(scope, &scope->members[i], reference))
 			return &scope->members[i];
 	}
@@ -161,9 +163,9 @@ bool sdc_host_scope_has(struct sdc_host_scope *scope, const char *name)
 	struct sdc_scope_member *member = NULL;
 
 	if (loaded || !scope->program)
-		member = member_called(scope, loaded ? sdc_linker_name(loaded) : name);
+		member = find_member(scope, loaded ? sdc_linker_name(loaded) : name);
 	if (member)
-		examine(scope, member);
+		read_member(scope, member);
 	sdc_linker_close(loaded);
 	return member && member->global;
 }

@@ -10,14 +10,14 @@
 #include "runtime/search.h"
 
 struct sdc_scope_member {
-	char *name; /* under which it was loaded; "" for this process's program */
+	char *name; /* the name it was loaded by; "" for the main program */
 	char *path; /* NULL until its symbols have been read */
 	struct sdc_extent extent;
 	struct sdc_dynsym symbols;
 	bool global;
 };
 
-/* Start it as { 0 }, and free it in every case. */
+/* Initialize it to { 0 }, and always free it. */
 struct sdc_host_scope {
 	void *program; /* if this process is the host */
 	struct sdc_scope_member *members;
@@ -25,10 +25,10 @@ struct sdc_host_scope {
 	bool out_of_memory;
 };
 
-/* Takes this process if it is the host; otherwise the host's file and the libraries provided. */
+/* Reads this process's scope if it is the host; otherwise the host's binary and --provide. */
 void sdc_host_scope_read(struct sdc_host_scope *scope, const struct sdc_outside *outside);
 
-/* A quick test, which is true at least where sdc_host_scope_bind() finds something. */
+/* A quick filter. If it returns false, sdc_host_scope_bind() would find nothing. */
 bool sdc_host_scope_may_bind(
 	const struct sdc_host_scope *scope, const struct sdc_symbol *reference);
 

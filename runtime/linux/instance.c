@@ -1,4 +1,4 @@
-/* The list of loaded packages. Its lock is never held across a call to the dynamic loader. */
+/* The process lock guards the list, and is never held during a call to the dynamic linker. */
 #include "runtime/linux/instance.h"
 
 #include <dlfcn.h>
@@ -46,7 +46,10 @@ __attribute__((constructor)) static void start(void)
 	pthread_once(&once, watch_forks);
 }
 
-/* Few hosts close before they exit. A sanitizer reads the libraries later, to name their leaks. */
+/*
+ * Removes the folders at exit, since few hosts call sidecar_close(). Under a sanitizer they stay,
+ * because it reads the libraries later to symbolize its report.
+ */
 __attribute__((destructor)) static void remove_folders(void)
 {
 	if (sanitized)
@@ -122,11 +125,11 @@ struct sdc_instance *sdc_instance_next(struct sdc_instance *previous)
 
 	sdc_process_lock();
 	next = previous ? previous->next : instances;
-	while (next && next->gone)
+	while (next && next->unloaded)
 		next = next->next;
 	if (next)
-		next->holds++;
-	last = previous && --previous->holds == 0 && previous->gone;
+		next->references++;
+	last = previous && --previous->references == 0 && previous->unloaded;
 	while (last && *link != previous)
 		link = &(*link)->next;
 	if (last)
@@ -160,8 +163,8 @@ static bool is_loaded(const struct sdc_entry *entry)
 	return entry->name && sdc_linker_each(has_name, entry->name);
 }
 
-/* Frees a library's memory. Its number stays taken, because the folder has a link to it. */
-static void drop_bytes(struct sdc_entry *entry)
+/* Frees a library's memory. The descriptor's number stays in use, since the folder links to it. */
+static void free_bytes(struct sdc_entry *entry)
 {
 	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
@@ -172,8 +175,11 @@ static void drop_bytes(struct sdc_entry *entry)
 	sdc_os_close(&nothing);
 }
 
-/* A library that stays may yet open its siblings, unless it is only a thread pool. */
-static void collect(struct sdc_instance *instance)
+/*
+ * Frees a closed package once none of its libraries is loaded. A library that stays may still open
+ * the files beside it, so those are kept too, unless it is only a thread pool.
+ */
+static void free_if_unloaded(struct sdc_instance *instance)
 {
 	bool in_use = false, needs_siblings = false, open;
 
@@ -191,10 +197,10 @@ static void collect(struct sdc_instance *instance)
 	}
 	for (size_t i = 0; in_use && !needs_siblings && i < instance->count; i++) {
 		if (instance->entries[i].is_library && !instance->entries[i].needs_no_siblings)
-			drop_bytes(&instance->entries[i]);
+			free_bytes(&instance->entries[i]);
 	}
 	sdc_process_lock();
-	instance->gone |= !in_use;
+	instance->unloaded |= !in_use;
 	sdc_process_unlock();
 }
 
@@ -206,5 +212,5 @@ void sdc_instance_close(struct sdc_instance *instance)
 	instance->open = false;
 	sdc_process_unlock();
 	for (struct sdc_instance *each = NULL; (each = sdc_instance_next(each));)
-		collect(each);
+		free_if_unloaded(each);
 }

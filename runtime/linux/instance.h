@@ -1,7 +1,7 @@
 /*
- * The packages that this process has loaded. Each keeps its folder and descriptors for as long as
- * any library that was loaded from them stays, which may be longer than the package is open:
- * dlclose() does not unload every library, and another package may share one.
+ * The list of packages that this process has loaded. An instance keeps its folder and descriptors
+ * while any of its libraries is loaded. That may be after sidecar_close(), because dlclose() does
+ * not unload every library, and another package may share one.
  */
 #ifndef SDC_RUNTIME_LINUX_INSTANCE_H
 #define SDC_RUNTIME_LINUX_INSTANCE_H
@@ -10,17 +10,17 @@
 
 /* A library or an alias. */
 struct sdc_entry {
-	int fd; /* a library's is the folder's */
+	int fd; /* for a library, the folder owns it */
 	bool is_library, needs_no_siblings;
-	bool has_bytes; /* under the process lock: @fd still has the library with this digest */
+	bool has_bytes; /* @fd still holds the library; under the process lock */
 	struct sdc_digest verity;
-	char *name; /* under which the linker has it, if it was loaded from this very instance */
+	char *name; /* the path it was loaded by; NULL if it was not loaded from here */
 };
 
 struct sdc_instance {
 	struct sdc_instance *next;
-	unsigned holds;
-	bool open, gone;
+	unsigned references;
+	bool open, unloaded;
 	struct sdc_folder *folder;
 	struct sdc_digest files; /* sdc_files_digest() */
 	size_t count;
@@ -31,23 +31,22 @@ struct sdc_instance {
 struct sdc_digest sdc_files_digest(const struct sdc_registry *registry);
 
 /*
- * Takes over @folder, unless it returns NULL for want of memory. Where another instance has a
- * sealed copy of a library, this one's descriptor gets that copy, so that the linker loads it only
- * once.
+ * Adds an instance, which takes over @folder. Returns NULL if memory runs out. If another instance
+ * has a sealed copy of the same library, both use that copy, so that it is loaded only once.
  */
 struct sdc_instance *sdc_instance_open(
 	const struct sdc_registry *registry, struct sdc_folder *folder, size_t most_aliases);
 
-/* Call it when all handles are closed. NULL is allowed. */
+/* Call it after closing all of the package's handles. NULL is allowed. */
 void sdc_instance_close(struct sdc_instance *instance);
 
 /*
- * The instance after @previous, or for NULL the first. It stays in place until it is passed back
- * here, so a loop must run to the end.
+ * Returns the instance after @previous, or the first for NULL. The result holds a reference until
+ * it is passed back here, so a loop must not stop early.
  */
 struct sdc_instance *sdc_instance_next(struct sdc_instance *previous);
 
-/* A new descriptor for a library's bytes; -1 if they are gone. Returns 0 or an errno value. */
+/* Duplicates a library's descriptor, or gives -1 if its bytes were freed. Returns 0 or errno. */
 int sdc_entry_duplicate(const struct sdc_entry *entry, int *fd);
 
 #endif

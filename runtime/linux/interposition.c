@@ -9,7 +9,7 @@
 #include "registry/system.h"
 #include "runtime/linux/host_scope.h"
 
-struct check {
+struct interposition_check {
 	const struct sdc_contents *contents;
 	struct sdc_plan *plan;
 	struct sdc_report *report;
@@ -18,9 +18,11 @@ struct check {
 	void *c_library;
 };
 
-/* A process must have one allocator, one standard library and one name for each C++ type, whoever
- * brings them. */
-static bool is_meant_to_be_shared(const struct check *check, const char *name)
+/*
+ * A process must have one allocator, one standard library and one copy of each C++ type's
+ * information, whichever library supplies them.
+ */
+static bool is_meant_to_be_shared(const struct interposition_check *check, const char *name)
 {
 	static const char *const prefixes[] = { "_Znw", "_Zna", "_Zdl", "_Zda", "_ZTI", "_ZTS" };
 
@@ -39,9 +41,9 @@ static bool is_strong(const struct sdc_symbol *symbol)
 			symbol->type == STT_OBJECT);
 }
 
-/* The package's library whose function or variable @user means by @reference, or NULL. */
-static const struct sdc_file *owner_of(
-	const struct check *check, const struct sdc_file *user, const struct sdc_symbol *reference)
+/* The package's library that defines what @user refers to as @reference; or NULL. */
+static const struct sdc_file *owner_of(const struct interposition_check *check,
+	const struct sdc_file *user, const struct sdc_symbol *reference)
 {
 	const struct sdc_registry *registry = check->contents->registry;
 
@@ -54,9 +56,9 @@ static const struct sdc_file *owner_of(
 	return NULL;
 }
 
-/* The host's copy of a library that the package has too is judged by its bytes, as it is loaded. */
-static bool is_copy_of_ours(
-	const struct check *check, const struct sdc_scope_member *member, const char *soname)
+/* If the host has its own copy of a bundled library, conflicts.c compares their bytes instead. */
+static bool is_copy_of_bundled(const struct interposition_check *check,
+	const struct sdc_scope_member *member, const char *soname)
 {
 	const struct sdc_contents *contents = check->contents;
 
@@ -68,8 +70,9 @@ static bool is_copy_of_ours(
 	return sdc_registry_soname(contents->registry, soname);
 }
 
-static enum sidecar_status judge(struct check *check, const struct sdc_file *user,
-	const struct sdc_file *owner, const char *name, const struct sdc_scope_member *member)
+static enum sidecar_status check_binding(struct interposition_check *check,
+	const struct sdc_file *user, const struct sdc_file *owner, const char *name,
+	const struct sdc_scope_member *member)
 {
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_dynamic dynamic;
@@ -80,7 +83,7 @@ static enum sidecar_status judge(struct check *check, const struct sdc_file *use
 	if (sdc_is_base_library(soname) && strcmp(soname, "libz.so.1") != 0) {
 		if (check->plan && !sdc_plan_add_global(check->plan, user, soname, member->path))
 			status = sdc_fail_memory(check->report);
-	} else if (!is_copy_of_ours(check, member, soname)) {
+	} else if (!is_copy_of_bundled(check, member, soname)) {
 		status = sdc_fail(check->report, SIDECAR_DEPENDENCY_CONFLICT, user->name,
 			"would use the %.200s of the host's %.300s in the place of that of %s, "
 			"which was tested" SDC_FIX
@@ -92,7 +95,8 @@ static enum sidecar_status judge(struct check *check, const struct sdc_file *use
 	return status;
 }
 
-static enum sidecar_status check_library(struct check *check, const struct sdc_file *user)
+static enum sidecar_status check_library(
+	struct interposition_check *check, const struct sdc_file *user)
 {
 	const struct sdc_dynsym *table = &check->tables[user->order];
 	struct sdc_dynamic dynamic;
@@ -114,19 +118,22 @@ static enum sidecar_status check_library(struct check *check, const struct sdc_f
 		if (!owner || !sdc_host_scope_may_bind(&check->scope, symbol) ||
 			is_meant_to_be_shared(check, symbol->name))
 			continue;
-		/* A program has its own copy of each variable that it uses of a library. */
+		/*
+		 * A program has its own copy of each library variable that it uses (a copy
+		 * relocation).
+		 */
 		if (symbol->type == STT_OBJECT &&
 			sdc_host_scope_has(&check->scope, sdc_library_name(owner)))
 			continue;
 		member = sdc_host_scope_bind(&check->scope, symbol);
 		if (member && !check->scope.out_of_memory)
-			status = judge(check, user, owner, symbol->name, member);
+			status = check_binding(check, user, owner, symbol->name, member);
 	}
 	sdc_dynamic_free(&dynamic);
 	return status;
 }
 
-static enum sidecar_status check_libraries(struct check *check)
+static enum sidecar_status check_libraries(struct interposition_check *check)
 {
 	const struct sdc_registry *registry = check->contents->registry;
 	enum sidecar_status status = SIDECAR_OK;
@@ -148,7 +155,7 @@ enum sidecar_status sdc_interposition_check(const struct sdc_contents *contents,
 	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report)
 {
 	const size_t count = contents->registry->library_count;
-	struct check check = { contents, plan, report,
+	struct interposition_check check = { contents, plan, report,
 		.tables = calloc(count + 1, sizeof(struct sdc_dynsym)) };
 	enum sidecar_status status = SIDECAR_OK;
 

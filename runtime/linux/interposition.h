@@ -5,8 +5,8 @@
 #include "runtime/load_order.h"
 
 /*
- * Refuses a package if a symbol of the host's would be used in the place of one of its own.
- * A @plan that is not NULL is made to give the probe the global libraries that the host has.
+ * Fails if the linker would bind one of the package's own symbols to the host's definition. If
+ * @plan is not NULL, it is changed so that the probe gets the same global libraries as the host.
  */
 enum sidecar_status sdc_interposition_check(const struct sdc_contents *contents,
 	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report);

@@ -1,4 +1,4 @@
-/* What the host and the probe both ask of the dynamic linker. */
+/* The dynamic linker, as both the host and the probe use it. */
 #include "runtime/linux/linker.h"
 
 #include <dlfcn.h>
@@ -16,14 +16,14 @@
 #include "runtime/linux/proc.h"
 
 /* The first call gives the message, and the second frees it. */
-static void forget_error(void)
+static void clear_error(void)
 {
 	while (dlerror())
 		continue;
 }
 
-/* The causes are told apart by their words, so the host's language must not apply. */
-static void take_error(struct sdc_load_error *error)
+/* load_error.c matches the message's words, so it must not be translated. */
+static void read_error(struct sdc_load_error *error)
 {
 	int before = errno;
 	locale_t english = newlocale(LC_ALL_MASK, "C", (locale_t)0), host = uselocale(english);
@@ -34,7 +34,7 @@ static void take_error(struct sdc_load_error *error)
 		error->shortage = cause == ENOMEM || cause == EMFILE || cause == ENFILE ? cause : 0;
 		snprintf(error->text, sizeof(error->text), "%s", text ? text : "no cause given");
 	}
-	forget_error();
+	clear_error();
 	uselocale(host);
 	if (english)
 		freelocale(english);
@@ -50,7 +50,7 @@ void *sdc_linker_open(const char *path, int flags, struct sdc_load_error *error)
 	errno = 0;
 	library = dlopen(path, flags);
 	if (!library)
-		take_error(error);
+		read_error(error);
 	sdc_loader_leave(&call);
 	sdc_float_state_set(before);
 	return library;
@@ -74,7 +74,7 @@ void sdc_linker_close(void *library)
 	sdc_float_state_set(before);
 }
 
-static char *spell(char *at, uint64_t number)
+static char *encode_number(char *at, uint64_t number)
 {
 	for (; number; number >>= 1)
 		at = stpcpy(at, number & 1 ? ".//" : "./");
@@ -82,10 +82,10 @@ static char *spell(char *at, uint64_t number)
 }
 
 /*
- * glibc knows a library by the spelling of its path, and descriptor numbers come round again: a
- * second /proc/PID/fd/7 would silently be the first. So the path also spells the file's device and
- * inode numbers, in "./" for 0 and ".//" for 1. A counter would not do, as a process can hold
- * several copies of libsidecar.
+ * glibc identifies a library by the text of its path, and descriptor numbers are reused: opening a
+ * second /proc/PID/fd/7 would return the first library. So the path also encodes the file's device
+ * and inode numbers in binary, with "./" for 0 and ".//" for 1. A counter would not be unique,
+ * because a process can contain several copies of libsidecar.
  */
 static struct sdc_descriptor_path path_in(const char *descriptors, int fd)
 {
@@ -94,7 +94,7 @@ static struct sdc_descriptor_path path_in(const char *descriptors, int fd)
 	char *at = stpcpy(stpcpy(path.text, descriptors), "/");
 
 	(void)fstat(fd, &status);
-	at = spell(stpcpy(spell(at, status.st_dev), ".///"), status.st_ino);
+	at = encode_number(stpcpy(encode_number(at, status.st_dev), ".///"), status.st_ino);
 	snprintf(at, 16, "%d", fd);
 	return path;
 }
@@ -187,7 +187,7 @@ int sdc_linker_each(sdc_visit_fn *visit, void *context)
 	return result;
 }
 
-static int take_additions(struct dl_phdr_info *library, size_t size, void *count)
+static int read_additions(struct dl_phdr_info *library, size_t size, void *count)
 {
 	(void)size;
 	*(uint64_t *)count = library->dlpi_adds;
@@ -198,7 +198,7 @@ uint64_t sdc_linker_additions(void)
 {
 	uint64_t count = 0;
 
-	sdc_linker_each(take_additions, &count);
+	sdc_linker_each(read_additions, &count);
 	return count;
 }
 
@@ -218,7 +218,7 @@ struct sdc_extent sdc_extent_of(const struct dl_phdr_info *library)
 	return (struct sdc_extent){ (const char *)start, (const char *)end };
 }
 
-static int take_extent(struct dl_phdr_info *loaded, size_t size, void *context)
+static int read_extent(struct dl_phdr_info *loaded, size_t size, void *context)
 {
 	struct sdc_library *library = context;
 	struct sdc_extent extent = sdc_extent_of(loaded);
@@ -234,7 +234,7 @@ struct sdc_library sdc_library_of(void *handle)
 {
 	struct sdc_library library = { .handle = handle };
 
-	sdc_linker_each(take_extent, &library);
+	sdc_linker_each(read_extent, &library);
 	return library;
 }
 
@@ -243,7 +243,7 @@ void *sdc_linker_find(void *handle, const char *name, const char *version)
 	void *address = version ? dlvsym(handle, name, version) : dlsym(handle, name);
 
 	if (!address)
-		forget_error();
+		clear_error();
 	return address;
 }
 

@@ -1,4 +1,4 @@
-/* Takes the plan's steps in this process. */
+/* Loads a package into the host, step by step, with the plan that the probe has tested. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -23,12 +23,12 @@ struct loader {
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
 	const struct sdc_folder *folder;
-	size_t next_alias; /* among the instance's entries */
+	size_t next_alias; /* an index into the instance's entries */
 	struct sdc_load_error error;
 };
 
 /* Another thread may have loaded a library while the probe ran. */
-static void reuse_again(struct loader *loader, const struct sdc_file *library)
+static void reuse_if_loaded_since(struct loader *loader, const struct sdc_file *library)
 {
 	struct sdc_contents *contents = &loader->startup->contents;
 	void **handle = &contents->loaded[library->order];
@@ -49,7 +49,7 @@ static enum sidecar_status check_name(
 		&loader->startup->directory, loader->folder, step, handle, loader->report);
 }
 
-/* Every conflict is found before any constructor runs. */
+/* Finds every conflict before any of the package's constructors runs. */
 static enum sidecar_status find_conflicts(struct loader *loader)
 {
 	const struct sdc_contents *contents = &loader->startup->contents;
@@ -58,7 +58,7 @@ static enum sidecar_status find_conflicts(struct loader *loader)
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; i < registry->library_count; i++)
-		reuse_again(loader, registry->libraries[i]);
+		reuse_if_loaded_since(loader, registry->libraries[i]);
 	for (size_t i = 0; status == SIDECAR_OK && i < trials->setup.plan.count; i++) {
 		const struct sdc_step *step = &trials->setup.plan.steps[i];
 
@@ -75,7 +75,8 @@ static enum sidecar_status find_conflicts(struct loader *loader)
 	return status;
 }
 
-static enum sidecar_status refuse(const struct loader *loader, const struct sdc_step *step)
+static enum sidecar_status report_load_error(
+	const struct loader *loader, const struct sdc_step *step)
 {
 	const struct sdc_load_failure failure = { loader->registry, loader->folder, step,
 		SDC_IN_HOST, &loader->error };
@@ -83,22 +84,25 @@ static enum sidecar_status refuse(const struct loader *loader, const struct sdc_
 	return sdc_load_refuse(&failure, loader->report);
 }
 
-static enum sidecar_status name_entry(
+static enum sidecar_status set_entry_name(
 	const struct loader *loader, struct sdc_entry *entry, const char *name)
 {
 	entry->name = strdup(name);
 	return entry->name ? SIDECAR_OK : sdc_fail_memory(loader->report);
 }
 
-/* Their threads wait in their code, and none of them can be told to stop. */
+/*
+ * Recognizes a thread pool, such as OpenMP's. Its idle threads run its code and cannot be stopped,
+ * so it must never be unloaded.
+ */
 static bool is_thread_runtime(const struct sdc_library *library)
 {
-	static const char *const marks[] = { "GOMP_parallel", "GOMP_parallel_start",
+	static const char *const symbols[] = { "GOMP_parallel", "GOMP_parallel_start",
 		"__kmpc_fork_call", "TBB_runtime_interface_version", "openblas_set_num_threads",
 		"blas_thread_shutdown_", "pthreadpool_create" };
 
-	for (size_t i = 0; i < ARRAY_LEN(marks); i++) {
-		if (sdc_linker_symbol(library, marks[i]))
+	for (size_t i = 0; i < ARRAY_LEN(symbols); i++) {
+		if (sdc_linker_symbol(library, symbols[i]))
 			return true;
 	}
 	return false;
@@ -121,11 +125,11 @@ static enum sidecar_status load_library(
 	if (!sdc_folder_path(instance->folder, step->file, path) ||
 		!sdc_os_is_file_at(entry->fd, path))
 		stpcpy(path, sdc_linker_descriptor_path(entry->fd).text);
-	if (name_entry(loader, entry, path) != SIDECAR_OK)
+	if (set_entry_name(loader, entry, path) != SIDECAR_OK)
 		return SIDECAR_OUT_OF_MEMORY;
 	*handle = sdc_linker_load(entry->fd, path, &loader->error);
 	if (!*handle)
-		return refuse(loader, step);
+		return report_load_error(loader, step);
 	*library = sdc_library_of(*handle);
 	if (is_thread_runtime(library)) {
 		keep_loaded(*handle);
@@ -134,8 +138,8 @@ static enum sidecar_status load_library(
 	return check_name(loader, step, *handle);
 }
 
-/* Makes the step's name lead to @library. If it does already, *handle keeps that so. */
-static enum sidecar_status give_name(
+/* Makes the step's name lead to @library. *handle keeps the name loaded. */
+static enum sidecar_status add_alias(
 	struct loader *loader, const struct sdc_step *step, void *library, void **handle)
 {
 	struct sdc_entry *entry = &loader->resident->instance->entries[loader->next_alias];
@@ -143,7 +147,7 @@ static enum sidecar_status give_name(
 	enum sidecar_status status = SIDECAR_OK;
 
 	sdc_linker_close(named);
-	/* What an optional name leads to may be another package's, which is then free to go. */
+	/* An optional name may belong to another package, which must stay free to unload. */
 	if (named == library || step->rule == SDC_ALIAS_REQUIRED)
 		*handle = held;
 	else
@@ -151,16 +155,16 @@ static enum sidecar_status give_name(
 	if (!held) {
 		loader->next_alias++;
 		*handle = sdc_alias_load(step->name, library, &entry->fd, &loader->error);
-		status = *handle ? name_entry(loader, entry, sdc_linker_name(*handle))
-				 : refuse(loader, step);
+		status = *handle ? set_entry_name(loader, entry, sdc_linker_name(*handle))
+				 : report_load_error(loader, step);
 	}
 	if (status != SIDECAR_OK)
 		return status;
 	return check_name(loader, step, library);
 }
 
-/* It is never unloaded: it may have started threads, and was not written for this package. */
-static enum sidecar_status load_outsider(
+/* An external library is never unloaded, because it may have started threads. */
+static enum sidecar_status load_external(
 	struct loader *loader, const struct sdc_step *step, void **handle)
 {
 	const char *path = step->path ? step->path : step->tested;
@@ -171,13 +175,13 @@ static enum sidecar_status load_outsider(
 		library = sdc_linker_open(path ? path : step->name,
 			RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE, &loader->error);
 	if (!library)
-		return refuse(loader, step);
-	status = give_name(loader, step, library, handle);
+		return report_load_error(loader, step);
+	status = add_alias(loader, step, library, handle);
 	sdc_linker_close(library);
 	return status;
 }
 
-/* A library that opens the driver by name must get the one that the probe had. It stays loaded. */
+/* Loads the driver that the probe tested, unless the linker would find that one anyway. */
 static enum sidecar_status load_driver(const struct sdc_trials *trials, struct sdc_report *report)
 {
 	const char *path = sdc_trials_driver(trials);
@@ -198,7 +202,7 @@ static enum sidecar_status load_driver(const struct sdc_trials *trials, struct s
 		error.text);
 }
 
-static enum sidecar_status take_steps(struct loader *loader, const struct sdc_plan *plan)
+static enum sidecar_status run_steps(struct loader *loader, const struct sdc_plan *plan)
 {
 	struct sdc_resident *resident = loader->resident;
 	enum sidecar_status status = SIDECAR_OK;
@@ -210,9 +214,9 @@ static enum sidecar_status take_steps(struct loader *loader, const struct sdc_pl
 		if (step->kind == SDC_LOAD_LIBRARY)
 			status = load_library(loader, step, handle);
 		else if (step->kind == SDC_LOAD_OUTSIDE)
-			status = load_outsider(loader, step, handle);
+			status = load_external(loader, step, handle);
 		else
-			status = give_name(loader, step,
+			status = add_alias(loader, step,
 				resident->libraries[step->file->order].handle, handle);
 	}
 	return status;
@@ -248,7 +252,7 @@ enum sidecar_status sdc_resident_load(
 	sdc_folder_keep_libraries(trials->setup.folder, &startup->contents);
 	trials->setup.folder = NULL;
 	status = load_driver(trials, report);
-	return status == SIDECAR_OK ? take_steps(&loader, &trials->setup.plan) : status;
+	return status == SIDECAR_OK ? run_steps(&loader, &trials->setup.plan) : status;
 }
 
 bool sdc_resident_path(

@@ -1,4 +1,4 @@
-/* The words matched here are those of glibc's elf/dl-*.c. */
+/* The messages that are matched here come from glibc's elf/dl-*.c. */
 #include "runtime/linux/load_error.h"
 
 #include <stdio.h>
@@ -26,7 +26,7 @@ static size_t descriptor_path_length(const char *text)
 }
 
 /* The linker's message, without the temporary paths that mean nothing to a reader. */
-static void shorten(const struct sdc_load_failure *failure, char cause[CAUSE_SIZE])
+static void strip_temporary_paths(const struct sdc_load_failure *failure, char cause[CAUSE_SIZE])
 {
 	const char *text = failure->error->text, *folder = failure->folder->path;
 	const char *name = failure->step->file->name;
@@ -52,7 +52,7 @@ static void shorten(const struct sdc_load_failure *failure, char cause[CAUSE_SIZ
 	cause[used] = '\0';
 }
 
-static enum sidecar_status refuse_outsider(
+static enum sidecar_status refuse_external(
 	const struct sdc_load_failure *failure, const char *cause, struct sdc_report *report)
 {
 	const struct sdc_step *step = failure->step;
@@ -82,8 +82,8 @@ static bool is_on_noexec_mount(const struct sdc_load_failure *failure)
 		(system.f_flag & ST_NOEXEC);
 }
 
-/* Whether the library that lacks a version, or the symbol @name of a version, is from outside. */
-static bool outsider_is_too_old(const struct sdc_load_failure *failure, const char *name)
+/* Whether the missing version, or the versioned symbol @name, is an external library's. */
+static bool external_is_too_old(const struct sdc_load_failure *failure, const char *name)
 {
 	const struct sdc_registry *registry = failure->registry;
 	const char *text = failure->error->text, *folder = failure->folder->path;
@@ -136,7 +136,7 @@ static enum sidecar_status refuse_library(
 			"open it without SIDECAR_IN_PLACE, or install it elsewhere");
 	if (undefined && sdc_registry_is_host_symbol(failure->registry, name))
 		return refuse_host_symbol(failure, name, report);
-	if (outsider_is_too_old(failure, name))
+	if (external_is_too_old(failure, name))
 		return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, file,
 			"needs a newer library than this machine has (%s)" SDC_FIX
 			"update that, or use a package built on an older system",
@@ -162,18 +162,18 @@ enum sidecar_status sdc_load_refuse(
 	const struct sdc_load_failure *failure, struct sdc_report *report)
 {
 	const struct sdc_step *step = failure->step;
-	const char *culprit = step->kind == SDC_LOAD_OUTSIDE ? step->name : step->file->name;
+	const char *library = step->kind == SDC_LOAD_OUTSIDE ? step->name : step->file->name;
 	char cause[CAUSE_SIZE];
 
-	shorten(failure, cause);
+	strip_temporary_paths(failure, cause);
 	if (strstr(cause, "static TLS"))
-		return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, culprit,
+		return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, library,
 			"needs more static TLS than the process has left" SDC_FIX
 			"raise glibc.rtld.optional_static_tls in GLIBC_TUNABLES, or build it "
 			"without -ftls-model=initial-exec");
 	if (failure->error->shortage)
-		return sdc_fail_errno(report, failure->error->shortage, culprit, "load it");
+		return sdc_fail_errno(report, failure->error->shortage, library, "load it");
 	if (step->kind == SDC_LOAD_OUTSIDE)
-		return refuse_outsider(failure, cause, report);
+		return refuse_external(failure, cause, report);
 	return refuse_library(failure, cause, report);
 }

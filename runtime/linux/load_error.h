@@ -1,4 +1,4 @@
-/* Tells from the dynamic linker's words why a library was not loaded, and whose fault that is. */
+/* Turns the dynamic linker's error message into a finding with the right status and fix. */
 #ifndef SDC_RUNTIME_LINUX_LOAD_ERROR_H
 #define SDC_RUNTIME_LINUX_LOAD_ERROR_H
 

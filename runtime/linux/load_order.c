@@ -1,4 +1,4 @@
-/* Works out the order of loading, from the verified bytes. */
+/* Works out the load order from the verified libraries' dynamic sections. */
 #include "runtime/load_order.h"
 
 #include <stdlib.h>
@@ -12,10 +12,10 @@
 
 #define MAX_DEPTH 32
 
-/* Each takes a descriptor. */
-#define MOST_OPTIONAL_ALIASES 32
+/* Each alias uses a descriptor. */
+#define MAX_OPTIONAL_ALIASES 32
 
-struct node {
+struct library_node {
 	struct sdc_dynamic dynamic;
 	enum { WAITING, STARTED, PLANNED } state;
 };
@@ -26,8 +26,8 @@ struct planner {
 	struct sdc_plan *plan;
 	struct sdc_report *report;
 	enum sidecar_status status;
-	struct node *nodes; /* one for each library */
-	const char *chain[MAX_DEPTH]; /* the names whose needs are being met */
+	struct library_node *nodes; /* one for each library */
+	const char *chain[MAX_DEPTH]; /* the libraries that are being planned, outermost first */
 	size_t depth, optional_aliases;
 };
 
@@ -59,7 +59,7 @@ static struct sdc_step *add_step(struct planner *planner, enum sdc_step_kind kin
 	return step;
 }
 
-static struct sdc_step *step_called(const struct sdc_plan *plan, const char *name)
+static struct sdc_step *find_step(const struct sdc_plan *plan, const char *name)
 {
 	for (size_t i = 0; i < plan->count; i++) {
 		if (plan->steps[i].name && strcmp(plan->steps[i].name, name) == 0)
@@ -71,7 +71,7 @@ static struct sdc_step *step_called(const struct sdc_plan *plan, const char *nam
 static void add_alias(struct planner *planner, const struct sdc_file *library, const char *name,
 	enum sdc_alias_rule rule)
 {
-	struct sdc_step *step = step_called(planner->plan, name);
+	struct sdc_step *step = find_step(planner->plan, name);
 
 	if (!step)
 		step = add_step(planner, SDC_LOAD_ALIAS, library, name, NULL);
@@ -93,9 +93,9 @@ static void add_aliases(struct planner *planner, const struct sdc_file *library)
 	if (!library->soname[0] && registry->library_count > 1)
 		rule = library->own ? SDC_ALIAS_PREFERRED : SDC_ALIAS_REQUIRED;
 	if (sdc_registry_library(registry, file_name) != library ||
-		step_called(planner->plan, file_name))
+		find_step(planner->plan, file_name))
 		return;
-	if (rule != SDC_ALIAS_OPTIONAL || planner->optional_aliases++ < MOST_OPTIONAL_ALIASES)
+	if (rule != SDC_ALIAS_OPTIONAL || planner->optional_aliases++ < MAX_OPTIONAL_ALIASES)
 		add_alias(planner, library, file_name, rule);
 }
 
@@ -108,14 +108,14 @@ static bool is_on_chain(const struct planner *planner, const char *name)
 	return false;
 }
 
-static bool supply(struct planner *planner, const struct sdc_file *user,
+static bool plan_dependency(struct planner *planner, const struct sdc_file *user,
 	const struct sdc_requester *requester, const char *name);
 
 /*
- * Plans a library from outside after its own needs, since the probe has neither the host's search
- * path nor its loaded libraries.
+ * Plans an external library after its own dependencies. They are listed one by one, because the
+ * probe has neither the host's search path nor the host's loaded libraries.
  */
-static bool supply_from_outside(struct planner *planner, const struct sdc_file *user,
+static bool plan_external(struct planner *planner, const struct sdc_file *user,
 	const struct sdc_requester *requester, const char *name)
 {
 	struct sdc_dynamic dynamic;
@@ -138,7 +138,7 @@ static bool supply_from_outside(struct planner *planner, const struct sdc_file *
 	sdc_parent_path(origin, path);
 	planner->chain[planner->depth++] = name;
 	for (size_t i = 0; met && i < dynamic.need_count; i++)
-		met = supply(planner, user, &own, dynamic.needs[i]);
+		met = plan_dependency(planner, user, &own, dynamic.needs[i]);
 	planner->depth--;
 	sdc_dynamic_free(&dynamic);
 	if (met)
@@ -160,8 +160,8 @@ static struct sdc_requester requester_for(
 		placed ? origin : NULL, true };
 }
 
-/* A declared library that nothing links to is one that the backend opens later. */
-static void supply_declared(struct planner *planner, const struct sdc_file *library)
+/* Plans the SIDECAR_NEEDS libraries. One that nothing links to is opened by the backend later. */
+static void plan_declared(struct planner *planner, const struct sdc_file *library)
 {
 	char origin[SDC_PATH_MAX];
 	const struct sdc_requester requester = requester_for(planner, library, origin);
@@ -170,13 +170,13 @@ static void supply_declared(struct planner *planner, const struct sdc_file *libr
 		const struct sdc_file *own = sdc_registry_library(planner->registry, row->name);
 
 		if (!own || planner->nodes[own->order].state == PLANNED)
-			supply(planner, library, &requester, row->name);
+			plan_dependency(planner, library, &requester, row->name);
 	}
 }
 
 static void add_library(struct planner *planner, const struct sdc_file *library)
 {
-	struct node *node = &planner->nodes[library->order];
+	struct library_node *node = &planner->nodes[library->order];
 	struct sdc_plan *plan = planner->plan;
 	char origin[SDC_PATH_MAX];
 	const struct sdc_requester requester = requester_for(planner, library, origin);
@@ -186,7 +186,7 @@ static void add_library(struct planner *planner, const struct sdc_file *library)
 		const char *need = node->dynamic.needs[i];
 
 		if (strcmp(need, library->soname) != 0 &&
-			!supply(planner, library, &requester, need))
+			!plan_dependency(planner, library, &requester, need))
 			planner->status =
 				sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
 					"needs %s, which in turn needs it, so that neither can be "
@@ -194,12 +194,12 @@ static void add_library(struct planner *planner, const struct sdc_file *library)
 					need);
 	}
 	if (library->own)
-		supply_declared(planner, library);
+		plan_declared(planner, library);
 	add_step(planner, SDC_LOAD_LIBRARY, library, library->soname, NULL);
 	add_aliases(planner, library);
 	node->state = PLANNED;
 
-	plan->climb = MAX(plan->climb, sdc_search_climb(&node->dynamic));
+	plan->levels_up = MAX(plan->levels_up, sdc_search_levels_up(&node->dynamic));
 	if (!node->dynamic.runpath && !node->dynamic.rpath)
 		return;
 	plan->has_search_paths = true;
@@ -208,14 +208,14 @@ static void add_library(struct planner *planner, const struct sdc_file *library)
 		plan->driver[0] = '\0';
 }
 
-/* Returns false if @name needs a library of the package that is still waiting for it. */
-static bool supply(struct planner *planner, const struct sdc_file *user,
+/* Plans the dependency @name. Returns false if it is part of a cycle within the package. */
+static bool plan_dependency(struct planner *planner, const struct sdc_file *user,
 	const struct sdc_requester *requester, const char *name)
 {
 	const struct sdc_file *library = sdc_registry_library(planner->registry, name);
-	const struct node *node = library ? &planner->nodes[library->order] : NULL;
+	const struct library_node *node = library ? &planner->nodes[library->order] : NULL;
 
-	if (planner->status != SIDECAR_OK || (!node && step_called(planner->plan, name)) ||
+	if (planner->status != SIDECAR_OK || (!node && find_step(planner->plan, name)) ||
 		(!node && is_on_chain(planner, name)))
 		return true;
 	if (planner->depth == MAX_DEPTH) {
@@ -226,7 +226,7 @@ static bool supply(struct planner *planner, const struct sdc_file *user,
 		return true;
 	}
 	if (!node)
-		return supply_from_outside(planner, user, requester, name);
+		return plan_external(planner, user, requester, name);
 	if (node->state == WAITING) {
 		planner->chain[planner->depth++] = name;
 		add_library(planner, library);
@@ -243,7 +243,7 @@ enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
 	const struct sdc_registry *registry = contents->registry;
 	const size_t count = registry->library_count;
 	struct planner planner = { registry, outside, plan, report,
-		.nodes = calloc(count + 1, sizeof(struct node)) };
+		.nodes = calloc(count + 1, sizeof(struct library_node)) };
 
 	if (!planner.nodes)
 		return sdc_fail_memory(report);
@@ -256,9 +256,9 @@ enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
 		if (planner.nodes[i].state == WAITING)
 			add_library(&planner, registry->libraries[i]);
 	}
-	/* What is left of these needs, or is, a library of the package. */
+	/* The declared libraries that remain are in the package, or depend on one that is. */
 	if (count > 0)
-		supply_declared(&planner, registry->libraries[count - 1]);
+		plan_declared(&planner, registry->libraries[count - 1]);
 	for (size_t i = 0; i < count; i++)
 		sdc_dynamic_free(&planner.nodes[i].dynamic);
 	free(planner.nodes);
@@ -268,7 +268,7 @@ enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
 bool sdc_plan_add_global(
 	struct sdc_plan *plan, const struct sdc_file *user, const char *name, const char *path)
 {
-	struct sdc_step *step = step_called(plan, name), first;
+	struct sdc_step *step = find_step(plan, name), first;
 
 	if (!step)
 		step = append(

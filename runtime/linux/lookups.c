@@ -1,4 +1,4 @@
-/* Reads a library's imports and strings. A name that it puts together at run time does not show. */
+/* A name that a library builds at run time is not detected. */
 #include "runtime/linux/lookups.h"
 
 #include <string.h>

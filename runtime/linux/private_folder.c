@@ -1,4 +1,3 @@
-/* Makes and removes private temporary folders. */
 #include "runtime/linux/private_folder.h"
 
 #include <fcntl.h>
@@ -14,12 +13,12 @@
 #include "runtime/linux/fork_guard.h"
 
 #define RANDOM_PART "XXXXXX"
-#define MOST_TRIES 16
+#define MAX_TRIES 16
 
 /* It leaves room for a package's longest name below it. */
-#define LONGEST_PARENT 2048
+#define MAX_PARENT_LENGTH 2048
 
-/* Other machines do not see our locks there, and would take a folder in use for a leftover. */
+/* Other machines may not see our lock on a network file system, and would remove the folder. */
 static bool is_on_network(const char *path)
 {
 	static const uint32_t types[] = { 0x6969 /* NFS */, 0xff534d42 /* CIFS */,
@@ -35,7 +34,7 @@ static bool is_on_network(const char *path)
 	return false;
 }
 
-/* Whoever can rename a folder on the way to ours can put other libraries in its place. */
+/* A user who can rename any folder above ours could substitute other libraries. */
 static bool is_safe_from_others(const char *folder)
 {
 	struct stat top, status;
@@ -54,7 +53,7 @@ static bool is_safe_from_others(const char *folder)
 	return safe;
 }
 
-/* Returns the descriptor of a folder of ours that nobody else had locked, or -1. */
+/* Opens and locks a folder of this user's. Returns -1 if another process has locked it. */
 static int open_and_lock(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -98,15 +97,15 @@ static bool make_in(struct sdc_private_folder *folder, const char *given)
 	char parent[SDC_PATH_MAX], prefix[48];
 
 	/* The linker would expand a $ in a library's path. */
-	if (!given || !realpath(given, parent) || strlen(parent) > LONGEST_PARENT ||
+	if (!given || !realpath(given, parent) || strlen(parent) > MAX_PARENT_LENGTH ||
 		strchr(parent, '$') || !is_safe_from_others(parent) || is_on_network(parent))
 		return false;
 	snprintf(prefix, sizeof(prefix), "sidecar-loaded-%u.", geteuid());
 	remove_leftovers(parent, prefix);
-	/* Until it is locked, another process may take it for a leftover. */
-	for (int try = 0; folder->fd < 0 && try < MOST_TRIES; try++) {
-		snprintf(folder->path, sizeof(folder->path), "%.*s/%s" RANDOM_PART, LONGEST_PARENT,
-			parent, prefix);
+	/* Until it is locked, another process may remove it as a leftover. */
+	for (int try = 0; folder->fd < 0 && try < MAX_TRIES; try++) {
+		snprintf(folder->path, sizeof(folder->path), "%.*s/%s" RANDOM_PART,
+			MAX_PARENT_LENGTH, parent, prefix);
 		if (!mkdtemp(folder->path))
 			break;
 		folder->fd = open_and_lock(folder->path);
@@ -159,7 +158,7 @@ void sdc_private_folder_release(struct sdc_private_folder *folder)
 	}
 	if (!shared)
 		sdc_scratch_remove(folder->path);
-	/* Forks hold the very same lock, so only taking it anew shows whether one is left. */
+	/* A fork shares our lock, so only a new lock shows whether a fork still uses the folder. */
 	sdc_os_close(&folder->fd);
 	if (shared)
 		remove_if_unused(folder->path);

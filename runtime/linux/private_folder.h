@@ -21,7 +21,7 @@ struct sdc_private_folder {
 	ino_t inode;
 };
 
-/* Makes it under $TMPDIR, /tmp or /dev/shm, whichever serves first. @folder must stay in place. */
+/* Creates it in $TMPDIR, /tmp or /dev/shm, whichever works first. @folder must not move. */
 bool sdc_private_folder_make(struct sdc_private_folder *folder);
 
 /* False if there is none, or if the host has closed its descriptor, as a forked worker may. */

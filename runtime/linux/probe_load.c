@@ -1,4 +1,4 @@
-/* Takes the plan's steps in a probe. */
+/* Has the probe load a package, step by step, with the plan and folder that the host will use. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +16,7 @@ static struct sdc_message request_for(enum sdc_message_type type, const struct s
 	return request;
 }
 
-/* The probe cannot follow a link to the host's descriptors if the host may not be traced. */
+/* The probe gets a descriptor of its own: it cannot open the host's if the host is not dumpable. */
 static enum sidecar_status send_file(
 	struct sdc_talk *talk, const struct sdc_folder *folder, const struct sdc_file *file)
 {
@@ -83,7 +83,7 @@ static enum sidecar_status run_step(struct sdc_talk *talk, const struct sdc_fold
 	if (status != SIDECAR_OK || step->kind != SDC_LOAD_OUTSIDE || step->tested ||
 		!answer->text[0])
 		return status;
-	/* Another package's sealed library has no path but that of the host's descriptor. */
+	/* A library of another package has only a /proc path, and the host needs its own. */
 	step->tested =
 		strdup(sdc_starts_with(answer->text, "/proc/") ? request.text : answer->text);
 	return step->tested ? SIDECAR_OK : sdc_fail_memory(talk->report);

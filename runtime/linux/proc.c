@@ -1,4 +1,3 @@
-/* This process as /proc shows it. */
 #include "runtime/linux/proc.h"
 
 #include <stdint.h>

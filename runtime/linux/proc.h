@@ -1,6 +1,6 @@
 /*
- * This process as /proc shows it. Once the main thread has exited, /proc/self shows neither
- * descriptors nor mappings, and only /proc/thread-self does.
+ * Paths under /proc for this process. After the main thread has exited, /proc/self shows no
+ * descriptors or mappings, but /proc/thread-self still does.
  */
 #ifndef SDC_RUNTIME_LINUX_PROC_H
 #define SDC_RUNTIME_LINUX_PROC_H
@@ -10,7 +10,7 @@
 
 #include "os/os.h"
 
-/* Means the descriptors of whichever thread follows the path. */
+/* The descriptors of whichever thread opens the path. */
 #define SDC_OWN_DESCRIPTORS "/proc/thread-self/fd"
 
 struct sdc_proc_path {
@@ -18,8 +18,8 @@ struct sdc_proc_path {
 };
 
 /*
- * The folder of this process's descriptors, @fd among them, as /proc/PID/fd, which a debugger can
- * follow too; or SDC_OWN_DESCRIPTORS where that does not work.
+ * Gives /proc/PID/fd, which a debugger can follow too, if @fd can be reached through it. Otherwise
+ * gives SDC_OWN_DESCRIPTORS.
  */
 struct sdc_proc_path sdc_proc_descriptors(int fd);
 

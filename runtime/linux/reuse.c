@@ -1,4 +1,4 @@
-/* Finds libraries that are loaded already: by another package, or by the host itself. */
+/* Searches the libraries of other packages, and those that the host loaded itself. */
 #include "runtime/linux/reuse.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* The order of the search is that of ld.so(8). */
+/* Searches for a library in the order that ld.so(8) describes. */
 #include "runtime/search.h"
 
 #include <dlfcn.h>
@@ -12,14 +12,14 @@
 #include "runtime/linux/alias.h"
 #include "runtime/linux/linker.h"
 
-struct query {
+struct library_query {
 	const struct sdc_outside *outside;
 	const char *name;
 	char *path;
 };
 
-/* The linker passes over a library for another machine. A link keeps its place, for $ORIGIN. */
-static bool try_folder(const struct query *query, const char *folder)
+/* Like the linker, skips a library for another CPU. A link is not resolved, to keep $ORIGIN. */
+static bool try_folder(const struct library_query *query, const char *folder)
 {
 	struct sdc_dynamic dynamic = { 0 };
 	char real[SDC_PATH_MAX];
@@ -32,7 +32,7 @@ static bool try_folder(const struct query *query, const char *folder)
 	return found;
 }
 
-static bool try_file(const struct query *query, const char *file)
+static bool try_file(const struct library_query *query, const char *file)
 {
 	struct sdc_dynamic dynamic;
 	bool found = sdc_dynamic_read_path(file, &dynamic) == 0 &&
@@ -43,7 +43,7 @@ static bool try_file(const struct query *query, const char *file)
 	return found;
 }
 
-static bool try_provided(const struct query *query)
+static bool try_provided(const struct library_query *query)
 {
 	const struct sdc_outside *outside = query->outside;
 
@@ -55,7 +55,7 @@ static bool try_provided(const struct query *query)
 	return false;
 }
 
-/* False for an entry that depends on the working directory, or on a variable other than ORIGIN. */
+/* Expands $ORIGIN. Returns false for a relative entry, or one with another variable. */
 static bool expand(const char *entry, size_t length, const char *origin, char folder[SDC_PATH_MAX])
 {
 	size_t skip = 0;
@@ -70,9 +70,11 @@ static bool expand(const char *entry, size_t length, const char *origin, char fo
 			entry + skip) < SDC_PATH_MAX;
 }
 
-/* A file that is in the package's folder but not pinned is not verified, and a stub does nothing.
+/*
+ * A package's RUNPATH must not lead to its installed folder, where a file may be unverified, or to
+ * the CUDA toolkit's stubs, which do nothing.
  */
-static bool is_closed_to_package(const struct query *query, const char *folder)
+static bool is_forbidden_folder(const struct library_query *query, const char *folder)
 {
 	char real[SDC_PATH_MAX], package[SDC_PATH_MAX];
 
@@ -82,7 +84,8 @@ static bool is_closed_to_package(const struct query *query, const char *folder)
 		sdc_path_is_within(real, package);
 }
 
-static bool try_list(const struct query *query, const struct sdc_requester *owner, const char *list)
+static bool try_list(
+	const struct library_query *query, const struct sdc_requester *owner, const char *list)
 {
 	char folder[SDC_PATH_MAX];
 
@@ -90,7 +93,7 @@ static bool try_list(const struct query *query, const struct sdc_requester *owne
 		size_t length = strcspn(list, ":");
 
 		if (expand(list, length, owner->origin, folder) &&
-			!(owner->in_package && is_closed_to_package(query, folder)) &&
+			!(owner->in_package && is_forbidden_folder(query, folder)) &&
 			try_folder(query, folder))
 			return true;
 		list += length + (list[length] == ':');
@@ -112,8 +115,8 @@ static bool is_system_folder(const char *folder)
 }
 
 /*
- * The folders that the linker has for a loaded @library, up to where it would turn to its cache.
- * The caller frees them. NULL without memory.
+ * The folders that the linker searches for a loaded @library before it turns to its cache. The
+ * caller frees the result, which is NULL if memory runs out.
  */
 static Dl_serinfo *folders_of(void *library)
 {
@@ -131,7 +134,7 @@ static Dl_serinfo *folders_of(void *library)
 	return folders;
 }
 
-/* The C library has no path of its own, so it shows those that every library has. */
+/* The C library has no RUNPATH, so its folders are the ones that every library searches. */
 static Dl_serinfo *common_folders(void)
 {
 	void *c_library = sdc_linker_resident(LIBC_SO);
@@ -142,7 +145,7 @@ static Dl_serinfo *common_folders(void)
 }
 
 /* Frees @folders. */
-static bool try_folders(const struct query *query, Dl_serinfo *folders)
+static bool try_folders(const struct library_query *query, Dl_serinfo *folders)
 {
 	bool found = false;
 
@@ -152,7 +155,7 @@ static bool try_folders(const struct query *query, Dl_serinfo *folders)
 	return found;
 }
 
-static bool try_environment(const struct query *query)
+static bool try_environment(const struct library_query *query)
 {
 	const char *list = secure_getenv("LD_LIBRARY_PATH");
 	char folder[SDC_PATH_MAX];
@@ -168,7 +171,7 @@ static bool try_environment(const struct query *query)
 	return false;
 }
 
-static bool try_requester(const struct query *query, const struct sdc_requester *requester)
+static bool try_requester(const struct library_query *query, const struct sdc_requester *requester)
 {
 	if (requester && requester->dynamic->runpath)
 		return try_environment(query) ||
@@ -181,7 +184,7 @@ static bool try_requester(const struct query *query, const struct sdc_requester 
 	return false;
 }
 
-static bool try_host_file(const struct query *query, const char *path)
+static bool try_host_file(const struct library_query *query, const char *path)
 {
 	struct sdc_dynamic dynamic = { 0 };
 	char real[SDC_PATH_MAX], origin[SDC_PATH_MAX];
@@ -196,7 +199,7 @@ static bool try_host_file(const struct query *query, const char *path)
 	return found;
 }
 
-static bool try_host(const struct query *query)
+static bool try_host(const struct library_query *query)
 {
 	const struct sdc_outside *outside = query->outside;
 
@@ -209,7 +212,7 @@ static bool try_host(const struct query *query)
 bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *requester,
 	const char *name, char path[SDC_PATH_MAX])
 {
-	const struct query query = { outside, name, path };
+	const struct library_query query = { outside, name, path };
 	void *loaded = outside->holder ? sdc_alias_resolve(name, NULL) : NULL;
 	bool found;
 
@@ -240,7 +243,7 @@ int sdc_search_is_common(const char *name, const char *path, bool *common)
 	return 0;
 }
 
-size_t sdc_search_climb(const struct sdc_dynamic *dynamic)
+size_t sdc_search_levels_up(const struct sdc_dynamic *dynamic)
 {
 	const char *list = dynamic->runpath ? dynamic->runpath : dynamic->rpath;
 	size_t most = 0, count = 0;

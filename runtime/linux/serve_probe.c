@@ -1,4 +1,4 @@
-/* Turns a host's process into the probe. The probe's code is loaded only then. */
+/* sidecar_serve_probe(): turns a host's process into the probe, by loading the probe's library. */
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -10,7 +10,7 @@
 
 SDC_EMBED(sdc_probe_library_bytes, SDC_PROBE_LIBRARY);
 
-/* The probe loads what it is told to, so a program with raised privileges must never be one. */
+/* The probe loads whatever it is told to, so a setuid program must never act as one. */
 static bool was_started_as_probe(int argc, char **argv)
 {
 	int type = 0;
@@ -22,7 +22,7 @@ static bool was_started_as_probe(int argc, char **argv)
 		type == SOCK_SEQPACKET;
 }
 
-static void become_probe(void)
+static void run_probe(void)
 {
 	struct sdc_load_error error = { .text = "cannot put the probe's library in memory" };
 	void *library = NULL, *address = NULL;
@@ -38,7 +38,7 @@ static void become_probe(void)
 	memcpy(&serve, &address, sizeof(serve));
 	if (serve)
 		serve();
-	/* The host that started this process reads it. None of main() may run here. */
+	/* The parent reads this message. The rest of main() must not run in the probe. */
 	(void)!write(STDERR_FILENO, error.text, strlen(error.text));
 	raise(SIGKILL);
 }
@@ -47,5 +47,5 @@ void sidecar_serve_probe(int argc, char **argv)
 {
 	sdc_arguments_allow_self_probe();
 	if (was_started_as_probe(argc, argv))
-		become_probe();
+		run_probe();
 }

@@ -1,4 +1,4 @@
-/* Talks to the CUDA driver, and puts its errors into words. The numbers are those of cuda.h. */
+/* Calls the CUDA driver, and explains its errors. The error numbers are from cuda.h. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,11 +15,11 @@ static bool found;
 static int device;
 static void *context;
 
-static const struct meaning {
+static const struct known_error {
 	int error;
 	enum sidecar_status status;
 	const char *cause, *fix;
-} meanings[] = {
+} known_errors[] = {
 	{ 2, SIDECAR_DEVICE_BUSY, "the GPU has no memory left",
 		"stop what fills it, or choose another" },
 	{ 34, SIDECAR_NO_DRIVER, "that is the toolkit's stub, not a driver",
@@ -66,11 +66,11 @@ static const struct meaning {
 		"run it without MPS" },
 };
 
-static const struct meaning *meaning_of(int error)
+static const struct known_error *find_known_error(int error)
 {
-	for (size_t i = 0; i < ARRAY_LEN(meanings); i++) {
-		if (meanings[i].error == error)
-			return &meanings[i];
+	for (size_t i = 0; i < ARRAY_LEN(known_errors); i++) {
+		if (known_errors[i].error == error)
+			return &known_errors[i];
 	}
 	return NULL;
 }
@@ -85,17 +85,18 @@ static const char *name_of(int error)
 /* Returns whether the call succeeded. */
 static bool check(const char *call, int error, struct sdc_message *answer)
 {
-	static const struct meaning unknown = { 0, SIDECAR_DRIVER_FAILED,
+	static const struct known_error unknown = { 0, SIDECAR_DRIVER_FAILED,
 		"the driver is not working", "check nvidia-smi and dmesg" };
-	const struct meaning *meaning = meaning_of(error) ? meaning_of(error) : &unknown;
+	const struct known_error *known =
+		find_known_error(error) ? find_known_error(error) : &unknown;
 	const char *visible = error == ERROR_NO_DEVICE ? getenv("CUDA_VISIBLE_DEVICES") : NULL;
 
 	if (error == 0)
 		return true;
-	sdc_refuse(answer, meaning->status, "%s gave %s %d with %.300s: %s%s%.100s%s" SDC_FIX "%s",
-		call, name_of(error), error, driver_path, meaning->cause,
+	sdc_refuse(answer, known->status, "%s gave %s %d with %.300s: %s%s%.100s%s" SDC_FIX "%s",
+		call, name_of(error), error, driver_path, known->cause,
 		visible ? " (CUDA_VISIBLE_DEVICES is \"" : "", visible ? visible : "",
-		visible ? "\")" : "", meaning->fix);
+		visible ? "\")" : "", known->fix);
 	return false;
 }
 
@@ -169,7 +170,7 @@ void sdc_driver_make_context(const struct sdc_message *request, struct sdc_messa
 	size_t unused = 0, total = 0;
 
 	(void)request;
-	/* This request may be sent before the last one's answer has been read. */
+	/* The host sends this request without waiting to learn whether a device was found. */
 	if (!found || !cuda.retain_context ||
 		!check("cuDevicePrimaryCtxRetain", cuda.retain_context(&context, device), answer) ||
 		!cuda.memory || !cuda.set_context || cuda.set_context(context) != 0)
@@ -178,7 +179,7 @@ void sdc_driver_make_context(const struct sdc_message *request, struct sdc_messa
 		answer->free_memory = unused;
 		answer->total_memory = total;
 	}
-	/* The host's threads will have no current context either. */
+	/* Run the test as the host will, with no current context. */
 	cuda.set_context(NULL);
 }
 
@@ -204,7 +205,7 @@ bool sdc_driver_explain(const char *function, int result, struct sdc_message *an
 
 	if (!cuda.init)
 		return false;
-	/* A crash sticks to the context, so it shows here even if the backend did not look. */
+	/* A kernel fault stays with the context, so it shows here even if the test ignored it. */
 	if (context && cuda.set_context && cuda.synchronize && cuda.set_context(context) == 0)
 		state = cuda.synchronize();
 	if (is_crash(state) || is_crash(result)) {
@@ -215,5 +216,5 @@ bool sdc_driver_explain(const char *function, int result, struct sdc_message *an
 			function, name_of(state), state, cause_of_crash(state));
 		return true;
 	}
-	return meaning_of(result) && !check(function, result, answer);
+	return find_known_error(result) && !check(function, result, answer);
 }

@@ -1,4 +1,4 @@
-/* Runs a test function and its reference, and compares them: the backend never judges itself. */
+/* Runs a test function and its reference, and compares their results. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +46,7 @@ static struct fetched *fetch(const char *name)
 	return NULL;
 }
 
-static int give_file(
+static int test_file(
 	const struct sidecar_test *test, const char *name, const void **bytes, size_t *size)
 {
 	static struct sdc_mutex lock;
@@ -70,13 +70,13 @@ static int give_file(
 	return file ? 0 : -1;
 }
 
-static void *give_symbol(const struct sidecar_test *test, const char *name)
+static void *test_symbol(const struct sidecar_test *test, const char *name)
 {
 	(void)test;
 	return name ? sdc_load_symbol(name) : NULL;
 }
 
-static void *poison(struct results *results)
+static void *fill_with_nan(struct results *results)
 {
 	results->values = results->values ? results->values : sdc_guarded_buffer(BUFFER_SIZE);
 	for (size_t i = 0; results->values && i < SIDECAR_TEST_ROOM; i++)
@@ -86,12 +86,12 @@ static void *poison(struct results *results)
 
 static void *touch_buffers(void *unused)
 {
-	poison(&got);
-	poison(&want);
+	fill_with_nan(&got);
+	fill_with_nan(&want);
 	return unused;
 }
 
-/* The buffers' first page faults take 10 ms, which pass unnoticed while the driver is busy. */
+/* Touching the buffers takes 10 ms, so a thread does it while the context is being created. */
 void sdc_smoke_prepare(const struct sdc_message *request, struct sdc_message *answer)
 {
 	struct sdc_thread thread;
@@ -109,14 +109,14 @@ static void run(
 		.device = (int32_t)request->device,
 		.index = request->index,
 		.seed = request->number,
-		.file = give_file,
-		.symbol = give_symbol,
+		.file = test_file,
+		.symbol = test_symbol,
 	};
 	sidecar_test_fn *function;
 	int result;
 
 	results->function = sdc_load_symbol(request->name);
-	if (!results->function || !poison(results)) {
+	if (!results->function || !fill_with_nan(results)) {
 		sdc_refuse_memory(answer);
 		return;
 	}

@@ -1,4 +1,4 @@
-/* Takes the host's requests. */
+/* Reads the host's requests, and dispatches each to its handler. */
 #include <string.h>
 
 #include "common/util.h"

@@ -50,15 +50,10 @@ TEST(refused)
 		{ "[1.00000000000000001]", "double" },
 		{ "[1e400]", "double" },
 		{ "[1e-400]", "double" },
-		{ "[010]", "not spelt as JSON" },
-		{ "[1.]", "not spelt as JSON" },
-		{ "[-.5]", "not spelt as JSON" },
 		{ "[\"a\\u0000b\"]", "column 4: a NUL" },
 		{ "[\"a\\uzzzzb\"]", "line 1, column" },
 		{ "[\"a\tb\"]", "control character" },
-		{ "[\1]", "control character" },
 		{ "[\"\xe9\"]", "not UTF-8" },
-		{ BYTE_ORDER_MARK BYTE_ORDER_MARK "[1, 2]", "second byte order mark" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

@@ -12,8 +12,9 @@ static void check_architecture(struct sdc_fields *fields, const char *name)
 {
 	if (!sdc_is_architecture(name))
 		sdc_fields_refuse(fields,
-			"\"%.100s\" is no architecture; name a GPU's, such as sm_90, with no "
-			"suffix, or cpu for a package without CUDA",
+			"\"%.100s\" is no architecture" SDC_FIX
+			"name a GPU's, such as sm_90, with no suffix, or cpu for a package without "
+			"CUDA",
 			name);
 }
 
@@ -32,8 +33,8 @@ static const cJSON *read_list_or_word(struct sdc_fields *fields, const cJSON *ro
 	}
 	list = sdc_field_texts(fields, root, key);
 	if (list && !list->child)
-		sdc_fields_refuse(
-			fields, "\"%s\" is empty, which asks for nothing; fill it in", key);
+		sdc_fields_refuse(fields,
+			"\"%s\" is empty, which asks for nothing" SDC_FIX "fill it in", key);
 	return list;
 }
 
@@ -44,8 +45,8 @@ static void read_skips(struct sdc_fields *fields, struct sdc_policy *policy)
 	policy->expected_skips = sdc_field(policy->root, "expected_skips");
 	if (policy->expected_skips && !cJSON_IsObject(policy->expected_skips)) {
 		sdc_fields_refuse(fields,
-			"\"expected_skips\" is no object; write it as {\"sm_75\": [\"a-test\"]}, "
-			"with \"*\" for every architecture");
+			"\"expected_skips\" is no object" SDC_FIX
+			"write it as {\"sm_75\": [\"a-test\"]}, with \"*\" for every architecture");
 		return;
 	}
 	cJSON_ArrayForEach (item, policy->expected_skips) {

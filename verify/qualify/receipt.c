@@ -155,7 +155,8 @@ static void read_origin(struct sdc_fields *fields, const cJSON *object, struct s
 		origin->time = timegm(&parts);
 	if (strcmp(sdc_date_of(origin->time).text, date) != 0)
 		sdc_fields_refuse(fields,
-			"\"%.40s\" is no time of the form 2030-01-31T12:00:00Z; qualify again",
+			"\"%.40s\" is no time of the form 2030-01-31T12:00:00Z" SDC_FIX
+			"qualify again",
 			date);
 	read_optional(fields, object, "gpu", origin->gpu, sizeof(origin->gpu));
 	read_optional(fields, object, "driver", origin->driver, sizeof(origin->driver));
@@ -202,13 +203,15 @@ static void read_result(struct sdc_fields *fields, const cJSON *item, struct sdc
 	skips = sdc_field_texts(fields, item, "skips");
 	cJSON_ArrayForEach (skip, skips) {
 		if (strchr(skip->valuestring, '\n'))
-			sdc_fields_refuse(fields, "a skip's name has two lines; qualify again");
+			sdc_fields_refuse(
+				fields, "a skip's name has two lines" SDC_FIX "qualify again");
 		sdc_text_printf(&result->skips, "%s\n", skip->valuestring);
 	}
 	if (result->skips.failed && fields->status == SIDECAR_OK)
 		fields->status = sdc_fail_memory(fields->report);
 	if (!sdc_seed_parse(sdc_field_text(fields, item, "seed"), &result->seed))
-		sdc_fields_refuse(fields, "a seed is not a number below 2^64; qualify again");
+		sdc_fields_refuse(
+			fields, "a seed is not a number below 2^64" SDC_FIX "qualify again");
 	result->seconds = sdc_field_real(fields, item, "seconds");
 	result->inputs = sdc_field_digest(fields, item, "inputs");
 	result->carried = sdc_field_flag(fields, item, "carried");
@@ -235,13 +238,14 @@ static void read_results(struct sdc_fields *fields, const cJSON *tests, struct s
 		read_result(fields, item, &results[receipt->result_count++]);
 	}
 	if (receipt->result_count == 0) {
-		sdc_fields_refuse(fields, "it has no tests; qualify again");
+		sdc_fields_refuse(fields, "it has no tests" SDC_FIX "qualify again");
 		return;
 	}
 	qsort(receipt->results, receipt->result_count, sizeof(*receipt->results), compare_results);
 	for (size_t i = 1; i < receipt->result_count; i++) {
 		if (compare_results(&receipt->results[i - 1], &receipt->results[i]) == 0)
-			sdc_fields_refuse(fields, "it has two results for %s; qualify again",
+			sdc_fields_refuse(fields,
+				"it has two results for %s" SDC_FIX "qualify again",
 				receipt->results[i].name);
 	}
 }
@@ -254,13 +258,13 @@ static void read_statement(
 
 	if (!type || strcmp(type, STATEMENT_TYPE) != 0)
 		sdc_fields_refuse(fields,
-			"is not an in-toto Statement v1; name a receipt that `sidecar qualify` "
-			"wrote");
+			"is not an in-toto Statement v1" SDC_FIX
+			"name a receipt that `sidecar qualify` wrote");
 	type = sdc_field_text(fields, root, "predicateType");
 	if (strcmp(type, PREDICATE_TYPE) != 0)
 		sdc_fields_refuse(fields,
-			"its predicate is %.200s, not " PREDICATE_TYPE
-			"; name a receipt, or use the sidecar that wrote it",
+			"its predicate is %.200s, not " PREDICATE_TYPE SDC_FIX
+			"name a receipt, or use the sidecar that wrote it",
 			type);
 	/* in-toto allows unknown keys in the statement. In our predicate they are rejected. */
 	read_digests(fields, root, "subject", &receipt->files, "sha256");
@@ -271,7 +275,8 @@ static void read_statement(
 	sdc_field_copy(fields, predicate, "architecture", receipt->architecture.text,
 		sizeof(receipt->architecture.text));
 	if (!sdc_is_architecture(receipt->architecture.text))
-		sdc_fields_refuse(fields, "its architecture is not sm_NN or cpu; qualify again");
+		sdc_fields_refuse(
+			fields, "its architecture is not sm_NN or cpu" SDC_FIX "qualify again");
 	read_origin(fields, predicate, &receipt->origin);
 	read_digests(fields, predicate, "sources", &receipt->sources, "sidecarTree1");
 	read_results(fields, sdc_field_list(fields, predicate, "tests"), receipt);

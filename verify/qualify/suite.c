@@ -16,8 +16,8 @@ static const cJSON *read_paths(struct sdc_fields *fields, const cJSON *object)
 	cJSON_ArrayForEach (path, paths) {
 		if (path->valuestring[0] == '/' || strlen(path->valuestring) >= SIDECAR_NAME_SIZE)
 			sdc_fields_refuse(fields,
-				"the source path %.300s is absolute or over 255 bytes; give it "
-				"from this file's folder",
+				"the source path %.300s is absolute or over 255 bytes" SDC_FIX
+				"give it from this file's folder",
 				path->valuestring);
 	}
 	return paths;
@@ -31,15 +31,16 @@ static void read_test(struct sdc_fields *fields, const cJSON *item, struct sdc_s
 	*test = (struct sdc_suite_test){ .name = sdc_field_text(fields, item, "name") };
 	if (cJSON_IsString(sdc_field(item, "run")))
 		sdc_fields_refuse(fields,
-			"\"run\" is a string, but no shell reads it; make it a list of words, as "
-			"in [\"pytest\", \"tests/gpu\"]");
+			"\"run\" is a string, but no shell reads it" SDC_FIX
+			"make it a list of words, as in [\"pytest\", \"tests/gpu\"]");
 	test->run = sdc_field_texts(fields, item, "run");
 	if (test->run && !test->run->child)
-		sdc_fields_refuse(fields, "\"run\" is empty; give a program and its arguments");
+		sdc_fields_refuse(
+			fields, "\"run\" is empty" SDC_FIX "give a program and its arguments");
 	problem = sdc_check_test_name(test->name);
 	if (test->run && problem.cause)
-		sdc_fields_refuse(
-			fields, "\"%.120s\": %s; %s", test->name, problem.cause, problem.fix);
+		sdc_fields_refuse(fields, "\"%.120s\": %s" SDC_FIX "%s", test->name, problem.cause,
+			problem.fix);
 	test->sources = read_paths(fields, item);
 	if (sdc_field(item, "timeout"))
 		test->timeout = sdc_field_whole(fields, item, "timeout", 1, MAX_TIMEOUT);
@@ -56,8 +57,8 @@ static void read_suite(struct sdc_fields *fields, struct sdc_suite *suite)
 	cJSON_ArrayForEach (item, suite->ignore) {
 		if (strchr(item->valuestring, '/'))
 			sdc_fields_refuse(fields,
-				"\"ignore\" has %.200s, but it matches single names; leave out the "
-				"slash",
+				"\"ignore\" has %.200s, but it matches single names" SDC_FIX
+				"leave out the slash",
 				item->valuestring);
 	}
 	if (sdc_field(root, "tests"))
@@ -72,8 +73,8 @@ static void read_suite(struct sdc_fields *fields, struct sdc_suite *suite)
 		test += suite->test_count++;
 		read_test(fields, item, test);
 		if (sdc_suite_test(suite, test->name) != test)
-			sdc_fields_refuse(
-				fields, "it has two tests called %.120s; rename one", test->name);
+			sdc_fields_refuse(fields,
+				"it has two tests called %.120s" SDC_FIX "rename one", test->name);
 	}
 }
 

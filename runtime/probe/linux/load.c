@@ -20,7 +20,7 @@ struct libraries {
 	size_t count;
 };
 
-static struct libraries outsiders, searched;
+static struct libraries externals, searched;
 
 static void add(struct libraries *libraries, void *handle, struct sdc_message *answer)
 {
@@ -34,7 +34,7 @@ static void add(struct libraries *libraries, void *handle, struct sdc_message *a
 	items[libraries->count++] = sdc_library_of(handle);
 }
 
-static void pass_on(const struct sdc_load_error *error, struct sdc_message *answer)
+static void answer_load_error(const struct sdc_load_error *error, struct sdc_message *answer)
 {
 	answer->flag = true;
 	answer->number = (uint64_t)error->shortage;
@@ -60,7 +60,7 @@ void sdc_load_keep(const struct sdc_message *request, struct sdc_message *answer
 	snprintf(answer->text, sizeof(answer->text), "%s", sdc_proc_descriptor(fd).text);
 }
 
-/* The host asks only for files that it has handed over. */
+/* The host refers only to files that it has sent, so the search always succeeds. */
 static struct kept *file_of(const struct sdc_message *request)
 {
 	struct kept *file = kept;
@@ -85,7 +85,7 @@ static void add_alias(const char *name, void *library, struct sdc_message *answe
 	int fd;
 
 	if (!sdc_alias_load(name, library, &fd, &error))
-		pass_on(&error, answer);
+		answer_load_error(&error, answer);
 }
 
 void sdc_load_supply(const struct sdc_message *request, struct sdc_message *answer)
@@ -98,17 +98,17 @@ void sdc_load_supply(const struct sdc_message *request, struct sdc_message *answ
 	handle = sdc_linker_open(handle ? sdc_linker_name(handle) : path,
 		RTLD_LAZY | (request->flag ? RTLD_GLOBAL : RTLD_LOCAL), &error);
 	if (!handle) {
-		pass_on(&error, answer);
+		answer_load_error(&error, answer);
 		return;
 	}
 	if (!sdc_linker_path(handle, answer->text))
 		answer->text[0] = '\0';
 	if (!sdc_linker_resident(request->name))
 		add_alias(request->name, handle, answer);
-	add(&outsiders, handle, answer);
+	add(&externals, handle, answer);
 }
 
-static void refuse_other(void *other, struct sdc_message *answer)
+static void refuse_other_copy(void *other, struct sdc_message *answer)
 {
 	char path[SDC_PATH_MAX] = "another copy";
 
@@ -121,8 +121,8 @@ static void refuse_other(void *other, struct sdc_message *answer)
 }
 
 /*
- * With the request's flag, the host is not known. It may link to the libraries from outside, which
- * lets the package use their symbols without linking to them.
+ * If the request's flag is set, the host is unknown. It may link to the external libraries, which
+ * would let the package use their symbols without linking to them, so that is tried too.
  */
 void sdc_load_library(const struct sdc_message *request, struct sdc_message *answer)
 {
@@ -131,18 +131,18 @@ void sdc_load_library(const struct sdc_message *request, struct sdc_message *ans
 	struct sdc_load_error error;
 
 	if (named && named != sdc_linker_reopen(file->fd, NULL)) {
-		refuse_other(named, answer);
+		refuse_other_copy(named, answer);
 		return;
 	}
 	file->handle = sdc_linker_load(file->fd, request->text, &error);
 	if (!file->handle && request->flag && strstr(error.text, "undefined symbol")) {
-		for (size_t i = 0; i < outsiders.count; i++)
-			sdc_linker_open(sdc_linker_name(outsiders.items[i].handle),
+		for (size_t i = 0; i < externals.count; i++)
+			sdc_linker_open(sdc_linker_name(externals.items[i].handle),
 				RTLD_LAZY | RTLD_GLOBAL, NULL);
 		file->handle = sdc_linker_load(file->fd, request->text, &error);
 	}
 	if (!file->handle)
-		pass_on(&error, answer);
+		answer_load_error(&error, answer);
 }
 
 void sdc_load_alias(const struct sdc_message *request, struct sdc_message *answer)
@@ -152,7 +152,7 @@ void sdc_load_alias(const struct sdc_message *request, struct sdc_message *answe
 	if (!named)
 		add_alias(request->name, library, answer);
 	else if (named != library && request->flag)
-		refuse_other(named, answer);
+		refuse_other_copy(named, answer);
 }
 
 void sdc_load_search(const struct sdc_message *request, struct sdc_message *answer)

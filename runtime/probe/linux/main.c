@@ -4,7 +4,7 @@
 
 #include "runtime/probe/probe.h"
 
-/* It takes the place of glibc's, so that a library is seen even if the package closes it again. */
+/* Replaces glibc's dlclose(), so that a library is checked even if the package unloads it. */
 __attribute__((visibility("default"))) int dlclose(void *handle)
 {
 	void *address = dlsym(RTLD_NEXT, "dlclose");

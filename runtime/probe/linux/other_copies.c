@@ -1,6 +1,6 @@
 /*
- * Package code may open one of the package's libraries by another name, and get a copy from the
- * library path. Its smoke test would then have passed with bytes that nothing verified.
+ * Detects a package that opens one of its own libraries under another name, and so gets an
+ * unverified copy from the library path. Its smoke test would then prove nothing.
  */
 #include <link.h>
 #include <stdlib.h>
@@ -10,15 +10,15 @@
 #include "common/file.h"
 #include "runtime/probe/probe.h"
 
-static struct watched {
-	struct watched *next;
+static struct reserved_name {
+	struct reserved_name *next;
 	char soname[SIDECAR_NAME_SIZE];
-} * watched;
+} * reserved;
 
 static size_t first_count;
 static char folder[SDC_PATH_MAX];
 
-/* Written only inside dl_iterate_phdr(), which one thread is in at a time. */
+/* Written only inside dl_iterate_phdr(), which admits one thread at a time. */
 static struct sdc_message finding;
 
 static int count_library(struct dl_phdr_info *library, size_t size, void *context)
@@ -37,7 +37,7 @@ void sdc_shadow_begin(void)
 
 void sdc_shadow_watch(const struct sdc_message *request, struct sdc_message *answer)
 {
-	struct watched *added = malloc(sizeof(*added));
+	struct reserved_name *added = malloc(sizeof(*added));
 
 	if (!added) {
 		sdc_refuse_memory(answer);
@@ -45,14 +45,14 @@ void sdc_shadow_watch(const struct sdc_message *request, struct sdc_message *ans
 	}
 	memcpy(added->soname, request->name, sizeof(added->soname));
 	memcpy(folder, request->text, sizeof(folder));
-	added->next = watched;
-	watched = added;
+	added->next = reserved;
+	reserved = added;
 }
 
 /* libx.so.9.19 is a libx.so.9; libx.so.10 is another library, and libx.so could be either. */
-static const char *shadowed_by(const char *file_name, const char *soname)
+static const char *matching_name(const char *file_name, const char *soname)
 {
-	for (const struct watched *ours = watched; ours; ours = ours->next) {
+	for (const struct reserved_name *ours = reserved; ours; ours = ours->next) {
 		bool longer = strstr(ours->soname, ".so.") &&
 			sdc_starts_with(file_name, ours->soname) &&
 			file_name[strlen(ours->soname)] == '.';
@@ -75,7 +75,7 @@ static bool is_verified(const char *path)
 
 static int check_library(struct dl_phdr_info *library, size_t size, void *context)
 {
-	const char *path = library->dlpi_name, *file_name = sdc_base_name(path), *shadowed;
+	const char *path = library->dlpi_name, *file_name = sdc_base_name(path), *bundled;
 	size_t *seen = context;
 	struct sdc_dynamic dynamic;
 
@@ -83,22 +83,22 @@ static int check_library(struct dl_phdr_info *library, size_t size, void *contex
 	if ((*seen)++ < first_count || is_verified(path))
 		return 0;
 	sdc_dynamic_read_path(path, &dynamic);
-	shadowed = shadowed_by(file_name, dynamic.soname);
-	if (shadowed)
+	bundled = matching_name(file_name, dynamic.soname);
+	if (bundled)
 		sdc_refuse(&finding, SIDECAR_DEPENDENCY_CONFLICT,
 			"its code opened %.400s, an unverified copy of the package's %.80s" SDC_FIX
 			"take that off the library path, or add SIDECAR_ALIAS(\"%.80s\", ...) to "
 			"the registry",
-			path, shadowed, file_name);
+			path, bundled, file_name);
 	sdc_dynamic_free(&dynamic);
-	return shadowed != NULL;
+	return bundled != NULL;
 }
 
 void sdc_shadow_note(void)
 {
 	size_t seen = 0;
 
-	if (watched)
+	if (reserved)
 		dl_iterate_phdr(check_library, &seen);
 }
 

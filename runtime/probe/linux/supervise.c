@@ -1,8 +1,10 @@
 /*
- * The probe's first process runs no package code. It starts the one that does, tells the host how
- * that ended, and kills it with all its children when the host hangs up. So the host needs neither
- * an exit status, which is lost where SIGCHLD is ignored, nor the end of a pipe, which a backend's
- * child can hold open; and a host that dies leaves no probe behind.
+ * The probe is two processes. This supervisor runs no package code. It forks the worker that does,
+ * tells the host how the worker ended, and kills the worker and its children when the host closes
+ * the channel.
+ *
+ * So the host depends neither on an exit status, which is lost if it ignores SIGCHLD, nor on the
+ * end of a pipe, which a backend's child can hold open. A host that dies leaves no probe behind.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -21,10 +23,10 @@
 /* A process that is stuck inside the driver may not die even of SIGKILL. */
 #define REAP_TIMEOUT_MS 3000
 
-/* Out of the way of a backend that writes to, or closes, the low numbers. */
+/* A high number, in case a backend writes to or closes the low descriptors. */
 #define WORKER_CHANNEL 100
 
-/* Those that close on exec were opened by this process: by a host's constructors, for instance. */
+/* Closes what the host leaked. A close-on-exec file was opened by this process, so it stays. */
 static void close_inherited(void)
 {
 	struct sdc_listing listing;
@@ -39,7 +41,7 @@ static void close_inherited(void)
 	sdc_os_listing_free(&listing);
 }
 
-static _Noreturn void work(int child_signals)
+static _Noreturn void run_worker(int child_signals)
 {
 	const struct rlimit no_core = { 0, 0 };
 	int socket = fcntl(SDC_CHILD_CHANNEL, F_DUPFD_CLOEXEC, WORKER_CHANNEL);
@@ -59,7 +61,7 @@ static _Noreturn void work(int child_signals)
 	_exit(0);
 }
 
-static void take_signal(int child_signals)
+static void read_signal(int child_signals)
 {
 	struct signalfd_siginfo taken;
 
@@ -68,7 +70,7 @@ static void take_signal(int child_signals)
 }
 
 /* Leaves the worker a zombie, so that its process group's number cannot go to another. */
-static bool tell_if_dead(pid_t worker)
+static bool report_if_dead(pid_t worker)
 {
 	struct sdc_message message = { .type = SDC_DIED };
 	siginfo_t info = { 0 };
@@ -84,16 +86,16 @@ static bool tell_if_dead(pid_t worker)
 	return true;
 }
 
-static void watch(pid_t worker, int child_signals)
+static void wait_for_hang_up(pid_t worker, int child_signals)
 {
 	struct pollfd events[] = { { SDC_CHILD_CHANNEL, POLLRDHUP, 0 },
 		{ child_signals, POLLIN, 0 } };
-	bool told = false;
+	bool reported = false;
 
 	while (!events[0].revents && (poll(events, 2, -1) >= 0 || errno == EINTR)) {
 		if (events[1].revents)
-			take_signal(child_signals);
-		told = told || tell_if_dead(worker);
+			read_signal(child_signals);
+		reported = reported || report_if_dead(worker);
 	}
 }
 
@@ -109,7 +111,7 @@ static void reap(pid_t worker, int child_signals)
 			continue;
 		if (poll(&event, 1, REAP_TIMEOUT_MS) <= 0)
 			return;
-		take_signal(child_signals);
+		read_signal(child_signals);
 	}
 }
 
@@ -138,10 +140,10 @@ _Noreturn void sdc_probe_run(bool in_host)
 	}
 	if (worker == 0) {
 		sdc_message_send(SDC_CHILD_CHANNEL, &hello, -1);
-		work(child_signals);
+		run_worker(child_signals);
 	}
 	setpgid(worker, worker);
-	watch(worker, child_signals);
+	wait_for_hang_up(worker, child_signals);
 	reap(worker, child_signals);
 	/* Unlike closing it, this reaches the host even if a stray process holds a copy. */
 	shutdown(SDC_CHILD_CHANNEL, SHUT_RDWR);
