@@ -1,10 +1,12 @@
 /*
- * libsidecar: loads an optional backend once its bytes match the registry and its smoke test has
- * passed in another process.
+ * libsidecar lets an application (the host) load an optional backend safely. The backend ships as a
+ * folder of files (the package). The host contains a registry, written with the macros in
+ * sidecar_registry.h, that lists those files and their hashes. sidecar_open() checks the files,
+ * runs the package's smoke test in a child process (the probe), and only then loads the backend.
  *
  * Every function may be called from several threads, from a library's constructor, after a fork,
- * and on a stack of only 32 KiB. None prints, exits or installs a signal handler in the host, and
- * none starts CUDA there unless SIDECAR_MAKE_CONTEXT asks for it.
+ * and on a stack of only 32 KiB. None prints, exits or installs a signal handler in the host. None
+ * initialises CUDA in the host unless SIDECAR_MAKE_CONTEXT is set.
  */
 #ifndef SIDECAR_H
 #define SIDECAR_H
@@ -20,7 +22,7 @@ extern "C" {
 
 #define SIDECAR_VERSION "0.1.0"
 
-/* The numbers never change. The hundreds digit is the exit code of the command-line tools. */
+/* These numbers never change. The hundreds digit is the sidecar program's exit code. */
 enum sidecar_status {
 	SIDECAR_OK = 0,
 
@@ -40,7 +42,7 @@ enum sidecar_status {
 	SIDECAR_SMOKE_CRASHED = 113,
 	SIDECAR_SMOKE_TIMEOUT = 114,
 
-	/* No verdict could be reached. */
+	/* sidecar could not finish the check. */
 	SIDECAR_USAGE = 201,
 	SIDECAR_IO_ERROR = 202,
 	SIDECAR_UNREADABLE_INPUT = 203,
@@ -49,7 +51,7 @@ enum sidecar_status {
 	SIDECAR_COMPRESSOR_MISMATCH = 206,
 	SIDECAR_PROBE_UNAVAILABLE = 207,
 
-	/* The bytes are right; this machine cannot run them. */
+	/* The package is intact, but this machine cannot run it. */
 	SIDECAR_UNSUPPORTED_PLATFORM = 301,
 	SIDECAR_NO_DRIVER = 302,
 	SIDECAR_DRIVER_TOO_OLD = 303,
@@ -61,70 +63,79 @@ enum sidecar_status {
 	SIDECAR_DEPENDENCY_CONFLICT = 309,
 };
 
-/* A part of sidecar_error.message. Print it with "%.*s", length, message + start. */
+/* A range of sidecar_error.message. To print it: printf("%.*s", length, message + start). */
 struct sidecar_span {
 	int32_t start, length;
 };
 
-/* Why a call failed. Its size never changes. The strings are UTF-8 with no control characters. */
+/*
+ * Why a call failed. The struct's size never changes. Its strings are UTF-8, with no control
+ * characters.
+ */
 struct sidecar_error {
 	enum sidecar_status status;
 	char file[SIDECAR_NAME_SIZE]; /* the file at fault, or "" */
 	char message[1024]; /* the file, the cause and the fix, on one line */
-	struct sidecar_span cause, fix; /* the fix is empty where none is known */
+	struct sidecar_span cause, fix; /* parts of @message; the fix may be empty */
 	uint32_t reserved[59];
 };
 
 /*
- * Start from SIDECAR_OPTIONS_INIT; zero means the default in every other field. Later versions add
- * fields at the end. A field or flag that this library does not know must be zero, or the call
- * fails with SIDECAR_USAGE.
+ * Initialise this with SIDECAR_OPTIONS_INIT. In every field but @size, zero means the default.
+ * Later versions add fields at the end. If you set a field or flag that the linked library does not
+ * know, the call fails with SIDECAR_USAGE.
  */
 struct sidecar_options {
 	uint32_t size; /* sizeof(struct sidecar_options) */
-	int32_t device; /* the CUDA ordinal to test on */
-	uint32_t threads; /* for hashing; default: the cores that this process may use */
-	uint32_t timeout_ms; /* for the probe, from when the bytes match; default: 60000 */
+	int32_t device; /* the CUDA device number to test on */
+	uint32_t threads; /* number of threads for hashing; default: all available cores */
+	uint32_t timeout_ms; /* time allowed for the probe after hashing; default: 60000 */
 	uint64_t flags; /* SIDECAR_IN_PLACE, SIDECAR_MAKE_CONTEXT, SIDECAR_SELF_PROBE */
 
 	/*
-	 * Several devices to test, in the place of @device. The package opens if it passes on any,
-	 * so @verdicts is then required: it gets one for each, SIDECAR_OK where it may be used.
+	 * @device_count devices to test instead of @device. The package opens if it passes on at
+	 * least one, so you must also supply @verdicts, which receives each device's result. Use
+	 * the package only on devices whose status is SIDECAR_OK.
 	 */
 	const int32_t *devices;
 	struct sidecar_error *verdicts;
 	size_t device_count;
 
 	/*
-	 * A folder in which to remember a passed smoke test, and to look for one: it is not run
-	 * again while the package, the libraries from outside it, the driver and the GPU stay the
-	 * same. The bytes are still hashed. Whoever can write there as this user can have the test
-	 * skipped.
+	 * A folder in which to cache a passed smoke test. The test is then skipped until the
+	 * package, its outside libraries, the driver or the GPU changes. The files are still
+	 * hashed. Anyone who can write to the folder as this user can make sidecar skip the test.
 	 */
 	const char *remember_in;
 
-	/* This same build's sidecar-probe, for systems that will not run a program from memory. */
+	/*
+	 * The path of sidecar-probe, for systems that forbid running a program from memory. It must
+	 * come from the same build as this library.
+	 */
 	const char *probe;
 
 	/*
-	 * A command to run as the probe, such as an interpreter and a script: a program's path, its
-	 * arguments, and NULL. It gets one more argument, and must call sidecar_serve_probe().
+	 * A command to run as the probe, such as an interpreter and a script: the program's path,
+	 * its arguments, and NULL. One more argument is appended. The program must pass its
+	 * arguments to sidecar_serve_probe().
 	 */
 	const char *const *probe_command;
 
-	/* Folders, up to a NULL, in which libraries from outside the package are sought first. */
+	/* Folders to search first for libraries from outside the package. Ends with NULL. */
 	const char *const *library_folders;
 };
 
 /*
- * Load the libraries from the descriptors that were hashed, not from sealed copies. Processes then
- * share their pages and perf finds them, but nothing stops a later write to the files.
+ * Load the libraries from the files that were hashed, instead of from sealed (unchangeable) copies
+ * in memory. Processes then share the libraries' memory and perf can find them, but nothing
+ * prevents a write to a file after it is hashed.
  */
 #define SIDECAR_IN_PLACE UINT64_C(1)
 
 /*
- * Make each device's primary CUDA context in this process while the probe runs, and hold it until
- * sidecar_close(). Even after a refusal CUDA stays started here, so a fork can no longer use it.
+ * Create each device's primary CUDA context in this process while the probe runs, and keep it until
+ * sidecar_close(). CUDA stays initialised even if the open fails, so a forked child cannot use
+ * CUDA.
  */
 #define SIDECAR_MAKE_CONTEXT UINT64_C(2)
 
@@ -140,34 +151,37 @@ struct sidecar_options {
 /* clang-format on */
 
 /*
- * For SIDECAR_SELF_PROBE and probe_command: call it first in main(). In an ordinary start it
- * returns at once. In a process that was started as the probe, it does the probe's work and never
- * returns.
+ * Call this first in main() if you use SIDECAR_SELF_PROBE or probe_command. Normally it returns at
+ * once. If the process was started as the probe, it does the probe's work and never returns.
  */
 void sidecar_serve_probe(int argc, char **argv);
 
 struct sidecar;
 
 /*
- * Loads the package in @directory. A relative directory starts beside the executable or shared
- * library that holds @registry, never at the working directory; so do the paths in @options.
- * @options and @error may be NULL. @registry must stay in place until sidecar_close().
+ * Checks, tests and loads the package in @directory. @options and @error may be NULL. @registry
+ * must stay valid until sidecar_close().
  *
- * Success: the caller releases *backend with sidecar_close().
- * Failure: *backend is NULL, @error says why, and nothing is left behind. No package code has run
- * anywhere unless every byte matched, and none in this process unless the smoke test passed.
+ * A relative @directory, or a relative path in @options, is relative to the executable or shared
+ * library that contains @registry. It is never relative to the working directory.
+ *
+ * On success, release *backend with sidecar_close(). On failure, *backend is NULL, @error says why,
+ * and there is nothing to clean up. Package code runs in no process unless every file matched its
+ * pin, and not in this process unless the smoke test passed.
  */
 enum sidecar_status sidecar_open(const struct sidecar_record *registry, const char *directory,
 	const struct sidecar_options *options, struct sidecar **backend,
 	struct sidecar_error *error);
 
 /*
- * For a host that has the bytes that `sidecar export` wrote, in the place of the macros. If the
- * @size bytes are one whole registry, and start at a multiple of 8, *registry points at them;
- * otherwise it is NULL. Nothing is copied, and nothing past @size is read. @error may be NULL.
+ * Turns the output of `sidecar export` into a registry, for a host that cannot use the C macros.
+ * @bytes must be aligned to 8 and contain exactly one registry. On success *registry points into
+ * @bytes, which are not copied; on failure it is NULL. Nothing past @size is read. @error may be
+ * NULL.
  *
- * These bytes decide what is loaded, so keep them inside the host, never with the download. Where
- * they are not in a binary's own data, a relative directory starts beside the running executable.
+ * These bytes decide what may be loaded, so ship them inside the host, never with the download. If
+ * they are not part of a loaded binary, a relative package directory is relative to the running
+ * executable.
  */
 enum sidecar_status sidecar_registry_from_bytes(const void *bytes, size_t size,
 	const struct sidecar_record **registry, struct sidecar_error *error);
@@ -178,59 +192,68 @@ struct sidecar_variant {
 };
 
 /*
- * Opens the first of @count variants that passes, and gives its index in *chosen; @count if none
- * does. errors[i] gets the outcome of each that was tried. @chosen and @errors may be NULL. If none
- * passes, the status is the first of the lowest hundred among theirs.
+ * Tries @count variants in order, and opens the first that passes. *chosen is its index, or @count
+ * if none passes. errors[i] receives the result of each variant that was tried. @chosen and @errors
+ * may be NULL.
+ *
+ * If none passes, returns the most serious failure: a bad package (1xx) before an error (2xx)
+ * before an unsuitable machine (3xx). Among equals, it returns the first.
  */
 enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, size_t count,
 	const struct sidecar_options *options, struct sidecar **backend, size_t *chosen,
 	struct sidecar_error *errors);
 
-/* Checks the bytes in @directory, which is found as for sidecar_open(), and does no more. */
+/*
+ * Checks the files in @directory against their pins, and loads nothing. @directory is interpreted
+ * as in sidecar_open().
+ */
 enum sidecar_status sidecar_verify(const struct sidecar_record *registry, const char *directory,
 	const struct sidecar_options *options, struct sidecar_error *error);
 
 /*
- * The address of a symbol that a row of the registry names. For these it is never NULL, since
- * sidecar_open() has bound them all; for any other name it is. Valid until sidecar_close().
+ * Returns the address of a symbol that the registry names, valid until sidecar_close(). For such a
+ * symbol it is never NULL, because sidecar_open() has found them all. For any other name it is
+ * NULL.
  */
 void *sidecar_symbol(const struct sidecar *backend, const char *name);
 
 /*
- * For a host that must load by path: a path for which dlopen() returns the package's library @file,
- * which is verified and loaded already. NULL if the package has no such library. Valid until
- * sidecar_close(), in this process and its forks.
+ * For a host that can only load by path. Returns a path for which dlopen() gives the package's
+ * library @file, which is already verified and loaded; or NULL if there is no such library. The
+ * path is valid until sidecar_close(), in this process and in forked children.
  */
 const char *sidecar_library_path(const struct sidecar *backend, const char *file);
 
 /*
- * Gives the bytes of the package file @name, copied and hashed again now; never a path to open.
- * They are read-only, aligned to 64, and followed by a NUL that *size does not count. They hold no
- * descriptor, and stay valid until sidecar_close(), or until sidecar_file_release() has been called
- * as often as this has succeeded. On failure *bytes is NULL.
+ * Reads the package's file @name into memory, and checks that copy against its pin. The bytes are
+ * read-only, aligned to 64, and followed by a NUL that *size does not count. On failure *bytes is
+ * NULL.
+ *
+ * The copy uses no file descriptor. It stays valid until sidecar_close(), or until
+ * sidecar_file_release() has been called once for each successful call of this function.
  */
 enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, const void **bytes,
 	size_t *size, struct sidecar_error *error);
 
 void sidecar_file_release(struct sidecar *backend, const char *name);
 
-/* For sidecar_query.device: nothing is known of the device, so only a portable row will do. */
+/* For sidecar_query.device: the device is unknown, so match only rows for any capability. */
 #define SIDECAR_UNKNOWN_DEVICE (-1)
 
-/* Start from SIDECAR_QUERY_INIT. It grows as sidecar_options does. */
+/* Initialise this with SIDECAR_QUERY_INIT. Later versions add fields at the end. */
 struct sidecar_query {
 	uint32_t size; /* sizeof(struct sidecar_query) */
-	int32_t device; /* a CUDA ordinal that the package was opened for */
+	int32_t device; /* a CUDA device number that the package was opened for */
 	const char *family, *data_type, *layout; /* each must equal the row's */
 	uint64_t m, k, n;
-	uint64_t facts; /* required of the row, besides those that the registry requires */
+	uint64_t facts; /* SIDECAR_FACT_* flags to require, in addition to the registry's */
 };
 
 /* clang-format off */
 #define SIDECAR_QUERY_INIT { sizeof(struct sidecar_query), 0, NULL, NULL, NULL, 0, 0, 0, 0 }
 /* clang-format on */
 
-/* A SIDECAR_OPERATION row. Only the library makes these; later versions add fields at the end. */
+/* A SIDECAR_OPERATION row. Only the library creates these. Later versions add fields at the end. */
 struct sidecar_operation {
 	void *address;
 	const char *symbol;
@@ -240,29 +263,32 @@ struct sidecar_operation {
 	uint32_t capability;
 };
 
-/* The numbers never change. A reason is that of the row that came closest. */
+/* The result of sidecar_select(). These numbers never change. */
 enum sidecar_selection {
 	SIDECAR_SELECTED = 0,
-	SIDECAR_DECLINED_QUERY = 1, /* a NULL argument, or a field that is not understood */
+	SIDECAR_DECLINED_QUERY = 1, /* a NULL argument, or an unknown field is set */
 	SIDECAR_DECLINED_DEVICE = 2, /* the package failed on this device, or was not tried on it */
 	SIDECAR_DECLINED_FAMILY = 3,
-	SIDECAR_DECLINED_TYPE = 4, /* the data type or the layout */
-	SIDECAR_DECLINED_SHAPE = 5, /* K or N */
-	SIDECAR_DECLINED_BUCKET = 6, /* M */
+	SIDECAR_DECLINED_TYPE = 4, /* no row has this data type and layout */
+	SIDECAR_DECLINED_SHAPE = 5, /* no row has this K and N */
+	SIDECAR_DECLINED_BUCKET = 6, /* M is above every row's max_m */
 	SIDECAR_DECLINED_CAPABILITY = 7,
 	SIDECAR_DECLINED_UNQUALIFIED = 8,
 };
 
 /*
- * Gives the qualified row with the smallest bucket that holds M, valid until sidecar_close(); or
- * NULL and the reason. A row's capability is held to the code that will run, which is older than
- * the device where that is PTX or an earlier cubin. It allocates nothing, takes no lock and makes
- * no system call.
+ * Finds the SIDECAR_OPERATION row that matches @query and has the smallest max_m. *operation is
+ * valid until sidecar_close(). If no row matches, *operation is NULL, and the result is the reason
+ * for the row that came closest.
+ *
+ * A row's capability is compared with that of the code that the driver will run. That is lower than
+ * the GPU's if the package has only older PTX or an older cubin. This function does not allocate,
+ * lock or make a system call.
  */
 enum sidecar_selection sidecar_select(const struct sidecar *backend,
 	const struct sidecar_query *query, const struct sidecar_operation **operation);
 
-/* The reason in words. Never NULL. */
+/* Describes a result of sidecar_select(). Never returns NULL. */
 const char *sidecar_selection_reason(enum sidecar_selection selection);
 
 /*
@@ -271,7 +297,7 @@ const char *sidecar_selection_reason(enum sidecar_selection selection);
  */
 void sidecar_close(struct sidecar *backend);
 
-/* "ok", "integrity-failed" and so on; "unknown" for a number that is no status. Never NULL. */
+/* Returns a name such as "ok" or "integrity-failed", or "unknown". Never returns NULL. */
 const char *sidecar_status_name(enum sidecar_status status);
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
 /*
- * The macros in which a registry is written.
+ * Macros for writing a registry: the description of one package, with the hash of each of its
+ * files, that is compiled into the application. Each entry is called a row.
  *
  *	SIDECAR_REGISTRY(rowops_cuda) = {
  *		SIDECAR_PACKAGE("rowops", "1.0.0", "linux-x86_64", "cuda13"),
@@ -11,19 +12,19 @@
  *		SIDECAR_END
  *	};
  *
- * They make an array of pointer-free records in the section .sidecar, so the tools can read a
- * registry out of any binary without running it. Strings must be literals, and one too long for
- * its field does not compile.
+ * `sidecar pin` writes registry.pins. The rows become an array of records without pointers, in the
+ * section .sidecar, so the sidecar program can read a registry from a binary without running it.
+ * Strings must be literals, and one that is too long for its field does not compile.
  */
 #ifndef SIDECAR_REGISTRY_H
 #define SIDECAR_REGISTRY_H
 
 #include <stdint.h>
 
-/* The bytes "SCR" and the version of the record format, read as a little-endian number. */
+/* The bytes "SCR" and the record format's version, as a little-endian number. */
 #define SIDECAR_RECORD_FORMAT 0x01524353u
 
-/* Field sizes, with the terminating NUL. */
+/* Field sizes, including the terminating NUL. */
 #define SIDECAR_NAME_SIZE 256
 #define SIDECAR_TEXT_SIZE 80
 
@@ -78,62 +79,70 @@ struct sidecar_record {
 #define SIDECAR_PACKAGE(name, version, platform, variant) \
 	SIDECAR_ROW_(PACKAGE, name, version, platform, variant, 0, 0)
 
-/* The platform that the compiler builds for, where that is one that sidecar runs on. */
+/* The platform being compiled for. Defined only where sidecar runs. */
 #if defined(__linux__) && defined(__x86_64__)
 #define SIDECAR_THIS_PLATFORM "linux-x86_64"
 #elif defined(__linux__) && defined(__AARCH64EL__)
 #define SIDECAR_THIS_PLATFORM "linux-aarch64"
 #endif
 
-/* The targets that the package's own libraries hold, as nvcc spells them. Absent: needs no GPU. */
+/*
+ * The GPU targets of the package's own libraries, as nvcc spells them: "sm_80 compute_90". Without
+ * this row, the package needs no GPU.
+ */
 #define SIDECAR_CUDA(targets) SIDECAR_ROW_(CUDA, targets, "", "", "", 0, 0)
 
-/* One of the package's own libraries. Symbols are sought in them, in the order of these rows. */
+/*
+ * One of the package's own libraries. Symbols are looked up in these, in the order of the rows. Any
+ * other shared library in the package is a bundled dependency.
+ */
 #define SIDECAR_LIBRARY(file) SIDECAR_ROW_(LIBRARY, file, "", "", "", 0, 0)
 
-/* A dependency that is neither bundled nor a base system library. */
+/* A library that the host or the system supplies. Base libraries such as libc need no row. */
 #define SIDECAR_NEEDS(soname) SIDECAR_ROW_(NEEDS, soname, "", "", "", 0, 0)
 
 /*
- * The host's own process supplies these symbols, a name or shell pattern. The package may leave
- * them undefined, and the host's may replace the package's functions of those names.
+ * Symbols that the host supplies, as a name or shell pattern. The package may leave them undefined,
+ * and the host's definitions may override the package's.
  */
 #define SIDECAR_HOST_SYMBOL(pattern) SIDECAR_ROW_(HOST_SYMBOL, pattern, "", "", "", 0, 0)
 
-/* Another name, such as "libcudnn_ops.so.9.19", under which the library in @file is opened. */
+/* Another name, such as "libcudnn_ops.so.9.19", by which the library @file may be opened. */
 #define SIDECAR_ALIAS(alias, file) SIDECAR_ROW_(ALIAS, file, alias, "", "", 0, 0)
 
-/* A function, int fn(void) or uint32_t fn(void), and the number that it must return. */
+/* A version function, int fn(void) or uint32_t fn(void), and the number that it must return. */
 #define SIDECAR_ABI(symbol, number) SIDECAR_ROW_(ABI, symbol, "", "", "", 0, number)
 
-/* A symbol that the host will ask sidecar_symbol() for. */
+/* A symbol that the host will get with sidecar_symbol(). */
 #define SIDECAR_SYMBOL(symbol) SIDECAR_ROW_(SYMBOL, symbol, "", "", "", 0, 0)
 
-/* Two functions of type sidecar_test_fn, and how far apart their results may be. */
+/*
+ * The smoke test: two functions of type sidecar_test_fn, and how far their results may differ. See
+ * sidecar_test.h.
+ */
 #define SIDECAR_SMOKE(test, reference, tolerance) \
 	SIDECAR_ROW_(SMOKE, test, reference, "", "", tolerance, 0)
 
 /*
- * A test for `sidecar qualify`: two functions like the smoke test's, run with test->index from 0 to
- * @cases - 1. A host never runs it.
+ * A test for `sidecar qualify`, which a host never runs. The two functions are like the smoke
+ * test's, and are called with each test->index from 0 to @cases - 1.
  */
 #define SIDECAR_TEST(name, test, reference, cases, tolerance) \
 	SIDECAR_ROW_(TEST, name, test, reference, "", tolerance, cases)
 
 /*
- * One implementation of an operation, for sidecar_select(). It serves exactly this @k and @n, every
- * M up to @max_m, and code of @capability (80 for 8.0) or later. Each of the four may be
- * SIDECAR_ANY; a row for any capability is the family's portable one. @facts says what is known to
- * hold for it.
+ * One implementation of an operation, for sidecar_select(). It handles exactly this @k and @n, and
+ * any M up to @max_m. It needs code built for @capability (80 for 8.0) or later. Any of those four
+ * may be SIDECAR_ANY. @facts is a set of SIDECAR_FACT_* flags that you know to be true of it.
  */
 #define SIDECAR_OPERATION(family, symbol, data_type, layout, k, n, max_m, capability, facts) \
 	SIDECAR_ROW_( \
 		OPERATION, symbol, family, data_type, layout, 0, k, n, max_m, capability, facts)
 
-/* A file, such as a cubin, that goes with the SIDECAR_OPERATION just before it. */
+/* A file, such as a cubin, that belongs to the preceding SIDECAR_OPERATION. */
 #define SIDECAR_OPERATION_FILE(file) SIDECAR_ROW_(OPERATION_FILE, file, "", "", "", 0, 0)
 
-/* Facts that an operation needs in order to be selected, besides SIDECAR_FACT_CORRECT. */
+/* Facts that an operation must have to be selected, in addition to SIDECAR_FACT_CORRECT. */
 #define SIDECAR_REQUIRE(facts) SIDECAR_ROW_(REQUIRE, "", "", "", "", 0, facts)
 
 #define SIDECAR_ANY 0
@@ -141,20 +150,23 @@ struct sidecar_record {
 #define SIDECAR_FACT_CORRECT UINT64_C(1) /* it agrees with its reference; always required */
 #define SIDECAR_FACT_DETERMINISTIC UINT64_C(2) /* the same inputs give the same bits */
 #define SIDECAR_FACT_GRAPH_SAFE UINT64_C(4) /* it can be captured in a CUDA graph */
-#define SIDECAR_FACT_SANITIZED UINT64_C(8) /* compute-sanitizer finds nothing in it */
-#define SIDECAR_FACT_FASTER UINT64_C(16) /* it beats the host's fallback */
-#define SIDECAR_FACT_PROJECT(n) (UINT64_C(1) << (32 + (n))) /* a project's own, 0 to 31 */
+#define SIDECAR_FACT_SANITIZED UINT64_C(8) /* it passes compute-sanitizer */
+#define SIDECAR_FACT_FASTER UINT64_C(16) /* it is faster than the host's fallback */
+#define SIDECAR_FACT_PROJECT(n) (UINT64_C(1) << (32 + (n))) /* yours to define; 0 to 31 */
 
 /* The compression profile of the zip: "deflate-1", the default, or "store". */
 #define SIDECAR_COMPRESSION(profile) SIDECAR_ROW_(COMPRESSION, profile, "", "", "", 0, 0)
 
 /*
- * Lets the audit pass what @rule finds under @name, which may be a shell pattern. The manifest
- * shows the @reason. The audit's message gives the rule and the name to write.
+ * Makes the release audit accept what @rule finds for @name, which may be a shell pattern. The
+ * audit's message gives the rule and name to use. @reason appears in the manifest.
  */
 #define SIDECAR_WAIVE(rule, name, reason) SIDECAR_ROW_(WAIVE, reason, rule, name, "", 0, 0)
 
-/* The backend launches these kernels, a name or shell pattern, only from @capability (80) up. */
+/*
+ * Tells the audit that the backend launches these kernels (a name or shell pattern) only on
+ * @capability (80 for 8.0) or later.
+ */
 #define SIDECAR_KERNEL_NEEDS(kernel, capability) \
 	SIDECAR_ROW_(KERNEL_NEEDS, kernel, "", "", "", 0, capability)
 
@@ -162,10 +174,13 @@ struct sidecar_record {
 #define SIDECAR_MAX_GLIBC(version) SIDECAR_ROW_(MAX_GLIBC, version, "", "", "", 0, 0)
 #define SIDECAR_MAX_CUDA(major) SIDECAR_ROW_(MAX_CUDA, "", "", "", "", 0, major)
 
-/* A file pinned by hand. It gets mode 0644 and is never loaded as a library. */
+/* A file that you pin by hand. It gets mode 0644 and is never loaded as a library. */
 #define SIDECAR_FILE(name, size, sha256) SIDECAR_ROW_(FILE, name, sha256, "", "", 0, size)
 
-/* The rows that `sidecar pin` writes. The last takes a place in the load order, and a build ID. */
+/*
+ * The rows that `sidecar pin` writes, one per file. A library's last arguments are its position in
+ * the load order and, if it has one, its build ID.
+ */
 #define SIDECAR_PIN(name, size, mode, sha256, verity) \
 	SIDECAR_ROW_(PIN, name, sha256, verity, "", 0, size, mode)
 #define SIDECAR_PIN_BINARY(name, size, mode, sha256, verity, build_id) \
@@ -176,7 +191,7 @@ struct sidecar_record {
 /* The last row. */
 #define SIDECAR_END SIDECAR_ROW_(END, "", "", "", "", 0, 0)
 
-/* Names that end in an underscore, from here on, are not part of the interface. */
+/* The names below, which end in an underscore, are not part of the interface. */
 
 /* Lets --package find a registry by its symbol after the symbol table has been stripped. */
 struct sidecar_label_ {
@@ -185,7 +200,10 @@ struct sidecar_label_ {
 	char symbol[SIDECAR_NAME_SIZE];
 };
 
-/* C lets a literal fill an array without its NUL, and only warns of a longer one. */
+/*
+ * Makes a string that is too long a compile error. C alone would silently drop the NUL of a literal
+ * that just fills its array, and only warn of a longer one.
+ */
 #ifdef __cplusplus
 #define SIDECAR_EXTERN_ extern "C"
 extern "C++" {
