@@ -1,12 +1,13 @@
 #!/bin/sh
-# Installs sidecar or removes it, from one list of files. Whatever names another of them does so by
-# a relative path, so the tree works where it is moved to.
+# Installs or removes sidecar, using one list of files for both. Installed files refer to each other
+# by relative paths, so the tree still works after it is moved.
 # Usage: install.sh install|uninstall   (packaging.mk sets the folders)
 set -eu
 umask 022
 
 action=$1
 here=packaging
+doc=$DATADIR/doc/sidecar
 DESTDIR=${DESTDIR:-}
 
 for folder in "$BINDIR" "$LIBDIR" "$LIBEXECDIR" "$INCLUDEDIR" "$DATADIR" "$MANDIR"; do
@@ -19,7 +20,7 @@ for folder in "$BINDIR" "$LIBDIR" "$LIBEXECDIR" "$INCLUDEDIR" "$DATADIR" "$MANDI
 	esac
 done
 
-# Removes what is at the path. True where something new is to be put there.
+# Removes the file at this path. Succeeds if a new one is to be installed there.
 make_room() {
 	rm -f "$DESTDIR$1" || exit
 	[ "$action" = install ] || return 1
@@ -45,6 +46,14 @@ link() {
 	if make_room "$2"; then ln -s "$1" "$DESTDIR$2"; fi
 }
 
+# PAGE: installs a page of the manual. sidecar's own sources are not installed, so each link to one
+# becomes plain text.
+copy_page() {
+	make_room "$doc/$1" || return 0
+	sources='cli|pack|verify|install|release|runtime|registry|binary|common|os|include|tests'
+	sed -E "s#\[([^][]*)\]\((\.\./)?($sources)/[^)]*\)#\1#g" "$1" >"$DESTDIR$doc/$1"
+}
+
 # FROM TO
 relative() {
 	realpath --canonicalize-missing --no-symlinks --relative-to="$1" "$2"
@@ -54,7 +63,7 @@ for_sed() {
 	printf '%s\n' "$1" | sed 's/[\\&|]/\\&/g'
 }
 
-# TEMPLATE FOLDER BASE: the template reaches the other folders from BASE.
+# TEMPLATE FOLDER BASE: fills in the template, with paths relative to BASE, and puts it in FOLDER.
 fill_in() {
 	name=${1##*/}
 	make_room "$2/${name%.in}" || return 0
@@ -68,7 +77,7 @@ fill_in() {
 		"$1" >"$DESTDIR$2/${name%.in}"
 }
 
-# pkg-config leaves out the system's own folders only where they are spelt plainly.
+# pkg-config omits the flags for system folders only if their paths are written out literally.
 pc_prefix="\${pcfiledir}/$(relative "$LIBDIR/pkgconfig" "$PREFIX")"
 [ "$PREFIX" != /usr ] || pc_prefix=/usr
 
@@ -90,10 +99,15 @@ done
 copy_into "$LIBDIR/cmake/sidecar" "$here"/cmake/*.cmake
 
 copy_into "$DATADIR/sidecar/policies" verify/qualify/policies/*.json
-copy_into "$DATADIR/doc/sidecar" README.md LICENSE
-copy_into "$DATADIR/doc/sidecar/docs" docs/*.md docs/*.svg
-find examples -type f | while read -r example; do
-	copy 644 "$example" "$DATADIR/doc/sidecar/$example"
+copy_into "$doc" LICENSE
+copy_into "$doc/docs" docs/*.svg
+for page in README.md CHANGELOG.md CONTRIBUTING.md docs/*.md; do
+	copy_page "$page"
+done
+find examples kernels -type f | while read -r example; do
+	mode=644
+	[ ! -x "$example" ] || mode=755
+	copy "$mode" "$example" "$doc/$example"
 done
 for section in 1 3 5; do
 	copy_into "$MANDIR/man$section" docs/man/*."$section"

@@ -1,11 +1,11 @@
-"""Runs what the README and the tutorial tell a new user to do."""
+"""Runs the commands in the README and the tutorial, and checks the names that the docs cite."""
 
 import re
 import shutil
 from pathlib import Path
 
 from installed import EXAMPLES, Installed
-from support import BUILD, NVCC, PLATFORM, ROOT, flip, plain_build_only
+from support import BUILD, NVCC, PLATFORM, ROOT, Project, flip, plain_build_only
 
 HOST = """#include <stdio.h>
 #include <sidecar.h>
@@ -25,7 +25,7 @@ def blocks(page, language):
 class Readme(Installed):
     def setUp(self):
         super().setUp()
-        self.releasing, _, self.starting = blocks("README.md", "sh")
+        _, _, self.starting, self.releasing = blocks("README.md", "sh")
         self.registry, opening = blocks("README.md", "c")
         (self.dir / "host.c").write_text(HOST % opening)
 
@@ -45,6 +45,42 @@ class Readme(Installed):
         (self.dir / "registry.c").write_text(self.registry.replace("linux-x86_64", PLATFORM))
         self.sidecar("pin")
         self.sidecar("pack", "--release")
+
+
+class Demo(Project):
+    def test_the_readme_shows_what_the_demo_prints(self):
+        shutil.copytree(BUILD / "example/cpu", self.dir / "cpu",
+                        ignore=shutil.ignore_patterns("dist", "backends"))
+        printed = iter(self.must(ROOT / "kernels/demo.sh", BUILD / "bin", "./cpu").splitlines())
+        shown, = blocks("README.md", "console")
+        for line in shown.replace("linux-x86_64", PLATFORM).splitlines():
+            pattern = ".*".join(map(re.escape, line.split("...")))
+            self.assertTrue(any(re.fullmatch(pattern, each) for each in printed), line)
+
+
+class CitedNames(Project):
+    PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+    def test_each_file_exists(self):
+        for page in self.PAGES:
+            for path in re.findall(r"`([\w.-]+/[\w./-]*)[` ]", page.read_text()):
+                folder = path.split("/")[0]
+                in_tree = folder not in (".", "..", "build") and (ROOT / folder).is_dir()
+                if in_tree or path.endswith((".c", ".h", ".py", ".sh")):
+                    self.assertTrue((ROOT / path).exists(), f"{page.name}: {path}")
+
+    def test_each_function_is_defined_in_the_file_named_after_it(self):
+        found = 0
+        for page in self.PAGES:
+            text = page.read_text()
+            for cited in re.finditer(r"`(\w+)\(\)`", text):
+                place = re.match(r"(?:\s+and\s+`\w+\(\)`)*\s+in\s+\[?`([^`]+)`", text[cited.end():])
+                self.assertTrue(place, f"{page.name}: {cited[0]} is not followed by its file")
+                definition = rf"^(\w.*[ *])?{cited[1]}\([^;{{]*\)\n{{"
+                self.assertTrue(re.search(definition, (ROOT / place[1]).read_text(), re.M),
+                                f"{page.name}: {place[1]} does not define {cited[0]}")
+                found += 1
+        self.assertGreater(found, 0)
 
 
 @plain_build_only

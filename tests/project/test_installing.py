@@ -3,6 +3,7 @@
 import shutil
 
 from installed import Installed
+from project.test_manual import broken_links
 from support import BUILD, CC, FIXTURES, HOST_FLAGS, ROOT, needs, plain_build_only
 
 
@@ -40,6 +41,15 @@ class Installing(Installed):
         (tree / "share/sidecar/mine").touch()
         self.make("uninstall", *place)
         self.assertEqual(files_in(tree), {"share/sidecar/mine"})
+
+    def test_every_link_in_the_installed_manual_leads_somewhere(self):
+        manual = self.prefix / "share/doc/sidecar"
+        self.assertEqual(broken_links(manual), [])
+        self.assertEqual(files_in(manual / "docs"), {
+            path.name for path in (ROOT / "docs").iterdir() if path.is_file()})
+        readme = (manual / "README.md").read_text()
+        for kept in "](docs/concepts.md)", "](kernels)", "`runtime/open.c`":
+            self.assertIn(kept, readme)
 
     def test_a_relative_prefix_is_refused(self):
         done = self.execute("make", "-C", ROOT, "uninstall", "PREFIX=here")

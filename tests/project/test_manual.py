@@ -1,4 +1,4 @@
-"""Holds the headers, the exports, the man pages, the docs and the completions to each other."""
+"""Checks that the headers, exports, man pages, manual and shell completions agree."""
 
 import re
 import sys
@@ -14,6 +14,22 @@ def read(name):
 
 def squeezed(text):
     return re.sub(r"\s+", "", text)
+
+
+def broken_links(root):
+    """Lists the links in the manual under root whose file or heading does not exist."""
+    broken = []
+    for page in [*root.glob("*.md"), *root.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    return broken
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.+)", page.read_text().lower(), re.M)
+    return [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
 class Agreement(Project):
@@ -71,14 +87,12 @@ class Agreement(Project):
             self.assertEqual((done.returncode, done.stderr), (0, ""))
 
     def test_every_link_leads_somewhere(self):
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-                target = page.parent / path if path else page
-                self.assertTrue(target.exists(), f"{page.name}: {path}")
-                if anchor:
-                    titles = re.findall(r"^#+ (.+)", target.read_text().lower(), re.M)
-                    self.assertIn(anchor, [re.sub(r"[^\w -]", "", title).replace(" ", "-")
-                                           for title in titles], page.name)
+        self.assertEqual(broken_links(ROOT), [])
+
+    def test_every_page_is_in_the_index_and_the_readme(self):
+        for page in {page.name for page in ROOT.glob("docs/*.md")} - {"README.md"}:
+            self.assertIn(f"]({page})", read("docs/README.md"))
+            self.assertIn(f"](docs/{page})", read("README.md"))
 
     def test_each_header_stands_alone_in_c11_and_cpp17(self):
         for header in (ROOT / "include").iterdir():
