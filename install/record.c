@@ -213,7 +213,7 @@ void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
 		return;
 	if (is_in_use(folder, &lock)) {
 		sdc_note(report, folder,
-			"keeps the old package for a host that is still using it" SDC_FIX
+			"keeps the old package for a host that is still using it; "
 			"a later install removes it");
 		return;
 	}

@@ -11,6 +11,7 @@
 
 #define FORMAT "sidecar-manifest"
 #define FORMAT_VERSION 1
+#define DIFFERENCE_SIZE 700
 
 static void add_package(struct sdc_json *json, const struct sdc_registry *registry)
 {
@@ -201,13 +202,32 @@ void sdc_manifest_write(const struct sdc_registry *registry, const struct sdc_re
 	sdc_json_finish(&json, text);
 }
 
-static const char *meaning(const char *difference)
+/* The first top-level key of @expected that @found lacks or has another value for, or "". */
+static const char *first_different_key(const cJSON *expected, const cJSON *found)
 {
-	if (sdc_starts_with(difference, "format"))
+	const cJSON *item;
+	char unused[DIFFERENCE_SIZE];
+
+	if (!cJSON_IsObject(found))
+		return "";
+	cJSON_ArrayForEach (item, expected) {
+		const cJSON *other = cJSON_GetObjectItemCaseSensitive(found, item->string);
+
+		if (!other || sdc_json_differs(item, other, unused, sizeof(unused)))
+			return item->string;
+	}
+	return "";
+}
+
+static const char *describe_mismatch(const cJSON *expected, const cJSON *found)
+{
+	const char *key = first_different_key(expected, found);
+
+	if (strcmp(key, "format") == 0 || strcmp(key, "format_version") == 0)
 		return "it is not a manifest that this sidecar can read";
-	if (sdc_starts_with(difference, "release"))
+	if (strcmp(key, "release") == 0)
 		return "it is the manifest of another release";
-	if (sdc_starts_with(difference, "archive"))
+	if (strcmp(key, "archive") == 0)
 		return "the archive disagrees with its manifest";
 	return "it describes a package that this registry does not pin";
 }
@@ -218,7 +238,7 @@ enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
 {
 	const char *name = sdc_part_name(release, SDC_MANIFEST);
 	struct sdc_json expected;
-	char difference[700];
+	char difference[DIFFERENCE_SIZE];
 	cJSON *found;
 	enum sidecar_status status =
 		sdc_json_parse(text, name, SIDECAR_RELEASE_MISMATCH, &found, report);
@@ -231,7 +251,7 @@ enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
 	else if (sdc_json_differs(expected.root, found, difference, sizeof(difference)))
 		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, name,
 			"%s: %s" SDC_FIX "run `pack --release` again with this registry",
-			meaning(difference), difference);
+			describe_mismatch(expected.root, found), difference);
 	cJSON_Delete(expected.root);
 	cJSON_Delete(found);
 	return status;

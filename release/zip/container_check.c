@@ -37,17 +37,17 @@ static enum sidecar_status judge_entry(const struct sdc_container *container,
 
 	if (!file)
 		return mismatch(report, name ? name : "(a name that is not UTF-8)",
-			"is an extra member of the archive, not in the registry; " REPACK);
+			"is an extra member of the archive, not in the registry" SDC_FIX REPACK);
 	if (seen[file - container->registry->files])
-		return mismatch(report, file->name, "is repeated in the archive; " REPACK);
+		return mismatch(report, file->name, "is repeated in the archive" SDC_FIX REPACK);
 	seen[file - container->registry->files] = true;
 	if (archive_entry_filetype(entry) != AE_IFREG)
 		return mismatch(
-			report, file->name, "is not a regular file in the archive; " REPACK);
+			report, file->name, "is not a regular file in the archive" SDC_FIX REPACK);
 	if ((uint64_t)archive_entry_size(entry) != file->size)
 		return mismatch(report, file->name,
-			"has %" PRId64 " bytes in the archive, but the registry pins %" PRIu64
-			"; " REPACK,
+			"has %" PRId64
+			" bytes in the archive, but the registry pins %" PRIu64 SDC_FIX REPACK,
 			(int64_t)archive_entry_size(entry), file->size);
 	return SIDECAR_OK;
 }
@@ -77,12 +77,12 @@ static enum sidecar_status judge_listing(
 			reader.error
 				? sdc_fail_errno(report, reader.error, container->name, "read it")
 				: mismatch(report, container->name,
-					  "is not a whole zip archive (%s); " REPACK, cause));
+					  "is not a whole zip archive (%s)" SDC_FIX REPACK, cause));
 	}
 	for (size_t i = 0; more == 0 && i < container->registry->file_count; i++) {
 		if (!seen[i])
 			status = mismatch(report, container->registry->files[i].name,
-				"is missing from the archive; " REPACK);
+				"is missing from the archive" SDC_FIX REPACK);
 	}
 	sdc_reader_close(&reader);
 	return status;
@@ -143,7 +143,8 @@ enum sidecar_status sdc_container_judge(
 	bool *seen;
 
 	if (!container->exact)
-		status = mismatch(report, container->name, "%s; " REPACK, container->cause.text);
+		status = mismatch(
+			report, container->name, "%s" SDC_FIX REPACK, container->cause.text);
 	if (container->no_zip)
 		return status;
 	seen = calloc(container->registry->file_count, sizeof(*seen));
