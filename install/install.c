@@ -1,4 +1,4 @@
-/* Unpacks into a fresh folder beside the target, and swaps the two in one system call. */
+/* Unpacks into a temporary folder beside the target, then swaps the two atomically. */
 #include "install/install.h"
 
 #include <stdio.h>
@@ -8,89 +8,96 @@
 #include "install/record.h"
 #include "install/unpack.h"
 
-#define FRESH_PREFIX ".sidecar-install-"
+#define TEMPORARY_PREFIX ".sidecar-install-"
 
-struct site {
+struct installation {
 	struct sdc_report *report;
-	char target[SDC_PATH_MAX], parent[SDC_PATH_MAX], fresh[SDC_PATH_MAX];
+	char target[SDC_PATH_MAX], parent[SDC_PATH_MAX], temporary[SDC_PATH_MAX];
 	int parent_fd;
 	bool locked;
 };
 
-/* A link to a folder stays a link, and the folder is replaced. */
-static enum sidecar_status find_target(struct site *site, const char *to)
+/*
+ * Resolves @to, then creates, opens and locks its parent. If @to is a link to a folder, the link is
+ * kept and the folder is replaced.
+ */
+static enum sidecar_status resolve_target(struct installation *install, const char *to)
 {
-	int error = sdc_os_real_path(to, site->target);
+	int error = sdc_os_real_path(to, install->target);
 
 	if (error == ENOENT) {
-		error = snprintf(site->target, SDC_PATH_MAX, "%s", to) < SDC_PATH_MAX
+		error = snprintf(install->target, SDC_PATH_MAX, "%s", to) < SDC_PATH_MAX
 			? 0
 			: ENAMETOOLONG;
-		while (sdc_ends_with(site->target, "/"))
-			site->target[strlen(site->target) - 1] = '\0';
+		while (sdc_ends_with(install->target, "/"))
+			install->target[strlen(install->target) - 1] = '\0';
 	}
 	if (!error) {
-		sdc_parent_path(site->parent, site->target);
-		error = sdc_make_folders(site->parent);
+		sdc_parent_path(install->parent, install->target);
+		error = sdc_make_folders(install->parent);
 	}
 	if (!error)
-		error = sdc_os_open_folder(site->parent, true, &site->parent_fd);
+		error = sdc_os_open_folder(install->parent, true, &install->parent_fd);
 	if (error)
-		return sdc_fail_errno(site->report, error, to, "install there");
-	/* Where a folder cannot be locked, installs still do not meet: each has a fresh one of its
-	 * own. */
-	site->locked = sdc_os_lock(site->parent_fd, SDC_LOCK_WAIT) == 0;
+		return sdc_fail_errno(install->report, error, to, "install there");
+	/* Without the lock, installs are still safe: each has its own temporary folder. */
+	install->locked = sdc_os_lock(install->parent_fd, SDC_LOCK_WAIT) == 0;
 	return SIDECAR_OK;
 }
 
-/* With the lock held, any fresh folder is from a killed install, or was kept for a host. */
-static void remove_leftovers(const struct site *site)
+/*
+ * Removes the temporary folders of earlier installs. While we hold the lock, none belongs to a
+ * running install: each was left by one that was killed, or holds an old package that a host was
+ * still using.
+ */
+static void remove_leftovers(const struct installation *install)
 {
 	struct sdc_listing listing = { 0 };
 	char path[SDC_PATH_MAX];
 
-	if (site->locked)
-		(void)sdc_os_list(site->parent, &listing);
+	if (install->locked)
+		(void)sdc_os_list(install->parent, &listing);
 	for (size_t i = 0; i < listing.count; i++) {
-		if (sdc_starts_with(listing.names[i], FRESH_PREFIX) &&
-			snprintf(path, sizeof(path), "%s/%s", site->parent, listing.names[i]) <
+		if (sdc_starts_with(listing.names[i], TEMPORARY_PREFIX) &&
+			snprintf(path, sizeof(path), "%s/%s", install->parent, listing.names[i]) <
 				SDC_PATH_MAX)
-			sdc_record_remove_folder(path, site->report);
+			sdc_install_remove_folder(path, install->report);
 	}
 	sdc_os_listing_free(&listing);
 }
 
-static enum sidecar_status make_fresh(struct site *site)
+static enum sidecar_status make_temporary_folder(struct installation *install)
 {
 	for (unsigned attempt = 0;; attempt++) {
 		char name[64], path[SDC_PATH_MAX];
 		enum sidecar_status status;
 		int error;
 
-		snprintf(name, sizeof(name), FRESH_PREFIX "%d-%u", sdc_os_process_id(), attempt);
-		status = sdc_join_path(path, site->parent, name, site->report);
+		snprintf(
+			name, sizeof(name), TEMPORARY_PREFIX "%d-%u", sdc_os_process_id(), attempt);
+		status = sdc_join_path(path, install->parent, name, install->report);
 		if (status != SIDECAR_OK)
 			return status;
 		error = sdc_os_make_folder(path);
 		if (!error) {
-			memcpy(site->fresh, path, sizeof(path));
+			memcpy(install->temporary, path, sizeof(path));
 			return SIDECAR_OK;
 		}
 		if (error != EEXIST)
 			return sdc_fail_errno(
-				site->report, error, site->parent, "make a folder here");
+				install->report, error, install->parent, "make a folder here");
 	}
 }
 
 /* Gives the new folder the old one's permissions, so that the same users can read the package. */
-static int copy_mode(const struct site *site)
+static int copy_mode(const struct installation *install)
 {
 	struct sdc_file_info old;
 	int fd = -1, error;
 
-	if (sdc_os_info(SDC_WORKING_FOLDER, site->target, &old) != 0)
+	if (sdc_os_info(SDC_WORKING_FOLDER, install->target, &old) != 0)
 		return 0;
-	error = sdc_os_open_folder(site->fresh, true, &fd);
+	error = sdc_os_open_folder(install->temporary, true, &fd);
 	if (!error)
 		(void)sdc_os_set_mode(fd, old.mode);
 	sdc_os_close(&fd);
@@ -98,53 +105,53 @@ static int copy_mode(const struct site *site)
 }
 
 /* Afterwards the old package, if there was one, has the temporary folder's name. */
-static enum sidecar_status swap(const struct site *site)
+static enum sidecar_status replace_target(const struct installation *install)
 {
-	int error = copy_mode(site);
+	int error = copy_mode(install);
 
 	/* A rename is enough if the target is missing or empty. */
 	if (!error)
-		error = sdc_os_rename(SDC_WORKING_FOLDER, site->fresh, site->target);
+		error = sdc_os_rename(SDC_WORKING_FOLDER, install->temporary, install->target);
 	if (error == ENOTEMPTY)
-		error = sdc_os_exchange(site->fresh, site->target);
+		error = sdc_os_exchange(install->temporary, install->target);
 	if (error == ENOTSUP || error == EINVAL || error == EBUSY || error == EXDEV)
-		return sdc_fail(site->report, SIDECAR_IO_ERROR, site->target,
+		return sdc_fail(install->report, SIDECAR_IO_ERROR, install->target,
 			"cannot be replaced in one step, as on NFS, at a mount point or in "
 			"an image's lower layer" SDC_FIX "install into a new folder");
 	if (error)
-		return sdc_fail_errno(site->report, error, site->target, "replace it");
-	(void)sdc_os_flush(site->parent_fd);
+		return sdc_fail_errno(install->report, error, install->target, "replace it");
+	(void)sdc_os_flush(install->parent_fd);
 	return SIDECAR_OK;
 }
 
 enum sidecar_status sdc_install(const struct sdc_registry *registry, const char *archive,
 	const char *to, unsigned threads, struct sdc_report *report)
 {
-	struct site site = { .report = report, .parent_fd = -1 };
+	struct installation install = { .report = report, .parent_fd = -1 };
 	struct sdc_install_source input = { .fd = -1 };
 	enum sidecar_status status = sdc_install_source_open(&input, archive, report);
 
 	if (status == SIDECAR_OK)
-		status = find_target(&site, to);
+		status = resolve_target(&install, to);
 	if (status == SIDECAR_OK)
-		status = sdc_record_check_folder(site.target, report);
+		status = sdc_install_check_folder(install.target, report);
 	if (status == SIDECAR_OK) {
-		remove_leftovers(&site);
-		status = make_fresh(&site);
+		remove_leftovers(&install);
+		status = make_temporary_folder(&install);
 	}
-	/* The record comes first, so that whatever a kill leaves is known to be ours. */
+	/* Write the record first, so that a later install can clean up if we are killed. */
 	if (status == SIDECAR_OK)
-		status = sdc_record_write(site.fresh, registry, report);
+		status = sdc_install_record_write(install.temporary, registry, report);
 	if (status == SIDECAR_OK)
-		status = sdc_unpack(registry, &input, site.fresh, threads, report);
-	/* Unpacking takes long enough for someone to have saved a file there. */
+		status = sdc_unpack(registry, &input, install.temporary, threads, report);
+	/* Check again: someone may have saved a file there while we were unpacking. */
 	if (status == SIDECAR_OK)
-		status = sdc_record_check_folder(site.target, report);
+		status = sdc_install_check_folder(install.target, report);
 	if (status == SIDECAR_OK)
-		status = swap(&site);
-	if (site.fresh[0])
-		sdc_record_remove_folder(site.fresh, report);
-	sdc_os_close(&site.parent_fd);
+		status = replace_target(&install);
+	if (install.temporary[0])
+		sdc_install_remove_folder(install.temporary, report);
+	sdc_os_close(&install.parent_fd);
 	sdc_os_close(&input.fd);
 	return status;
 }

@@ -1,4 +1,7 @@
-/* The record of an install. It never gives a path to follow: it only says which names are ours. */
+/*
+ * Writes and reads the install record. The record is not trusted, so its names are never used as
+ * paths: they are only compared with the names found by walking the folder.
+ */
 #include "install/record.h"
 
 #include <stdio.h>
@@ -10,11 +13,11 @@
 
 #define RECORD_LIMIT (256 * MIB)
 
-struct record {
+struct install_record {
 	struct sdc_text text;
 	char **names; /* sorted */
 	size_t count;
-	bool ours; /* the file is a record at all */
+	bool valid; /* the file exists and has the right heading */
 };
 
 /* Writes @text to @scratch, flushes it, and renames it to @path. Returns 0 or an errno value. */
@@ -30,7 +33,7 @@ static int write_and_rename(const struct sdc_text *text, const char *scratch, co
 	return error ? error : sdc_os_rename(SDC_WORKING_FOLDER, scratch, path);
 }
 
-enum sidecar_status sdc_record_write(
+enum sidecar_status sdc_install_record_write(
 	const char *folder, const struct sdc_registry *registry, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
@@ -55,9 +58,9 @@ enum sidecar_status sdc_record_write(
 	return status;
 }
 
-/* A folder without a record has an empty one. */
+/* If the folder has no valid record, this succeeds and lists no names. */
 static enum sidecar_status read_record(
-	const char *folder, struct record *record, struct sdc_report *report)
+	const char *folder, struct install_record *record, struct sdc_report *report)
 {
 	char path[SDC_PATH_MAX], *rest = NULL, *line;
 	enum sidecar_status status = sdc_join_path(path, folder, SDC_RECORD_NAME, report);
@@ -67,9 +70,9 @@ static enum sidecar_status read_record(
 		file.kind != SDC_REGULAR_FILE)
 		return status;
 	status = sdc_read_file(path, RECORD_LIMIT, &record->text, report);
-	record->ours =
+	record->valid =
 		status == SIDECAR_OK && sdc_starts_with(record->text.data, SDC_RECORD_HEADING);
-	if (!record->ours)
+	if (!record->valid)
 		return status;
 	strtok_r(record->text.data, "\r\n", &rest);
 	while ((line = strtok_r(NULL, "\r\n", &rest))) {
@@ -85,6 +88,7 @@ static enum sidecar_status read_record(
 	return SIDECAR_OK;
 }
 
+/* For bsearch(): matches any name that lies below @folder. */
 static int compare_with_folder(const void *folder, const void *name)
 {
 	const char *path = *(char *const *)name;
@@ -95,7 +99,7 @@ static int compare_with_folder(const void *folder, const void *name)
 }
 
 /* Whether an install made @entry: a listed file, a folder above one, or the scratch file. */
-static bool is_listed(const struct record *record, const struct sdc_walk_entry *entry)
+static bool is_listed(const struct install_record *record, const struct sdc_walk_entry *entry)
 {
 	const bool regular = entry->info.kind == SDC_REGULAR_FILE;
 	const char *name = entry->relative;
@@ -112,7 +116,7 @@ static bool is_listed(const struct record *record, const struct sdc_walk_entry *
 }
 
 struct install_scan {
-	struct record record;
+	struct install_record record;
 	bool removing;
 	char *unlisted;
 	char record_path[SDC_PATH_MAX]; /* "" until the walk has come to a valid record */
@@ -129,7 +133,7 @@ static enum sdc_walk_action visit_entry(void *context, const struct sdc_walk_ent
 	}
 	if (entry->depth == 0 && entry->info.kind == SDC_FOLDER)
 		return SDC_WALK_CONTINUE;
-	if (scan->record.ours && strcmp(entry->relative, SDC_RECORD_NAME) == 0) {
+	if (scan->record.valid && strcmp(entry->relative, SDC_RECORD_NAME) == 0) {
 		snprintf(scan->record_path, sizeof(scan->record_path), "%s", entry->path);
 	} else if (!is_listed(&scan->record, entry)) {
 		snprintf(scan->unlisted, SDC_PATH_MAX, "%s", entry->depth ? entry->relative : ".");
@@ -165,7 +169,7 @@ static enum sidecar_status scan_folder(
 	return status;
 }
 
-enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_report *report)
+enum sidecar_status sdc_install_check_folder(const char *folder, struct sdc_report *report)
 {
 	enum sidecar_status status;
 	char unlisted[SDC_PATH_MAX];
@@ -187,7 +191,7 @@ enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_repor
 		unlisted);
 }
 
-/* If no host has locked the record, this does, in *lock. */
+/* Whether a host has locked the record. If not, we lock it until the caller closes *lock. */
 static bool is_in_use(const char *folder, int *lock)
 {
 	char path[SDC_PATH_MAX];
@@ -201,10 +205,10 @@ static bool is_in_use(const char *folder, int *lock)
 	return true;
 }
 
-void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
+void sdc_install_remove_folder(const char *folder, struct sdc_report *report)
 {
-	/* By now the outcome is settled, and failing to tidy up does not change it. */
-	struct sdc_report unheard = SDC_REPORT_INIT;
+	/* The install has already succeeded or failed; errors in cleaning up do not change that. */
+	struct sdc_report ignored = SDC_REPORT_INIT;
 	char unlisted[SDC_PATH_MAX];
 	struct sdc_file_info found;
 	int lock = -1;
@@ -217,7 +221,7 @@ void sdc_record_remove_folder(const char *folder, struct sdc_report *report)
 			"a later install removes it");
 		return;
 	}
-	scan_folder(folder, true, unlisted, &unheard);
+	scan_folder(folder, true, unlisted, &ignored);
 	sdc_os_close(&lock);
 	if (sdc_os_remove_empty_folder(folder) != 0)
 		sdc_warn(report, SIDECAR_IO_ERROR, folder,

@@ -1,22 +1,25 @@
-/* The list, inside an installed package, of what `install` put there and so may take away. */
+/*
+ * The install record: a file in an installed package that lists what `install` put there. A later
+ * install deletes only what is listed, so it never deletes a user's own files.
+ */
 #ifndef SDC_INSTALL_RECORD_H
 #define SDC_INSTALL_RECORD_H
 
 #include "runtime/installed.h"
 
-/* The one other file that an install makes, and only while it is unpacking. */
+/* A file is written under this name and then renamed. It exists only during an install. */
 #define SDC_SCRATCH_NAME SDC_RECORD_NAME ".part"
 
-enum sidecar_status sdc_record_write(
+enum sidecar_status sdc_install_record_write(
 	const char *folder, const struct sdc_registry *registry, struct sdc_report *report);
 
-/* Refuses a folder that holds anything that its record does not list. It need not exist. */
-enum sidecar_status sdc_record_check_folder(const char *folder, struct sdc_report *report);
+/* Fails if @folder holds anything that its record does not list. A missing folder is fine. */
+enum sidecar_status sdc_install_check_folder(const char *folder, struct sdc_report *report);
 
 /*
- * Removes what the record lists, and then the folder; or warns that something else is in it. A
- * folder that a running host has locked stays.
+ * Removes what the record lists and then the folder itself, or warns if something else is left in
+ * it. A folder that a running host has locked is not touched.
  */
-void sdc_record_remove_folder(const char *folder, struct sdc_report *report);
+void sdc_install_remove_folder(const char *folder, struct sdc_report *report);
 
 #endif

@@ -1,4 +1,8 @@
-/* Unpacks a release on all cores; or any other archive that has the right bytes, entry by entry. */
+/*
+ * There are two ways to unpack. A zip with exactly the layout that `pack` writes is unpacked on all
+ * cores. Any other zip or tar archive is read entry by entry, and accepted if it has the right
+ * files.
+ */
 #include "install/unpack.h"
 
 #include <inttypes.h>
@@ -11,6 +15,8 @@
 #include "release/zip/damage.h"
 #include "release/zip/entries.h"
 
+#define GZIP_MAGIC "\x1f\x8b"
+
 struct unpacker {
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
@@ -19,7 +25,7 @@ struct unpacker {
 	char fix[SIDECAR_NAME_SIZE + 32];
 	struct sdc_container container;
 	const struct sdc_file **by_size;
-	struct sdc_entries entries; /* its matches serve for an exact container too */
+	struct sdc_entries entries; /* its @matches hold the results of either way */
 };
 
 enum sidecar_status sdc_install_source_open(
@@ -54,7 +60,7 @@ static int create_scratch(void *context, int *fd)
 	return sdc_os_create(unpacker->folder, SDC_SCRATCH_NAME, 0644, fd);
 }
 
-/* A zip is read from its end, so a pipe is saved first, in a file with no name. */
+/* A zip is read from its end, so input from a pipe is first saved to an unlinked file. */
 static enum sidecar_status save_stream(struct unpacker *unpacker, struct sdc_install_source *input)
 {
 	int saved = -1, error = create_scratch(unpacker, &saved);
@@ -97,7 +103,8 @@ static void unpack_member(void *context, size_t task, unsigned worker)
 {
 	const struct unpacker *unpacker = context;
 	const struct sdc_file *file = unpacker->by_size[task];
-	struct sdc_match *result = &unpacker->entries.matches[file - unpacker->registry->files];
+	struct sdc_entry_match *result =
+		&unpacker->entries.matches[file - unpacker->registry->files];
 	int fd = -1, error = make_folder_for(unpacker, file);
 
 	(void)worker;
@@ -143,6 +150,7 @@ static enum sidecar_status unpack_members(struct unpacker *unpacker, unsigned th
 	return SIDECAR_OK;
 }
 
+/* Unpacks a repacked archive. If it is unreadable or has none of the files, this reports why. */
 static enum sidecar_status unpack_entries(
 	struct unpacker *unpacker, const struct sdc_install_source *input)
 {
@@ -163,7 +171,7 @@ static enum sidecar_status unpack_entries(
 	if (!entries->broken[0])
 		return SIDECAR_OK;
 	if (entries->seen + entries->others == 0 &&
-		(sdc_os_read_at(input->fd, start, 2, 0) != 0 || memcmp(start, "\x1f\x8b", 2) != 0))
+		(sdc_os_read_at(input->fd, start, 2, 0) != 0 || memcmp(start, GZIP_MAGIC, 2) != 0))
 		cause = sdc_damage_of_zip(input->fd, input->size, 0);
 	if (cause.text[0])
 		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name,
@@ -173,9 +181,9 @@ static enum sidecar_status unpack_entries(
 		input->size, entries->broken, unpacker->fix);
 }
 
-static enum sidecar_status judge(const struct unpacker *unpacker, const struct sdc_file *file)
+static enum sidecar_status check_file(const struct unpacker *unpacker, const struct sdc_file *file)
 {
-	const struct sdc_match *match =
+	const struct sdc_entry_match *match =
 		&unpacker->entries.matches[file - unpacker->registry->files];
 
 	if (!match->seen)
@@ -206,8 +214,8 @@ static enum sidecar_status unpack(
 	if (status != SIDECAR_OK)
 		return status;
 	for (size_t i = 0; i < registry->file_count; i++)
-		status = sdc_worse(status, judge(unpacker, &registry->files[i]));
-	/* One flush for all: a flush for each of 10,000 files would take a minute. */
+		status = sdc_worse(status, check_file(unpacker, &registry->files[i]));
+	/* Flush the file system once: flushing each of 10,000 files would take a minute. */
 	error = status == SIDECAR_OK ? sdc_os_flush_all(unpacker->folder) : 0;
 	if (error)
 		status = sdc_fail_errno(unpacker->report, error, unpacker->path, "write to it");

@@ -1,4 +1,7 @@
-/* Takes a registry's files out of an archive. Names in the archive never become paths. */
+/*
+ * Extracts a registry's files from an archive. Output paths come only from the registry, never from
+ * names in the archive.
+ */
 #ifndef SDC_INSTALL_UNPACK_H
 #define SDC_INSTALL_UNPACK_H
 
@@ -8,15 +11,15 @@
 struct sdc_install_source {
 	const char *name;
 	int fd; /* the caller closes it */
-	bool stream; /* a pipe, which has no size yet */
+	bool stream; /* not a regular file, so its size is not known in advance */
 	uint64_t size;
 };
 
-/* "-" is standard input. */
+/* Opens the archive at @path, or standard input for "-". */
 enum sidecar_status sdc_install_source_open(
 	struct sdc_install_source *input, const char *path, struct sdc_report *report);
 
-/* Succeeds when every file is in @folder and on the disk, with its pinned bytes. */
+/* Succeeds only if every file is in @folder, has its pinned hash and is flushed to disk. */
 enum sidecar_status sdc_unpack(const struct sdc_registry *registry,
 	struct sdc_install_source *input, const char *folder, unsigned threads,
 	struct sdc_report *report);

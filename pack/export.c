@@ -6,9 +6,9 @@
 #include "common/tools/output.h"
 #include "registry/read/source.h"
 
-/* Sees that the file at @path may be replaced, and whether it needs to be. */
-static enum sidecar_status look_at(
-	const char *path, const struct sdc_text *fresh, bool *same, struct sdc_report *report)
+/* Fails unless @path is empty or an exported registry. *same tells if it holds @bytes already. */
+static enum sidecar_status check_existing_file(
+	const char *path, const struct sdc_text *bytes, bool *same, struct sdc_report *report)
 {
 	struct sdc_text old = { 0 };
 	uint64_t size = 0;
@@ -19,10 +19,10 @@ static enum sidecar_status look_at(
 		status = sdc_fail(report, SIDECAR_USAGE, path,
 			"is not an exported registry, and would be overwritten" SDC_FIX
 			"name a new file to write, and give the registry to read with --registry");
-	if (status == SIDECAR_OK && size == fresh->length)
-		status = sdc_read_file(path, fresh->length, &old, report);
-	*same = old.data && old.length == fresh->length &&
-		memcmp(old.data, fresh->data, old.length) == 0;
+	if (status == SIDECAR_OK && size == bytes->length)
+		status = sdc_read_file(path, bytes->length, &old, report);
+	*same = old.data && old.length == bytes->length &&
+		memcmp(old.data, bytes->data, old.length) == 0;
 	sdc_text_free(&old);
 	sdc_os_close(&fd);
 	return status;
@@ -45,8 +45,8 @@ enum sidecar_status sdc_export(
 			"name the file to write, such as registry.records, and give the source "
 			"with --registry");
 	else if (sdc_os_access(path) == 0)
-		status = look_at(path, &bytes, &same, report);
-	/* A file that is right already keeps its time, so that nothing is rebuilt. */
+		status = check_existing_file(path, &bytes, &same, report);
+	/* Do not rewrite an unchanged file: a new modification time would cause rebuilds. */
 	if (status == SIDECAR_OK && !same)
 		status = sdc_replace_file(path, &bytes, report);
 	sdc_text_free(&bytes);

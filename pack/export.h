@@ -1,10 +1,10 @@
-/* `sidecar export`. */
+/* `sidecar export`: saves a registry as a binary file. */
 #ifndef SDC_PACK_EXPORT_H
 #define SDC_PACK_EXPORT_H
 
 #include "registry/registry.h"
 
-/* Writes the registry's records to @path. It replaces no file but one of that kind. */
+/* Writes the records to @path. It overwrites only an empty file or an earlier export. */
 enum sidecar_status sdc_export(
 	const struct sdc_registry *registry, const char *path, struct sdc_report *report);
 

@@ -1,4 +1,4 @@
-/* Writes a first registry from what the stage holds. */
+/* Generates the C source of a new registry from the files in the stage. */
 #include "pack/init.h"
 
 #include <stdio.h>
@@ -14,21 +14,21 @@
 #include "verify/audit/audit.h"
 #include "verify/audit/binaries.h"
 
-struct draft {
+struct registry_draft {
 	const struct sdc_init_request *request;
 	struct sdc_report *report;
 	struct sdc_stage stage;
-	const struct sdc_staged **own; /* for each library of the request */
+	const struct sdc_staged **own; /* the staged file for each of request->libraries */
 	struct sdc_survey survey;
 	struct sdc_text text;
 	char **rows; /* a sorted copy of the rows in @text, to find duplicates */
 	size_t row_count;
-	struct sdc_stub stub;
+	struct sdc_smoke_stub stub;
 	char smoke[SIDECAR_TEXT_SIZE - sizeof("_reference") + 1]; /* the test's name, once known */
 };
 
 /* Takes ownership of @row and returns true, unless it is a duplicate or memory runs out. */
-static bool insert_row(struct draft *draft, char *row)
+static bool insert_row(struct registry_draft *draft, char *row)
 {
 	size_t low = 0, high = draft->row_count;
 	char **rows;
@@ -56,9 +56,9 @@ static bool insert_row(struct draft *draft, char *row)
 	return true;
 }
 
-/* Adds a row unless it is there. @second may be NULL. */
-static void add_row_of(
-	struct draft *draft, const char *macro, const char *first, const char *second)
+/* Adds the row MACRO("first", "second"), unless it is a duplicate. @second may be NULL. */
+static void add_row_with_arguments(
+	struct registry_draft *draft, const char *macro, const char *first, const char *second)
 {
 	struct sdc_text row = { 0 };
 
@@ -76,9 +76,9 @@ static void add_row_of(
 		sdc_text_free(&row);
 }
 
-static void add_row(struct draft *draft, const char *macro, const char *value)
+static void add_row(struct registry_draft *draft, const char *macro, const char *value)
 {
-	add_row_of(draft, macro, value, NULL);
+	add_row_with_arguments(draft, macro, value, NULL);
 }
 
 static void make_identifier(char *text)
@@ -89,8 +89,9 @@ static void make_identifier(char *text)
 	}
 }
 
-static enum sidecar_status find_own(
-	struct draft *draft, const char *given, const struct sdc_staged **own)
+/* @given is a name in the stage, or any path that leads to a staged file. */
+static enum sidecar_status find_own_library(
+	struct registry_draft *draft, const char *given, const struct sdc_staged **own)
 {
 	const struct sdc_staged *file = sdc_stage_find(&draft->stage, given);
 	char path[SDC_PATH_MAX];
@@ -109,7 +110,7 @@ static enum sidecar_status find_own(
 	return SIDECAR_OK;
 }
 
-static const char *choose_platform(const struct draft *draft)
+static const char *choose_platform(const struct registry_draft *draft)
 {
 	if (draft->request->platform)
 		return draft->request->platform;
@@ -122,7 +123,7 @@ static const char *choose_platform(const struct draft *draft)
 	return sdc_this_platform();
 }
 
-static void add_heading(struct draft *draft, const char *symbol)
+static void add_heading(struct registry_draft *draft, const char *symbol)
 {
 	const struct sdc_init_request *request = draft->request;
 	const char *parts[] = { request->name, request->version, choose_platform(draft),
@@ -139,13 +140,13 @@ static void add_heading(struct draft *draft, const char *symbol)
 	}
 }
 
-static enum sidecar_status survey_stage(struct draft *draft)
+static enum sidecar_status inspect_stage(struct registry_draft *draft)
 {
 	const struct sdc_init_request *request = draft->request;
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < request->library_count; i++)
-		status = find_own(draft, request->libraries[i], &draft->own[i]);
+		status = find_own_library(draft, request->libraries[i], &draft->own[i]);
 	for (size_t i = 0; status == SIDECAR_OK && i < draft->stage.count; i++) {
 		const struct sdc_staged *file = &draft->stage.files[i];
 		struct sdc_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
@@ -165,14 +166,14 @@ static enum sidecar_status survey_stage(struct draft *draft)
 	return status;
 }
 
-/* Whether the audit will find every kernel, and working, on each device that @target serves. */
-static bool is_whole(const struct sdc_atlas *atlas, struct sdc_target target)
+/* Whether every kernel has code that does more than trap, for each GPU that @target runs on. */
+static bool is_fully_covered(const struct sdc_atlas *kernels, struct sdc_target target)
 {
 	struct sdc_devices devices = sdc_devices_of(target);
 
 	for (size_t i = 0; i < devices.count; i++) {
 		struct sdc_coverage coverage =
-			sdc_coverage_of(atlas, (struct sdc_machine){ devices.items[i], 0 });
+			sdc_coverage_of(kernels, (struct sdc_machine){ devices.items[i], 0 });
 
 		if (coverage.modules[SDC_FIT_MISSING] || coverage.absent || coverage.traps)
 			return false;
@@ -180,19 +181,21 @@ static bool is_whole(const struct sdc_atlas *atlas, struct sdc_target target)
 	return true;
 }
 
-static enum sidecar_status add_targets(struct draft *draft)
+static enum sidecar_status add_targets(struct registry_draft *draft)
 {
-	struct sdc_targets held = sdc_code_targets(&draft->survey.code), whole = { 0 },
+	struct sdc_targets found = sdc_code_targets(&draft->survey.code), covered = { 0 },
 			   partial = { 0 };
-	struct sdc_atlas atlas;
-	enum sidecar_status status = sdc_atlas_make(&draft->survey.code, &atlas, draft->report);
+	struct sdc_atlas kernels;
+	enum sidecar_status status = sdc_atlas_make(&draft->survey.code, &kernels, draft->report);
 
-	for (size_t i = 0; status == SIDECAR_OK && i < held.count; i++)
-		sdc_targets_add(is_whole(&atlas, held.items[i]) ? &whole : &partial, held.items[i]);
-	sdc_atlas_free(&atlas);
-	if (held.count > 0)
-		add_row(draft, "SIDECAR_CUDA", sdc_targets_list(whole.count ? &whole : &held).text);
-	if (partial.count > 0 && whole.count > 0)
+	for (size_t i = 0; status == SIDECAR_OK && i < found.count; i++)
+		sdc_targets_add(is_fully_covered(&kernels, found.items[i]) ? &covered : &partial,
+			found.items[i]);
+	sdc_atlas_free(&kernels);
+	if (found.count > 0)
+		add_row(draft, "SIDECAR_CUDA",
+			sdc_targets_list(covered.count ? &covered : &found).text);
+	if (partial.count > 0 && covered.count > 0)
 		sdc_warn(draft->report, SIDECAR_CONTRACT_VIOLATED, NULL,
 			"on %s some kernels are missing or only trap, so SIDECAR_CUDA leaves that "
 			"out" SDC_FIX "`sidecar inspect` shows which",
@@ -200,12 +203,12 @@ static enum sidecar_status add_targets(struct draft *draft)
 	return status;
 }
 
-/* Where the package's own libraries only call bundled ones, those have the kernels. */
-static enum sidecar_status add_bundled_targets(struct draft *draft)
+/* For a package whose own libraries have no kernels: lists the bundled libraries' targets. */
+static enum sidecar_status add_bundled_targets(struct registry_draft *draft)
 {
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_code code = { 0 };
-	struct sdc_targets held;
+	struct sdc_targets found;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < draft->stage.count; i++) {
 		const struct sdc_staged *file = &draft->stage.files[i];
@@ -219,9 +222,9 @@ static enum sidecar_status add_bundled_targets(struct draft *draft)
 			status = sdc_code_read(&input, &code, draft->report);
 		sdc_os_close(&input.fd);
 	}
-	held = sdc_code_targets(&code);
-	if (held.count > 0) {
-		add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&held).text);
+	found = sdc_code_targets(&code);
+	if (found.count > 0) {
+		add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&found).text);
 		sdc_note(draft->report, NULL,
 			"the kernels are all in bundled libraries, so SIDECAR_CUDA lists their "
 			"targets" SDC_FIX "keep those that you test");
@@ -230,8 +233,11 @@ static enum sidecar_status add_bundled_targets(struct draft *draft)
 	return status;
 }
 
-/* A ceiling is the maintainer's promise, so these rows are only offered, at today's needs. */
-static void offer_ceilings(struct draft *draft)
+/*
+ * Suggests SIDECAR_MAX_GLIBC and SIDECAR_MAX_CUDA with the versions that the stage needs. The rows
+ * are commented out, because only the maintainer can decide to keep to those limits.
+ */
+static void suggest_version_limits(struct registry_draft *draft)
 {
 	const char *glibc = sdc_survey_floor(&draft->survey, "GLIBC");
 	unsigned cuda = sdc_survey_toolkit(&draft->survey);
@@ -244,7 +250,8 @@ static void offer_ceilings(struct draft *draft)
 		sdc_text_printf(&draft->text, "\t/* SIDECAR_MAX_CUDA(%u), */\n", cuda / 1000);
 }
 
-static void add_need(struct draft *draft, const struct sdc_staged *file, const char *need)
+/* Adds a row for the dependency @need of @file, unless the stage or every system has it. */
+static void add_need(struct registry_draft *draft, const struct sdc_staged *file, const char *need)
 {
 	const struct sdc_staged *linked = sdc_stage_find_link(&draft->stage, need);
 
@@ -252,7 +259,7 @@ static void add_need(struct draft *draft, const struct sdc_staged *file, const c
 		sdc_stage_find_library(&draft->stage, need))
 		return;
 	if (linked) {
-		add_row_of(draft, "SIDECAR_ALIAS", need, linked->name);
+		add_row_with_arguments(draft, "SIDECAR_ALIAS", need, linked->name);
 		return;
 	}
 	add_row(draft, "SIDECAR_NEEDS", need);
@@ -262,7 +269,7 @@ static void add_need(struct draft *draft, const struct sdc_staged *file, const c
 		need);
 }
 
-static void add_needs(struct draft *draft)
+static void add_needs(struct registry_draft *draft)
 {
 	for (size_t i = 0; i < draft->stage.count; i++) {
 		const struct sdc_staged *file = &draft->stage.files[i];
@@ -272,8 +279,8 @@ static void add_needs(struct draft *draft)
 	}
 }
 
-/* Finds the first pair NAME and NAME_reference with "smoke" in it. */
-static void find_smoke_test(struct draft *draft, const struct sdc_names *exports)
+/* Finds the first pair of exports NAME and NAME_reference where NAME contains "smoke". */
+static void find_smoke_test(struct registry_draft *draft, const struct sdc_names *exports)
 {
 	for (size_t i = 0; i < exports->count; i++) {
 		const char *name = exports->names[i];
@@ -289,7 +296,7 @@ static void find_smoke_test(struct draft *draft, const struct sdc_names *exports
 	}
 }
 
-static bool is_smoke_function(const struct draft *draft, const char *name)
+static bool is_smoke_function(const struct registry_draft *draft, const char *name)
 {
 	const char *rest = name + strlen(draft->smoke);
 
@@ -297,13 +304,13 @@ static bool is_smoke_function(const struct draft *draft, const char *name)
 		(!rest[0] || strcmp(rest, "_reference") == 0);
 }
 
-static void add_symbols(struct draft *draft, const struct sdc_names *exports)
+static void add_symbols(struct registry_draft *draft, const struct sdc_names *exports)
 {
 	find_smoke_test(draft, exports);
 	for (size_t i = 0; i < exports->count; i++) {
 		const char *name = exports->names[i];
 
-		/* Names that begin with _ are C++'s or the toolchain's. */
+		/* Names that begin with _ are mangled C++ names or come from the toolchain. */
 		if (name[0] == '_' || is_smoke_function(draft, name) ||
 			strlen(name) >= SIDECAR_NAME_SIZE ||
 			!sdc_made_of(name, SDC_LETTERS SDC_DIGITS "_"))
@@ -315,7 +322,7 @@ static void add_symbols(struct draft *draft, const struct sdc_names *exports)
 	}
 }
 
-static enum sidecar_status add_stub(struct draft *draft)
+static enum sidecar_status add_stub(struct registry_draft *draft)
 {
 	const struct sdc_init_request *request = draft->request;
 	bool native = sdc_platform_is_here(choose_platform(draft));
@@ -324,7 +331,7 @@ static enum sidecar_status add_stub(struct draft *draft)
 	snprintf(draft->smoke, sizeof(draft->smoke), "%s%.50s_smoke",
 		strchr(SDC_DIGITS, request->name[0]) ? "package_" : "", request->name);
 	make_identifier(draft->smoke);
-	status = sdc_stub_make(&draft->stub, draft->smoke, request->pin.source->path,
+	status = sdc_smoke_stub_make(&draft->stub, draft->smoke, request->pin.source->path,
 		native ? request->pin.stage : NULL, draft->report);
 	sdc_text_printf(&draft->text,
 		draft->stub.library[0] ? "\tSIDECAR_LIBRARY(\"%s\"),\n"
@@ -333,7 +340,7 @@ static enum sidecar_status add_stub(struct draft *draft)
 	return status;
 }
 
-static enum sidecar_status add_libraries(struct draft *draft)
+static enum sidecar_status add_libraries(struct registry_draft *draft)
 {
 	const struct sdc_init_request *request = draft->request;
 	enum sidecar_status status = SIDECAR_OK;
@@ -341,7 +348,7 @@ static enum sidecar_status add_libraries(struct draft *draft)
 	for (size_t i = 0; i < request->library_count; i++)
 		add_row(draft, "SIDECAR_LIBRARY", draft->own[i]->name);
 	add_needs(draft);
-	offer_ceilings(draft);
+	suggest_version_limits(draft);
 	for (size_t i = 0; i < request->library_count; i++) {
 		for (size_t n = 0; n < draft->survey.count; n++) {
 			if (strcmp(draft->survey.files[n].name, draft->own[i]->name) == 0)
@@ -355,7 +362,7 @@ static enum sidecar_status add_libraries(struct draft *draft)
 	return status;
 }
 
-static enum sidecar_status write_draft(struct draft *draft, const char *pins)
+static enum sidecar_status write_draft(struct registry_draft *draft, const char *pins)
 {
 	const struct sdc_init_request *request = draft->request;
 	const char *chosen = request->pin.source->symbol;
@@ -388,30 +395,31 @@ static enum sidecar_status write_draft(struct draft *draft, const char *pins)
 	return sdc_replace_file(request->pin.source->path, &draft->text, draft->report);
 }
 
-static void warn_instead(void *report, enum sdc_level level, const struct sidecar_error *finding)
+static void pass_as_warning(void *report, enum sdc_level level, const struct sidecar_error *finding)
 {
 	sdc_report_pass(report, MIN(level, SDC_WARNING), finding);
 }
 
-/* What `pack --release` would refuse is what is left to do. */
-static size_t tell_what_is_left(const struct sdc_init_request *request, struct sdc_report *report)
+/* Warns of each problem that would make `pack --release` fail, and returns their number. */
+static size_t report_remaining_problems(
+	const struct sdc_init_request *request, struct sdc_report *report)
 {
-	struct sdc_report left = SDC_REPORT_INIT;
+	struct sdc_report audit_report = SDC_REPORT_INIT;
 	struct sdc_directory stage = { .fd = -1 };
 	struct sdc_loaded loaded = { 0 };
 	struct sdc_contents contents = sdc_directory_contents(&stage, &loaded.registry);
 
-	left.listener = warn_instead;
-	left.context = report;
-	if (sdc_source_load(request->pin.source, &loaded, &left) == SIDECAR_OK &&
+	audit_report.listener = pass_as_warning;
+	audit_report.context = report;
+	if (sdc_source_load(request->pin.source, &loaded, &audit_report) == SIDECAR_OK &&
 		sdc_directory_open(&stage, &loaded.registry, request->pin.stage, NULL,
-			request->pin.threads, &left) == SIDECAR_OK &&
-		sdc_directory_open_libraries(&stage, &contents, &left) == SIDECAR_OK)
-		sdc_audit(&contents, request->pin.threads, &left);
+			request->pin.threads, &audit_report) == SIDECAR_OK &&
+		sdc_directory_open_libraries(&stage, &contents, &audit_report) == SIDECAR_OK)
+		sdc_audit(&contents, request->pin.threads, &audit_report);
 	sdc_contents_free(&contents);
 	sdc_directory_close(&stage);
 	sdc_source_unload(&loaded);
-	return left.errors;
+	return audit_report.errors;
 }
 
 static enum sidecar_status check_paths(
@@ -432,7 +440,7 @@ static enum sidecar_status check_paths(
 	return SIDECAR_OK;
 }
 
-static void free_draft(struct draft *draft)
+static void free_draft(struct registry_draft *draft)
 {
 	for (size_t i = 0; i < draft->row_count; i++)
 		free(draft->rows[i]);
@@ -446,7 +454,7 @@ static void free_draft(struct draft *draft)
 enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_init_result *result,
 	struct sdc_report *report)
 {
-	struct draft draft = { .request = request, .report = report };
+	struct registry_draft draft = { .request = request, .report = report };
 	const struct sdc_source *source = request->pin.source;
 	enum sidecar_status status;
 	char pins[SDC_PATH_MAX];
@@ -462,7 +470,7 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 	if (status == SIDECAR_OK)
 		status = sdc_stage_scan(request->pin.stage, &draft.stage, report);
 	if (status == SIDECAR_OK)
-		status = survey_stage(&draft);
+		status = inspect_stage(&draft);
 	if (status == SIDECAR_OK)
 		status = write_draft(&draft, pins);
 	if (status == SIDECAR_OK) {
@@ -471,9 +479,10 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 			sdc_os_remove(SDC_WORKING_FOLDER, source->path);
 	}
 	if (status == SIDECAR_OK)
-		result->left = tell_what_is_left(request, report) + (draft.stub.library[0] != 0);
+		result->left =
+			report_remaining_problems(request, report) + (draft.stub.library[0] != 0);
 	else
-		sdc_stub_remove(&draft.stub);
+		sdc_smoke_stub_remove(&draft.stub);
 	free_draft(&draft);
 	return status;
 }

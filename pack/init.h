@@ -1,4 +1,4 @@
-/* `sidecar init`. */
+/* `sidecar init`: creates a registry for a stage, the folder that holds a package's files. */
 #ifndef SDC_PACK_INIT_H
 #define SDC_PACK_INIT_H
 
@@ -6,8 +6,8 @@
 
 struct sdc_init_request {
 	const char *name, *version, *variant;
-	const char *platform; /* NULL: the libraries', or else this machine's */
-	const char *cuda; /* the targets, or NULL */
+	const char *platform; /* NULL: that of the libraries, or else of this machine */
+	const char *cuda; /* the GPU targets, or NULL to detect them */
 	const char *const *libraries; /* the package's own: names in the stage, or paths into it */
 	size_t library_count;
 	struct sdc_pin_request pin;
@@ -15,10 +15,10 @@ struct sdc_init_request {
 
 struct sdc_init_result {
 	size_t files;
-	size_t left; /* warnings that stand between this registry and a verified release */
+	size_t left; /* how many problems must be fixed before a release can pass */
 };
 
-/* Writes a first registry and pins it. It never replaces one, and leaves none where it fails. */
+/* Writes a new registry and its pins. It never overwrites one, and leaves none if it fails. */
 enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_init_result *result,
 	struct sdc_report *report);
 

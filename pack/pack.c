@@ -1,4 +1,4 @@
-/* The steps of `pack`, in their order. */
+/* Writes the zip and, for a release, audits the stage and writes the files that go with the zip. */
 #include "pack/pack.h"
 
 #include <stdio.h>
@@ -18,9 +18,9 @@ bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_part part)
 	return request->release || part == SDC_ARCHIVE;
 }
 
-/* @sbom may be NULL. */
-static enum sidecar_status audit(struct sdc_directory *stage, const struct sdc_archive_facts *facts,
-	struct sdc_text *sbom, struct sdc_report *report)
+/* Also generates the SBOM while the libraries are open, unless @sbom is NULL. */
+static enum sidecar_status audit_stage(struct sdc_directory *stage,
+	const struct sdc_archive_facts *archive, struct sdc_text *sbom, struct sdc_report *report)
 {
 	struct sdc_contents contents = sdc_directory_contents(stage, stage->registry);
 	enum sidecar_status status = sdc_directory_open_libraries(stage, &contents, report);
@@ -28,53 +28,58 @@ static enum sidecar_status audit(struct sdc_directory *stage, const struct sdc_a
 	if (status == SIDECAR_OK)
 		status = sdc_audit(&contents, stage->threads, report);
 	if (status == SIDECAR_OK && sbom)
-		status = sdc_sbom_write(stage->registry, contents.libraries, facts, sbom, report);
+		status = sdc_sbom_write(stage->registry, contents.libraries, archive, sbom, report);
 	sdc_contents_free(&contents);
 	return status;
 }
 
+/* Writes @text as one file of the release, and adds its line to @checksums. */
 static enum sidecar_status add_part(const struct sdc_release *release, enum sdc_part part,
-	const struct sdc_text *text, struct sdc_output *outputs, struct sdc_text *list,
+	const struct sdc_text *text, struct sdc_output *outputs, struct sdc_text *checksums,
 	struct sdc_report *report)
 {
 	struct sdc_digest digest = sdc_sha256_of(text->data, text->length);
 
-	sdc_checksums_append(list, sdc_part_name(release, part), &digest);
+	sdc_checksums_append(checksums, sdc_part_name(release, part), &digest);
 	return sdc_output_text(&outputs[part], release->paths[part], text, report);
 }
 
-/* Describes the archive, the first of @outputs, and puts it all in place. */
+/*
+ * Writes the manifest, SBOM, checksum list and signature for the zip in @outputs[SDC_ARCHIVE], then
+ * commits all of these files together.
+ */
 static enum sidecar_status finish_release(struct sdc_directory *stage,
 	const struct sdc_release *release, const struct sdc_pack_request *request,
-	const struct sdc_archive_facts *facts, struct sdc_output *outputs,
+	const struct sdc_archive_facts *archive, struct sdc_output *outputs,
 	struct sdc_report *report)
 {
-	struct sdc_text manifest = { 0 }, sbom = { 0 }, list = { 0 };
+	struct sdc_text manifest = { 0 }, sbom = { 0 }, checksums = { 0 };
 	const struct sdc_signed file = { release->paths[SDC_CHECKSUMS], SDC_RELEASE_NAMESPACE,
-		&list };
+		&checksums };
 	struct sdc_signer signer;
-	/* After the hashes, so that a damaged library is called damaged rather than badly built. */
-	enum sidecar_status status = audit(stage, facts, request->sbom ? &sbom : NULL, report);
+	/* The hashes were checked first, so a corrupt library is not reported as badly built. */
+	enum sidecar_status status =
+		audit_stage(stage, archive, request->sbom ? &sbom : NULL, report);
 
-	sdc_manifest_write(stage->registry, release, facts, &manifest);
+	sdc_manifest_write(stage->registry, release, archive, &manifest);
 	if (status == SIDECAR_OK && request->sbom)
-		status = add_part(release, SDC_SBOM, &sbom, outputs, &list, report);
+		status = add_part(release, SDC_SBOM, &sbom, outputs, &checksums, report);
 	if (status == SIDECAR_OK)
-		status = add_part(release, SDC_MANIFEST, &manifest, outputs, &list, report);
-	sdc_checksums_append(&list, sdc_part_name(release, SDC_ARCHIVE), &facts->sha256);
+		status = add_part(release, SDC_MANIFEST, &manifest, outputs, &checksums, report);
+	sdc_checksums_append(&checksums, sdc_part_name(release, SDC_ARCHIVE), &archive->sha256);
 	if (status == SIDECAR_OK)
 		status = sdc_signed_commit(&file, request->key, outputs,
 			request->sbom ? SDC_CHECKSUMS : SDC_SBOM, &signer, report);
 	if (status == SIDECAR_OK && !request->sbom)
 		status = sdc_remove_stale(release->paths[SDC_SBOM], report);
-	sdc_text_free(&list);
+	sdc_text_free(&checksums);
 	sdc_text_free(&sbom);
 	sdc_text_free(&manifest);
 	return status;
 }
 
 enum sidecar_status sdc_pack(const struct sdc_registry *registry, const struct sdc_release *release,
-	const struct sdc_pack_request *request, struct sdc_archive_facts *facts,
+	const struct sdc_pack_request *request, struct sdc_archive_facts *archive,
 	struct sdc_report *report)
 {
 	struct sdc_output outputs[SDC_PARTS];
@@ -98,10 +103,10 @@ enum sidecar_status sdc_pack(const struct sdc_registry *registry, const struct s
 		status =
 			sdc_output_open(&outputs[SDC_ARCHIVE], release->paths[SDC_ARCHIVE], report);
 	if (status == SIDECAR_OK)
-		status = sdc_archive_write(&stage, &outputs[SDC_ARCHIVE], facts, report);
+		status = sdc_archive_write(&stage, &outputs[SDC_ARCHIVE], archive, report);
 	if (status == SIDECAR_OK)
 		status = request->release
-			? finish_release(&stage, release, request, facts, outputs, report)
+			? finish_release(&stage, release, request, archive, outputs, report)
 			: sdc_output_commit(outputs, 1, report);
 	for (size_t part = 0; part < SDC_PARTS; part++)
 		sdc_output_close(&outputs[part]);

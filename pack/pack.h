@@ -1,4 +1,4 @@
-/* `pack` and `pack --release`. */
+/* `sidecar pack`: makes a reproducible zip of the stage, or with --release a whole release. */
 #ifndef SDC_PACK_PACK_H
 #define SDC_PACK_PACK_H
 
@@ -9,13 +9,13 @@ struct sdc_pack_request {
 	unsigned threads;
 	bool release; /* audit, and write the manifest and checksum list too */
 	bool sbom; /* only with @release, as is @key */
-	const char *key; /* or NULL, to leave the list unsigned */
+	const char *key; /* the SSH key that signs the checksum list, or NULL */
 };
 
-/* Whether the request writes that part. */
+/* Whether sdc_pack() writes this file of the release. */
 bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_part part);
 
-/* Where it fails, it has written nothing and replaced nothing. */
+/* Sets @facts to the size and hash of the zip. On failure no file is created or replaced. */
 enum sidecar_status sdc_pack(const struct sdc_registry *registry, const struct sdc_release *release,
 	const struct sdc_pack_request *request, struct sdc_archive_facts *facts,
 	struct sdc_report *report);

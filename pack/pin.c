@@ -1,4 +1,4 @@
-/* Brings a registry's pins into line with the stage, or checks that they are. */
+/* Updates a registry's pins to match the stage, or checks that they match. */
 #include "pack/pin.h"
 
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 #define PINS_LIMIT (1024 * MIB)
 
-static enum sidecar_status tell(const struct sdc_pin_request *request, const char *how,
+static enum sidecar_status report_change(const struct sdc_pin_request *request, const char *how,
 	const char *name, struct sdc_report *report)
 {
 	bool removed = strcmp(how, "removed") == 0;
@@ -26,59 +26,64 @@ static enum sidecar_status tell(const struct sdc_pin_request *request, const cha
 		how);
 }
 
-/* The rows are checked for stray bytes, so equal fields mean equal memory. */
+/* Parsing requires the unused bytes of a row to be zero, so rows can be compared as memory. */
 static bool is_same_row(const struct sidecar_record *a, const struct sidecar_record *b)
 {
 	return memcmp((const unsigned char *)a, (const unsigned char *)b, sizeof(*a)) == 0;
 }
 
-static enum sidecar_status compare(const struct sdc_pin_request *request,
-	const struct sdc_registry *old, const struct sdc_registry *fresh, struct sdc_report *report)
+static enum sidecar_status report_changes(const struct sdc_pin_request *request,
+	const struct sdc_registry *old, const struct sdc_registry *updated,
+	struct sdc_report *report)
 {
-	bool *seen = calloc(fresh->file_count, sizeof(*seen));
+	bool *seen = calloc(updated->file_count, sizeof(*seen));
 	enum sidecar_status status = SIDECAR_OK;
 
 	if (!seen)
 		return sdc_fail_memory(report);
 	for (const struct sidecar_record *row = old->records; row->kind != SIDECAR_ROW_END; row++) {
-		const struct sdc_file *file = sdc_registry_file(fresh, row->name);
+		const struct sdc_file *file = sdc_registry_file(updated, row->name);
 
 		if (!sdc_row_is_pin(row))
 			continue;
-		if (!file || seen[file - fresh->files] || !is_same_row(row, file->row))
+		if (!file || seen[file - updated->files] || !is_same_row(row, file->row))
 			status = sdc_worse(status,
-				tell(request, file ? "changed" : "removed", row->name, report));
+				report_change(
+					request, file ? "changed" : "removed", row->name, report));
 		if (file)
-			seen[file - fresh->files] = true;
+			seen[file - updated->files] = true;
 	}
-	for (size_t i = 0; i < fresh->file_count; i++) {
-		if (!seen[i] && sdc_row_is_pin(fresh->files[i].row))
-			status = sdc_worse(
-				status, tell(request, "added", fresh->files[i].name, report));
+	for (size_t i = 0; i < updated->file_count; i++) {
+		if (!seen[i] && sdc_row_is_pin(updated->files[i].row))
+			status = sdc_worse(status,
+				report_change(request, "added", updated->files[i].name, report));
 	}
 	free(seen);
 	return status;
 }
 
-/* Pins that the registry does not include would pin nothing. */
+/*
+ * Reads the registry again, to check that it includes the pins file at @path and no other pins.
+ * Otherwise writing that file would have no effect.
+ */
 static enum sidecar_status check_included(const struct sdc_source *source, const char *path,
-	const struct sdc_registry *fresh, struct sdc_report *report)
+	const struct sdc_registry *updated, struct sdc_report *report)
 {
-	struct sdc_digest expected = sdc_registry_digest(fresh), found;
-	struct sdc_loaded again = { 0 };
-	enum sidecar_status status = sdc_source_read(source, &again.records, report);
-	struct sdc_report unheard = SDC_REPORT_INIT;
+	struct sdc_digest expected = sdc_registry_digest(updated), found;
+	struct sdc_loaded reread = { 0 };
+	enum sidecar_status status = sdc_source_read(source, &reread.records, report);
+	struct sdc_report ignored = SDC_REPORT_INIT;
 	bool same = false;
 
 	if (status == SIDECAR_OK &&
-		sdc_registry_parse(again.records, &again.registry, &unheard) == SIDECAR_OK) {
-		found = sdc_registry_digest(&again.registry);
+		sdc_registry_parse(reread.records, &reread.registry, &ignored) == SIDECAR_OK) {
+		found = sdc_registry_digest(&reread.registry);
 		same = sdc_digest_equal(&found, &expected);
 	}
-	sdc_source_unload(&again);
+	sdc_source_unload(&reread);
 	if (status != SIDECAR_OK || same)
 		return status;
-	if (unheard.verdict.status == SIDECAR_OUT_OF_MEMORY)
+	if (ignored.verdict.status == SIDECAR_OUT_OF_MEMORY)
 		return sdc_fail_memory(report);
 	return sdc_fail(report, SIDECAR_REGISTRY_INVALID, source->path,
 		"does not take its pins from %s alone" SDC_FIX
@@ -87,7 +92,7 @@ static enum sidecar_status check_included(const struct sdc_source *source, const
 }
 
 static enum sidecar_status write_pins(const struct sdc_source *source,
-	const struct sdc_registry *fresh, struct sdc_report *report)
+	const struct sdc_registry *updated, struct sdc_report *report)
 {
 	struct sdc_text before = { 0 }, after = { 0 };
 	char path[SDC_PATH_MAX];
@@ -101,15 +106,15 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 		status = sdc_fail(report, SIDECAR_USAGE, path,
 			"is not a pins file, and would be overwritten" SDC_FIX
 			"move it away, or name another with --pins");
-	sdc_pins_write(fresh, &after);
-	/* Pins that are right already keep their time, so that nothing is rebuilt. */
+	sdc_pins_write(updated, &after);
+	/* Do not rewrite unchanged pins: a new modification time would cause rebuilds. */
 	if (status == SIDECAR_OK &&
 		(!existed || after.failed || strcmp(before.data, after.data) != 0)) {
 		status = sdc_replace_file(path, &after, report);
 		written = status == SIDECAR_OK;
 	}
 	if (status == SIDECAR_OK)
-		status = check_included(source, path, fresh, report);
+		status = check_included(source, path, updated, report);
 	if (status != SIDECAR_OK && written && existed)
 		sdc_replace_file(path, &before, report);
 	else if (status != SIDECAR_OK && written)
@@ -122,7 +127,7 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 enum sidecar_status sdc_pin(
 	const struct sdc_pin_request *request, size_t *files, struct sdc_report *report)
 {
-	struct sdc_loaded old = { 0 }, fresh = { 0 };
+	struct sdc_loaded old = { 0 }, updated = { 0 };
 	struct sdc_stage stage = { 0 };
 	enum sidecar_status status;
 
@@ -138,15 +143,15 @@ enum sidecar_status sdc_pin(
 	if (status == SIDECAR_OK)
 		status = sdc_stage_hash(&stage, request->threads, report);
 	if (status == SIDECAR_OK)
-		status = sdc_pins_make(&old.registry, &stage, &fresh.records, report);
+		status = sdc_pins_make(&old.registry, &stage, &updated.records, report);
 	if (status == SIDECAR_OK)
-		status = sdc_registry_parse(fresh.records, &fresh.registry, report);
+		status = sdc_registry_parse(updated.records, &updated.registry, report);
 	if (status == SIDECAR_OK && !request->check)
-		status = write_pins(request->source, &fresh.registry, report);
+		status = write_pins(request->source, &updated.registry, report);
 	if (status == SIDECAR_OK)
-		status = compare(request, &old.registry, &fresh.registry, report);
-	*files = fresh.registry.file_count;
-	sdc_source_unload(&fresh);
+		status = report_changes(request, &old.registry, &updated.registry, report);
+	*files = updated.registry.file_count;
+	sdc_source_unload(&updated);
 	sdc_stage_free(&stage);
 	sdc_source_unload(&old);
 	return status;

@@ -1,4 +1,7 @@
-/* `sidecar pin`. */
+/*
+ * `sidecar pin`: records the size, mode and hashes of each staged file. Such a row is called a pin.
+ * The pins are kept in a generated file that the registry's source includes.
+ */
 #ifndef SDC_PACK_PIN_H
 #define SDC_PACK_PIN_H
 
@@ -15,7 +18,7 @@ struct sdc_pin_request {
 	void *context;
 };
 
-/* Where it fails, the pins file is as it was. */
+/* Sets *files to the number of files in the package. On failure the pins file is unchanged. */
 enum sidecar_status sdc_pin(
 	const struct sdc_pin_request *request, size_t *files, struct sdc_report *report);
 

@@ -1,4 +1,4 @@
-/* The rows that pin a stage, and the pins file that holds them. */
+/* Works out the pins for the files in a stage. */
 #ifndef SDC_PACK_PINS_H
 #define SDC_PACK_PINS_H
 
@@ -6,8 +6,9 @@
 #include "registry/registry.h"
 
 /*
- * Gives the rows of @declared with fresh pins for a hashed @stage in place of its old ones, for the
- * caller to free. It refuses a file that must not become the trusted one.
+ * Sets *records to the rows of @declared, with new pins for @stage in place of the old ones. @stage
+ * must have been hashed. A pinned file is trusted from then on, so this fails on one that looks
+ * broken. Free *records in every case.
  */
 enum sidecar_status sdc_pins_make(const struct sdc_registry *declared,
 	const struct sdc_stage *stage, struct sidecar_record **records, struct sdc_report *report);

@@ -7,8 +7,8 @@
 #include "common/tools/output.h"
 #include "registry/read/source.h"
 
-/* Each @ is the test's name. */
-static const char pattern[] =
+/* The source of the test. Each @ is replaced by the name of the test function. */
+static const char source_template[] =
 	"/*\n"
 	" * The smoke test, which a host runs in another process before it loads the package. "
 	"Fill\n"
@@ -46,7 +46,7 @@ static enum sidecar_status write_source(
 	struct sdc_text text = { 0 };
 	enum sidecar_status status;
 
-	for (const char *at = pattern; *at; at++) {
+	for (const char *at = source_template; *at; at++) {
 		if (*at == '@')
 			sdc_text_printf(&text, "%s", function);
 		else
@@ -57,26 +57,26 @@ static enum sidecar_status write_source(
 	return status;
 }
 
-static bool is_there(const char *path)
+static bool exists(const char *path)
 {
 	struct sdc_file_info unused;
 
 	return sdc_os_link_info(SDC_WORKING_FOLDER, path, &unused) == 0;
 }
 
-static void build(struct sdc_stub *stub, const char *stage)
+static void build_library(struct sdc_smoke_stub *stub, const char *stage)
 {
-	/* Where this fails, the user is told to build it, and then sees why. */
-	struct sdc_report unheard = SDC_REPORT_INIT;
+	/* Errors are ignored: the user is then told to build it, and sees them that way. */
+	struct sdc_report ignored = SDC_REPORT_INIT;
 	char path[SDC_PATH_MAX];
 
-	if (sdc_join_path(path, stage, stub->name, &unheard) == SIDECAR_OK && !is_there(path) &&
-		sdc_source_build_library(stub->source, path, &unheard) == SIDECAR_OK)
+	if (sdc_join_path(path, stage, stub->name, &ignored) == SIDECAR_OK && !exists(path) &&
+		sdc_source_build_library(stub->source, path, &ignored) == SIDECAR_OK)
 		memcpy(stub->library, path, sizeof(path));
 }
 
-enum sidecar_status sdc_stub_make(struct sdc_stub *stub, const char *function, const char *registry,
-	const char *stage, struct sdc_report *report)
+enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function,
+	const char *registry, const char *stage, struct sdc_report *report)
 {
 	int folder = (int)(sdc_base_name(registry) - registry);
 	enum sidecar_status status = SIDECAR_OK;
@@ -85,14 +85,14 @@ enum sidecar_status sdc_stub_make(struct sdc_stub *stub, const char *function, c
 	snprintf(stub->name, sizeof(stub->name), "lib%s.so", function);
 	if (snprintf(path, sizeof(path), "%.*s%s.c", folder, registry, function) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, registry, "write a test beside it");
-	if (!is_there(path)) {
+	if (!exists(path)) {
 		status = write_source(path, function, report);
 		if (status != SIDECAR_OK)
 			return status;
 		memcpy(stub->source, path, sizeof(path));
 	}
 	if (stub->source[0] && stage)
-		build(stub, stage);
+		build_library(stub, stage);
 	sdc_warn(report, SIDECAR_SMOKE_FAILED, path,
 		"is the smoke test, and no host will load the package until it passes" SDC_FIX
 		"fill in %s and %s_reference, build it into the stage as %s%s, and run `sidecar "
@@ -102,7 +102,7 @@ enum sidecar_status sdc_stub_make(struct sdc_stub *stub, const char *function, c
 	return status;
 }
 
-void sdc_stub_remove(const struct sdc_stub *stub)
+void sdc_smoke_stub_remove(const struct sdc_smoke_stub *stub)
 {
 	if (stub->source[0])
 		sdc_os_remove(SDC_WORKING_FOLDER, stub->source);

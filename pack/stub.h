@@ -1,22 +1,23 @@
-/* A smoke test to fill in, for a library that was not written for sidecar. */
+/* Generates a skeleton smoke test for a library that does not export one. */
 #ifndef SDC_PACK_STUB_H
 #define SDC_PACK_STUB_H
 
 #include "common/file.h"
 
-/* Start it as { 0 }. A path is "" unless that file was made here. */
-struct sdc_stub {
+/* Initialize it to { 0 }. A path is "" unless sdc_smoke_stub_make() created that file. */
+struct sdc_smoke_stub {
 	char source[SDC_PATH_MAX], library[SDC_PATH_MAX];
-	char name[SIDECAR_NAME_SIZE]; /* the library's, in the stage */
+	char name[SIDECAR_NAME_SIZE]; /* the library's file name in the stage */
 };
 
 /*
- * Writes @function.c beside @registry, and builds it into @stage unless that is NULL. It replaces
- * no file, and says what is left to do.
+ * Writes @function.c beside the file @registry, and compiles it into @stage unless that is NULL. It
+ * overwrites no file, and adds a warning that tells the user to complete the test.
  */
-enum sidecar_status sdc_stub_make(struct sdc_stub *stub, const char *function, const char *registry,
-	const char *stage, struct sdc_report *report);
+enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function,
+	const char *registry, const char *stage, struct sdc_report *report);
 
-void sdc_stub_remove(const struct sdc_stub *stub);
+/* Deletes the files that sdc_smoke_stub_make() created. */
+void sdc_smoke_stub_remove(const struct sdc_smoke_stub *stub);
 
 #endif

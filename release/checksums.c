@@ -1,4 +1,7 @@
-/* Lists of SHA-256 checksums. */
+/*
+ * Parses checksum lists. Each read_*() function below handles the format of one family of tools. It
+ * returns false, without changing the line, if the line is not in that format.
+ */
 #include "release/checksums.h"
 
 #include <stdlib.h>
@@ -16,21 +19,19 @@ void sdc_checksums_append(struct sdc_text *text, const char *name, const struct 
 	sdc_text_printf(text, "%s  %s\n", sdc_hex(sha256).text, name);
 }
 
-/*
- * An entry's parts as they stand in the text. Each reader leaves a line that is not its own whole.
- */
-struct fields {
-	const char *algorithm; /* NULL where it is not named */
+/* The parts of one entry. They point into the text. */
+struct checksum_fields {
+	const char *algorithm; /* NULL if the line does not name one */
 	char *digits;
-	char *name; /* NULL where there is none */
+	char *name; /* NULL if the line names no file */
 };
 
-struct lines {
+struct line_reader {
 	char *rest;
 	size_t number;
 };
 
-static char *next_line(struct lines *lines)
+static char *next_line(struct line_reader *lines)
 {
 	if (!lines->rest)
 		return NULL;
@@ -38,7 +39,7 @@ static char *next_line(struct lines *lines)
 	return sdc_next_line(&lines->rest);
 }
 
-/* Ends the word of @length bytes at @text, and returns the next one. */
+/* Terminates the word of @length bytes at @text, and returns the start of the next word. */
 static char *cut_word(char *text, size_t length)
 {
 	char *next = text + length + strspn(text + length, BLANKS);
@@ -47,8 +48,8 @@ static char *cut_word(char *text, size_t length)
 	return next;
 }
 
-/* sha256sum and shasum: "H  name" or "H *name"; and H alone, with or without "sha256:". */
-static bool read_plain(char *line, struct fields *fields)
+/* sha256sum and shasum: "HASH  name" or "HASH *name". Also HASH alone, or "sha256:HASH". */
+static bool read_plain(char *line, struct checksum_fields *fields)
 {
 	char *digits = line + (strncasecmp(line, "sha256:", 7) == 0 ? 7 : 0);
 	size_t length;
@@ -60,12 +61,12 @@ static bool read_plain(char *line, struct fields *fields)
 		return false;
 	name = cut_word(digits, length);
 	name += name[0] == '*' || (name[0] == '?' && name == digits + length + 1);
-	*fields = (struct fields){ NULL, digits, strcmp(name, "-") == 0 ? NULL : name };
+	*fields = (struct checksum_fields){ NULL, digits, strcmp(name, "-") == 0 ? NULL : name };
 	return true;
 }
 
-/* BSD and `sha256sum --tag`: "SHA256 (name) = H". OpenSSL: "SHA2-256(name)= H". */
-static bool read_tagged(char *line, struct fields *fields)
+/* BSD and `sha256sum --tag`: "SHA256 (name) = HASH". OpenSSL: "SHA2-256(name)= HASH". */
+static bool read_tagged(char *line, struct checksum_fields *fields)
 {
 	size_t length = strspn(line, ALGORITHM_CHARACTERS);
 	char *open = line + length + strspn(line + length, BLANKS), *close = strrchr(line, ')');
@@ -74,16 +75,18 @@ static bool read_tagged(char *line, struct fields *fields)
 	if (*open != '(' || !equals || *equals != '=')
 		return false;
 	line[length] = *close = '\0';
-	*fields = (struct fields){ length ? line : NULL, equals + 1 + strspn(equals + 1, BLANKS),
-		open + 1 };
+	*fields = (struct checksum_fields){ length ? line : NULL,
+		equals + 1 + strspn(equals + 1, BLANKS), open + 1 };
 	if (strcmp(fields->name, "stdin") == 0 || strcmp(fields->name, "-") == 0)
 		fields->name = NULL;
 	return true;
 }
 
-/* "SHA256 hash of name:", then H. Older versions say "of file name", and put a space after each
- * byte. */
-static bool read_certutil(char *line, struct lines *lines, struct fields *fields)
+/*
+ * Windows's certutil: "SHA256 hash of name:", with HASH on the next line. Older versions write "of
+ * file name", and put a space after each byte.
+ */
+static bool read_certutil(char *line, struct line_reader *lines, struct checksum_fields *fields)
 {
 	size_t length = strspn(line, ALGORITHM_CHARACTERS);
 	char *digits, *kept;
@@ -94,7 +97,7 @@ static bool read_certutil(char *line, struct lines *lines, struct fields *fields
 	if (!digits)
 		return false;
 	line[strlen(line) - 1] = '\0';
-	*fields = (struct fields){ line, digits, line + length + strlen(" hash of ") };
+	*fields = (struct checksum_fields){ line, digits, line + length + strlen(" hash of ") };
 	line[length] = '\0';
 	if (strchr(digits, ' ') && sdc_starts_with(fields->name, "file "))
 		fields->name += strlen("file ");
@@ -106,7 +109,7 @@ static bool read_certutil(char *line, struct lines *lines, struct fields *fields
 	return true;
 }
 
-/* What follows "@key :" in @line, which may be NULL. */
+/* The value in a line of the form "@key : value", or NULL. @line may be NULL. */
 static char *value_of(char *line, const char *key)
 {
 	if (!line || !sdc_starts_with(line, key))
@@ -116,8 +119,8 @@ static char *value_of(char *line, const char *key)
 	return *line == ':' ? line + 1 + strspn(line + 1, BLANKS) : NULL;
 }
 
-/* PowerShell's Get-FileHash: a table's row "SHA256  H  name", or the three lines of Format-List. */
-static bool read_powershell(char *line, struct lines *lines, struct fields *fields)
+/* PowerShell's Get-FileHash: a row "SHA256  HASH  name", or the three lines of Format-List. */
+static bool read_powershell(char *line, struct line_reader *lines, struct checksum_fields *fields)
 {
 	size_t length = strspn(line, ALGORITHM_CHARACTERS);
 
@@ -134,7 +137,8 @@ static bool read_powershell(char *line, struct lines *lines, struct fields *fiel
 	return true;
 }
 
-static bool says_nothing(const char *line)
+/* Blank lines, comments, and the headings and footers of PowerShell and certutil. */
+static bool is_ignored_line(const char *line)
 {
 	if (sdc_starts_with(line, "Algorithm ")) {
 		line += strlen("Algorithm ");
@@ -145,10 +149,10 @@ static bool says_nothing(const char *line)
 		strcmp(line, "CertUtil: -hashfile command completed successfully.") == 0;
 }
 
-/* The algorithm, if the entry is a good one of another than SHA-256. */
-static const char *other_algorithm(const struct fields *fields)
+/* If the entry is well formed but is not SHA-256, the name of its algorithm; otherwise NULL. */
+static const char *other_algorithm(const struct checksum_fields *fields)
 {
-	static const char *const ours[] = { "SHA256", "SHA-256", "SHA2-256" };
+	static const char *const sha256_names[] = { "SHA256", "SHA-256", "SHA2-256" };
 	static const struct {
 		size_t digits;
 		const char *name;
@@ -157,8 +161,8 @@ static const char *other_algorithm(const struct fields *fields)
 
 	if (!sdc_made_of(fields->digits, SDC_HEX_DIGITS))
 		return NULL;
-	for (size_t i = 0; fields->algorithm && i < ARRAY_LEN(ours); i++) {
-		if (strcasecmp(fields->algorithm, ours[i]) == 0)
+	for (size_t i = 0; fields->algorithm && i < ARRAY_LEN(sha256_names); i++) {
+		if (strcasecmp(fields->algorithm, sha256_names[i]) == 0)
 			return NULL;
 	}
 	for (size_t i = 0; !fields->algorithm && i < ARRAY_LEN(sizes); i++) {
@@ -168,8 +172,11 @@ static const char *other_algorithm(const struct fields *fields)
 	return fields->algorithm;
 }
 
-/* In a line that sha256sum has @escaped a backslash quotes; in any other it is Windows's slash. */
-static const char *tidy_name(char *name, bool escaped)
+/*
+ * Turns backslashes into slashes and drops any leading "./", in place. If the line is @escaped
+ * (sha256sum starts such a line with a backslash), backslash escapes are decoded first.
+ */
+static const char *normalize_name(char *name, bool escaped)
 {
 	char *kept = name;
 
@@ -189,11 +196,11 @@ static const char *tidy_name(char *name, bool escaped)
 	return name;
 }
 
-static enum sidecar_status read_entry(char *line, struct lines *lines, const char *path,
+static enum sidecar_status read_entry(char *line, struct line_reader *lines, const char *path,
 	struct sdc_checksum *entry, struct sdc_report *report)
 {
 	bool escaped = line[0] == '\\';
-	struct fields fields = { 0 };
+	struct checksum_fields fields = { 0 };
 	const char *other;
 
 	entry->line = lines->number;
@@ -217,11 +224,11 @@ static enum sidecar_status read_entry(char *line, struct lines *lines, const cha
 			"line %zu has %.80s, which is not the 64 hexadecimal digits of a "
 			"SHA-256" SDC_FIX FIX,
 			entry->line, fields.digits[0] ? fields.digits : "no checksum");
-	entry->name = fields.name ? tidy_name(fields.name, escaped) : "";
+	entry->name = fields.name ? normalize_name(fields.name, escaped) : "";
 	return SIDECAR_OK;
 }
 
-static int by_base_name(const void *a, const void *b)
+static int compare_entries(const void *a, const void *b)
 {
 	const struct sdc_checksum *first = a, *second = b;
 	int order = strcmp(sdc_base_name(first->name), sdc_base_name(second->name));
@@ -231,12 +238,11 @@ static int by_base_name(const void *a, const void *b)
 	return order ? order : first->line < second->line ? -1 : 1;
 }
 
-enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const char *path,
-	struct sdc_checksums *list, struct sdc_report *report)
+static enum sidecar_status decode_list(const void *bytes, size_t size, const char *path,
+	struct sdc_text *text, struct sdc_report *report)
 {
 	const char *what = size ? sdc_sniff_stand_in(bytes, size) : NULL;
-	struct lines lines = { 0 };
-	int error = what ? EILSEQ : sdc_text_file_decode(bytes, size, &list->text);
+	int error = what ? EILSEQ : sdc_text_file_decode(bytes, size, text);
 
 	if (error == ENOTSUP)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
@@ -251,14 +257,22 @@ enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const ch
 			"name the list, or download it again",
 			what ? what : "neither UTF-8 nor UTF-16 text");
 	}
-	if (list->text.failed)
-		return sdc_fail_memory(report);
+	return text->failed ? sdc_fail_memory(report) : SIDECAR_OK;
+}
+
+enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const char *path,
+	struct sdc_checksums *list, struct sdc_report *report)
+{
+	enum sidecar_status status = decode_list(bytes, size, path, &list->text, report);
+	struct line_reader lines = { 0 };
+
+	if (status != SIDECAR_OK)
+		return status;
 	lines.rest = list->text.data;
 	for (char *line; (line = next_line(&lines));) {
 		struct sdc_checksum *entries;
-		enum sidecar_status status;
 
-		if (says_nothing(line))
+		if (is_ignored_line(line))
 			continue;
 		entries = sdc_grow(list->entries, list->count, sizeof(*entries));
 		if (!entries)
@@ -271,7 +285,7 @@ enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const ch
 	}
 	if (list->count == 0)
 		return SIDECAR_OK;
-	qsort(list->entries, list->count, sizeof(*list->entries), by_base_name);
+	qsort(list->entries, list->count, sizeof(*list->entries), compare_entries);
 	if (!list->entries[0].name[0] && list->entries[list->count - 1].name[0])
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"line %zu names no file, though others do" SDC_FIX FIX,
@@ -291,14 +305,15 @@ enum sidecar_status sdc_checksums_read(
 	return status;
 }
 
-static bool fits(const struct sdc_checksum *entry, const char *name, bool whole)
+static bool name_matches(const struct sdc_checksum *entry, const char *name, bool whole_name)
 {
-	return whole ? strcmp(entry->name, name) == 0
-		     : strcmp(sdc_base_name(entry->name), sdc_base_name(name)) == 0;
+	return whole_name ? strcmp(entry->name, name) == 0
+			  : strcmp(sdc_base_name(entry->name), sdc_base_name(name)) == 0;
 }
 
-static const struct sdc_checksum *find(const struct sdc_checksums *list, const char *name,
-	bool whole, const struct sdc_checksum **rival)
+/* Binary search for @name, by its @whole_name or only by its base name. */
+static const struct sdc_checksum *find_entry(const struct sdc_checksums *list, const char *name,
+	bool whole_name, const struct sdc_checksum **conflict)
 {
 	size_t low = 0, high = list->count;
 
@@ -307,30 +322,32 @@ static const struct sdc_checksum *find(const struct sdc_checksums *list, const c
 		const char *other = list->entries[middle].name;
 		int order = strcmp(sdc_base_name(other), sdc_base_name(name));
 
-		if (order < 0 || (order == 0 && whole && strcmp(other, name) < 0))
+		if (order < 0 || (order == 0 && whole_name && strcmp(other, name) < 0))
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	for (; high < list->count && fits(&list->entries[high], name, whole) && !*rival; high++) {
+	for (; high < list->count && name_matches(&list->entries[high], name, whole_name) &&
+		!*conflict;
+		high++) {
 		if (!sdc_digest_equal(&list->entries[low].sha256, &list->entries[high].sha256))
-			*rival = &list->entries[high];
+			*conflict = &list->entries[high];
 	}
 	return high > low ? &list->entries[low] : NULL;
 }
 
 const struct sdc_checksum *sdc_checksums_find(
-	const struct sdc_checksums *list, const char *name, const struct sdc_checksum **rival)
+	const struct sdc_checksums *list, const char *name, const struct sdc_checksum **conflict)
 {
 	const struct sdc_checksum *entry;
 
-	*rival = NULL;
+	*conflict = NULL;
 	while (sdc_starts_with(name, "./"))
 		name += 2;
-	entry = find(list, name, true, rival);
+	entry = find_entry(list, name, true, conflict);
 	if (!entry)
-		entry = find(list, name, false, rival);
-	return entry ? entry : find(list, "", true, rival);
+		entry = find_entry(list, name, false, conflict);
+	return entry ? entry : find_entry(list, "", true, conflict);
 }
 
 void sdc_checksums_free(struct sdc_checksums *list)

@@ -1,4 +1,4 @@
-/* Lists of SHA-256 checksums: written as sha256sum does, and read however they were saved. */
+/* Lists of SHA-256 checksums. They are written in sha256sum's format, and read in many. */
 #ifndef SDC_RELEASE_CHECKSUMS_H
 #define SDC_RELEASE_CHECKSUMS_H
 
@@ -13,9 +13,9 @@ struct sdc_checksum {
 	size_t line;
 };
 
-/* Start it as { 0 }, and free it in every case. */
+/* Initialize it to { 0 }, and free it in every case. */
 struct sdc_checksums {
-	struct sdc_checksum *entries; /* by base name, then by name, then by line */
+	struct sdc_checksum *entries; /* sorted by base name, then name, then line */
 	size_t count;
 	struct sdc_text text; /* holds the names */
 };
@@ -34,12 +34,12 @@ enum sidecar_status sdc_checksums_read(
 	const char *path, struct sdc_checksums *list, struct sdc_report *report);
 
 /*
- * The entry for the file @name: the one with that whole name, else with its base name, else the
- * bare checksum. NULL if there is none. *rival is an entry that fits as well and disagrees, or
- * NULL.
+ * Finds the entry for the file @name. It tries the whole name, then the base name, then a checksum
+ * without a name, and returns NULL if none matches. If a second entry matches equally well but has
+ * another hash, *conflict is set to it; otherwise to NULL.
  */
 const struct sdc_checksum *sdc_checksums_find(
-	const struct sdc_checksums *list, const char *name, const struct sdc_checksum **rival);
+	const struct sdc_checksums *list, const char *name, const struct sdc_checksum **conflict);
 
 void sdc_checksums_free(struct sdc_checksums *list);
 

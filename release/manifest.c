@@ -1,4 +1,7 @@
-/* Builds the manifest, and checks one by building it again: nothing in it is ever trusted. */
+/*
+ * Generates the manifest. A manifest is never trusted: it is checked by generating it again from
+ * the registry and comparing the two.
+ */
 #include "release/manifest.h"
 
 #include <inttypes.h>
@@ -59,7 +62,7 @@ static void add_interface(struct sdc_json *json, const struct sdc_registry *regi
 }
 
 /* Each key appears only where the registry has such a row. */
-static void add_audit_terms(struct sdc_json *json, const struct sdc_registry *registry)
+static void add_audit_settings(struct sdc_json *json, const struct sdc_registry *registry)
 {
 	cJSON *kernels = NULL, *waivers = NULL, *item;
 
@@ -114,7 +117,7 @@ static void add_tests(struct sdc_json *json, const struct sdc_registry *registry
 	}
 }
 
-/* As text, since a reader's double would lose the high bits. */
+/* The bit mask is written as a string, because a JSON number cannot hold all 64 bits. */
 static void add_facts(struct sdc_json *json, cJSON *parent, const char *key, uint64_t facts)
 {
 	char text[24];
@@ -166,9 +169,12 @@ static void add_file(struct sdc_json *json, cJSON *files, const struct sdc_file 
 	}
 }
 
-/* The keys go from cause to effect, so the first that differs is the one to tell of. */
-static struct sdc_json build(const struct sdc_registry *registry, const struct sdc_release *release,
-	const struct sdc_archive_facts *archive)
+/*
+ * A mismatch is reported at the first key that differs, so keys come before those derived from
+ * them: a changed file is named, rather than the digests that change with it.
+ */
+static struct sdc_json build_manifest(const struct sdc_registry *registry,
+	const struct sdc_release *release, const struct sdc_archive_facts *archive)
 {
 	struct sdc_digest digest = sdc_registry_digest(registry);
 	struct sdc_json json = sdc_json_new();
@@ -180,7 +186,7 @@ static struct sdc_json build(const struct sdc_registry *registry, const struct s
 	add_package(&json, registry);
 	add_interface(&json, registry);
 	add_tests(&json, registry);
-	add_audit_terms(&json, registry);
+	add_audit_settings(&json, registry);
 	add_aliases(&json, registry);
 	add_operations(&json, registry);
 	item = sdc_json_array(&json, json.root, "files");
@@ -197,7 +203,7 @@ static struct sdc_json build(const struct sdc_registry *registry, const struct s
 void sdc_manifest_write(const struct sdc_registry *registry, const struct sdc_release *release,
 	const struct sdc_archive_facts *archive, struct sdc_text *text)
 {
-	struct sdc_json json = build(registry, release, archive);
+	struct sdc_json json = build_manifest(registry, release, archive);
 
 	sdc_json_finish(&json, text);
 }
@@ -245,7 +251,7 @@ enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
 
 	if (status != SIDECAR_OK)
 		return status;
-	expected = build(registry, release, archive);
+	expected = build_manifest(registry, release, archive);
 	if (expected.failed)
 		status = sdc_fail_memory(report);
 	else if (sdc_json_differs(expected.root, found, difference, sizeof(difference)))

@@ -12,20 +12,20 @@
 
 #define PACKAGE_REFERENCE "package"
 
-struct bill {
+struct sbom_builder {
 	const struct sdc_registry *registry;
 	struct sdc_json json;
 	cJSON *components, *dependencies;
-	cJSON *outside; /* the SONAMEs that have a component */
+	cJSON *external; /* the SONAMEs of needed libraries that are not in the package */
 };
 
-struct reference {
+struct bom_ref {
 	char text[4 * SIDECAR_NAME_SIZE];
 };
 
-static struct reference reference_to(const char *kind, const char *name)
+static struct bom_ref reference_to(const char *kind, const char *name)
 {
-	struct reference reference;
+	struct bom_ref reference;
 
 	snprintf(reference.text, sizeof(reference.text), "%s:%.1000s", kind, name);
 	return reference;
@@ -48,7 +48,7 @@ static void add_property(
 	sdc_json_string(json, property, "value", value);
 }
 
-static void describe(struct sdc_json *json, cJSON *component, const char *type,
+static void set_identity(struct sdc_json *json, cJSON *component, const char *type,
 	const char *reference, const char *name)
 {
 	sdc_json_string(json, component, "type", type);
@@ -56,15 +56,15 @@ static void describe(struct sdc_json *json, cJSON *component, const char *type,
 	sdc_json_string(json, component, "name", name);
 }
 
-static void add_package(struct bill *bill, const struct sdc_archive_facts *archive)
+static void add_package(struct sbom_builder *sbom, const struct sdc_archive_facts *archive)
 {
-	const struct sdc_registry *registry = bill->registry;
+	const struct sdc_registry *registry = sbom->registry;
 	struct sdc_digest digest = sdc_registry_digest(registry);
-	struct sdc_json *json = &bill->json;
+	struct sdc_json *json = &sbom->json;
 	cJSON *item =
 		sdc_json_object(json, sdc_json_object(json, json->root, "metadata"), "component");
 
-	describe(json, item, "library", PACKAGE_REFERENCE, registry->name);
+	set_identity(json, item, "library", PACKAGE_REFERENCE, registry->name);
 	sdc_json_string(json, item, "version", registry->version);
 	add_hash(json, item, &archive->sha256);
 	item = sdc_json_array(json, item, "properties");
@@ -73,94 +73,98 @@ static void add_package(struct bill *bill, const struct sdc_archive_facts *archi
 	add_property(json, item, "sidecar:package-digest", sdc_hex(&digest).text);
 }
 
-/* Gives the list of what the component @reference depends on. */
-static cJSON *add_dependent(struct bill *bill, const char *reference)
+/* Adds the component @reference to "dependencies", and returns its empty "dependsOn" array. */
+static cJSON *add_dependency_list(struct sbom_builder *sbom, const char *reference)
 {
-	cJSON *item = sdc_json_object(&bill->json, bill->dependencies, NULL);
+	cJSON *item = sdc_json_object(&sbom->json, sbom->dependencies, NULL);
 
-	sdc_json_string(&bill->json, item, "ref", reference);
-	return sdc_json_array(&bill->json, item, "dependsOn");
+	sdc_json_string(&sbom->json, item, "ref", reference);
+	return sdc_json_array(&sbom->json, item, "dependsOn");
 }
 
-static void add_need(struct bill *bill, cJSON *needs, const char *soname)
+static void add_need(struct sbom_builder *sbom, cJSON *needs, const char *soname)
 {
-	/* A declared name stays an outside one, so that a published SBOM keeps its bytes. */
-	const struct sdc_file *bundled = sdc_registry_row(bill->registry, SIDECAR_ROW_NEEDS, soname)
+	/*
+	 * A name in SIDECAR_NEEDS counts as external even if the package has such a library.
+	 * Changing that would change the bytes of published SBOMs.
+	 */
+	const struct sdc_file *bundled = sdc_registry_row(sbom->registry, SIDECAR_ROW_NEEDS, soname)
 		? NULL
-		: sdc_registry_library(bill->registry, soname);
-	struct reference reference;
+		: sdc_registry_library(sbom->registry, soname);
+	struct bom_ref reference;
 	char name[SIDECAR_NAME_SIZE];
 
 	sdc_printable(name, sizeof(name), soname);
 	reference = bundled ? reference_to("file", bundled->name) : reference_to("outside", name);
 	if (!sdc_texts_have(needs, reference.text))
-		sdc_json_string(&bill->json, needs, NULL, reference.text);
-	if (!bundled && !sdc_texts_have(bill->outside, name))
-		sdc_json_string(&bill->json, bill->outside, NULL, name);
+		sdc_json_string(&sbom->json, needs, NULL, reference.text);
+	if (!bundled && !sdc_texts_have(sbom->external, name))
+		sdc_json_string(&sbom->json, sbom->external, NULL, name);
 }
 
-static enum sidecar_status add_file(struct bill *bill, const struct sdc_file *file,
+static enum sidecar_status add_file(struct sbom_builder *sbom, const struct sdc_file *file,
 	const int *libraries, struct sdc_report *report)
 {
-	struct reference reference = reference_to("file", file->name);
-	cJSON *item = sdc_json_object(&bill->json, bill->components, NULL);
+	struct bom_ref reference = reference_to("file", file->name);
+	cJSON *item = sdc_json_object(&sbom->json, sbom->components, NULL);
 	struct sdc_dynamic dynamic = { 0 };
 	int error;
 
-	describe(&bill->json, item, file->library ? "library" : "file", reference.text, file->name);
-	add_hash(&bill->json, item, &file->hashes.sha256);
+	set_identity(
+		&sbom->json, item, file->library ? "library" : "file", reference.text, file->name);
+	add_hash(&sbom->json, item, &file->hashes.sha256);
 	/* In CycloneDX, no entry means that the dependencies are unknown; an empty one, none. */
-	if (!file->library || !sdc_platform_is_elf(bill->registry->platform))
+	if (!file->library || !sdc_platform_is_elf(sbom->registry->platform))
 		return SIDECAR_OK;
-	item = add_dependent(bill, reference.text);
+	item = add_dependency_list(sbom, reference.text);
 	error = sdc_dynamic_read(libraries[file->order], file->size, &dynamic);
 	for (size_t i = 0; !error && i < dynamic.need_count; i++)
-		add_need(bill, item, dynamic.needs[i]);
+		add_need(sbom, item, dynamic.needs[i]);
 	sdc_dynamic_free(&dynamic);
 	return error ? sdc_fail_errno(report, error, file->name, "read what it needs") : SIDECAR_OK;
 }
 
-static void add_outside(struct bill *bill, const char *soname)
+static void add_external(struct sbom_builder *sbom, const char *soname)
 {
-	struct sdc_json *json = &bill->json;
-	cJSON *item = sdc_json_object(json, bill->components, NULL);
+	struct sdc_json *json = &sbom->json;
+	cJSON *item = sdc_json_object(json, sbom->components, NULL);
 
-	describe(json, item, "library", reference_to("outside", soname).text, soname);
+	set_identity(json, item, "library", reference_to("outside", soname).text, soname);
 	add_property(json, sdc_json_array(json, item, "properties"), "sidecar:supplied-by",
 		sdc_is_base_library(soname) ? "system" : "host");
 }
 
 /* Delete the root of @json in every case. */
-static enum sidecar_status build(const struct sdc_registry *registry, const int *libraries,
+static enum sidecar_status build_sbom(const struct sdc_registry *registry, const int *libraries,
 	const struct sdc_archive_facts *archive, struct sdc_json *json, struct sdc_report *report)
 {
-	struct bill bill = { registry, sdc_json_new(), .outside = cJSON_CreateArray() };
+	struct sbom_builder sbom = { registry, sdc_json_new(), .external = cJSON_CreateArray() };
 	enum sidecar_status status = SIDECAR_OK;
-	cJSON *root = bill.json.root, *needs;
+	cJSON *root = sbom.json.root, *needs;
 	const cJSON *name;
 
-	sdc_json_string(&bill.json, root, "bomFormat", "CycloneDX");
-	sdc_json_string(&bill.json, root, "specVersion", "1.6");
-	sdc_json_integer(&bill.json, root, "version", 1);
-	add_package(&bill, archive);
-	bill.components = sdc_json_array(&bill.json, root, "components");
-	bill.dependencies = sdc_json_array(&bill.json, root, "dependencies");
-	needs = add_dependent(&bill, PACKAGE_REFERENCE);
+	sdc_json_string(&sbom.json, root, "bomFormat", "CycloneDX");
+	sdc_json_string(&sbom.json, root, "specVersion", "1.6");
+	sdc_json_integer(&sbom.json, root, "version", 1);
+	add_package(&sbom, archive);
+	sbom.components = sdc_json_array(&sbom.json, root, "components");
+	sbom.dependencies = sdc_json_array(&sbom.json, root, "dependencies");
+	needs = add_dependency_list(&sbom, PACKAGE_REFERENCE);
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
-		add_need(&bill, needs, row->name);
-	/* The CUDA runtime opens the driver by itself, so no library names it. */
+		add_need(&sbom, needs, row->name);
+	/* The CUDA runtime loads the driver itself, so no library lists it as a dependency. */
 	if (registry->cuda && sdc_platform_is_elf(registry->platform))
-		add_need(&bill, needs, SDC_DRIVER_SONAME);
+		add_need(&sbom, needs, SDC_DRIVER_SONAME);
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
 
-		sdc_json_string(&bill.json, needs, NULL, reference_to("file", file->name).text);
-		status = add_file(&bill, file, libraries, report);
+		sdc_json_string(&sbom.json, needs, NULL, reference_to("file", file->name).text);
+		status = add_file(&sbom, file, libraries, report);
 	}
-	cJSON_ArrayForEach (name, bill.outside)
-		add_outside(&bill, name->valuestring);
-	cJSON_Delete(bill.outside);
-	*json = bill.json;
+	cJSON_ArrayForEach (name, sbom.external)
+		add_external(&sbom, name->valuestring);
+	cJSON_Delete(sbom.external);
+	*json = sbom.json;
 	return status == SIDECAR_OK && json->failed ? sdc_fail_memory(report) : status;
 }
 
@@ -168,7 +172,7 @@ enum sidecar_status sdc_sbom_write(const struct sdc_registry *registry, const in
 	const struct sdc_archive_facts *archive, struct sdc_text *text, struct sdc_report *report)
 {
 	struct sdc_json json;
-	enum sidecar_status status = build(registry, libraries, archive, &json, report);
+	enum sidecar_status status = build_sbom(registry, libraries, archive, &json, report);
 
 	sdc_json_finish(&json, text);
 	return status == SIDECAR_OK && text->failed ? sdc_fail_memory(report) : status;
@@ -181,7 +185,7 @@ enum sidecar_status sdc_sbom_check(const struct sdc_registry *registry, const in
 	struct sdc_json expected;
 	cJSON *found = NULL;
 	char difference[700];
-	enum sidecar_status status = build(registry, libraries, archive, &expected, report);
+	enum sidecar_status status = build_sbom(registry, libraries, archive, &expected, report);
 
 	if (status == SIDECAR_OK)
 		status = sdc_json_parse(text, name, SIDECAR_RELEASE_MISMATCH, &found, report);

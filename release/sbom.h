@@ -10,7 +10,10 @@
 enum sidecar_status sdc_sbom_write(const struct sdc_registry *registry, const int *libraries,
 	const struct sdc_archive_facts *archive, struct sdc_text *text, struct sdc_report *report);
 
-/* Requires @text, the file @name, to say exactly what sdc_sbom_write() would, in any layout. */
+/*
+ * Fails unless @text is the JSON that sdc_sbom_write() gives, apart from formatting. @name is its
+ * file name, for messages.
+ */
 enum sidecar_status sdc_sbom_check(const struct sdc_registry *registry, const int *libraries,
 	const struct sdc_archive_facts *archive, const char *name, const struct sdc_text *text,
 	struct sdc_report *report);

@@ -1,6 +1,7 @@
 /*
- * Runs ssh-keygen. Its exit status alone decides; its words only choose the message. It always gets
- * the file on its standard input: given a path, it may keep an old .sig and still exit 0.
+ * Runs ssh-keygen. Only its exit status decides whether a signature is good; its output is used to
+ * choose our message. The file is always passed on standard input, because with a path ssh-keygen
+ * may keep an old .sig file and still exit with 0.
  */
 #include "release/signature.h"
 
@@ -13,14 +14,14 @@
 #define SIGNATURE_LIMIT MIB
 #define SIGNATURE_START "-----BEGIN SSH SIGNATURE-----"
 
-struct session {
+struct keygen_session {
 	const struct sdc_signed *file;
 	struct sdc_report *report;
 	char scratch[SDC_PATH_MAX], signature[SDC_PATH_MAX], signers[SDC_PATH_MAX];
 	struct sdc_printed printed;
 };
 
-static enum sidecar_status keygen(struct session *session, const char *const *argv)
+static enum sidecar_status run_keygen(struct keygen_session *session, const char *const *argv)
 {
 	int error = sdc_run_filter(argv, session->file->bytes, &session->printed);
 
@@ -39,10 +40,11 @@ static enum sidecar_status keygen(struct session *session, const char *const *ar
 }
 
 #define KEYGEN(session, ...) \
-	keygen(session, (const char *const[]){ "ssh-keygen", "-Y", __VA_ARGS__, NULL })
+	run_keygen(session, (const char *const[]){ "ssh-keygen", "-Y", __VA_ARGS__, NULL })
 
-static enum sidecar_status put(struct session *session, char path[SDC_PATH_MAX], const char *name,
-	const struct sdc_text *text)
+/* Writes @text to the file @name in the session's temporary folder, and sets @path to it. */
+static enum sidecar_status write_temporary(struct keygen_session *session, char path[SDC_PATH_MAX],
+	const char *name, const struct sdc_text *text)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
@@ -53,27 +55,27 @@ static enum sidecar_status put(struct session *session, char path[SDC_PATH_MAX],
 	return status == SIDECAR_OK ? sdc_replace_file(path, text, session->report) : status;
 }
 
-static void end(struct session *session)
+static void end_session(struct keygen_session *session)
 {
 	sdc_printed_free(&session->printed);
 	sdc_scratch_remove(session->scratch);
 }
 
-static enum sidecar_status refuse_bytes(const struct session *session)
+static enum sidecar_status report_bad_signature(const struct keygen_session *session)
 {
 	const struct sdc_signed *file = session->file;
-	const char *said = session->printed.errors.data;
+	const char *errors = session->printed.errors.data;
 
-	if (strstr(said, "namespace does not match"))
+	if (strstr(errors, "namespace does not match"))
 		return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, file->path,
 			"its signature was made in another namespace than \"%s\", and so for "
 			"another purpose" SDC_FIX "sign it with `sidecar sign`",
 			file->space);
-	if (!strstr(said, "incorrect signature"))
+	if (!strstr(errors, "incorrect signature"))
 		return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, file->path,
 			"its signature is damaged (ssh-keygen: %.300s)" SDC_FIX
 			"get the .sig file again",
-			said);
+			errors);
 	return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, file->path,
 		"its signature is of other bytes, so it was changed after it was signed" SDC_FIX
 		"%s",
@@ -82,11 +84,15 @@ static enum sidecar_status refuse_bytes(const struct session *session)
 			: "get the file and its .sig again, or have it made and signed anew");
 }
 
-/* Sees that some key has signed these bytes in this namespace, and says which. */
-static enum sidecar_status check_bytes(
-	struct session *session, const struct sdc_text *signature, struct sdc_signer *signer)
+/*
+ * Checks that the signature is valid for these bytes and this namespace, and sets @signer to its
+ * key. It does not check whether that key is trusted.
+ */
+static enum sidecar_status verify_signature(
+	struct keygen_session *session, const struct sdc_text *signature, struct sdc_signer *signer)
 {
-	enum sidecar_status status = put(session, session->signature, "signature", signature);
+	enum sidecar_status status =
+		write_temporary(session, session->signature, "signature", signature);
 	const char *key;
 
 	if (status == SIDECAR_OK)
@@ -95,18 +101,18 @@ static enum sidecar_status check_bytes(
 	if (status != SIDECAR_OK)
 		return status;
 	if (!session->printed.succeeded)
-		return refuse_bytes(session);
+		return report_bad_signature(session);
 	key = strstr(session->printed.output.data, " with ");
 	key = key ? key + strlen(" with ") : "a key";
 	snprintf(signer->text, sizeof(signer->text), "%.*s", (int)strcspn(key, "\r\n"), key);
 	return SIDECAR_OK;
 }
 
-/* Sets @principal to one under which @lines allow the signature, or to "". */
+/* Sets @principal to a name that the allowed_signers @lines accept the signature for, or to "". */
 static enum sidecar_status find_principal(
-	struct session *session, const struct sdc_text *lines, char *principal, size_t size)
+	struct keygen_session *session, const struct sdc_text *lines, char *principal, size_t size)
 {
-	enum sidecar_status status = put(session, session->signers, "signers", lines);
+	enum sidecar_status status = write_temporary(session, session->signers, "signers", lines);
 	struct sdc_text found = { 0 };
 
 	principal[0] = '\0';
@@ -129,9 +135,12 @@ static enum sidecar_status find_principal(
 	return status;
 }
 
-/* ssh-keygen finds only a key's first line, and a later one may be for this namespace. */
+/*
+ * Tries each line by itself. ssh-keygen stops at the first line that has the key, although a later
+ * one may allow it for this namespace.
+ */
 static enum sidecar_status find_principal_by_line(
-	struct session *session, const struct sdc_text *lines, char *principal, size_t size)
+	struct keygen_session *session, const struct sdc_text *lines, char *principal, size_t size)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
@@ -144,8 +153,8 @@ static enum sidecar_status find_principal_by_line(
 	return status;
 }
 
-static enum sidecar_status check_signer(
-	struct session *session, const struct sdc_signers *signers, struct sdc_signer *signer)
+static enum sidecar_status check_signer(struct keygen_session *session,
+	const struct sdc_signers *signers, struct sdc_signer *signer)
 {
 	const struct sdc_signer key = *signer;
 	char principal[200];
@@ -154,13 +163,13 @@ static enum sidecar_status check_signer(
 		find_principal(session, &signers->lines, principal, sizeof(principal));
 
 	if (status == SIDECAR_OK && !principal[0]) {
-		const char *said = session->printed.errors.data;
+		const char *errors = session->printed.errors.data;
 
-		if (strstr(said, "expired") || strstr(said, "not yet valid"))
+		if (strstr(errors, "expired") || strstr(errors, "not yet valid"))
 			why = " at this date";
-		else if (strstr(said, "invalid key") || strstr(said, "bad options"))
+		else if (strstr(errors, "invalid key") || strstr(errors, "bad options"))
 			why = " (ssh-keygen cannot read one of its lines)";
-		if (strstr(said, "namespace")) {
+		if (strstr(errors, "namespace")) {
 			why = " for this namespace";
 			status = find_principal_by_line(
 				session, &signers->lines, principal, sizeof(principal));
@@ -184,7 +193,10 @@ enum sidecar_status sdc_signature_path(
 	return SIDECAR_OK;
 }
 
-/* ssh-keygen takes neither a byte order mark nor CRLF, and the armour's layout is not signed. */
+/*
+ * Reads the .sig file, dropping carriage returns and anything before its first line, such as a byte
+ * order mark. ssh-keygen rejects those, and they are not part of what is signed.
+ */
 static enum sidecar_status read_signature(
 	const struct sdc_signed *file, struct sdc_text *signature, struct sdc_report *report)
 {
@@ -217,23 +229,23 @@ static enum sidecar_status read_signature(
 enum sidecar_status sdc_signature_check(const struct sdc_signed *file,
 	const struct sdc_signers *signers, struct sdc_signer *signer, struct sdc_report *report)
 {
-	struct session session = { file, .report = report };
+	struct keygen_session session = { file, .report = report };
 	struct sdc_text signature = { 0 };
 	enum sidecar_status status = read_signature(file, &signature, report);
 
 	if (status == SIDECAR_OK)
-		status = check_bytes(&session, &signature, signer);
+		status = verify_signature(&session, &signature, signer);
 	if (status == SIDECAR_OK && signers)
 		status = check_signer(&session, signers, signer);
 	sdc_text_free(&signature);
-	end(&session);
+	end_session(&session);
 	return status;
 }
 
 enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char *key,
 	struct sdc_text *signature, struct sdc_signer *signer, struct sdc_report *report)
 {
-	struct session session = { file, .report = report };
+	struct keygen_session session = { file, .report = report };
 	enum sidecar_status status = file->bytes->failed
 		? sdc_fail_memory(report)
 		: KEYGEN(&session, "sign", "-n", file->space, "-f", key);
@@ -247,17 +259,17 @@ enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char
 	if (status == SIDECAR_OK) {
 		sdc_text_append(
 			signature, session.printed.output.data, session.printed.output.length);
-		status = check_bytes(&session, signature, signer);
+		status = verify_signature(&session, signature, signer);
 	}
-	end(&session);
+	end_session(&session);
 	return status;
 }
 
-static bool is_in_place(const struct sdc_signed *file)
+static bool is_unchanged_on_disk(const struct sdc_signed *file)
 {
-	struct sdc_report quiet = SDC_REPORT_INIT;
+	struct sdc_report ignored = SDC_REPORT_INIT;
 	struct sdc_text old = { 0 };
-	bool same = sdc_read_file(file->path, file->bytes->length, &old, &quiet) == SIDECAR_OK &&
+	bool same = sdc_read_file(file->path, file->bytes->length, &old, &ignored) == SIDECAR_OK &&
 		old.length == file->bytes->length &&
 		memcmp(old.data, file->bytes->data, old.length) == 0;
 
@@ -272,7 +284,8 @@ enum sidecar_status sdc_signed_commit(const struct sdc_signed *file, const char 
 	struct sdc_text signature = { 0 };
 	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_signature_path(path, file->path, report);
-	bool stale = status == SIDECAR_OK && !key && !file->bytes->failed && !is_in_place(file);
+	bool stale =
+		status == SIDECAR_OK && !key && !file->bytes->failed && !is_unchanged_on_disk(file);
 
 	outputs[count] = outputs[count + 1] = (struct sdc_output)SDC_OUTPUT_INIT;
 	if (status == SIDECAR_OK)

@@ -4,11 +4,11 @@
 
 #include "common/tools/output.h"
 
-/* A signature made for the one never counts for the other. */
+/* A signature is valid in one namespace only, so a signed receipt cannot pass as a release. */
 #define SDC_RELEASE_NAMESPACE "sidecar"
 #define SDC_RECEIPT_NAMESPACE "sidecar-receipt"
 
-/* Who may sign. Start it as { 0 }, and free it in every case. */
+/* The keys that are trusted to sign. Initialize it to { 0 }, and free it in every case. */
 struct sdc_signers {
 	char path[SDC_PATH_MAX];
 	struct sdc_text lines; /* in the allowed_signers form, each with its newline */
@@ -19,32 +19,40 @@ enum sidecar_status sdc_signers_read(
 	const char *path, struct sdc_signers *signers, struct sdc_report *report);
 void sdc_signers_free(struct sdc_signers *signers);
 
-/* Who has signed: "ED25519 key SHA256:...", after the principal if the signers name one. */
+/* Who signed, for display: "ED25519 key SHA256:...", after the principal if there is one. */
 struct sdc_signer {
 	char text[400];
 };
 
-/* A file as it was read, once, so that the bytes that are signed or checked are the bytes used. */
+/*
+ * A file to sign or check. The caller reads it once and keeps using @bytes, so the file cannot be
+ * swapped between the check and the use.
+ */
 struct sdc_signed {
 	const char *path;
-	const char *space; /* the namespace */
+	const char *space; /* the namespace: one of the two above */
 	const struct sdc_text *bytes;
 };
 
+/* Writes "@path.sig" to @out. */
 enum sidecar_status sdc_signature_path(
 	char out[SDC_PATH_MAX], const char *path, struct sdc_report *report);
 
-/* Gives a @signature that has been seen to verify. It writes nothing beside the file. */
+/* Signs the file with @key, and verifies the resulting @signature. It writes no .sig file. */
 enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char *key,
 	struct sdc_text *signature, struct sdc_signer *signer, struct sdc_report *report);
 
-/* Checks the .sig beside the file. With NULL @signers any key will do, so nothing is trusted. */
+/*
+ * Checks the .sig file beside @file. If @signers is NULL any key is accepted, which shows only that
+ * the signature matches the bytes.
+ */
 enum sidecar_status sdc_signature_check(const struct sdc_signed *file,
 	const struct sdc_signers *signers, struct sdc_signer *signer, struct sdc_report *report);
 
 /*
- * Puts the file in place after the @count @outputs, which has room for two more, and signs it with
- * @key. With NULL for that, a .sig of the other bytes that stood there is removed.
+ * Writes @file and, unless @key is NULL, its signature. They are committed together with the first
+ * @count of @outputs, which must have room for two more. Without a key, an old .sig file is removed
+ * if the contents of @file have changed.
  */
 enum sidecar_status sdc_signed_commit(const struct sdc_signed *file, const char *key,
 	struct sdc_output *outputs, size_t count, struct sdc_signer *signer,

@@ -1,4 +1,4 @@
-/* Turns a file of signers, as people save it, into one that ssh-keygen reads. */
+/* Converts a file of trusted keys to the allowed_signers format that ssh-keygen reads. */
 #include <stdio.h>
 #include <string.h>
 
@@ -7,7 +7,7 @@
 
 #define SIGNERS_LIMIT (4 * MIB)
 
-/* Every public key's base64 begins so: it starts with the 32-bit length of a short name. */
+/* Every public key starts with the 32-bit length of a short name, so its base64 starts so. */
 #define KEY_START "AAAA"
 
 static bool has_key(const char *line)
@@ -15,7 +15,7 @@ static bool has_key(const char *line)
 	return strstr(line, " " KEY_START) || strstr(line, "\t" KEY_START);
 }
 
-/* "type base64", with no principal before it. */
+/* Whether the line is "type base64" as in a .pub file, with no principal before it. */
 static bool is_plain_key(const char *line)
 {
 	const char *second = line + strcspn(line, " \t");
@@ -25,7 +25,7 @@ static bool is_plain_key(const char *line)
 		sdc_starts_with(second + strspn(second, " \t"), KEY_START);
 }
 
-static enum sidecar_status take_lines(
+static enum sidecar_status parse_lines(
 	char *text, struct sdc_signers *signers, struct sdc_report *report)
 {
 	for (size_t number = 1; text; number++) {
@@ -65,7 +65,7 @@ enum sidecar_status sdc_signers_read(
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"is a private key" SDC_FIX "name the .pub file beside it");
 	if (status == SIDECAR_OK)
-		status = take_lines(text.data, signers, report);
+		status = parse_lines(text.data, signers, report);
 	sdc_text_free(&text);
 	return status;
 }

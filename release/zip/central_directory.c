@@ -1,4 +1,4 @@
-/* The records of PKWARE's APPNOTE, section 4.3. */
+/* Parses the zip records that section 4.3 of PKWARE's APPNOTE defines. */
 #include "release/zip/central_directory.h"
 
 #include <stdlib.h>
@@ -14,77 +14,80 @@
 #define MAX_FIELD 0xffff
 #define BUFFER_SIZE (CENTRAL_SIZE + 3 * (size_t)MAX_FIELD)
 
-struct listing {
+struct directory_parser {
 	struct sdc_archive *archive;
 	unsigned char *bytes;
-	uint64_t at, stop, count; /* of the directory */
+	uint64_t at, stop, count; /* the directory's next record, its end, and its entry count */
 	int error;
 };
 
-static bool fetch(struct listing *listing, uint64_t at, size_t size, const char *signature)
+/* Reads @size bytes at @at into the buffer. They must start with @signature, unless it is NULL. */
+static bool read_record(
+	struct directory_parser *parser, uint64_t at, size_t size, const char *signature)
 {
-	if (at > listing->archive->size || size > listing->archive->size - at)
+	if (at > parser->archive->size || size > parser->archive->size - at)
 		return false;
-	listing->error = sdc_os_read_at(listing->archive->fd, listing->bytes, size, at);
-	return !listing->error && (!signature || memcmp(listing->bytes, signature, 4) == 0);
+	parser->error = sdc_os_read_at(parser->archive->fd, parser->bytes, size, at);
+	return !parser->error && (!signature || memcmp(parser->bytes, signature, 4) == 0);
 }
 
-static uint64_t number(const struct listing *listing, size_t at, size_t width)
+static uint64_t field(const struct directory_parser *parser, size_t at, size_t width)
 {
-	return sdc_get_le(listing->bytes + at, width);
+	return sdc_get_le(parser->bytes + at, width);
 }
 
-/* Whether a directory goes with the end record at @at. */
-static bool try_end(struct listing *listing, uint64_t at)
+/* Returns true if there is an end record at @at, and it leads to a central directory. */
+static bool parse_end_record(struct directory_parser *parser, uint64_t at)
 {
-	struct sdc_archive *archive = listing->archive;
+	struct sdc_archive *archive = parser->archive;
 	uint64_t size, offset, comment;
 
-	if (!fetch(listing, at, END_SIZE, "PK\5\6"))
+	if (!read_record(parser, at, END_SIZE, "PK\5\6"))
 		return false;
-	listing->count = number(listing, 10, 2);
-	size = number(listing, 12, 4);
-	offset = number(listing, 16, 4);
+	parser->count = field(parser, 10, 2);
+	size = field(parser, 12, 4);
+	offset = field(parser, 16, 4);
 	archive->end = at + END_SIZE;
-	comment = MIN(number(listing, 20, 2), archive->size - archive->end);
+	comment = MIN(field(parser, 20, 2), archive->size - archive->end);
 	archive->suffix = archive->size - archive->end - comment;
-	if (!fetch(listing, archive->end, comment, NULL))
+	if (!read_record(parser, archive->end, comment, NULL))
 		return false;
-	archive->comment = sdc_sha256_of(listing->bytes, comment);
-	archive->zip64 = fetch(listing, at - LOCATOR_SIZE, LOCATOR_SIZE, "PK\6\7");
-	listing->stop = at;
+	archive->comment = sdc_sha256_of(parser->bytes, comment);
+	archive->zip64 = read_record(parser, at - LOCATOR_SIZE, LOCATOR_SIZE, "PK\6\7");
+	parser->stop = at;
 	if (archive->zip64) {
-		listing->stop = number(listing, 8, 8);
-		/* Behind a prefix the record is not where its locator says. */
-		if (!fetch(listing, listing->stop, END64_SIZE, "PK\6\6"))
-			listing->stop = at - LOCATOR_SIZE - END64_SIZE;
-		if (!fetch(listing, listing->stop, END64_SIZE, "PK\6\6"))
+		parser->stop = field(parser, 8, 8);
+		/* If data was prepended to the zip, the record is not where its locator says. */
+		if (!read_record(parser, parser->stop, END64_SIZE, "PK\6\6"))
+			parser->stop = at - LOCATOR_SIZE - END64_SIZE;
+		if (!read_record(parser, parser->stop, END64_SIZE, "PK\6\6"))
 			return false;
-		listing->count = number(listing, 32, 8);
-		size = number(listing, 40, 8);
-		offset = number(listing, 48, 8);
+		parser->count = field(parser, 32, 8);
+		size = field(parser, 40, 8);
+		offset = field(parser, 48, 8);
 	}
-	if (size > listing->stop || offset > listing->stop - size)
+	if (size > parser->stop || offset > parser->stop - size)
 		return false;
-	listing->at = listing->stop - size;
-	archive->prefix = listing->at - offset;
-	return size == 0 || fetch(listing, listing->at, 4, "PK\1\2");
+	parser->at = parser->stop - size;
+	archive->prefix = parser->at - offset;
+	return size == 0 || read_record(parser, parser->at, 4, "PK\1\2");
 }
 
-static bool find_end(struct listing *listing)
+static bool find_end_record(struct directory_parser *parser)
 {
-	uint64_t size = listing->archive->size;
+	uint64_t size = parser->archive->size;
 
-	for (uint64_t back = END_SIZE; back <= MIN(size, END_SIZE + MAX_FIELD) && !listing->error;
+	for (uint64_t back = END_SIZE; back <= MIN(size, END_SIZE + MAX_FIELD) && !parser->error;
 		back++) {
-		if (try_end(listing, size - back))
+		if (parse_end_record(parser, size - back))
 			return true;
 	}
 	return false;
 }
 
 /*
- * Hashes the extra fields but Zip64's, which only repeats sizes and places; takes those for @entry.
+ * Hashes the extra fields, except for the Zip64 one. That only holds sizes and an offset, which are
+ * stored in @entry unless it is NULL.
  */
 static void read_extra(
 	const unsigned char *at, size_t size, struct sdc_sha256 *hash, struct sdc_entry *entry)
@@ -123,77 +126,77 @@ static char *copy_name(const unsigned char *bytes, size_t length)
 	return name.data;
 }
 
-static bool read_entry(struct listing *listing)
+static bool read_entry(struct directory_parser *parser)
 {
-	struct sdc_archive *archive = listing->archive;
+	struct sdc_archive *archive = parser->archive;
 	struct sdc_entry *entry;
 	struct sdc_sha256 hash;
 	size_t name, extra, comment;
 
-	if (!fetch(listing, listing->at, CENTRAL_SIZE, "PK\1\2"))
+	if (!read_record(parser, parser->at, CENTRAL_SIZE, "PK\1\2"))
 		return false;
-	name = number(listing, 28, 2);
-	extra = number(listing, 30, 2);
-	comment = number(listing, 32, 2);
-	if (!fetch(listing, listing->at, CENTRAL_SIZE + name + extra + comment, NULL))
+	name = field(parser, 28, 2);
+	extra = field(parser, 30, 2);
+	comment = field(parser, 32, 2);
+	if (!read_record(parser, parser->at, CENTRAL_SIZE + name + extra + comment, NULL))
 		return false;
-	listing->at += CENTRAL_SIZE + name + extra + comment;
+	parser->at += CENTRAL_SIZE + name + extra + comment;
 	entry = sdc_grow(archive->entries, archive->count, sizeof(*entry));
 	if (!entry) {
-		listing->error = ENOMEM;
+		parser->error = ENOMEM;
 		return false;
 	}
 	archive->entries = entry;
 	entry += archive->count;
 	*entry = (struct sdc_entry){
-		.name = copy_name(listing->bytes + CENTRAL_SIZE, name),
+		.name = copy_name(parser->bytes + CENTRAL_SIZE, name),
 		.place = archive->count++,
-		.made_by = (unsigned)number(listing, 4, 2),
-		.needed = (unsigned)number(listing, 6, 2),
-		.flags = (unsigned)number(listing, 8, 2),
-		.method = (unsigned)number(listing, 10, 2),
-		.time = (uint32_t)number(listing, 12, 4),
-		.crc = (uint32_t)number(listing, 16, 4),
-		.packed = number(listing, 20, 4),
-		.size = number(listing, 24, 4),
-		.internal = (unsigned)number(listing, 36, 2),
-		.attributes = (uint32_t)number(listing, 38, 4),
-		.offset = number(listing, 42, 4),
-		.comment = sdc_sha256_of(listing->bytes + CENTRAL_SIZE + name + extra, comment),
+		.made_by = (unsigned)field(parser, 4, 2),
+		.needed = (unsigned)field(parser, 6, 2),
+		.flags = (unsigned)field(parser, 8, 2),
+		.method = (unsigned)field(parser, 10, 2),
+		.time = (uint32_t)field(parser, 12, 4),
+		.crc = (uint32_t)field(parser, 16, 4),
+		.packed = field(parser, 20, 4),
+		.size = field(parser, 24, 4),
+		.internal = (unsigned)field(parser, 36, 2),
+		.attributes = (uint32_t)field(parser, 38, 4),
+		.offset = field(parser, 42, 4),
+		.comment = sdc_sha256_of(parser->bytes + CENTRAL_SIZE + name + extra, comment),
 	};
 	sdc_sha256_start(&hash);
-	read_extra(listing->bytes + CENTRAL_SIZE + name, extra, &hash, entry);
+	read_extra(parser->bytes + CENTRAL_SIZE + name, extra, &hash, entry);
 	entry->extra = sdc_sha256_end(&hash);
-	listing->error = entry->name ? 0 : ENOMEM;
+	parser->error = entry->name ? 0 : ENOMEM;
 	return entry->name;
 }
 
 enum sidecar_status sdc_archive_list(struct sdc_archive *archive, struct sdc_report *report)
 {
-	struct listing listing = { .archive = archive, .bytes = malloc(BUFFER_SIZE) };
+	struct directory_parser parser = { .archive = archive, .bytes = malloc(BUFFER_SIZE) };
 	enum sidecar_status status = SIDECAR_OK;
-	bool found, whole;
+	bool found, complete;
 
-	if (!listing.bytes)
+	if (!parser.bytes)
 		return sdc_fail_memory(report);
-	whole = found = find_end(&listing);
-	while (whole && listing.at < listing.stop)
-		whole = read_entry(&listing);
+	complete = found = find_end_record(&parser);
+	while (complete && parser.at < parser.stop)
+		complete = read_entry(&parser);
 	/* Writers without Zip64 let the count wrap around. */
-	whole = whole && listing.at == listing.stop &&
-		((archive->count ^ listing.count) & MAX_FIELD) == 0;
-	if (listing.error)
-		status = sdc_fail_errno(report, listing.error, archive->path, "read it");
-	else if (!whole)
+	complete = complete && parser.at == parser.stop &&
+		((archive->count ^ parser.count) & MAX_FIELD) == 0;
+	if (parser.error)
+		status = sdc_fail_errno(report, parser.error, archive->path, "read it");
+	else if (!complete)
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, archive->path,
 			"%s, so its members cannot be compared" SDC_FIX
 			"fetch it again, or name the right file",
 			found                        ? "its central directory is damaged"
 				: archive->size == 0 ? "is empty"
-				: fetch(&listing, 0, 4, "PK\3\4")
+				: read_record(&parser, 0, 4, "PK\3\4")
 				? "is a zip that is cut short or damaged at its end"
 				: "is not a zip archive");
-	free(listing.bytes);
+	free(parser.bytes);
 	return status;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Two zip readers can disagree about one archive, so ours are not interpreted at all: the only
- * container accepted is the one that `pack` would write around the same data.
+ * Zip readers can disagree about what a malformed archive holds. To rule that out, a release is not
+ * parsed: it must equal, byte for byte, what `pack` would write around the same data.
  */
 #include "release/zip/container.h"
 
@@ -13,69 +13,70 @@ uint64_t sdc_container_limit(const struct sdc_registry *registry)
 	return limit;
 }
 
-struct walk {
+struct layout_cursor {
 	struct sdc_container *container;
 	uint64_t at;
 	int error;
 	unsigned char found[SDC_ZIP_RECORD_ROOM], expected[SDC_ZIP_RECORD_ROOM];
 };
 
-static bool look(struct walk *walk, size_t length)
+static bool read_ahead(struct layout_cursor *cursor, size_t length)
 {
-	if (length > walk->container->size - walk->at)
+	if (length > cursor->container->size - cursor->at)
 		return false;
-	walk->error = sdc_os_read_at(walk->container->fd, walk->found, length, walk->at);
-	return !walk->error;
+	cursor->error = sdc_os_read_at(cursor->container->fd, cursor->found, length, cursor->at);
+	return !cursor->error;
 }
 
-/* Steps over the next @length bytes as far as they are the expected ones. */
-static bool step_over(struct walk *walk, size_t length)
+/* Advances over up to @length bytes that match the expected ones. Returns true if all do. */
+static bool skip_matching(struct layout_cursor *cursor, size_t length)
 {
 	size_t same = 0;
 
-	while (same < length && walk->found[same] == walk->expected[same])
+	while (same < length && cursor->found[same] == cursor->expected[same])
 		same++;
-	walk->at += same;
+	cursor->at += same;
 	return same == length;
 }
 
-static bool expect(struct walk *walk, size_t length)
+static bool match_record(struct layout_cursor *cursor, size_t length)
 {
-	return look(walk, length) && step_over(walk, length);
+	return read_ahead(cursor, length) && skip_matching(cursor, length);
 }
 
-static bool walk_member(struct walk *walk, struct sdc_zip_member *member)
+static bool match_member(struct layout_cursor *cursor, struct sdc_zip_member *member)
 {
-	member->offset = walk->at;
-	if (!look(walk, sdc_zip_local_header(member, walk->expected)))
+	member->offset = cursor->at;
+	if (!read_ahead(cursor, sdc_zip_local_header(member, cursor->expected)))
 		return false;
-	/* These two are the data's own; inflating it will check both. */
-	sdc_zip_adopt_header(member, walk->found);
-	if (!step_over(walk, sdc_zip_local_header(member, walk->expected)) ||
-		member->packed > walk->container->size - walk->at ||
+	/* The CRC and compressed size cannot be predicted. Inflating the data checks both. */
+	sdc_zip_adopt_header(member, cursor->found);
+	if (!skip_matching(cursor, sdc_zip_local_header(member, cursor->expected)) ||
+		member->packed > cursor->container->size - cursor->at ||
 		(!member->deflated && member->packed != member->file->size))
 		return false;
-	walk->at += member->packed;
+	cursor->at += member->packed;
 	return true;
 }
 
 enum sidecar_status sdc_container_walk(struct sdc_container *container, struct sdc_report *report)
 {
 	size_t count = container->registry->file_count;
-	struct walk walk = { .container = container };
+	struct layout_cursor cursor = { .container = container };
 	uint64_t directory;
 	bool exact = true;
 
 	for (size_t i = 0; exact && i < count; i++)
-		exact = walk_member(&walk, &container->members[i]);
-	directory = walk.at;
+		exact = match_member(&cursor, &container->members[i]);
+	directory = cursor.at;
 	for (size_t i = 0; exact && i < count; i++)
-		exact = expect(
-			&walk, sdc_zip_central_header(&container->members[i], walk.expected));
+		exact = match_record(
+			&cursor, sdc_zip_central_header(&container->members[i], cursor.expected));
 	exact = exact &&
-		expect(&walk, sdc_zip_end(count, directory, walk.at - directory, walk.expected));
-	container->exact = exact && walk.at == container->size;
-	container->first_difference = walk.at;
-	return walk.error ? sdc_fail_errno(report, walk.error, container->name, "read it")
-			  : SIDECAR_OK;
+		match_record(&cursor,
+			sdc_zip_end(count, directory, cursor.at - directory, cursor.expected));
+	container->exact = exact && cursor.at == container->size;
+	container->first_difference = cursor.at;
+	return cursor.error ? sdc_fail_errno(report, cursor.error, container->name, "read it")
+			    : SIDECAR_OK;
 }

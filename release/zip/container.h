@@ -1,4 +1,7 @@
-/* Holds a zip's own bytes, all that is not its members' data, to what `pack` would write. */
+/*
+ * Compares a zip's container, meaning every byte outside the members' data, with what `pack` would
+ * write for the registry.
+ */
 #ifndef SDC_RELEASE_ZIP_CONTAINER_H
 #define SDC_RELEASE_ZIP_CONTAINER_H
 
@@ -12,16 +15,16 @@ struct sdc_container {
 	uint64_t size;
 	struct sdc_zip_member *members; /* one for each file of the registry */
 
-	bool exact; /* then every member's place is known */
+	bool exact; /* it matches, and so each member's offset is known */
 	uint64_t first_difference;
-	struct sdc_cause cause; /* what has become of it, if it is not exact */
-	bool no_zip; /* so that it has no members to speak of */
+	struct sdc_cause cause; /* what happened to it, if it is not exact */
+	bool no_zip; /* not a zip, or a wrapper around one: its members are not worth listing */
 };
 
-/* How many bytes of an archive are worth reading or inflating, however it was repacked. */
+/* The most bytes to read or inflate from an archive of this package, even a repacked one. */
 uint64_t sdc_container_limit(const struct sdc_registry *registry);
 
-/* Walks the archive and sets @exact. It fails only where the file cannot be read. */
+/* Sets @exact, @first_difference and the members. It fails only if the file cannot be read. */
 enum sidecar_status sdc_container_walk(struct sdc_container *container, struct sdc_report *report);
 
 #endif

@@ -10,14 +10,18 @@
 #include "release/zip/damage.h"
 #include "release/zip/entries.h"
 
-#define REPACK "use the zip that `pack --release` wrote with this registry"
+#define USE_ORIGINAL_ZIP "use the zip that `pack --release` wrote with this registry"
 
-/* An archive of something else could fill the screen. */
-#define MOST_ENTRIES_REFUSED 100
+/* Without a limit, an unrelated archive would fill the screen with errors. */
+#define MAX_REPORTED_ENTRIES 100
 
-#define mismatch(report, file, ...) sdc_fail(report, SIDECAR_RELEASE_MISMATCH, file, __VA_ARGS__)
+#define fail_mismatch(report, file, ...) \
+	sdc_fail(report, SIDECAR_RELEASE_MISMATCH, file, __VA_ARGS__)
 
-/* libarchive normalises Unicode, so a name that is not ASCII may come back spelt otherwise. */
+/*
+ * The registry's file for an entry, or NULL. libarchive normalizes Unicode and so may change a
+ * non-ASCII name. In an exact container such a file is found by its position instead.
+ */
 static const struct sdc_file *file_of_entry(
 	const struct sdc_container *container, const char *name, size_t position)
 {
@@ -29,30 +33,33 @@ static const struct sdc_file *file_of_entry(
 	return name ? sdc_registry_file(registry, name) : NULL;
 }
 
-static enum sidecar_status judge_entry(const struct sdc_container *container,
+static enum sidecar_status check_entry(const struct sdc_container *container,
 	struct archive_entry *entry, size_t position, bool *seen, struct sdc_report *report)
 {
 	const char *name = archive_entry_pathname(entry);
 	const struct sdc_file *file = file_of_entry(container, name, position);
 
 	if (!file)
-		return mismatch(report, name ? name : "(a name that is not UTF-8)",
-			"is an extra member of the archive, not in the registry" SDC_FIX REPACK);
+		return fail_mismatch(report, name ? name : "(a name that is not UTF-8)",
+			"is an extra member of the archive, not in the registry" SDC_FIX
+				USE_ORIGINAL_ZIP);
 	if (seen[file - container->registry->files])
-		return mismatch(report, file->name, "is repeated in the archive" SDC_FIX REPACK);
+		return fail_mismatch(
+			report, file->name, "is repeated in the archive" SDC_FIX USE_ORIGINAL_ZIP);
 	seen[file - container->registry->files] = true;
 	if (archive_entry_filetype(entry) != AE_IFREG)
-		return mismatch(
-			report, file->name, "is not a regular file in the archive" SDC_FIX REPACK);
+		return fail_mismatch(report, file->name,
+			"is not a regular file in the archive" SDC_FIX USE_ORIGINAL_ZIP);
 	if ((uint64_t)archive_entry_size(entry) != file->size)
-		return mismatch(report, file->name,
+		return fail_mismatch(report, file->name,
 			"has %" PRId64
-			" bytes in the archive, but the registry pins %" PRIu64 SDC_FIX REPACK,
+			" bytes in the archive, but the registry pins %" PRIu64 SDC_FIX
+				USE_ORIGINAL_ZIP,
 			(int64_t)archive_entry_size(entry), file->size);
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status judge_listing(
+static enum sidecar_status check_listing(
 	const struct sdc_container *container, bool *seen, struct sdc_report *report)
 {
 	enum sidecar_status status = SIDECAR_OK;
@@ -62,10 +69,10 @@ static enum sidecar_status judge_listing(
 		? 1
 		: -1;
 
-	for (size_t position = 0, refused = 0; more > 0 && refused < MOST_ENTRIES_REFUSED &&
+	for (size_t position = 0, refused = 0; more > 0 && refused < MAX_REPORTED_ENTRIES &&
 		(more = sdc_reader_next(&reader, &entry)) > 0;
 		position++) {
-		if (judge_entry(container, entry, position, seen, report) != SIDECAR_OK) {
+		if (check_entry(container, entry, position, seen, report) != SIDECAR_OK) {
 			status = SIDECAR_RELEASE_MISMATCH;
 			refused++;
 		}
@@ -76,13 +83,15 @@ static enum sidecar_status judge_listing(
 		status = sdc_worse(status,
 			reader.error
 				? sdc_fail_errno(report, reader.error, container->name, "read it")
-				: mismatch(report, container->name,
-					  "is not a whole zip archive (%s)" SDC_FIX REPACK, cause));
+				: fail_mismatch(report, container->name,
+					  "is not a whole zip archive (%s)" SDC_FIX
+						  USE_ORIGINAL_ZIP,
+					  cause));
 	}
 	for (size_t i = 0; more == 0 && i < container->registry->file_count; i++) {
 		if (!seen[i])
-			status = mismatch(report, container->registry->files[i].name,
-				"is missing from the archive" SDC_FIX REPACK);
+			status = fail_mismatch(report, container->registry->files[i].name,
+				"is missing from the archive" SDC_FIX USE_ORIGINAL_ZIP);
 	}
 	sdc_reader_close(&reader);
 	return status;
@@ -116,11 +125,11 @@ static void describe_members(struct sdc_container *container, const struct sdc_e
 void sdc_container_diagnose(struct sdc_container *container, uint64_t expected)
 {
 	struct sdc_entries entries = { .registry = container->registry };
-	struct sdc_report unheard = SDC_REPORT_INIT;
+	struct sdc_report ignored = SDC_REPORT_INIT;
 
 	container->cause = sdc_damage_of_zip(container->fd, container->size, expected);
 	container->no_zip = container->cause.text[0];
-	if (!container->no_zip && sdc_entries_match(&entries, container, &unheard) == SIDECAR_OK &&
+	if (!container->no_zip && sdc_entries_match(&entries, container, &ignored) == SIDECAR_OK &&
 		!entries.broken[0]) {
 		if (entries.seen == 0)
 			container->cause =
@@ -143,13 +152,13 @@ enum sidecar_status sdc_container_judge(
 	bool *seen;
 
 	if (!container->exact)
-		status = mismatch(
-			report, container->name, "%s" SDC_FIX REPACK, container->cause.text);
+		status = fail_mismatch(report, container->name, "%s" SDC_FIX USE_ORIGINAL_ZIP,
+			container->cause.text);
 	if (container->no_zip)
 		return status;
 	seen = calloc(container->registry->file_count, sizeof(*seen));
 	status = sdc_worse(
-		status, seen ? judge_listing(container, seen, report) : sdc_fail_memory(report));
+		status, seen ? check_listing(container, seen, report) : sdc_fail_memory(report));
 	free(seen);
 	return status;
 }

@@ -1,4 +1,4 @@
-/* Recognises what servers, CI systems and broken connections make of a download. */
+/* Recognizes truncated downloads, error pages, and zips that a CI system has zipped again. */
 #include "release/zip/damage.h"
 
 #include <archive_entry.h>
@@ -11,14 +11,14 @@
 #include "release/zip/reader.h"
 
 #define END_SIZE 22
-#define LONGEST_COMMENT 0xffff
+#define MAX_COMMENT_SIZE 0xffff
 
-/* A wrapper holds a release's few files, so the search for one stops early. */
-#define ENTRIES_SEARCHED 1000
+/* An archive around a release has only a few entries, so the search can stop early. */
+#define MAX_ENTRIES_SEARCHED 1000
 
 static bool lacks_end_record(int fd, uint64_t size)
 {
-	char tail[END_SIZE + LONGEST_COMMENT];
+	char tail[END_SIZE + MAX_COMMENT_SIZE];
 	size_t length = MIN(size, sizeof(tail));
 
 	return length < END_SIZE ||
@@ -56,7 +56,8 @@ struct sdc_cause sdc_damage_of_wrapping(int fd, uint64_t size, const char *name)
 	struct sdc_cause cause = { "" };
 	struct archive_entry *entry;
 	struct sdc_reader reader;
-	size_t left = sdc_reader_open(&reader, SDC_ANY_ARCHIVE, fd, 0, size) ? ENTRIES_SEARCHED : 0;
+	size_t left =
+		sdc_reader_open(&reader, SDC_ANY_ARCHIVE, fd, 0, size) ? MAX_ENTRIES_SEARCHED : 0;
 
 	for (; left > 0 && !cause.text[0] && sdc_reader_next(&reader, &entry) > 0; left--) {
 		const char *inner = archive_entry_pathname(entry);

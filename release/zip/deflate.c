@@ -1,9 +1,10 @@
 /*
- * The compression profile deflate-1.
+ * The compression profile deflate-1, which docs/formats.md describes.
  *
- * Much of a CUDA library is compressed already, and deflate spends as long on that as on the rest.
- * So each segment of a block is judged first, in integers only, and runs of segments that look like
- * noise are stored untried. Every constant here is part of the format.
+ * Much of a CUDA library is compressed already, and deflate is as slow on that as on the rest. So
+ * each segment of a block is tested first, and runs of segments that look random ("noise") are
+ * stored without trying to compress them. The tests use only integers, so every machine gets the
+ * same result. Every constant here is part of the format.
  */
 #include "release/zip/deflate.h"
 
@@ -19,13 +20,17 @@
 #define WINDOW ((size_t)1 << WINDOW_BITS)
 
 #define SEGMENT (32 * KIB)
-#define SMALLEST_JUDGED (4 * KIB)
+#define MIN_NOISE_SIZE (4 * KIB)
 
-/* An odd stride, so that the sample meets every field of fixed-size records. */
+/* The stride is odd so that the sample covers every field of fixed-size records. */
 #define HISTOGRAM_STRIDE 7
-/* In noise, two bytes are equal at most this many percent as often as two random ones. */
+/* In noise, sampled bytes are equal at most this often, as a percentage of pure chance. */
 #define COLLISION_PERCENT 130
 
+/*
+ * The search for repeats: a word at every ANCHOR_STRIDE bytes (an anchor) goes into a hash table,
+ * and a probe at every PROBE_STRIDE bytes looks for a match in it.
+ */
 #define WORD 8
 #define ANCHOR_STRIDE 32
 #define PROBE_STRIDE 512
@@ -34,7 +39,7 @@
 #define REPEAT_PERCENT 5
 
 #define STORED_HEADER 5
-#define STORED_MOST ((size_t)65535)
+#define MAX_STORED_SIZE ((size_t)65535)
 
 /* An empty final block with fixed codes. */
 static const unsigned char stream_end[] = { 0x03, 0x00 };
@@ -87,7 +92,10 @@ static size_t anchor_slot(const unsigned char *word)
 	return (size_t)(value * 0x9e3779b97f4a7c15U >> (64 - ANCHOR_BITS));
 }
 
-/* One of any ANCHOR_STRIDE places in a row lines up with an anchor, whatever the distance. */
+/*
+ * Whether a word near @from also occurs at an earlier anchor. Trying ANCHOR_STRIDE consecutive
+ * offsets finds a repeat at any distance, since one of them lines up with an anchor.
+ */
 static bool finds_repeat(const unsigned char *block, size_t from, const uint32_t *anchors)
 {
 	for (size_t at = from; at < from + ANCHOR_STRIDE; at++) {
@@ -103,7 +111,7 @@ static bool finds_repeat(const unsigned char *block, size_t from, const uint32_t
 /* Random data that repeats has a flat histogram, and still deflates well. */
 static bool has_few_repeats(const unsigned char *block, size_t start, size_t end)
 {
-	uint32_t anchors[1 << ANCHOR_BITS] = { 0 }; /* a place in the block, plus one */
+	uint32_t anchors[1 << ANCHOR_BITS] = { 0 }; /* an offset in the block plus one, or 0 */
 	size_t probes = 0, repeats = 0;
 
 	for (size_t at = start - MIN(start, WINDOW); at + ANCHOR_STRIDE + WORD <= end;
@@ -119,7 +127,7 @@ static bool has_few_repeats(const unsigned char *block, size_t start, size_t end
 
 static bool is_noise(const unsigned char *block, size_t start, size_t end)
 {
-	return end - start >= SMALLEST_JUDGED && has_flat_histogram(block + start, end - start) &&
+	return end - start >= MIN_NOISE_SIZE && has_flat_histogram(block + start, end - start) &&
 		has_few_repeats(block, start, end);
 }
 
@@ -127,8 +135,8 @@ static size_t store_run(const unsigned char *run, size_t size, unsigned char *ou
 {
 	unsigned char *at = out;
 
-	for (size_t done = 0; done < size; done += STORED_MOST) {
-		size_t piece = MIN(STORED_MOST, size - done);
+	for (size_t done = 0; done < size; done += MAX_STORED_SIZE) {
+		size_t piece = MIN(MAX_STORED_SIZE, size - done);
 
 		at = sdc_put_le(at, 1, 0);
 		at = sdc_put_le(at, 2, piece);
@@ -138,11 +146,11 @@ static size_t store_run(const unsigned char *run, size_t size, unsigned char *ou
 	return (size_t)(at - out);
 }
 
-/* Stores the run after all where deflating it gains nothing. */
+/* Compresses the run, or stores it if that would not make it smaller. */
 static size_t deflate_run(
 	z_stream *stream, const unsigned char *run, size_t size, unsigned char *out)
 {
-	size_t stored = size + STORED_HEADER * DIV_ROUND_UP(size, STORED_MOST);
+	size_t stored = size + STORED_HEADER * DIV_ROUND_UP(size, MAX_STORED_SIZE);
 
 	/* Neither call can fail on a stream that was set up; a full buffer means no gain. */
 	deflateReset(stream);
@@ -158,7 +166,7 @@ size_t sdc_deflate_block(struct sdc_deflater *deflater, const unsigned char *blo
 	bool last, unsigned char *out)
 {
 	size_t segments = DIV_ROUND_UP(size, SEGMENT), length = 0;
-	bool noise[SDC_BLOCK / SEGMENT] = { false };
+	bool noise[SDC_DEFLATE_BLOCK / SEGMENT] = { false };
 
 	for (size_t i = 0; i < segments; i++)
 		noise[i] = is_noise(block, i * SEGMENT, MIN((i + 1) * SEGMENT, size));

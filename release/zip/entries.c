@@ -9,10 +9,13 @@
 #include "common/file.h"
 #include "runtime/diagnose.h"
 
-/* No larger entry is held in memory just to say what is wrong with it. */
-#define LARGEST_DIAGNOSED (256 * MIB)
+/* A wrong entry is read into memory to explain what is wrong with it, up to this size. */
+#define MAX_DIAGNOSED_SIZE (256 * MIB)
 
-/* The file that an entry may be. *name moves on past its next folder. */
+/*
+ * Returns the next file, not yet found intact, that an entry called *name could be; or NULL. Each
+ * step drops one leading folder from *name, so "a/b/c" is tried as "a/b/c", "b/c" and "c".
+ */
 static const struct sdc_file *next_candidate(const struct sdc_entries *entries, const char **name)
 {
 	while (*name) {
@@ -26,14 +29,15 @@ static const struct sdc_file *next_candidate(const struct sdc_entries *entries, 
 	return NULL;
 }
 
-struct entry {
+struct archive_item {
 	uint64_t size;
 	bool regular, was_read;
-	int fd; /* its bytes, or -1 */
+	int fd; /* a file with its contents, or -1 */
 	struct sdc_member_outcome outcome;
 };
 
-static bool has_size_of_one(const struct sdc_entries *entries, const char *name, uint64_t size)
+static bool any_candidate_has_size(
+	const struct sdc_entries *entries, const char *name, uint64_t size)
 {
 	for (const struct sdc_file *file; (file = next_candidate(entries, &name));) {
 		if (file->size == size)
@@ -42,15 +46,15 @@ static bool has_size_of_one(const struct sdc_entries *entries, const char *name,
 	return false;
 }
 
-static void read_entry(
-	struct sdc_entries *entries, struct sdc_reader *reader, bool may_match, struct entry *entry)
+static void read_entry(struct sdc_entries *entries, struct sdc_reader *reader, bool may_match,
+	struct archive_item *entry)
 {
-	if (!may_match && entry->size > LARGEST_DIAGNOSED)
+	if (!may_match && entry->size > MAX_DIAGNOSED_SIZE)
 		return;
 	entries->budget -= MIN(entry->size, entries->budget);
 	if (may_match && entries->create) {
 		entry->outcome.error = entries->create(entries->context, &entry->fd);
-	} else if (entry->size <= LARGEST_DIAGNOSED) {
+	} else if (entry->size <= MAX_DIAGNOSED_SIZE) {
 		entry->outcome.error =
 			sdc_os_sealed_create("entry", entry->size, false, &entry->fd);
 	}
@@ -59,16 +63,17 @@ static void read_entry(
 	entry->was_read = !entry->outcome.error && !entry->outcome.damage[0];
 }
 
-static int judge(
-	struct sdc_entries *entries, const struct entry *entry, const struct sdc_file *file)
+/* Records whether @entry is @file, or else how it differs. Returns 0 or ENOMEM. */
+static int compare_with_file(
+	struct sdc_entries *entries, const struct archive_item *entry, const struct sdc_file *file)
 {
-	struct sdc_match *match = &entries->matches[file - entries->registry->files];
+	struct sdc_entry_match *match = &entries->matches[file - entries->registry->files];
 	bool same_size = entry->regular && entry->size == file->size;
 	struct sdc_cause cause = { "is a link or a device in the archive, not a regular file" };
 
 	entries->seen += !match->seen;
 	free(match->cause);
-	*match = (struct sdc_match){ .seen = true, .outcome = entry->outcome };
+	*match = (struct sdc_entry_match){ .seen = true, .outcome = entry->outcome };
 	match->intact = same_size && entry->was_read &&
 		sdc_digest_equal(&entry->outcome.hashes.sha256, &file->hashes.sha256);
 	entries->intact += match->intact;
@@ -82,12 +87,12 @@ static int judge(
 	return cause.text[0] && !match->cause ? ENOMEM : 0;
 }
 
-/* The entry is read once, and its hash decides which of the files that it may be it is. */
+/* Reads the entry once. Its hash decides which of the candidate files it is. */
 static int match_entry(
 	struct sdc_entries *entries, struct sdc_reader *reader, struct archive_entry *header)
 {
 	const char *name = archive_entry_pathname(header), *rest = name;
-	struct entry entry = { (uint64_t)archive_entry_size(header), .fd = -1,
+	struct archive_item entry = { (uint64_t)archive_entry_size(header), .fd = -1,
 		.regular = archive_entry_filetype(header) == AE_IFREG };
 	size_t intact = entries->intact;
 	const struct sdc_file *file;
@@ -96,9 +101,10 @@ static int match_entry(
 	if (archive_entry_filetype(header) == AE_IFDIR)
 		return 0;
 	if (entry.regular && next_candidate(entries, &rest))
-		read_entry(entries, reader, has_size_of_one(entries, name, entry.size), &entry);
+		read_entry(
+			entries, reader, any_candidate_has_size(entries, name, entry.size), &entry);
 	while (!error && entries->intact == intact && (file = next_candidate(entries, &name)))
-		error = judge(entries, &entry, file);
+		error = compare_with_file(entries, &entry, file);
 	entries->others += entries->intact == intact;
 	sdc_os_close(&entry.fd);
 	return error;
@@ -115,7 +121,7 @@ enum sidecar_status sdc_entries_match(
 	entries->matches = calloc(registry->file_count, sizeof(*entries->matches));
 	if (!entries->matches)
 		return sdc_fail_memory(report);
-	/* Entries can share their data, so that a small zip would keep us inflating for days. */
+	/* Limit the work: entries can share data, so a small zip can take days to inflate. */
 	entries->budget = sdc_container_limit(registry);
 	more = sdc_reader_open(&reader, SDC_ANY_ARCHIVE, archive->fd, 0, archive->size) ? 1 : -1;
 	while (more > 0 && !error && entries->budget > 0 &&

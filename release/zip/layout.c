@@ -1,4 +1,4 @@
-/* The bytes of the zip container. */
+/* Encodes the headers and the end records of a zip. */
 #include "release/zip/layout.h"
 
 #include <stdlib.h>
@@ -7,14 +7,14 @@
 #include "common/text.h"
 #include "release/zip/deflate.h"
 
-/* A field that holds one of these says that its value is in a Zip64 record. */
-#define FULL_16 0xffffU
-#define FULL_32 0xffffffffU
+/* In a 16-bit or 32-bit field, these mean that the real value is in a Zip64 record. */
+#define ZIP64_MARK_16 0xffffU
+#define ZIP64_MARK_32 0xffffffffU
 
 #define VERSION_STORED 10
 #define VERSION_DEFLATE 20
 #define VERSION_ZIP64 45
-#define MADE_BY (3 << 8 | VERSION_ZIP64) /* Unix, so that the mode counts */
+#define MADE_BY (3 << 8 | VERSION_ZIP64) /* Unix, so that readers apply the mode */
 #define FLAG_UTF8 0x800
 #define METHOD_DEFLATE 8
 #define FIRST_DATE (1 << 5 | 1) /* 1980-01-01 */
@@ -38,34 +38,35 @@ struct sdc_zip_member *sdc_zip_members(const struct sdc_registry *registry)
 	return members;
 }
 
-/* Room for the header is left before the data is packed, so this goes by the worst case. */
-static bool has_wide_sizes(const struct sdc_zip_member *member)
+/* Space for the header is reserved before the data is compressed, so assume the worst case. */
+static bool has_zip64_sizes(const struct sdc_zip_member *member)
 {
 	uint64_t size = member->file->size;
 
-	return (member->deflated ? sdc_deflate_bound(size) : size) >= FULL_32;
+	return (member->deflated ? sdc_deflate_bound(size) : size) >= ZIP64_MARK_32;
 }
 
 /* The fields that both headers share, from "version needed" to the name's length. */
 static unsigned char *put_shared(const struct sdc_zip_member *member, unsigned char *at)
 {
-	bool wide = has_wide_sizes(member);
+	bool zip64_sizes = has_zip64_sizes(member);
 	unsigned version = member->deflated ? VERSION_DEFLATE : VERSION_STORED;
 
-	at = sdc_put_le(at, 2, wide || member->offset >= FULL_32 ? VERSION_ZIP64 : version);
+	at = sdc_put_le(
+		at, 2, zip64_sizes || member->offset >= ZIP64_MARK_32 ? VERSION_ZIP64 : version);
 	at = sdc_put_le(at, 2, sdc_is_ascii(member->file->name) ? 0 : FLAG_UTF8);
 	at = sdc_put_le(at, 2, member->deflated ? METHOD_DEFLATE : 0);
 	at = sdc_put_le(at, 2, 0); /* 00:00 */
 	at = sdc_put_le(at, 2, FIRST_DATE);
 	at = sdc_put_le(at, 4, member->crc);
-	at = sdc_put_le(at, 4, wide ? FULL_32 : member->packed);
-	at = sdc_put_le(at, 4, wide ? FULL_32 : member->file->size);
+	at = sdc_put_le(at, 4, zip64_sizes ? ZIP64_MARK_32 : member->packed);
+	at = sdc_put_le(at, 4, zip64_sizes ? ZIP64_MARK_32 : member->file->size);
 	return sdc_put_le(at, 2, strlen(member->file->name));
 }
 
 static size_t extra_length(const struct sdc_zip_member *member, bool with_offset)
 {
-	size_t values = (has_wide_sizes(member) ? 16U : 0U) + (with_offset ? 8U : 0U);
+	size_t values = (has_zip64_sizes(member) ? 16U : 0U) + (with_offset ? 8U : 0U);
 
 	return values ? 4 + values : 0;
 }
@@ -80,7 +81,7 @@ static unsigned char *put_name_and_extra(
 		return at;
 	at = sdc_put_le(at, 2, EXTRA_ZIP64);
 	at = sdc_put_le(at, 2, extra - 4);
-	if (has_wide_sizes(member)) {
+	if (has_zip64_sizes(member)) {
 		at = sdc_put_le(at, 8, member->file->size);
 		at = sdc_put_le(at, 8, member->packed);
 	}
@@ -101,29 +102,29 @@ void sdc_zip_adopt_header(struct sdc_zip_member *member, const unsigned char *he
 	const unsigned char *extra = header + LOCAL_NAME_AT + strlen(member->file->name);
 
 	member->crc = (uint32_t)sdc_get_le(header + LOCAL_CRC_AT, 4);
-	member->packed = has_wide_sizes(member) ? sdc_get_le(extra + EXTRA_PACKED_AT, 8)
-						: sdc_get_le(header + LOCAL_PACKED_AT, 4);
+	member->packed = has_zip64_sizes(member) ? sdc_get_le(extra + EXTRA_PACKED_AT, 8)
+						 : sdc_get_le(header + LOCAL_PACKED_AT, 4);
 }
 
 size_t sdc_zip_central_header(const struct sdc_zip_member *member, unsigned char *out)
 {
-	bool far = member->offset >= FULL_32;
+	bool zip64_offset = member->offset >= ZIP64_MARK_32;
 	unsigned char *at = sdc_put_le(out, 4, 0x02014b50);
 
 	at = sdc_put_le(at, 2, MADE_BY);
 	at = put_shared(member, at);
-	at = sdc_put_le(at, 2, extra_length(member, far));
+	at = sdc_put_le(at, 2, extra_length(member, zip64_offset));
 	at = sdc_put_le(at, 6, 0); /* no comment, disk 0, binary */
 	at = sdc_put_le(at, 4, (uint64_t)(REGULAR_FILE | member->file->mode) << 16);
-	at = sdc_put_le(at, 4, MIN(member->offset, FULL_32));
-	return (size_t)(put_name_and_extra(member, far, at) - out);
+	at = sdc_put_le(at, 4, MIN(member->offset, ZIP64_MARK_32));
+	return (size_t)(put_name_and_extra(member, zip64_offset, at) - out);
 }
 
 size_t sdc_zip_end(uint64_t members, uint64_t offset, uint64_t size, unsigned char *out)
 {
 	unsigned char *at = out;
 
-	if (members >= FULL_16 || offset >= FULL_32 || size >= FULL_32) {
+	if (members >= ZIP64_MARK_16 || offset >= ZIP64_MARK_32 || size >= ZIP64_MARK_32) {
 		at = sdc_put_le(at, 4, 0x06064b50);
 		at = sdc_put_le(at, 8, 44); /* the length of the rest of this record */
 		at = sdc_put_le(at, 2, MADE_BY);
@@ -141,10 +142,10 @@ size_t sdc_zip_end(uint64_t members, uint64_t offset, uint64_t size, unsigned ch
 	}
 	at = sdc_put_le(at, 4, 0x06054b50);
 	at = sdc_put_le(at, 4, 0); /* disks */
-	at = sdc_put_le(at, 2, MIN(members, FULL_16));
-	at = sdc_put_le(at, 2, MIN(members, FULL_16));
-	at = sdc_put_le(at, 4, MIN(size, FULL_32));
-	at = sdc_put_le(at, 4, MIN(offset, FULL_32));
+	at = sdc_put_le(at, 2, MIN(members, ZIP64_MARK_16));
+	at = sdc_put_le(at, 2, MIN(members, ZIP64_MARK_16));
+	at = sdc_put_le(at, 4, MIN(size, ZIP64_MARK_32));
+	at = sdc_put_le(at, 4, MIN(offset, ZIP64_MARK_32));
 	at = sdc_put_le(at, 2, 0); /* no comment */
 	return (size_t)(at - out);
 }

@@ -1,4 +1,4 @@
-/* Inflates members with libarchive, so that every release is read by a parser that is not ours. */
+/* Inflates with libarchive, so that an independent zip reader checks every release. */
 #include "release/zip/members.h"
 
 #include <stdio.h>
@@ -6,17 +6,17 @@
 
 #include "common/file.h"
 
-/* Not an errno value. */
+/* Returned in place of an errno value when the compressed data is bad. */
 #define DAMAGED (-1)
 
-struct stream {
+struct member_stream {
 	struct archive *archive;
 	int copy;
 };
 
-static int fill(void *context, unsigned char *buffer, size_t size, uint64_t offset)
+static int inflate_into(void *context, unsigned char *buffer, size_t size, uint64_t offset)
 {
-	struct stream *stream = context;
+	struct member_stream *stream = context;
 
 	for (size_t done = 0; done < size;) {
 		la_ssize_t got = archive_read_data(stream->archive, buffer + done, size - done);
@@ -28,7 +28,7 @@ static int fill(void *context, unsigned char *buffer, size_t size, uint64_t offs
 	return stream->copy >= 0 ? sdc_os_write_at(stream->copy, buffer, size, offset) : 0;
 }
 
-static void note_damage(
+static void record_damage(
 	struct sdc_reader *reader, const char *cause, struct sdc_member_outcome *outcome)
 {
 	snprintf(outcome->damage, sizeof(outcome->damage), "%s",
@@ -39,19 +39,17 @@ static void note_damage(
 void sdc_entry_read(
 	struct sdc_reader *reader, uint64_t size, int copy, struct sdc_member_outcome *outcome)
 {
-	struct stream stream = { reader->archive, copy };
+	struct member_stream stream = { reader->archive, copy };
 	la_ssize_t more;
 	char byte;
 
 	*outcome = (struct sdc_member_outcome){ .error = 0 };
 	archive_clear_error(reader->archive);
-	outcome->error = sdc_hash_stream(fill, &stream, size, &outcome->hashes);
-	/*
-	 * At the end libarchive checks the CRC, and that the data filled its packed size exactly.
-	 */
+	outcome->error = sdc_hash_stream(inflate_into, &stream, size, &outcome->hashes);
+	/* Reading past the end makes libarchive check the CRC and the compressed size. */
 	more = outcome->error ? 0 : archive_read_data(reader->archive, &byte, 1);
 	if (outcome->error == DAMAGED || more != 0)
-		note_damage(reader, more > 0 ? "it goes on past its pinned size" : NULL, outcome);
+		record_damage(reader, more > 0 ? "it goes on past its pinned size" : NULL, outcome);
 }
 
 void sdc_member_read(const struct sdc_container *container, const struct sdc_file *file, int copy,
@@ -68,10 +66,10 @@ void sdc_member_read(const struct sdc_container *container, const struct sdc_fil
 		sdc_reader_next(&reader, &entry) > 0)
 		sdc_entry_read(&reader, file->size, copy, outcome);
 	else
-		note_damage(&reader, NULL, outcome);
-	/* libarchive checks no CRC where there is no data, but unzip and others do. */
+		record_damage(&reader, NULL, outcome);
+	/* libarchive skips the CRC of an empty member, but unzip and others check it. */
 	if (file->size == 0 && member->crc != 0)
-		note_damage(&reader, "it is empty, but its CRC is not 0", outcome);
+		record_damage(&reader, "it is empty, but its CRC is not 0", outcome);
 	sdc_reader_close(&reader);
 }
 

@@ -1,4 +1,4 @@
-/* libarchive over a part of an open file. */
+/* Feeds libarchive from a range of a file, with reads that do not move the file position. */
 #include "release/zip/reader.h"
 
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
 }
 
 bool sdc_reader_open(
-	struct sdc_reader *reader, enum sdc_reading how, int fd, uint64_t start, uint64_t size)
+	struct sdc_reader *reader, enum sdc_reader_mode how, int fd, uint64_t start, uint64_t size)
 {
 	*reader = (struct sdc_reader){ .fd = fd, .start = start, .size = size };
 	reader->archive = archive_read_new();
@@ -69,7 +69,7 @@ int sdc_reader_next(struct sdc_reader *reader, struct archive_entry **entry)
 {
 	int result = archive_read_next_header(reader->archive, entry);
 
-	/* A warning is about a name's encoding, or headers that disagree; we check both by byte. */
+	/* Warnings are about a name's encoding or inconsistent headers. We check both ourselves. */
 	if (result == ARCHIVE_OK || result == ARCHIVE_WARN)
 		return 1;
 	return result == ARCHIVE_EOF ? 0 : -1;
@@ -79,7 +79,7 @@ const char *sdc_reader_cause(struct sdc_reader *reader)
 {
 	const char *cause = reader->archive ? archive_error_string(reader->archive) : NULL;
 
-	/* libarchive passes on only some of its failed allocations as such. */
+	/* libarchive reports only some failed allocations as ENOMEM, so look at errno too. */
 	if (reader->archive && (errno == ENOMEM || archive_errno(reader->archive) == ENOMEM))
 		reader->error = ENOMEM;
 	return cause ? cause : "it ends too early";

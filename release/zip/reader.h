@@ -1,4 +1,7 @@
-/* libarchive over a part of an open file. Threads may share the file, each with its own reader. */
+/*
+ * Reads an archive from a range of an open file, with libarchive. Threads may share the file if
+ * each has its own reader.
+ */
 #ifndef SDC_RELEASE_ZIP_READER_H
 #define SDC_RELEASE_ZIP_READER_H
 
@@ -17,7 +20,7 @@ struct sdc_reader {
 	struct sdc_utf8_locale locale;
 };
 
-enum sdc_reading {
+enum sdc_reader_mode {
 	SDC_BY_DIRECTORY, /* from the central directory, as unzip does */
 	SDC_AS_STREAM, /* from the local headers, as a reader of a pipe does */
 	SDC_ANY_ARCHIVE, /* a zip, from its central directory, or a tar file, gzipped or not */
@@ -25,7 +28,7 @@ enum sdc_reading {
 
 /* Close @reader in every case, on the same thread. */
 bool sdc_reader_open(
-	struct sdc_reader *reader, enum sdc_reading how, int fd, uint64_t start, uint64_t size);
+	struct sdc_reader *reader, enum sdc_reader_mode how, int fd, uint64_t start, uint64_t size);
 
 /* Returns 1 and the next entry, 0 at the end, or -1. */
 int sdc_reader_next(struct sdc_reader *reader, struct archive_entry **entry);

@@ -1,4 +1,7 @@
-/* Tells a compressor that gives the bytes of deflate-1 from one that only gives valid deflate. */
+/*
+ * Checks that this machine's zlib gives exactly the bytes of the profile deflate-1. Replacements
+ * such as zlib-ng give valid but different output.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -19,8 +22,9 @@ static uint32_t next_random(uint32_t *state)
 }
 
 /*
- * Literals of changing variety, and copies of every length from every distance: these are where
- * compressors differ. It is long enough for the window to slide and for blocks to fill.
+ * Generates literals from alphabets of varying size, and matches of all lengths and distances,
+ * since compressors differ on those. The sample is long enough to slide the window and to fill
+ * deflate blocks.
  */
 static void make_sample(unsigned char *sample)
 {
@@ -42,7 +46,7 @@ static void make_sample(unsigned char *sample)
 enum sidecar_status sdc_deflate_self_check(struct sdc_report *report)
 {
 	static const size_t sizes[] = { SAMPLE_SIZE, SHORT_SAMPLE_SIZE };
-	unsigned char *sample = malloc(SAMPLE_SIZE + SDC_BLOCK_ROOM);
+	unsigned char *sample = malloc(SAMPLE_SIZE + SDC_DEFLATE_BUFFER_SIZE);
 	struct sdc_deflater *deflater = sdc_deflater_new();
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_sha256 hash;

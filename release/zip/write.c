@@ -1,6 +1,7 @@
 /*
- * Writes the zip. Blocks are read and deflated on all cores; then three stages take them in order:
- * one hashes the files, one writes, and one hashes the archive behind the writer.
+ * Writes the zip as a pipeline. Blocks are read and compressed on all cores. Three steps then take
+ * them in order: one hashes the input files, one writes the zip, and one hashes what has been
+ * written.
  */
 #include "release/zip/write.h"
 
@@ -12,12 +13,12 @@
 #include "release/zip/deflate.h"
 #include "release/zip/layout.h"
 
-#define CHUNKS_IN_BLOCK (SDC_BLOCK / SDC_VERITY_CHUNK)
+#define CHUNKS_IN_BLOCK (SDC_DEFLATE_BLOCK / SDC_VERITY_CHUNK)
 
-/* How much of the archive is hashed for each block; more than is written, so that it catches up. */
+/* How much of the zip is hashed per block. It is more than a block, so that hashing catches up. */
 #define HASH_STEP (4 * MIB)
 
-struct block {
+struct zip_block {
 	struct sdc_zip_member *member;
 	uint64_t offset; /* in the file */
 	size_t size, packed_size;
@@ -27,30 +28,31 @@ struct block {
 	unsigned char *bytes, *packed;
 };
 
-struct writer {
+struct zip_writer {
 	const struct sdc_directory *stage;
 	const struct sdc_output *output;
 	struct sdc_report *report;
 	struct sdc_zip_member *members;
-	size_t *first_blocks; /* for each member */
-	struct block *slots;
+	size_t *first_blocks; /* the number of each member's first block */
+	struct zip_block *slots;
 	size_t slot_count;
 	struct sdc_deflater **deflaters; /* for each worker */
 
 	struct sdc_sha256 file_hash;
 	struct sdc_digest *file_chunks;
-	enum sidecar_status verdict; /* packing goes on after a mismatch, to name every one */
+	enum sidecar_status
+		hash_status; /* packing continues after a mismatch, to report them all */
 
 	uint64_t written;
-	_Atomic uint64_t settled; /* up to here no header is still to be filled in */
+	_Atomic uint64_t final_size; /* the bytes before this offset will not change again */
 	uint64_t hashed;
 	struct sdc_sha256 archive_hash;
 };
 
-static enum sidecar_status pack_block(void *context, size_t item, unsigned worker)
+static enum sidecar_status compress_block(void *context, size_t item, unsigned worker)
 {
-	struct writer *writer = context;
-	struct block *block = &writer->slots[item % writer->slot_count];
+	struct zip_writer *writer = context;
+	struct zip_block *block = &writer->slots[item % writer->slot_count];
 	size_t index =
 		sdc_find_start(writer->first_blocks, writer->stage->registry->file_count, item);
 	const struct sdc_file *file = writer->members[index].file;
@@ -61,8 +63,8 @@ static enum sidecar_status pack_block(void *context, size_t item, unsigned worke
 	if (status != SIDECAR_OK)
 		return status;
 	block->member = &writer->members[index];
-	block->offset = (item - writer->first_blocks[index]) * SDC_BLOCK;
-	block->size = MIN(SDC_BLOCK, file->size - block->offset);
+	block->offset = (item - writer->first_blocks[index]) * SDC_DEFLATE_BLOCK;
+	block->size = MIN(SDC_DEFLATE_BLOCK, file->size - block->offset);
 	block->last = block->offset + block->size == file->size;
 	error = sdc_os_read_at(fd, block->bytes, block->size, block->offset);
 	sdc_os_close(&fd);
@@ -79,8 +81,8 @@ static enum sidecar_status pack_block(void *context, size_t item, unsigned worke
 
 static enum sidecar_status hash_file(void *context, size_t item)
 {
-	struct writer *writer = context;
-	const struct block *block = &writer->slots[item % writer->slot_count];
+	struct zip_writer *writer = context;
+	const struct zip_block *block = &writer->slots[item % writer->slot_count];
 	const struct sdc_file *file = block->member->file;
 	struct sdc_hashes found;
 
@@ -95,15 +97,15 @@ static enum sidecar_status hash_file(void *context, size_t item)
 	found.verity = sdc_verity_end(writer->file_chunks, file->size);
 	if (!sdc_digest_equal(&found.sha256, &file->hashes.sha256) &&
 		sdc_directory_explain(writer->stage, file, writer->report))
-		writer->verdict = SIDECAR_INTEGRITY_FAILED;
+		writer->hash_status = SIDECAR_INTEGRITY_FAILED;
 	else
-		writer->verdict = sdc_worse(writer->verdict,
+		writer->hash_status = sdc_worse(writer->hash_status,
 			sdc_file_check(file, &found, writer->stage->fix, writer->report));
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status put(
-	const struct writer *writer, const void *bytes, size_t size, uint64_t at)
+static enum sidecar_status write_at(
+	const struct zip_writer *writer, const void *bytes, size_t size, uint64_t at)
 {
 	int error = sdc_os_write_at(writer->output->fd, bytes, size, at);
 
@@ -111,16 +113,16 @@ static enum sidecar_status put(
 		     : SIDECAR_OK;
 }
 
-static enum sidecar_status append(struct writer *writer, const void *bytes, size_t size)
+static enum sidecar_status append(struct zip_writer *writer, const void *bytes, size_t size)
 {
 	writer->written += size;
-	return put(writer, bytes, size, writer->written - size);
+	return write_at(writer, bytes, size, writer->written - size);
 }
 
 static enum sidecar_status write_block(void *context, size_t item)
 {
-	struct writer *writer = context;
-	const struct block *block = &writer->slots[item % writer->slot_count];
+	struct zip_writer *writer = context;
+	const struct zip_block *block = &writer->slots[item % writer->slot_count];
 	struct sdc_zip_member *member = block->member;
 	unsigned char header[SDC_ZIP_RECORD_ROOM];
 	enum sidecar_status status;
@@ -135,14 +137,14 @@ static enum sidecar_status write_block(void *context, size_t item)
 		append(writer, member->deflated ? block->packed : block->bytes, block->packed_size);
 	if (status != SIDECAR_OK || !block->last)
 		return status;
-	/* With the sizes in the local header, readers of a pipe need no data descriptor. */
-	status = put(writer, header, sdc_zip_local_header(member, header), member->offset);
+	/* Fill in the local header, so that streaming readers need no data descriptor. */
+	status = write_at(writer, header, sdc_zip_local_header(member, header), member->offset);
 	if (status == SIDECAR_OK)
-		writer->settled = writer->written;
+		writer->final_size = writer->written;
 	return status;
 }
 
-static enum sidecar_status hash_archive_to(struct writer *writer, uint64_t end)
+static enum sidecar_status hash_archive_to(struct zip_writer *writer, uint64_t end)
 {
 	int error = sdc_sha256_add_file(
 		&writer->archive_hash, writer->output->fd, writer->hashed, end - writer->hashed);
@@ -154,14 +156,14 @@ static enum sidecar_status hash_archive_to(struct writer *writer, uint64_t end)
 
 static enum sidecar_status hash_archive(void *context, size_t item)
 {
-	struct writer *writer = context;
-	uint64_t settled = writer->settled;
+	struct zip_writer *writer = context;
+	uint64_t final_size = writer->final_size;
 
 	(void)item;
-	return hash_archive_to(writer, MIN(settled, writer->hashed + HASH_STEP));
+	return hash_archive_to(writer, MIN(final_size, writer->hashed + HASH_STEP));
 }
 
-static enum sidecar_status write_directory(struct writer *writer)
+static enum sidecar_status write_directory(struct zip_writer *writer)
 {
 	size_t count = writer->stage->registry->file_count;
 	unsigned char record[SDC_ZIP_RECORD_ROOM];
@@ -176,7 +178,7 @@ static enum sidecar_status write_directory(struct writer *writer)
 	return append(writer, record, sdc_zip_end(count, start, writer->written - start, record));
 }
 
-static bool set_up(struct writer *writer, struct sdc_pipeline *pipeline)
+static bool init_writer(struct zip_writer *writer, struct sdc_pipeline *pipeline)
 {
 	const struct sdc_registry *registry = writer->stage->registry;
 	uint64_t largest = 0;
@@ -188,11 +190,10 @@ static bool set_up(struct writer *writer, struct sdc_pipeline *pipeline)
 		return false;
 	for (size_t i = 0; i < registry->file_count; i++) {
 		writer->first_blocks[i] = pipeline->items;
-		pipeline->items += MAX(DIV_ROUND_UP(registry->files[i].size, SDC_BLOCK), 1);
+		pipeline->items += MAX(DIV_ROUND_UP(registry->files[i].size, SDC_DEFLATE_BLOCK), 1);
 		largest = MAX(largest, registry->files[i].size);
 	}
-	/* Stored blocks take a fiftieth of the time of others, so workers must be able to run
-	 * ahead. */
+	/* A stored block is 50 times as fast as a compressed one, so let workers run ahead. */
 	pipeline->threads = (unsigned)MIN(writer->stage->threads, pipeline->items);
 	pipeline->slots = MIN(4 * (size_t)pipeline->threads, pipeline->items);
 	writer->file_chunks = calloc(sdc_verity_chunks(largest) + 1, sizeof(struct sdc_digest));
@@ -200,10 +201,10 @@ static bool set_up(struct writer *writer, struct sdc_pipeline *pipeline)
 	writer->deflaters = calloc(pipeline->threads + 1, sizeof(struct sdc_deflater *));
 	ready = writer->file_chunks && writer->slots && writer->deflaters;
 	for (; ready && writer->slot_count < pipeline->slots; writer->slot_count++) {
-		struct block *block = &writer->slots[writer->slot_count];
+		struct zip_block *block = &writer->slots[writer->slot_count];
 
-		block->bytes = sdc_buffer(SDC_BLOCK);
-		block->packed = sdc_buffer(SDC_BLOCK_ROOM);
+		block->bytes = sdc_buffer(SDC_DEFLATE_BLOCK);
+		block->packed = sdc_buffer(SDC_DEFLATE_BUFFER_SIZE);
 		ready = block->bytes && block->packed;
 	}
 	for (unsigned i = 0; ready && i < pipeline->threads; i++) {
@@ -213,7 +214,7 @@ static bool set_up(struct writer *writer, struct sdc_pipeline *pipeline)
 	return ready;
 }
 
-static void tear_down(struct writer *writer)
+static void free_writer(struct zip_writer *writer)
 {
 	for (size_t i = 0; writer->deflaters && writer->deflaters[i]; i++)
 		sdc_deflater_free(writer->deflaters[i]);
@@ -231,22 +232,23 @@ static void tear_down(struct writer *writer)
 enum sidecar_status sdc_archive_write(const struct sdc_directory *stage,
 	const struct sdc_output *output, struct sdc_archive_facts *facts, struct sdc_report *report)
 {
-	struct writer writer = { .stage = stage, .output = output, .report = report };
+	struct zip_writer writer = { .stage = stage, .output = output, .report = report };
 	struct sdc_pipeline pipeline = {
 		.context = &writer,
-		.prepare = pack_block,
+		.prepare = compress_block,
 		.stages = { hash_file, write_block, hash_archive },
 	};
 	enum sidecar_status status;
 
 	sdc_sha256_start(&writer.archive_hash);
-	status = set_up(&writer, &pipeline) ? sdc_pipeline_run(&pipeline) : sdc_fail_memory(report);
-	status = sdc_worse(writer.verdict, status);
+	status = init_writer(&writer, &pipeline) ? sdc_pipeline_run(&pipeline)
+						 : sdc_fail_memory(report);
+	status = sdc_worse(writer.hash_status, status);
 	if (status == SIDECAR_OK)
 		status = write_directory(&writer);
 	if (status == SIDECAR_OK)
 		status = hash_archive_to(&writer, writer.written);
 	*facts = (struct sdc_archive_facts){ writer.written, sdc_sha256_end(&writer.archive_hash) };
-	tear_down(&writer);
+	free_writer(&writer);
 	return status;
 }

@@ -1,4 +1,4 @@
-/* Writes the zip. */
+/* Writes a package's zip. */
 #ifndef SDC_RELEASE_ZIP_WRITE_H
 #define SDC_RELEASE_ZIP_WRITE_H
 
@@ -6,7 +6,10 @@
 #include "release/release.h"
 #include "runtime/directory.h"
 
-/* Packs the registry's files from @stage, and holds the very bytes that it packs to their pins. */
+/*
+ * Packs the registry's files from @stage. The bytes that are checked against the pins are the same
+ * ones that are packed, so a file that changes meanwhile cannot slip through.
+ */
 enum sidecar_status sdc_archive_write(const struct sdc_directory *stage,
 	const struct sdc_output *output, struct sdc_archive_facts *facts,
 	struct sdc_report *report);
