@@ -1,5 +1,5 @@
 #!/bin/sh
-# Formatting, static analysis, and two compilers' warnings as errors, on all the project's code.
+# Checks all the project's code: formatting, includes, static analysis and two compilers' warnings.
 # Usage: lint.sh COMPILER_FLAG...   (`make lint` passes them)
 set -eu
 
@@ -30,6 +30,12 @@ if rustfmt --version >/dev/null 2>&1; then
 	echo 'rustfmt'
 	sources '*.rs' | xargs rustfmt --edition 2021 --check
 fi
+
+echo 'includes'
+python3 -B scripts/includes.py .
+# Without _GNU_SOURCE, the standard headers declare nothing beyond standard C.
+sources '*.c' | grep -E '^\./(cli|pack|verify|install|release|runtime|registry|binary|common)/' |
+	grep -v /linux/ | xargs -P "$jobs" -n 30 gcc "$@" -U_GNU_SOURCE -Werror -fsyntax-only
 
 # The tutorial's smoke test needs the toolkit's headers.
 toolkit=$(dirname "$(command -v "${NVCC:-nvcc}" || echo /nowhere/nvcc)")/../include

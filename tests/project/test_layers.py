@@ -1,0 +1,48 @@
+"""The layout's rules: which way includes and calls run, and who may use system headers."""
+
+import graphlib
+import sys
+
+from support import BUILD, ROOT, Project
+
+
+class Layers(Project):
+    def check(self, root):
+        return self.execute(sys.executable, "-B", ROOT / "scripts/includes.py", root)
+
+    def test_the_project_follows_the_rules_for_includes(self):
+        result = self.check(ROOT)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_each_kind_of_wrong_include_is_named(self):
+        for header in "cli/a.h", "os/os.h", "os/linux/a.h":
+            self.put("tree/" + header, b"")
+        self.put("tree/os/linux/right.c", b'#include <unistd.h>\n#include "os/linux/a.h"\n')
+        self.put("tree/cli/right.c", b'#include <stdio.h>\n#include "os/os.h"\n')
+        self.put("tree/pack/wrong.c",
+                 b'#include "cli/a.h"\n # include <unistd.h>\n#include "os/linux/a.h"\n')
+        self.put("tree/kernels/wrong.cu", b'#include "os/os.h"\n')
+        result = self.check("tree")
+        self.assertEqual(result.returncode, 1)
+        self.assertEqual(result.stderr.splitlines(), [
+            "pack/wrong.c:1: may not include cli/a.h: cli/ is above pack/",
+            "pack/wrong.c:2: may not include unistd.h: only a folder for one system may; "
+            "use os/os.h",
+            "pack/wrong.c:3: may not include os/linux/a.h: it is for one system, and this file "
+            "is not",
+            "kernels/wrong.cu:1: may not include os/os.h: it is not a public header"])
+
+    def test_no_files_call_each_other_in_a_cycle(self):
+        objects = [path for folder in ("objects", "probe/runtime/probe")
+                   for path in (BUILD / folder).rglob("*.o")
+                   if (ROOT / path.relative_to(BUILD / folder.split("/")[0]))
+                   .with_suffix(".c").exists()]
+        symbols = [line.split() for line in self.must("nm", "-gAP", *objects).splitlines()]
+        homes = {name: file for file, name, kind, *_ in symbols
+                 if kind == "T" and name.startswith(("sdc_", "sidecar_"))}
+        self.assertGreater(len(set(homes.values())), 100)
+        calls = graphlib.TopologicalSorter()
+        for file, name, kind, *_ in symbols:
+            if kind == "U" and name in homes:
+                calls.add(file, homes[name])
+        calls.prepare()
