@@ -5,7 +5,8 @@ import shutil
 import signal
 
 from fixtures.device_code import TRAPS, WORKS, cubin, entry, linkable, module
-from support import BACKEND_ROWS, EXIT_CODES, FIXTURES, SIDECAR, UNDER_TSAN, Project, flip, prose
+from support import (BACKEND_ROWS, EXIT_CODES, FIXTURES, SANITIZED, SIDECAR, UNDER_TSAN, Project,
+                     flip, prose)
 
 # The machine is at fault, so no status may blame the package.
 NO_VERDICT = {"io-error", "out-of-memory", "limit-exceeded", "probe-unavailable"}
@@ -103,7 +104,9 @@ class Injection(Project):
                             self.assertLessEqual(lines[-1][1], usual, "blocks of memory are left")
                         self.assertIn(lines[-1][2:], {(0, 0), (stuck, 0)},
                                       "descriptors or children are left")
-                    if done.returncode not in (-signal.SIGKILL, -signal.SIGSEGV):
+                    # Under a sanitizer, a library that stays loaded keeps its folder after exit.
+                    kept = SANITIZED and loads and theirs
+                    if not kept and done.returncode not in (-signal.SIGKILL, -signal.SIGSEGV):
                         self.assertEqual(list(self.temporary.iterdir()), [])
                     seen.add(status)
                     check("ok" if status and message.endswith("ended in ok") else status)

@@ -16,13 +16,13 @@ class Layers(Project):
 
     def test_each_kind_of_wrong_include_is_named(self):
         for header in "cli/a.h", "os/os.h", "os/linux/a.h":
-            self.put("tree/" + header, b"")
-        self.put("tree/os/linux/right.c", b'#include <unistd.h>\n#include "os/linux/a.h"\n')
-        self.put("tree/cli/right.c", b'#include <stdio.h>\n#include "os/os.h"\n')
-        self.put("tree/pack/wrong.c",
+            self.put(header, b"")
+        self.put("os/linux/right.c", b'#include <unistd.h>\n#include "os/linux/a.h"\n')
+        self.put("cli/right.c", b'#include <stdio.h>\n#include "os/os.h"\n')
+        self.put("pack/wrong.c",
                  b'#include "cli/a.h"\n # include <unistd.h>\n#include "os/linux/a.h"\n')
-        self.put("tree/kernels/wrong.cu", b'#include "os/os.h"\n')
-        result = self.check("tree")
+        self.put("kernels/wrong.cu", b'#include "os/os.h"\n')
+        result = self.check(self.stage)
         self.assertEqual(result.returncode, 1)
         self.assertEqual(result.stderr.splitlines(), [
             "pack/wrong.c:1: may not include cli/a.h: cli/ is above pack/",
