@@ -102,6 +102,19 @@ static int read_elf(
 	return failure ? failure : error;
 }
 
+/* A name that starts with a slash is a special member, or an offset into the table of long names.
+ */
+static bool is_valid_header(const struct ar_header *header)
+{
+	static const char special[][sizeof(header->name) + 1] = { "/               ",
+		"//              ", "/SYM64/         " };
+	bool valid = header->name[0] != '/' || (header->name[1] >= '0' && header->name[1] <= '9');
+
+	for (size_t i = 0; i < ARRAY_LEN(special); i++)
+		valid |= memcmp(header->name, special[i], sizeof(header->name)) == 0;
+	return valid && memcmp(header->end, "`\n", sizeof(header->end)) == 0;
+}
+
 static int read_archive(const struct sdc_input *input, struct sdc_code *code)
 {
 	uint64_t end = strlen(AR_MAGIC); /* of the last member read */
@@ -113,7 +126,7 @@ static int read_archive(const struct sdc_input *input, struct sdc_code *code)
 		uint64_t at = end + end % 2, start = at + sizeof(header), size;
 
 		error = sdc_os_read_at(input->fd, &header, sizeof(header), at);
-		if (error || memcmp(header.end, "`\n", sizeof(header.end)) != 0)
+		if (error || !is_valid_header(&header))
 			break;
 		size = strtoull(header.size, NULL, 10);
 		if (size > input->size - start)
