@@ -9,7 +9,7 @@
 
 #define SEPARATORS " ,"
 
-/* Returns the place after the target, or NULL. */
+/* Returns the text after the target, or NULL. */
 static const char *parse_target(const char *text, struct sdc_target *target)
 {
 	size_t digits;
@@ -51,7 +51,7 @@ struct sdc_target_name sdc_target_name(struct sdc_target target)
 	return name;
 }
 
-static unsigned rank(struct sdc_target target)
+static unsigned sort_key(struct sdc_target target)
 {
 	return (target.ptx ? 1U << 30 : 0) + (target.capability << 8) +
 		(unsigned char)target.suffix;
@@ -61,7 +61,7 @@ bool sdc_targets_add(struct sdc_targets *targets, struct sdc_target target)
 {
 	size_t at = 0;
 
-	while (at < targets->count && rank(targets->items[at]) < rank(target))
+	while (at < targets->count && sort_key(targets->items[at]) < sort_key(target))
 		at++;
 	if (at < targets->count && sdc_target_equal(targets->items[at], target))
 		return true;
@@ -117,7 +117,7 @@ bool sdc_targets_run_on(const struct sdc_targets *targets, unsigned capability)
 /* From NVIDIA's PTX manual; for 10.0 and 11.0, the Linux branch in the toolkit's release notes. */
 static const struct {
 	unsigned cuda, branch, ptx;
-	unsigned newest; /* the highest capability that it brought, or 0 */
+	unsigned newest; /* the highest capability that it introduced, or 0 */
 } releases[] = {
 	{ SDC_CUDA(9, 0), 384, 60, 70 },
 	{ SDC_CUDA(9, 1), 387, 61, 72 },
@@ -157,7 +157,9 @@ unsigned sdc_cuda_for_ptx(unsigned major, unsigned minor)
 		if (releases[i].ptx >= 10 * major + minor)
 			return releases[i].cuda;
 	}
-	/* Past the table, the two numberings are taken to keep in step: 9.2 came with 13.2. */
+	/*
+	 * Beyond the table, assume that the two numbers stay in step: PTX 9.2 came with CUDA 13.2.
+	 */
 	return SDC_CUDA(major + 4, minor);
 }
 
@@ -169,7 +171,10 @@ unsigned sdc_cuda_for_toolkit(unsigned toolkit)
 
 unsigned sdc_cuda_for_target(struct sdc_target target)
 {
-	/* These came after a higher capability had. */
+	/*
+	 * These targets were introduced later than a higher capability, so the table cannot place
+	 * them.
+	 */
 	if (target.capability == 88 || target.capability == 110)
 		return SDC_CUDA(13, 0);
 	if (target.capability == 103 || target.suffix == 'f')
@@ -187,7 +192,7 @@ unsigned sdc_cuda_for_target(struct sdc_target target)
 
 unsigned sdc_cuda_of_soname(const char *soname)
 {
-	/* cuFFT, cuRAND, cuSOLVER, cuSPARSE and cuDNN have numbers of their own. */
+	/* cuFFT, cuRAND, cuSOLVER, cuSPARSE and cuDNN are numbered independently of CUDA. */
 	static const char *const stems[] = { "libcudart.so.", "libcublas.so.", "libcublasLt.so.",
 		"libnvrtc.so.", "libnvJitLink.so.", "libcupti.so.", "libnppc.so." };
 

@@ -1,5 +1,5 @@
 /*
- * CUDA targets, and the one place that says which devices each runs on.
+ * CUDA targets, such as sm_86 or compute_90: which devices each runs on, and which driver it needs.
  *
  * A compute capability is written as nvcc writes it: 86 for 8.6, 120 for 12.0.
  */
@@ -24,7 +24,7 @@ struct sdc_target_name {
 	char text[24];
 };
 
-/* Reads one or more targets, parted by spaces or commas. */
+/* Reads one or more targets, separated by spaces or commas. */
 bool sdc_targets_parse(const char *text, struct sdc_targets *targets);
 
 /* As nvcc spells it. */
@@ -35,14 +35,17 @@ static inline bool sdc_target_equal(struct sdc_target a, struct sdc_target b)
 	return a.capability == b.capability && a.ptx == b.ptx && a.suffix == b.suffix;
 }
 
-/* Adds @target unless it is there, keeping cubins before PTX and each rising. False if full. */
+/*
+ * Adds @target unless it is already there. The list stays sorted: cubins before PTX, each by
+ * capability. Returns false if it is full.
+ */
 bool sdc_targets_add(struct sdc_targets *targets, struct sdc_target target);
 
 struct sdc_target_list {
 	char text[64 * 14];
 };
 
-/* The names, parted by spaces. */
+/* The names, separated by spaces. */
 struct sdc_target_list sdc_targets_list(const struct sdc_targets *targets);
 
 bool sdc_target_runs_on(struct sdc_target target, unsigned capability);
@@ -55,13 +58,13 @@ bool sdc_targets_run_on(const struct sdc_targets *targets, unsigned capability);
 /* The CUDA version that a driver must have to compile PTX whose .version is @major.@minor. */
 unsigned sdc_cuda_for_ptx(unsigned major, unsigned minor);
 
-/* The same to load a cubin, or run a CUDA runtime, from @toolkit. */
+/* The CUDA version that a driver must have for a cubin or CUDA runtime from @toolkit. */
 unsigned sdc_cuda_for_toolkit(unsigned toolkit);
 
-/* The same to know @target at all, whichever toolkit built it; 0 if any driver does. */
+/* The CUDA version that a driver must have to recognise @target; 0 if any driver does. */
 unsigned sdc_cuda_for_target(struct sdc_target target);
 
-/* The CUDA version, to its major, that a library with this SONAME belongs to; or 0. */
+/* The major CUDA release, such as 12000, that a library with this SONAME belongs to; or 0. */
 unsigned sdc_cuda_of_soname(const char *soname);
 
 /* The major version in a variant such as "cuda12", "cuda-12.4" or "cu128-avx2"; or 0. */

@@ -88,7 +88,7 @@ static enum sidecar_status add_file(struct sdc_stage *stage, const struct sdc_wa
 	*file = (struct sdc_staged){
 		.name = strdup(name),
 		.size = entry->info.size,
-		/* The owner's bit is the one that no usual umask takes away. */
+		/* Go by the owner's execute bit, which no usual umask removes. */
 		.mode = entry->info.mode & 0100 ? 0755 : 0644,
 		.device = entry->info.id.device,
 		.inode = entry->info.id.inode,
@@ -156,8 +156,8 @@ static enum sidecar_status list_files(struct sdc_stage *stage, struct sdc_report
 	return job.status;
 }
 
-/* The name that the linker asks for is best, then the file itself, then a link. */
-static int merit(const struct sdc_staged *file)
+/* Ranks the names of one library: its SONAME is best, then the file's own name, then a link. */
+static int name_rank(const struct sdc_staged *file)
 {
 	const char *soname = file->dynamic.soname;
 
@@ -183,7 +183,7 @@ static void merge_links(struct sdc_stage *stage)
 			if (!is_same_file(file, other))
 				continue;
 			linked = linked || other->link;
-			if (!best || merit(other) > merit(best))
+			if (!best || name_rank(other) > name_rank(best))
 				best = other;
 		}
 		/* Hard links alone are not merged: a copy of the stage would pin differently. */

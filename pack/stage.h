@@ -1,4 +1,4 @@
-/* What a stage folder really holds. */
+/* Lists and hashes the files of a stage: the folder that holds everything to be packed. */
 #ifndef SDC_PACK_STAGE_H
 #define SDC_PACK_STAGE_H
 
@@ -13,11 +13,13 @@ struct sdc_staged {
 	struct sdc_hashes hashes;
 	uint64_t build_id;
 	bool lfs_pointer;
-	const char *stand_in; /* what it looks like, if like a failed download or link; or NULL */
+	const char *stand_in; /* what it is, if it looks like a failed download or link; or NULL */
 	int elf_error; /* from sdc_dynamic_read(): 0 for a shared library */
 	struct sdc_dynamic dynamic;
 
-	/* For another name of a library that is packed under one, that one. It is not hashed. */
+	/*
+	 * If this is another name for a library, the entry that is packed. This one is not hashed.
+	 */
 	const struct sdc_staged *same_as;
 
 	uint64_t device, inode;
@@ -32,18 +34,18 @@ struct sdc_stage {
 	size_t count;
 };
 
-/* Lists every file, following links, and reads the headers. */
+/* Lists every file, following links, and reads what its first bytes and ELF headers say. */
 enum sidecar_status sdc_stage_scan(
 	const char *path, struct sdc_stage *stage, struct sdc_report *report);
 
 enum sidecar_status sdc_stage_hash(
 	struct sdc_stage *stage, unsigned threads, struct sdc_report *report);
 
-/* Each gives NULL where there is none. */
+/* Each of these returns NULL if there is no such file. */
 const struct sdc_staged *sdc_stage_find(const struct sdc_stage *stage, const char *name);
-/* The library that answers to @name, as in sdc_registry_library(). */
+/* The library that @name refers to, by the rules of sdc_registry_library(). */
 const struct sdc_staged *sdc_stage_find_library(const struct sdc_stage *stage, const char *name);
-/* The library that only a link gives this @name. Links are not packed, so it needs an alias. */
+/* The library that has @name only through a link. Links are not packed, so it needs an alias. */
 const struct sdc_staged *sdc_stage_find_link(const struct sdc_stage *stage, const char *name);
 
 /* Whether the file is a shared library under the name that it is packed with. */
@@ -52,6 +54,7 @@ static inline bool sdc_staged_is_library(const struct sdc_staged *file)
 	return file->elf_error == 0 && !file->same_as;
 }
 
+/* Opens @file, and fails if its size has changed since the scan. */
 enum sidecar_status sdc_stage_open(const struct sdc_stage *stage, const struct sdc_staged *file,
 	int *fd, struct sdc_report *report);
 

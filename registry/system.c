@@ -1,4 +1,3 @@
-/* What a package may count on finding on a user's machine. */
 #include "registry/system.h"
 
 #include <string.h>
@@ -64,7 +63,7 @@ const char *sdc_platform_of_machine(unsigned machine)
 	}
 }
 
-static const struct base_library *find(const char *soname)
+static const struct base_library *find_base_library(const char *soname)
 {
 	for (size_t i = 0; i < ARRAY_LEN(base_libraries); i++) {
 		if (strcmp(soname, base_libraries[i].soname) == 0)
@@ -75,12 +74,12 @@ static const struct base_library *find(const char *soname)
 
 bool sdc_is_base_library(const char *soname)
 {
-	return find(soname);
+	return find_base_library(soname);
 }
 
 bool sdc_is_never_bundled(const char *soname)
 {
-	const struct base_library *library = find(soname);
+	const struct base_library *library = find_base_library(soname);
 
 	return library && library->never_bundled;
 }

@@ -1,4 +1,4 @@
-/* What a package may count on finding on a user's machine. */
+/* Platform names, and the system libraries that a package can expect on a user's machine. */
 #ifndef SDC_REGISTRY_SYSTEM_H
 #define SDC_REGISTRY_SYSTEM_H
 

@@ -11,7 +11,7 @@
 #include "common/file.h"
 #include "common/sniff.h"
 
-SDC_PRINTF(1, 2) static struct sdc_cause cause_of(const char *format, ...)
+SDC_PRINTF(1, 2) static struct sdc_cause format_cause(const char *format, ...)
 {
 	struct sdc_cause cause;
 	va_list arguments;
@@ -34,12 +34,12 @@ bool sdc_is_link_text(const char *name, const char *bytes, uint64_t size)
 }
 
 /* Whether the file has its pinned SHA-256 once every line ends in LF, or in CRLF. */
-static bool matches_with(const struct sdc_file *file, int fd, uint64_t size, bool crlf)
+static bool matches_with_line_ends(const struct sdc_file *file, int fd, uint64_t size, bool crlf)
 {
 	char in[4 * KIB], out[2 * sizeof(in) + 1];
 	struct sdc_sha256 hash;
 	struct sdc_digest found;
-	bool held = false; /* a CR, until it is known whether a LF follows */
+	bool pending_cr = false; /* held back until the next byte shows whether it ends a line */
 
 	sdc_sha256_start(&hash);
 	for (uint64_t at = 0; at < size; at += sizeof(in)) {
@@ -48,15 +48,15 @@ static bool matches_with(const struct sdc_file *file, int fd, uint64_t size, boo
 		if (sdc_os_read_at(fd, in, piece, at) != 0)
 			return false;
 		for (size_t i = 0; i < piece; i++) {
-			if (in[i] == '\n' ? crlf : held)
+			if (in[i] == '\n' ? crlf : pending_cr)
 				out[length++] = '\r';
-			held = in[i] == '\r';
-			if (!held)
+			pending_cr = in[i] == '\r';
+			if (!pending_cr)
 				out[length++] = in[i];
 		}
 		sdc_sha256_add(&hash, out, length);
 	}
-	sdc_sha256_add(&hash, "\r", held);
+	sdc_sha256_add(&hash, "\r", pending_cr);
 	found = sdc_sha256_end(&hash);
 	return sdc_digest_equal(&found, &file->hashes.sha256);
 }
@@ -74,34 +74,37 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 		snprintf(sizes, sizeof(sizes), " (%" PRIu64 " bytes, not %" PRIu64 ")", size,
 			file->size);
 	if (readable && resized && strlen(head) == length && size / 2 <= file->size &&
-		matches_with(file, fd, size, smaller))
-		return cause_of("would match with %s line ends, so Git or an editor converted it "
-				"(mark it -text in .gitattributes)",
+		matches_with_line_ends(file, fd, size, smaller))
+		return format_cause(
+			"would match with %s line ends, so Git or an editor converted it "
+			"(mark it -text in .gitattributes)",
 			smaller ? "CRLF" : "LF");
 	if (what)
-		return cause_of("is %s%s", what, sizes);
+		return format_cause("is %s%s", what, sizes);
 	if (readable && resized && sdc_is_link_text(file->name, head, size))
-		return cause_of(
+		return format_cause(
 			"is a link to %.255s that an extractor turned into a text file", head);
 	if (smaller && sdc_elf_is_truncated(head, size))
-		return cause_of("truncated: %" PRIu64 " of %" PRIu64 " bytes", size, file->size);
+		return format_cause(
+			"truncated: %" PRIu64 " of %" PRIu64 " bytes", size, file->size);
 	if (readable && sdc_pinned_build_id(file))
 		(void)sdc_dynamic_build_id(fd, size, &build_id);
 	if (build_id && build_id == sdc_pinned_build_id(file))
-		return cause_of("has the same build ID as the pinned file but other bytes%s, so it "
-				"was %schanged afterwards, as by strip or patchelf (whoever builds "
-				"it must pin last)",
+		return format_cause(
+			"has the same build ID as the pinned file but other bytes%s, so it "
+			"was %schanged afterwards, as by strip or patchelf (whoever builds "
+			"it must pin last)",
 			sizes, resized ? "" : "damaged, or ");
 	if (build_id)
-		return cause_of("is another build%s: its build ID begins %016" PRIx64
-				", not %016" PRIx64,
+		return format_cause("is another build%s: its build ID begins %016" PRIx64
+				    ", not %016" PRIx64,
 			sizes, build_id, sdc_pinned_build_id(file));
 	if (smaller)
-		return cause_of("truncated or from another release: %" PRIu64 " of %" PRIu64
-				" bytes",
+		return format_cause("truncated or from another release: %" PRIu64 " of %" PRIu64
+				    " bytes",
 			size, file->size);
 	if (resized)
-		return cause_of(
+		return format_cause(
 			"has %" PRIu64 " bytes, but the registry pins %" PRIu64, size, file->size);
 	return (struct sdc_cause){ "" };
 }

@@ -1,10 +1,14 @@
-/* Says why a file is not the pinned one. It only words a refusal, and never decides one. */
+/*
+ * Explains how a file came to differ from its pin. This only improves an error message: it never
+ * decides whether a file is accepted.
+ */
 #ifndef SDC_RUNTIME_DIAGNOSE_H
 #define SDC_RUNTIME_DIAGNOSE_H
 
+#include "registry/fields.h"
 #include "registry/registry.h"
 
-/* Follows the file's name in a message. "" where nothing can be told. */
+/* Text to put after the file's name in a message; "" if the cause is unknown. */
 struct sdc_cause {
 	char text[400];
 };
@@ -12,13 +16,16 @@ struct sdc_cause {
 /* The first 8 bytes of the build ID in @file's row, or 0. */
 static inline uint64_t sdc_pinned_build_id(const struct sdc_file *file)
 {
-	return file->row->number[file->library ? 3 : 2];
+	return sdc_row_build_id(file->row);
 }
 
-/* @fd, or -1, has the @size bytes that stand in @file's place. Another size always has a cause. */
+/*
+ * Examines the @size bytes that were found instead of @file. @fd holds them, or is -1 if they
+ * cannot be read. If the size is wrong, the cause is never empty.
+ */
 struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size);
 
-/* Whether these bytes are what an extractor or Git writes for the link @name: its target. */
+/* Whether a file holds only a path, as when an extractor or Git saves a symbolic link as text. */
 bool sdc_is_link_text(const char *name, const char *bytes, uint64_t size);
 
 #endif

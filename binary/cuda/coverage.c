@@ -40,9 +40,9 @@ struct sdc_devices sdc_devices_of(struct sdc_target target)
 	return devices;
 }
 
-static int compare_sightings(const void *a, const void *b)
+static int compare_entries(const void *a, const void *b)
 {
-	const struct sdc_sighting *first = a, *second = b;
+	const struct sdc_kernel_entry *first = a, *second = b;
 
 	if (first->key != second->key)
 		return first->key < second->key ? -1 : 1;
@@ -50,47 +50,47 @@ static int compare_sightings(const void *a, const void *b)
 }
 
 enum sidecar_status sdc_atlas_make(
-	const struct sdc_code *code, struct sdc_atlas *atlas, struct sdc_report *report)
+	const struct sdc_code *code, struct sdc_atlas *index, struct sdc_report *report)
 {
-	*atlas = (struct sdc_atlas){ .code = code };
+	*index = (struct sdc_atlas){ .code = code };
 	for (size_t m = 0; m < code->count; m++) {
 		const struct sdc_module *module = &code->modules[m];
 
 		for (size_t i = 0; module->origin != SDC_LINKED && i < module->image_count; i++) {
 			for (size_t k = 0; k < module->images[i].kernel_count; k++) {
-				struct sdc_sighting *loose =
-					sdc_grow(atlas->loose, atlas->count, sizeof(*loose));
+				struct sdc_kernel_entry *entries =
+					sdc_grow(index->entries, index->count, sizeof(*entries));
 
-				if (!loose)
+				if (!entries)
 					return sdc_fail_memory(report);
-				atlas->loose = loose;
-				loose[atlas->count++] =
-					(struct sdc_sighting){ module->images[i].kernels[k].key,
+				index->entries = entries;
+				entries[index->count++] =
+					(struct sdc_kernel_entry){ module->images[i].kernels[k].key,
 						module };
 			}
 		}
 	}
-	if (atlas->count > 0)
-		qsort(atlas->loose, atlas->count, sizeof(*atlas->loose), compare_sightings);
+	if (index->count > 0)
+		qsort(index->entries, index->count, sizeof(*index->entries), compare_entries);
 	return SIDECAR_OK;
 }
 
-void sdc_atlas_free(struct sdc_atlas *atlas)
+void sdc_atlas_free(struct sdc_atlas *index)
 {
-	free(atlas->loose);
-	*atlas = (struct sdc_atlas){ 0 };
+	free(index->entries);
+	*index = (struct sdc_atlas){ 0 };
 }
 
-/* Where the sightings of @key begin; past the last for a linked module, which has no others. */
-static size_t first_sighting(
-	const struct sdc_atlas *atlas, const struct sdc_module *module, uint64_t key)
+/* The first entry for @key; or the end for a linked module, which has no alternatives. */
+static size_t first_entry(
+	const struct sdc_atlas *index, const struct sdc_module *module, uint64_t key)
 {
-	size_t low = module->origin == SDC_LINKED ? atlas->count : 0, high = atlas->count;
+	size_t low = module->origin == SDC_LINKED ? index->count : 0, high = index->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (atlas->loose[middle].key < key)
+		if (index->entries[middle].key < key)
 			low = middle + 1;
 		else
 			high = middle;
@@ -98,6 +98,7 @@ static size_t first_sighting(
 	return low;
 }
 
+/* The driver prefers a cubin to PTX, then a higher capability, then a more specific target. */
 static unsigned preference(struct sdc_target target)
 {
 	return (target.ptx ? 0 : 10000) + 3 * target.capability +
@@ -120,12 +121,14 @@ const struct sdc_image *sdc_module_choose(
 	return best;
 }
 
-static bool is_elsewhere(const struct sdc_atlas *atlas, const struct sdc_module *module,
+/* Whether an alternative to @module gives @machine the kernel; if @working, without a trap. */
+static bool is_in_alternative(const struct sdc_atlas *index, const struct sdc_module *module,
 	uint64_t key, struct sdc_machine machine, bool working)
 {
-	for (size_t i = first_sighting(atlas, module, key);
-		i < atlas->count && atlas->loose[i].key == key; i++) {
-		const struct sdc_image *image = sdc_module_choose(atlas->loose[i].module, machine);
+	for (size_t i = first_entry(index, module, key);
+		i < index->count && index->entries[i].key == key; i++) {
+		const struct sdc_image *image =
+			sdc_module_choose(index->entries[i].module, machine);
 		const struct sdc_kernel *kernel = image ? sdc_image_kernel(image, key) : NULL;
 
 		if (kernel && !(working && kernel->traps))
@@ -134,7 +137,7 @@ static bool is_elsewhere(const struct sdc_atlas *atlas, const struct sdc_module 
 	return false;
 }
 
-bool sdc_kernel_is_absent(const struct sdc_atlas *atlas, const struct sdc_module *module,
+bool sdc_kernel_is_absent(const struct sdc_atlas *index, const struct sdc_module *module,
 	const struct sdc_image *image, uint64_t key, struct sdc_machine machine)
 {
 	const struct sdc_image *loaded = sdc_module_choose(module, machine);
@@ -143,9 +146,10 @@ bool sdc_kernel_is_absent(const struct sdc_atlas *atlas, const struct sdc_module
 		(image->target.capability < loaded->target.capability ||
 			sdc_image_kernel(loaded, key)))
 		return false;
-	return !is_elsewhere(atlas, module, key, machine, false);
+	return !is_in_alternative(index, module, key, machine, false);
 }
 
+/* Any higher capability counts as nearer than any lower one. */
 static unsigned distance(const struct sdc_image *from, const struct sdc_image *to)
 {
 	unsigned start = from->target.capability, end = to->target.capability;
@@ -153,8 +157,8 @@ static unsigned distance(const struct sdc_image *from, const struct sdc_image *t
 	return end >= start ? end - start : 1000 + start - end;
 }
 
-static void seek_body(const struct sdc_module *module, const struct sdc_image *from, uint64_t key,
-	const struct sdc_image **best)
+static void find_working_in(const struct sdc_module *module, const struct sdc_image *from,
+	uint64_t key, const struct sdc_image **best)
 {
 	for (size_t i = 0; i < module->image_count; i++) {
 		const struct sdc_image *image = &module->images[i];
@@ -166,35 +170,35 @@ static void seek_body(const struct sdc_module *module, const struct sdc_image *f
 	}
 }
 
-const struct sdc_image *sdc_real_body(const struct sdc_atlas *atlas,
+const struct sdc_image *sdc_real_body(const struct sdc_atlas *index,
 	const struct sdc_module *module, const struct sdc_image *image, uint64_t key)
 {
 	const struct sdc_image *best = NULL;
 
-	seek_body(module, image, key, &best);
-	for (size_t i = first_sighting(atlas, module, key);
-		i < atlas->count && atlas->loose[i].key == key; i++)
-		seek_body(atlas->loose[i].module, image, key, &best);
+	find_working_in(module, image, key, &best);
+	for (size_t i = first_entry(index, module, key);
+		i < index->count && index->entries[i].key == key; i++)
+		find_working_in(index->entries[i].module, image, key, &best);
 	return best;
 }
 
-bool sdc_kernel_is_lost(const struct sdc_atlas *atlas, const struct sdc_module *module,
+bool sdc_kernel_is_lost(const struct sdc_atlas *index, const struct sdc_module *module,
 	const struct sdc_image *image, const struct sdc_kernel *kernel, struct sdc_machine machine)
 {
-	const struct sdc_image *real =
-		kernel->traps ? sdc_real_body(atlas, module, image, kernel->key) : NULL;
+	const struct sdc_image *working_image =
+		kernel->traps ? sdc_real_body(index, module, image, kernel->key) : NULL;
 
-	return real && real->target.capability >= image->target.capability &&
-		!is_elsewhere(atlas, module, kernel->key, machine, true);
+	return working_image && working_image->target.capability >= image->target.capability &&
+		!is_in_alternative(index, module, kernel->key, machine, true);
 }
 
-static bool is_replaced(
-	const struct sdc_atlas *atlas, const struct sdc_module *module, struct sdc_machine machine)
+static bool has_alternatives(
+	const struct sdc_atlas *index, const struct sdc_module *module, struct sdc_machine machine)
 {
 	for (size_t i = 0; module->origin != SDC_LINKED && i < module->image_count; i++) {
 		for (size_t k = 0; k < module->images[i].kernel_count; k++) {
-			if (!is_elsewhere(atlas, module, module->images[i].kernels[k].key, machine,
-				    false))
+			if (!is_in_alternative(index, module, module->images[i].kernels[k].key,
+				    machine, false))
 				return false;
 		}
 	}
@@ -202,7 +206,7 @@ static bool is_replaced(
 }
 
 enum sdc_fit sdc_module_fit(
-	const struct sdc_atlas *atlas, const struct sdc_module *module, struct sdc_machine machine)
+	const struct sdc_atlas *index, const struct sdc_module *module, struct sdc_machine machine)
 {
 	const struct sdc_image *image = sdc_module_choose(module, machine);
 
@@ -213,7 +217,7 @@ enum sdc_fit sdc_module_fit(
 		return SDC_FIT_IGNORED;
 	if (image)
 		return image->target.ptx ? SDC_FIT_PTX : SDC_FIT_NATIVE;
-	if (is_replaced(atlas, module, machine))
+	if (has_alternatives(index, module, machine))
 		return SDC_FIT_IGNORED;
 	machine.cuda = 0;
 	return sdc_module_choose(module, machine) ? SDC_FIT_TOO_NEW : SDC_FIT_MISSING;
@@ -232,7 +236,7 @@ static unsigned driver_for(const struct sdc_module *module, unsigned capability)
 }
 
 /* A kernel is counted once, however many of the other images have it. */
-static size_t count_absent(const struct sdc_atlas *atlas, const struct sdc_module *module,
+static size_t count_absent(const struct sdc_atlas *index, const struct sdc_module *module,
 	const struct sdc_image *loaded, struct sdc_machine machine)
 {
 	size_t count = 0;
@@ -243,7 +247,7 @@ static size_t count_absent(const struct sdc_atlas *atlas, const struct sdc_modul
 		for (size_t k = 0; image != loaded && k < image->kernel_count; k++) {
 			uint64_t key = image->kernels[k].key;
 			bool counts = !sdc_image_kernel(loaded, key) &&
-				sdc_kernel_is_absent(atlas, module, image, key, machine);
+				sdc_kernel_is_absent(index, module, image, key, machine);
 
 			for (size_t before = 0; counts && before < i; before++)
 				counts = !sdc_image_kernel(&module->images[before], key) ||
@@ -255,14 +259,14 @@ static size_t count_absent(const struct sdc_atlas *atlas, const struct sdc_modul
 	return count;
 }
 
-struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *atlas, struct sdc_machine machine)
+struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *index, struct sdc_machine machine)
 {
 	struct sdc_coverage coverage = { 0 };
 
-	for (size_t m = 0; m < atlas->code->count; m++) {
-		const struct sdc_module *module = &atlas->code->modules[m];
+	for (size_t m = 0; m < index->code->count; m++) {
+		const struct sdc_module *module = &index->code->modules[m];
 		const struct sdc_image *image = sdc_module_choose(module, machine);
-		enum sdc_fit fit = sdc_module_fit(atlas, module, machine);
+		enum sdc_fit fit = sdc_module_fit(index, module, machine);
 		unsigned driver = driver_for(module, machine.capability);
 
 		coverage.modules[fit]++;
@@ -270,10 +274,10 @@ struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *atlas, struct sdc_ma
 			continue;
 		coverage.driver = MAX(coverage.driver, driver);
 		if (image)
-			coverage.absent += count_absent(atlas, module, image, machine);
+			coverage.absent += count_absent(index, module, image, machine);
 		for (size_t k = 0; image && k < image->kernel_count; k++)
 			coverage.traps += sdc_kernel_is_lost(
-				atlas, module, image, &image->kernels[k], machine);
+				index, module, image, &image->kernels[k], machine);
 	}
 	return coverage;
 }

@@ -1,10 +1,10 @@
-/* Which device code runs on which machine, and which kernels only trap there. */
+/* Works out which device code runs on a given GPU and driver, and which kernels trap there. */
 #ifndef SDC_BINARY_CUDA_COVERAGE_H
 #define SDC_BINARY_CUDA_COVERAGE_H
 
 #include "binary/cuda/code.h"
 
-/* Stands for any device newer than all that exist, which only plain PTX serves. */
+/* The capability of a device newer than any that exists. Only plain PTX runs on it. */
 #define SDC_FUTURE_DEVICE 990
 
 struct sdc_card {
@@ -12,7 +12,7 @@ struct sdc_card {
 	const char *generation, *cards;
 };
 
-/* By rising capability, ending in SDC_FUTURE_DEVICE and then an entry of zeros. */
+/* Sorted by capability. The list ends with SDC_FUTURE_DEVICE and then an entry of zeros. */
 extern const struct sdc_card sdc_cards[];
 
 struct sdc_devices {
@@ -20,7 +20,7 @@ struct sdc_devices {
 	size_t count;
 };
 
-/* The capabilities that a host accepts for @target: its own, and those of sdc_cards that run it. */
+/* The capabilities that can run @target: its own, and any others among sdc_cards. */
 struct sdc_devices sdc_devices_of(struct sdc_target target);
 
 struct sdc_machine {
@@ -29,67 +29,70 @@ struct sdc_machine {
 };
 
 /*
- * The runtime registers every linked module, so each must run. Bare and embedded modules are ones
- * that a backend chooses among, often one for each target; this finds a kernel's others by name.
+ * The CUDA runtime registers every linked module, so each of those must run. Bare and embedded
+ * modules are alternatives that a backend chooses from, often one for each target. This index finds
+ * all the alternatives that have a given kernel.
  */
 struct sdc_atlas {
 	const struct sdc_code *code;
-	struct sdc_sighting {
+	struct sdc_kernel_entry {
 		uint64_t key;
 		const struct sdc_module *module;
-	} * loose; /* by rising key */
+	} * entries; /* sorted by key */
 	size_t count;
 };
 
-/* @code must outlive @atlas, unchanged. Free @atlas in every case. */
+/* @code must stay unchanged while @index is in use. Free @index in every case. */
 enum sidecar_status sdc_atlas_make(
-	const struct sdc_code *code, struct sdc_atlas *atlas, struct sdc_report *report);
-void sdc_atlas_free(struct sdc_atlas *atlas);
+	const struct sdc_code *code, struct sdc_atlas *index, struct sdc_report *report);
+void sdc_atlas_free(struct sdc_atlas *index);
 
 /* The image that the driver would load: the nearest cubin, else the nearest PTX. Or NULL. */
 const struct sdc_image *sdc_module_choose(
 	const struct sdc_module *module, struct sdc_machine machine);
 
 /*
- * Whether @machine has no code for the kernel @key of @image, in @module or in one that can stand
- * in for it. A kernel that was built only for lower targets than the one loaded is not wanted.
+ * Whether @machine gets no code for the kernel @key of @image, from @module or an alternative. A
+ * kernel built only for targets below the one that is loaded counts as left out on purpose.
  */
-bool sdc_kernel_is_absent(const struct sdc_atlas *atlas, const struct sdc_module *module,
+bool sdc_kernel_is_absent(const struct sdc_atlas *index, const struct sdc_module *module,
 	const struct sdc_image *image, uint64_t key, struct sdc_machine machine);
 
 /*
- * An image in which the kernel that traps in @image has a real body: the nearest that is not for
- * a lower capability if there is one, else a lower one. NULL for a stub, which traps everywhere.
+ * For a kernel that traps in @image, finds an image in which it works: the nearest with the same or
+ * a higher capability, or else the nearest lower one. NULL if it traps in all of them.
  */
-const struct sdc_image *sdc_real_body(const struct sdc_atlas *atlas,
+const struct sdc_image *sdc_real_body(const struct sdc_atlas *index,
 	const struct sdc_module *module, const struct sdc_image *image, uint64_t key);
 
 /*
- * Whether @kernel of @image, which @machine loads, traps there though it works on a higher target.
+ * Whether @kernel traps in @image, which @machine loads, although it works on the same or a higher
+ * capability, and no alternative module gives @machine a working copy.
  */
-bool sdc_kernel_is_lost(const struct sdc_atlas *atlas, const struct sdc_module *module,
+bool sdc_kernel_is_lost(const struct sdc_atlas *index, const struct sdc_module *module,
 	const struct sdc_image *image, const struct sdc_kernel *kernel, struct sdc_machine machine);
 
+/* How a module runs on a machine. */
 enum sdc_fit {
-	SDC_FIT_IGNORED, /* it has no kernel, or other modules stand in for it */
+	SDC_FIT_IGNORED, /* it has no kernel, or alternative modules have all its kernels */
 	SDC_FIT_NATIVE,
 	SDC_FIT_PTX,
-	SDC_FIT_MISSING,
-	SDC_FIT_TOO_NEW, /* for the driver */
-	SDC_FIT_UNKNOWN,
-	SDC_FITS
+	SDC_FIT_MISSING, /* no image runs on the device */
+	SDC_FIT_TOO_NEW, /* its images need a newer driver */
+	SDC_FIT_UNKNOWN, /* it could not be read */
+	SDC_FIT_COUNT
 };
 
 enum sdc_fit sdc_module_fit(
-	const struct sdc_atlas *atlas, const struct sdc_module *module, struct sdc_machine machine);
+	const struct sdc_atlas *index, const struct sdc_module *module, struct sdc_machine machine);
 
 struct sdc_coverage {
-	size_t modules[SDC_FITS];
-	size_t traps; /* kernels that are lost to a trap */
+	size_t modules[SDC_FIT_COUNT]; /* how many have each fit */
+	size_t traps; /* kernels that trap here but work on a higher target */
 	size_t absent; /* kernels that are left out of an image that is loaded */
 	unsigned driver; /* the CUDA version that all the modules for this device need */
 };
 
-struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *atlas, struct sdc_machine machine);
+struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *index, struct sdc_machine machine);
 
 #endif

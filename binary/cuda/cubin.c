@@ -10,7 +10,7 @@
 
 #define DAMAGED "a cubin is cut short or damaged"
 
-/* The header's flags were laid out anew for the second of these. */
+/* The two layouts of a cubin's e_flags, told apart by EI_OSABI. */
 enum { OSABI_OLD = 0x33, OSABI_NEW = 0x41 };
 #define OLD_ARCHITECTURE_FLAG 0x800
 #define NEW_ARCHITECTURE_FLAG 0x8
@@ -19,7 +19,7 @@ enum { OSABI_OLD = 0x33, OSABI_NEW = 0x41 };
 #define ASSERT "__assertfail"
 
 struct cubin {
-	const struct sdc_bytes *bytes;
+	const struct sdc_image_bytes *bytes;
 	struct sdc_elf elf;
 	size_t symbols, symbol_names; /* section indexes */
 	size_t symbol_count;
@@ -96,7 +96,8 @@ static const char *read_header(struct cubin *cubin, struct sdc_image *image)
 }
 
 /*
- * Attributes are a format, a name and two bytes, which for format 4 give the size of what follows.
+ * Reads .nv.compat. Each attribute is a format byte, a name byte and a 2-byte value. In format 4,
+ * the value is the size of further data. Attribute 9 marks a target such as sm_90a.
  */
 static bool is_for_one_architecture(const unsigned char *bytes, size_t size)
 {
@@ -123,7 +124,8 @@ static unsigned toolkit_in(const void *text, size_t size)
 }
 
 /*
- * The note has the assembler's version and options. Only those tell an f target from a plain one.
+ * The note holds the assembler's version and options. The options are the only thing that tells a
+ * family target, such as sm_100f, from a plain one.
  */
 static void read_tool_note(const unsigned char *bytes, size_t size, struct sdc_image *image)
 {
@@ -162,7 +164,7 @@ static const char *read_sections(struct cubin *cubin, struct sdc_image *image)
 	return section_at(cubin, cubin->symbol_names).sh_type == SHT_STRTAB ? NULL : DAMAGED;
 }
 
-/* Most cubins have no trap at all, and need no walk. */
+/* A quick check that saves following the control flow: most cubins have no trap at all. */
 static bool can_trap(struct cubin *cubin)
 {
 	for (size_t i = 0; i < cubin->symbol_count; i++) {
@@ -183,8 +185,8 @@ static bool can_trap(struct cubin *cubin)
 	return false;
 }
 
-/* SIZE_MAX where there is no instruction. */
-static size_t place_of(const struct sdc_sass *sass, size_t section, uint64_t offset)
+/* The position of the instruction at @offset of @section, or SIZE_MAX if there is none. */
+static size_t position_of(const struct sdc_sass *sass, size_t section, uint64_t offset)
 {
 	uint64_t index = offset / sdc_sass_width(sass->capability);
 
@@ -194,6 +196,7 @@ static size_t place_of(const struct sdc_sass *sass, size_t section, uint64_t off
 	return sass->starts[section] + index;
 }
 
+/* Records which function each relocated call leads to. Returns false if memory runs out. */
 static bool read_relocations(struct cubin *cubin, const struct Elf64_Shdr *table)
 {
 	size_t size =
@@ -202,33 +205,36 @@ static bool read_relocations(struct cubin *cubin, const struct Elf64_Shdr *table
 	struct sdc_sass *sass = &cubin->sass;
 
 	for (size_t at = 0; at + size <= table->sh_size; at += size) {
-		struct sdc_sass_link link, *links;
+		struct sdc_sass_relocation relocation, *relocations;
 		struct Elf64_Rela entry = { 0 };
 		struct Elf64_Sym symbol;
 
 		memcpy(&entry, cubin->bytes->data + table->sh_offset + at, size);
 		symbol = symbol_at(cubin, SDC_ELF_R_SYM(entry.r_info));
-		link = (struct sdc_sass_link){ place_of(sass, table->sh_info, entry.r_offset),
+		relocation = (struct sdc_sass_relocation){ position_of(sass, table->sh_info,
+								   entry.r_offset),
 			{ SDC_CALL, false,
-				place_of(sass, symbol.st_shndx,
+				position_of(sass, symbol.st_shndx,
 					symbol.st_value + (uint64_t)entry.r_addend) } };
 		if (strcmp(symbol_name(cubin, &symbol), ASSERT) == 0) {
-			link.move.kind = SDC_TRAP;
+			relocation.instruction.kind = SDC_TRAP;
 			if (strcmp(patched, ".nv.constant4") == 0)
 				sass->assert_slot = MIN(sass->assert_slot, entry.r_offset);
 		}
-		if (link.place == SIZE_MAX || SDC_ELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+		if (relocation.position == SIZE_MAX || SDC_ELF_ST_TYPE(symbol.st_info) != STT_FUNC)
 			continue;
-		links = sdc_grow(sass->links, sass->link_count, sizeof(*links));
-		if (!links)
+		relocations =
+			sdc_grow(sass->relocations, sass->relocation_count, sizeof(*relocations));
+		if (!relocations)
 			return false;
-		sass->links = links;
-		links[sass->link_count++] = link;
+		sass->relocations = relocations;
+		relocations[sass->relocation_count++] = relocation;
 	}
 	return true;
 }
 
-static int lay_out(struct cubin *cubin, struct sdc_image *image)
+/* Fills in cubin->sass: numbers the instructions and collects the relocations. */
+static int index_code(struct cubin *cubin, struct sdc_image *image)
 {
 	struct sdc_sass *sass = &cubin->sass;
 	uint64_t total = 0;
@@ -256,8 +262,9 @@ static int lay_out(struct cubin *cubin, struct sdc_image *image)
 			!read_relocations(cubin, &section))
 			return ENOMEM;
 	}
-	if (sass->link_count > 0)
-		qsort(sass->links, sass->link_count, sizeof(*sass->links), sdc_sass_compare_links);
+	if (sass->relocation_count > 0)
+		qsort(sass->relocations, sass->relocation_count, sizeof(*sass->relocations),
+			sdc_sass_compare_relocations);
 	return 0;
 }
 
@@ -265,7 +272,7 @@ static int read_kernels(struct cubin *cubin, struct sdc_image *image)
 {
 	struct sdc_flow flow = { .decode = sdc_sass_decode, .context = &cubin->sass };
 	bool walk = !image->traps_unknown && can_trap(cubin);
-	int error = walk ? lay_out(cubin, image) : 0;
+	int error = walk ? index_code(cubin, image) : 0;
 
 	if (walk && !error)
 		flow.count = cubin->sass.starts[cubin->elf.section_count];
@@ -284,14 +291,14 @@ static int read_kernels(struct cubin *cubin, struct sdc_image *image)
 			error = sdc_kernel_add(cubin->bytes, image, name, strlen(name),
 				walk &&
 					sdc_flow_always_traps(&flow,
-						place_of(&cubin->sass, symbol.st_shndx,
+						position_of(&cubin->sass, symbol.st_shndx,
 							symbol.st_value)));
 	}
 	sdc_flow_free(&flow);
 	return flow.failed ? ENOMEM : error;
 }
 
-int sdc_cubin_read(const struct sdc_bytes *bytes, struct sdc_image *image)
+int sdc_cubin_read(const struct sdc_image_bytes *bytes, struct sdc_image *image)
 {
 	struct cubin cubin = { .bytes = bytes, .sass.assert_slot = UINT64_MAX };
 	int error = 0;
@@ -304,7 +311,7 @@ int sdc_cubin_read(const struct sdc_bytes *bytes, struct sdc_image *image)
 		image->traps_unknown = sdc_sass_width(image->target.capability) == 0;
 		error = read_kernels(&cubin, image);
 	}
-	free(cubin.sass.links);
+	free(cubin.sass.relocations);
 	free(cubin.sass.starts);
 	free(cubin.sass.sections);
 	return sdc_elf_close(&cubin.elf) ? ENOMEM : error;

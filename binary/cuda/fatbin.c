@@ -1,4 +1,7 @@
-/* Reads fatbin headers. NVIDIA does not document them: docs/inspect.md has the layout observed. */
+/*
+ * Reads fatbin headers. NVIDIA does not document them; the manual's page on `inspect` has the
+ * observed layout.
+ */
 #include "binary/cuda/formats.h"
 
 #include <stdlib.h>
@@ -18,12 +21,12 @@ enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
 #define FLAG_ZSTD 0x8000U
 #define FLAG_ARCHITECTURE 0x100000U
 #define FLAG_FAMILY 0x200000U
-/* Word size, debugging, host system and the like, none of which bears on where the code runs. */
+/* Word size, debugging, host system and so on. None of them affects where the code runs. */
 #define FLAGS_IGNORED 0x1000fffU
 #define FLAGS_KNOWN (FLAGS_IGNORED | FLAG_LZ4 | FLAG_ZSTD | FLAG_ARCHITECTURE | FLAG_FAMILY)
 
-/* Returns the problem with the entry, or NULL. */
-static const char *describe(const unsigned char *entry, struct sdc_image *image)
+/* Fills in @image from an entry header. Returns what is wrong with it, or NULL. */
+static const char *parse_entry(const unsigned char *entry, struct sdc_image *image)
 {
 	uint64_t kind = sdc_get_le(entry, 2), capability = sdc_get_le(entry + 28, 4);
 	uint64_t flags = sdc_get_le(entry + 40, 8), packed = sdc_get_le(entry + 16, 4);
@@ -53,8 +56,9 @@ static const char *describe(const unsigned char *entry, struct sdc_image *image)
 	return NULL;
 }
 
-/* Leaves *@whole false where the entries do not fill the module exactly. */
-static int read_entries(int fd, uint64_t at, uint64_t end, struct sdc_module *module, bool *whole)
+/* Sets *complete if the entries fill the module exactly. */
+static int read_entries(
+	int fd, uint64_t at, uint64_t end, struct sdc_module *module, bool *complete)
 {
 	bool lto = false;
 
@@ -73,12 +77,12 @@ static int read_entries(int fd, uint64_t at, uint64_t end, struct sdc_module *mo
 			break;
 		image.offset = at + header;
 		at = image.offset + image.stored;
-		/* This is input for a linker, and no driver runs it. */
+		/* LTO code is input for the linker. No driver can run it. */
 		if (sdc_get_le(entry, 2) == KIND_LTO) {
 			lto = true;
 			continue;
 		}
-		problem = describe(entry, &image);
+		problem = parse_entry(entry, &image);
 		if (problem)
 			module->problem = problem;
 		else if (sdc_image_add(module))
@@ -86,17 +90,17 @@ static int read_entries(int fd, uint64_t at, uint64_t end, struct sdc_module *mo
 		else
 			return ENOMEM;
 	}
-	*whole = at == end;
-	if (!*whole)
+	*complete = at == end;
+	if (!*complete)
 		module->problem = "its entries are damaged";
 	else if (lto && module->image_count == 0 && module->origin != SDC_EMBEDDED)
 		module->problem = "it holds only LTO input, which must be linked before it can run";
 	return 0;
 }
 
-/* Adds the module at *@at. If it is @whole, *@at moves past it. */
+/* Adds the module at offset *at. If it is complete, *at moves past it. */
 static int read_module(const struct sdc_input *input, uint64_t *at, uint64_t end,
-	enum sdc_origin origin, struct sdc_code *code, bool *whole)
+	enum sdc_module_origin origin, struct sdc_code *code, bool *complete)
 {
 	unsigned char header[MODULE_HEADER] = { 0 };
 	struct sdc_module *module = sdc_module_add(code, input, origin, NULL);
@@ -104,7 +108,7 @@ static int read_module(const struct sdc_input *input, uint64_t *at, uint64_t end
 			   : ENOMEM;
 	uint64_t size = sdc_get_le(header + 8, 8), start = *at + MODULE_HEADER;
 
-	*whole = false;
+	*complete = false;
 	if (error)
 		return error;
 	if (memcmp(header, SDC_FATBIN_MAGIC, 4) != 0)
@@ -114,13 +118,13 @@ static int read_module(const struct sdc_input *input, uint64_t *at, uint64_t end
 	else if (sdc_get_le(header + 4, 2) != 1 || sdc_get_le(header + 6, 2) != MODULE_HEADER)
 		module->problem = "its fatbin version is one that sidecar does not know";
 	else
-		error = read_entries(input->fd, start, start + size, module, whole);
-	if (*whole)
+		error = read_entries(input->fd, start, start + size, module, complete);
+	if (*complete)
 		*at = start + size;
 	return error;
 }
 
-/* The linker pads between modules with a few zeros. More than that is a module wiped out. */
+/* The linker puts a few zeros between modules. A longer run is a module that was erased. */
 static int skip_padding(int fd, uint64_t *at, uint64_t end)
 {
 	unsigned char bytes[MAX_PADDING];
@@ -133,47 +137,48 @@ static int skip_padding(int fd, uint64_t *at, uint64_t end)
 }
 
 int sdc_fatbin_read(const struct sdc_input *input, uint64_t start, uint64_t end,
-	enum sdc_origin origin, struct sdc_code *code)
+	enum sdc_module_origin origin, struct sdc_code *code)
 {
-	bool whole = true;
+	bool complete = true;
 	int error = 0;
 
-	while (!error && whole && start < end) {
-		error = read_module(input, &start, end, origin, code, &whole);
-		if (!error && whole)
+	while (!error && complete && start < end) {
+		error = read_module(input, &start, end, origin, code, &complete);
+		if (!error && complete)
 			error = skip_padding(input->fd, &start, end);
 	}
 	return error;
 }
 
 int sdc_fatbin_find(const struct sdc_input *input, uint64_t start, uint64_t end,
-	enum sdc_origin origin, struct sdc_code *code)
+	enum sdc_module_origin origin, struct sdc_code *code)
 {
-	/* With the version and header size, which chance does not match. */
-	static const char mark[8] = SDC_FATBIN_MAGIC "\1\0\20";
+	/* The magic number, version and header size. All three are unlikely to match by chance. */
+	static const char signature[8] = SDC_FATBIN_MAGIC "\1\0\20";
 	unsigned char *window = sdc_buffer(WINDOW);
 	uint64_t base = start, filled = start;
 	int error = window ? 0 : ENOMEM;
 
 	while (!error && end - start >= MODULE_HEADER) {
 		const unsigned char *found;
-		bool whole;
+		bool complete;
 
-		if (start + sizeof(mark) > filled) {
+		if (start + sizeof(signature) > filled) {
 			base = start;
 			filled = MIN(end, base + WINDOW);
 			error = sdc_os_read_at(input->fd, window, filled - base, base);
 			continue;
 		}
-		found = memchr(window + (start - base), mark[0], filled - start - sizeof(mark) + 1);
-		start = found ? base + (uint64_t)(found - window) : filled - sizeof(mark);
-		if (!found || memcmp(found, mark, sizeof(mark)) != 0) {
+		found = memchr(window + (start - base), signature[0],
+			filled - start - sizeof(signature) + 1);
+		start = found ? base + (uint64_t)(found - window) : filled - sizeof(signature);
+		if (!found || memcmp(found, signature, sizeof(signature)) != 0) {
 			start++;
 			continue;
 		}
-		error = read_module(input, &start, end, origin, code, &whole);
-		/* Code that builds fatbins keeps a bare header as a constant. */
-		if (!error && !whole) {
+		error = read_module(input, &start, end, origin, code, &complete);
+		/* A program that builds fatbins may hold a lone header as a constant. Ignore it. */
+		if (!error && !complete) {
 			start++;
 			if (code->modules[code->count - 1].image_count == 0)
 				code->count--;

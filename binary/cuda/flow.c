@@ -1,86 +1,91 @@
-/* A walk over every path. Conditions are not evaluated: a branch may go either way. */
+/* A depth-first search of the control flow. Conditions are not evaluated: both ways are taken. */
 #include "binary/cuda/flow.h"
 
 #include <stdlib.h>
 
 #include "common/text.h"
 
-/* A mark holds what the function that begins there can do, and a "seen" bit for each call depth. */
+/*
+ * Each position has a mark. At the entry of a function it caches how that function can end, once
+ * KNOWN is set. The bits from SEEN up record visits, one bit for each call depth.
+ */
 enum { EXITS = 1, RETURNS = 2, TRAPS = 4, KNOWN = 8, SEEN = 16 };
 #define MAX_DEPTH 12
 
-struct places {
+struct positions {
 	size_t *items;
 	size_t count;
 };
 
-struct walk {
+struct flow_search {
 	struct sdc_flow *flow;
 	unsigned depth, outcome;
-	struct places seen, waiting;
+	struct positions seen, pending;
 };
 
-static bool push(struct places *places, size_t place)
+static bool push(struct positions *positions, size_t position)
 {
-	size_t *items = sdc_grow(places->items, places->count, sizeof(*items));
+	size_t *items = sdc_grow(positions->items, positions->count, sizeof(*items));
 
 	if (!items)
 		return false;
-	places->items = items;
-	items[places->count++] = place;
+	positions->items = items;
+	items[positions->count++] = position;
 	return true;
 }
 
-static void visit(struct walk *walk, size_t place)
+static void visit(struct flow_search *search, size_t position)
 {
-	struct sdc_flow *flow = walk->flow;
-	uint16_t bit = (uint16_t)(SEEN << walk->depth);
+	struct sdc_flow *flow = search->flow;
+	uint16_t bit = (uint16_t)(SEEN << search->depth);
 
-	if (place >= flow->count) {
-		walk->outcome |= EXITS;
-	} else if (!(flow->marks[place] & bit)) {
-		flow->marks[place] |= bit;
-		flow->failed |= !push(&walk->seen, place) || !push(&walk->waiting, place);
+	if (position >= flow->count) {
+		search->outcome |= EXITS;
+	} else if (!(flow->marks[position] & bit)) {
+		flow->marks[position] |= bit;
+		flow->failed |= !push(&search->seen, position) || !push(&search->pending, position);
 	}
 }
 
 static unsigned outcome_of(struct sdc_flow *flow, size_t entry, unsigned depth);
 
-static void step(struct walk *walk, size_t place)
+static void step(struct flow_search *search, size_t position)
 {
-	struct sdc_move move = walk->flow->decode(walk->flow->context, place);
+	struct sdc_instruction instruction = search->flow->decode(search->flow->context, position);
 	unsigned callee = 0;
 
-	if (move.kind == SDC_CALL)
-		callee = outcome_of(walk->flow, move.target, walk->depth + 1);
-	walk->outcome |= (callee & (EXITS | TRAPS)) | (move.kind == SDC_EXIT ? EXITS : 0) |
-		(move.kind == SDC_RETURN ? RETURNS : 0) | (move.kind == SDC_TRAP ? TRAPS : 0);
-	if (move.kind == SDC_GO_ON || move.conditional || (callee & RETURNS))
-		visit(walk, place + 1);
-	/* Last, so that it is taken first: jumps lead to an exit soonest. */
-	if (move.kind == SDC_JUMP)
-		visit(walk, move.target);
+	if (instruction.kind == SDC_CALL)
+		callee = outcome_of(search->flow, instruction.target, search->depth + 1);
+	search->outcome |= (callee & (EXITS | TRAPS)) | (instruction.kind == SDC_EXIT ? EXITS : 0) |
+		(instruction.kind == SDC_RETURN ? RETURNS : 0) |
+		(instruction.kind == SDC_TRAP ? TRAPS : 0);
+	if (instruction.kind == SDC_FALL_THROUGH || instruction.conditional || (callee & RETURNS))
+		visit(search, position + 1);
+	/* Pushed last so that it is followed first, because jumps usually reach an exit soonest. */
+	if (instruction.kind == SDC_JUMP)
+		visit(search, instruction.target);
 }
 
+/* How the function at @entry can end: a set of EXITS, RETURNS and TRAPS. */
 static unsigned outcome_of(struct sdc_flow *flow, size_t entry, unsigned depth)
 {
-	struct walk walk = { .flow = flow, .depth = depth };
+	struct flow_search search = { .flow = flow, .depth = depth };
 
 	if (entry >= flow->count || depth == MAX_DEPTH)
 		return RETURNS;
 	if (flow->marks[entry] & KNOWN)
 		return flow->marks[entry] & (EXITS | RETURNS | TRAPS);
-	/* A recursive call is taken to return. */
+	/* A recursive call is assumed to return. */
 	flow->marks[entry] |= KNOWN | RETURNS;
-	visit(&walk, entry);
-	while (walk.waiting.count > 0 && !(walk.outcome & EXITS) && !flow->failed)
-		step(&walk, walk.waiting.items[--walk.waiting.count]);
-	for (size_t i = 0; i < walk.seen.count; i++)
-		flow->marks[walk.seen.items[i]] &= (uint16_t) ~(SEEN << depth);
-	flow->marks[entry] = (uint16_t)((flow->marks[entry] & ~(unsigned)RETURNS) | walk.outcome);
-	free(walk.waiting.items);
-	free(walk.seen.items);
-	return walk.outcome;
+	visit(&search, entry);
+	while (search.pending.count > 0 && !(search.outcome & EXITS) && !flow->failed)
+		step(&search, search.pending.items[--search.pending.count]);
+	for (size_t i = 0; i < search.seen.count; i++)
+		flow->marks[search.seen.items[i]] &= (uint16_t) ~(SEEN << depth);
+	flow->marks[entry] = (uint16_t)((flow->marks[entry] & ~(unsigned)RETURNS) | search.outcome);
+	free(search.pending.items);
+	free(search.seen.items);
+	return search.outcome;
 }
 
 bool sdc_flow_always_traps(struct sdc_flow *flow, size_t entry)

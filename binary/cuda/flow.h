@@ -1,5 +1,7 @@
-/* Follows a kernel's control flow, in any instruction set, to see whether it can end without a
- * trap. */
+/*
+ * Finds out whether every path through a kernel ends in a trap. It works for any instruction set:
+ * the caller numbers the instructions from 0 (their positions) and supplies a decoder.
+ */
 #ifndef SDC_BINARY_CUDA_FLOW_H
 #define SDC_BINARY_CUDA_FLOW_H
 
@@ -7,33 +9,33 @@
 
 #include "common/util.h"
 
-enum sdc_move_kind {
-	SDC_GO_ON,
+enum sdc_instruction_kind {
+	SDC_FALL_THROUGH,
 	SDC_JUMP,
 	SDC_CALL,
 	SDC_RETURN,
 	SDC_EXIT, /* or anything that cannot be followed */
 	SDC_TRAP,
-	SDC_REJOIN, /* goes to a place that an earlier conditional jump has named */
+	SDC_REJOIN, /* continues at the target of an earlier conditional jump, already followed */
 };
 
-struct sdc_move {
-	enum sdc_move_kind kind;
+struct sdc_instruction {
+	enum sdc_instruction_kind kind;
 	bool conditional;
-	size_t target;
+	size_t target; /* a position, for a jump or a call */
 };
 
-/* Fill in the first three, and free it in every case. */
+/* Set the first three fields and zero the rest. Free it in every case. */
 struct sdc_flow {
-	size_t count; /* of places, each an instruction */
-	struct sdc_move (*decode)(const void *context, size_t place);
+	size_t count; /* of instructions */
+	struct sdc_instruction (*decode)(const void *context, size_t position);
 	const void *context;
 
 	uint16_t *marks;
 	bool failed; /* for lack of memory */
 };
 
-/* Whether the code at @entry reaches a trap, and no exit. */
+/* Whether the code at position @entry can reach a trap, but neither an exit nor a return. */
 bool sdc_flow_always_traps(struct sdc_flow *flow, size_t entry);
 
 void sdc_flow_free(struct sdc_flow *flow);

@@ -1,4 +1,7 @@
-/* The readers behind code.h. Those that return int give 0 or an errno value; damage is no error. */
+/*
+ * The readers for each format behind code.h. A function that returns int gives 0 or an errno value.
+ * Damaged input is not an error: it sets @problem in the module or image.
+ */
 #ifndef SDC_BINARY_CUDA_FORMATS_H
 #define SDC_BINARY_CUDA_FORMATS_H
 
@@ -7,38 +10,41 @@
 #define SDC_FATBIN_MAGIC "\x50\xed\x55\xba"
 #define SDC_MAX_IMAGE (1024 * MIB)
 
-/* Each gives NULL without memory. */
+/* Each appends an item and returns it, or NULL if memory runs out. */
 struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_input *input,
-	enum sdc_origin origin, const char *problem);
+	enum sdc_module_origin origin, const char *problem);
 struct sdc_image *sdc_image_add(struct sdc_module *module);
 
-/* Reads the row of fatbins that fills the file from @start to @end. */
+/* Reads the consecutive fatbins that fill the file from @start to @end. */
 int sdc_fatbin_read(const struct sdc_input *input, uint64_t start, uint64_t end,
-	enum sdc_origin origin, struct sdc_code *code);
+	enum sdc_module_origin origin, struct sdc_code *code);
 
-/* Looks for whole fatbins among other data. */
+/* Searches that range for complete fatbins among other data. */
 int sdc_fatbin_find(const struct sdc_input *input, uint64_t start, uint64_t end,
-	enum sdc_origin origin, struct sdc_code *code);
+	enum sdc_module_origin origin, struct sdc_code *code);
 
-/* Unpacks and reads the images of the modules from @first on: the @embedded ones, or the others. */
+/*
+ * Decompresses and parses the images of the modules from number @first on: either the @embedded
+ * modules, or all the others.
+ */
 int sdc_images_read(
 	const struct sdc_input *input, struct sdc_code *code, size_t first, bool embedded);
 
-/* One unpacked image, with a NUL after it. */
-struct sdc_bytes {
+/* One decompressed image, followed by a NUL byte. */
+struct sdc_image_bytes {
 	const unsigned char *data;
 	size_t size;
-	bool all_names;
+	bool all_names; /* keep every kernel's name, not only those of kernels that trap */
 };
 
-/* These fill in @image from its bytes, the target as they give it included. */
-int sdc_cubin_read(const struct sdc_bytes *bytes, struct sdc_image *image);
-int sdc_ptx_read(const struct sdc_bytes *bytes, struct sdc_image *image);
+/* Each fills in @image from its bytes, including the target that the bytes name. */
+int sdc_cubin_read(const struct sdc_image_bytes *bytes, struct sdc_image *image);
+int sdc_ptx_read(const struct sdc_image_bytes *bytes, struct sdc_image *image);
 
 /* Whether @text, the start of a file, begins as PTX does. */
 bool sdc_ptx_begins(const char *text);
 
-int sdc_kernel_add(const struct sdc_bytes *bytes, struct sdc_image *image, const char *name,
+int sdc_kernel_add(const struct sdc_image_bytes *bytes, struct sdc_image *image, const char *name,
 	size_t length, bool traps);
 
 /* Call this after the last sdc_kernel_add(), so that the kernels can be searched. */

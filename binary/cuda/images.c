@@ -1,4 +1,4 @@
-/* Unpacks images on several threads, within a fixed amount of memory, and lists their kernels. */
+/* Decompresses images on several threads, in bounded memory, and lists their kernels. */
 #include "binary/cuda/formats.h"
 
 #include <lz4.h>
@@ -11,30 +11,30 @@
 
 #define MAX_WORKERS 8
 
-/* Shared among the workers. An image too large for its share waits until it can be alone. */
-#define BUDGET (12 * MIB)
+/* Divided among the workers. Larger images are read afterwards, one at a time. */
+#define MEMORY_BUDGET (12 * MIB)
 
-struct buffer {
+struct unpack_buffer {
 	unsigned char *data;
 	size_t room;
 };
 
-struct worker {
-	struct buffer stored, unpacked;
+struct unpack_worker {
+	struct unpack_buffer stored, unpacked;
 	ZSTD_DCtx *zstd;
 	int error;
 };
 
-struct job {
+struct unpack_job {
 	const struct sdc_input *input;
 	struct sdc_module *modules;
 	bool embedded;
-	uint64_t most; /* bytes for one image */
-	struct worker workers[MAX_WORKERS];
+	uint64_t max_image_size; /* larger images are left for the next pass */
+	struct unpack_worker workers[MAX_WORKERS];
 };
 
 /* Makes room for @size bytes and a NUL. */
-static bool reserve(struct buffer *buffer, size_t size)
+static bool reserve(struct unpack_buffer *buffer, size_t size)
 {
 	if (size >= buffer->room) {
 		free(buffer->data);
@@ -46,9 +46,9 @@ static bool reserve(struct buffer *buffer, size_t size)
 	return buffer->data;
 }
 
-static int unpack(struct worker *worker, int fd, struct sdc_image *image)
+static int unpack(struct unpack_worker *worker, int fd, struct sdc_image *image)
 {
-	struct buffer *in = &worker->stored, *out = &worker->unpacked;
+	struct unpack_buffer *in = &worker->stored, *out = &worker->unpacked;
 	size_t size;
 	int error;
 
@@ -74,10 +74,11 @@ static int unpack(struct worker *worker, int fd, struct sdc_image *image)
 	return 0;
 }
 
-static int read_image(const struct job *job, struct worker *worker, struct sdc_image *image)
+static int read_image(
+	const struct unpack_job *job, struct unpack_worker *worker, struct sdc_image *image)
 {
 	struct sdc_target labelled = image->target;
-	struct sdc_bytes bytes = { NULL, image->size, job->input->depth == SDC_READ_ALL };
+	struct sdc_image_bytes bytes = { NULL, image->size, job->input->depth == SDC_READ_ALL };
 	int error;
 
 	if (image->size > SDC_MAX_IMAGE || image->stored > SDC_MAX_IMAGE) {
@@ -90,8 +91,10 @@ static int read_image(const struct job *job, struct worker *worker, struct sdc_i
 	bytes.data = worker->unpacked.data;
 	error = labelled.ptx ? sdc_ptx_read(&bytes, image) : sdc_cubin_read(&bytes, image);
 	sdc_image_sort_kernels(image);
-	/* The driver chooses by the fatbin's label, where there is one; but a cubin can be
-	 * narrower. */
+	/*
+	 * The driver goes by the target in the fatbin's entry, so that is kept. But a cubin may
+	 * turn out to be for one architecture only.
+	 */
 	if (labelled.capability) {
 		if (!image->problem && image->target.capability != labelled.capability)
 			image->problem = "an image is not for the target that its entry names";
@@ -105,8 +108,8 @@ static int read_image(const struct job *job, struct worker *worker, struct sdc_i
 
 static void read_module(void *context, size_t task, unsigned number)
 {
-	struct job *job = context;
-	struct worker *worker = &job->workers[number];
+	struct unpack_job *job = context;
+	struct unpack_worker *worker = &job->workers[number];
 	struct sdc_module *module = &job->modules[task];
 
 	if ((module->origin == SDC_EMBEDDED) != job->embedded)
@@ -114,7 +117,7 @@ static void read_module(void *context, size_t task, unsigned number)
 	for (size_t i = 0; !worker->error && i < module->image_count; i++) {
 		struct sdc_image *image = &module->images[i];
 
-		if (image->unpacked || image->size > job->most)
+		if (image->unpacked || image->size > job->max_image_size)
 			continue;
 		image->unpacked = true;
 		worker->error = read_image(job, worker, image);
@@ -123,20 +126,20 @@ static void read_module(void *context, size_t task, unsigned number)
 	}
 }
 
-static int run(struct job *job, size_t count, unsigned threads, uint64_t most)
+static int run_pass(struct unpack_job *job, size_t count, unsigned threads, uint64_t max_image_size)
 {
 	int error = 0;
 
-	job->most = most;
+	job->max_image_size = max_image_size;
 	sdc_run_tasks(threads, count, read_module, job);
 	for (unsigned i = 0; i < threads; i++) {
-		struct worker *worker = &job->workers[i];
+		struct unpack_worker *worker = &job->workers[i];
 
 		error = error ? error : worker->error;
 		free(worker->stored.data);
 		free(worker->unpacked.data);
 		ZSTD_freeDCtx(worker->zstd);
-		*worker = (struct worker){ 0 };
+		*worker = (struct unpack_worker){ 0 };
 	}
 	return error;
 }
@@ -144,7 +147,7 @@ static int run(struct job *job, size_t count, unsigned threads, uint64_t most)
 int sdc_images_read(
 	const struct sdc_input *input, struct sdc_code *code, size_t first, bool embedded)
 {
-	struct job job = { .input = input, .embedded = embedded };
+	struct unpack_job job = { .input = input, .embedded = embedded };
 	unsigned threads = sdc_thread_count(input->threads);
 	int error;
 
@@ -152,6 +155,6 @@ int sdc_images_read(
 		return 0;
 	job.modules = code->modules + first;
 	threads = MIN(threads, MAX_WORKERS);
-	error = run(&job, code->count - first, threads, BUDGET / MAX(threads, 1));
-	return error ? error : run(&job, code->count - first, 1, UINT64_MAX);
+	error = run_pass(&job, code->count - first, threads, MEMORY_BUDGET / MAX(threads, 1));
+	return error ? error : run_pass(&job, code->count - first, 1, UINT64_MAX);
 }

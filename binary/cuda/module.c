@@ -7,7 +7,7 @@
 #include "common/text.h"
 
 struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_input *input,
-	enum sdc_origin origin, const char *problem)
+	enum sdc_module_origin origin, const char *problem)
 {
 	struct sdc_module *modules = sdc_grow(code->modules, code->count, sizeof(*modules));
 
@@ -44,7 +44,7 @@ static uint64_t hash_name(const char *name, size_t length)
 	return key;
 }
 
-int sdc_kernel_add(const struct sdc_bytes *bytes, struct sdc_image *image, const char *name,
+int sdc_kernel_add(const struct sdc_image_bytes *bytes, struct sdc_image *image, const char *name,
 	size_t length, bool traps)
 {
 	struct sdc_kernel *kernels =

@@ -8,38 +8,38 @@
 #include "binary/cuda/flow.h"
 #include "common/text.h"
 
-#define NOWHERE SIZE_MAX
+#define NO_INDEX SIZE_MAX
 
-struct word {
+struct token {
 	const char *text;
 	size_t length;
 };
 
-/* Only what bears on control flow is kept. */
-struct node {
+/* A label, the start of a function, or a statement that affects control flow. */
+struct ptx_node {
 	enum { LABEL, FUNCTION, KERNEL, STATEMENT } type;
-	struct sdc_move move;
-	struct word name; /* its own, or that of where it goes */
+	struct sdc_instruction instruction;
+	struct token name; /* its own name, or that of the label or function that it goes to */
 	size_t block; /* the innermost pair of braces around it */
 };
 
-struct parser {
+struct ptx_parser {
 	const char *at;
-	struct node *nodes;
+	struct ptx_node *nodes;
 	size_t count;
-	size_t *parents; /* of each block */
+	size_t *parents; /* for each block, the block around it */
 	size_t block_count, block;
 	bool failed, can_trap;
 };
 
-static bool is_word_character(char c)
+static bool is_name_character(char c)
 {
 	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
 		c == '_' || c == '$' || c == '%' || c == '.';
 }
 
-/* The next name, string or single mark; of length 0 at the end. */
-static struct word next(const char **cursor)
+/* Skips blanks and comments, and returns a name, string or punctuation mark. Empty at the end. */
+static struct token next_token(const char **cursor)
 {
 	const char *at = *cursor, *start;
 
@@ -55,34 +55,35 @@ static struct word next(const char **cursor)
 	if (*at == '"') {
 		at += 1 + strcspn(at + 1, "\"\n");
 		at += *at == '"';
-	} else if (is_word_character(*at)) {
-		while (is_word_character(*at))
+	} else if (is_name_character(*at)) {
+		while (is_name_character(*at))
 			at++;
 	} else if (*at) {
 		at++;
 	}
 	*cursor = at;
-	return (struct word){ start, (size_t)(at - start) };
+	return (struct token){ start, (size_t)(at - start) };
 }
 
-static bool same(struct word a, struct word b)
+static bool tokens_equal(struct token a, struct token b)
 {
 	return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
 
-static bool is(struct word word, const char *text)
+static bool token_is(struct token token, const char *text)
 {
-	return word.text[0] == text[0] && same(word, (struct word){ text, strlen(text) });
+	return token.text[0] == text[0] &&
+		tokens_equal(token, (struct token){ text, strlen(text) });
 }
 
 bool sdc_ptx_begins(const char *text)
 {
-	return is(next(&text), ".version");
+	return token_is(next_token(&text), ".version");
 }
 
-static void add(struct parser *parser, struct node node)
+static void add_node(struct ptx_parser *parser, struct ptx_node node)
 {
-	struct node *nodes = sdc_grow(parser->nodes, parser->count, sizeof(*nodes));
+	struct ptx_node *nodes = sdc_grow(parser->nodes, parser->count, sizeof(*nodes));
 
 	parser->failed |= !nodes;
 	if (!nodes)
@@ -90,10 +91,10 @@ static void add(struct parser *parser, struct node node)
 	node.block = parser->block;
 	parser->nodes = nodes;
 	nodes[parser->count++] = node;
-	parser->can_trap |= node.move.kind == SDC_TRAP;
+	parser->can_trap |= node.instruction.kind == SDC_TRAP;
 }
 
-static void open_block(struct parser *parser)
+static void open_block(struct ptx_parser *parser)
 {
 	size_t *parents = sdc_grow(parser->parents, parser->block_count, sizeof(*parents));
 
@@ -105,186 +106,187 @@ static void open_block(struct parser *parser)
 	parser->block = parser->block_count++;
 }
 
-/* The name after a call or .func, past the results in parentheses and any attributes. */
-static struct word read_name(struct parser *parser)
+/* Reads the name after a call or .func, skipping any attributes and parenthesised results. */
+static struct token read_name(struct ptx_parser *parser)
 {
-	struct word word = next(&parser->at);
+	struct token token = next_token(&parser->at);
 
-	for (size_t depth = 0; word.length && (depth || strchr("(,.", word.text[0]));
-		word = next(&parser->at)) {
-		depth += is(word, "(");
-		depth -= depth && is(word, ")");
+	for (size_t depth = 0; token.length && (depth || strchr("(,.", token.text[0]));
+		token = next_token(&parser->at)) {
+		depth += token_is(token, "(");
+		depth -= depth && token_is(token, ")");
 	}
-	return word;
+	return token;
 }
 
-static void skip_statement(struct parser *parser)
+static void skip_statement(struct ptx_parser *parser)
 {
 	for (;;) {
-		struct word word;
+		struct token token;
 
 		parser->at += strcspn(parser->at, ";/\"");
-		word = next(&parser->at);
-		if (!word.length || is(word, ";"))
+		token = next_token(&parser->at);
+		if (!token.length || token_is(token, ";"))
 			return;
 	}
 }
 
-static void read_instruction(struct parser *parser, struct word word, bool conditional)
+static void read_instruction(struct ptx_parser *parser, struct token token, bool conditional)
 {
-	struct node node = { .type = STATEMENT, .move = { SDC_GO_ON, conditional, 0 } };
-	const char *dot = memchr(word.text, '.', word.length);
-	struct word operation = { word.text, dot ? (size_t)(dot - word.text) : word.length };
+	struct ptx_node node = { .type = STATEMENT,
+		.instruction = { SDC_FALL_THROUGH, conditional, 0 } };
+	const char *dot = memchr(token.text, '.', token.length);
+	struct token operation = { token.text, dot ? (size_t)(dot - token.text) : token.length };
 
-	if (is(operation, "bra")) {
-		node.move.kind = SDC_JUMP;
-		node.name = next(&parser->at);
-	} else if (is(operation, "call")) {
+	if (token_is(operation, "bra")) {
+		node.instruction.kind = SDC_JUMP;
+		node.name = next_token(&parser->at);
+	} else if (token_is(operation, "call")) {
 		node.name = read_name(parser);
-		node.move.kind = is(node.name, "__assertfail") ? SDC_TRAP : SDC_CALL;
-	} else if (is(operation, "ret")) {
-		node.move.kind = SDC_RETURN;
-	} else if (is(operation, "exit") || is(operation, "brx")) {
-		node.move.kind = SDC_EXIT;
-	} else if (is(operation, "trap") || is(operation, "brkpt")) {
-		node.move.kind = SDC_TRAP;
+		node.instruction.kind = token_is(node.name, "__assertfail") ? SDC_TRAP : SDC_CALL;
+	} else if (token_is(operation, "ret")) {
+		node.instruction.kind = SDC_RETURN;
+	} else if (token_is(operation, "exit") || token_is(operation, "brx")) {
+		node.instruction.kind = SDC_EXIT;
+	} else if (token_is(operation, "trap") || token_is(operation, "brkpt")) {
+		node.instruction.kind = SDC_TRAP;
 	}
-	if (node.move.kind != SDC_GO_ON)
-		add(parser, node);
+	if (node.instruction.kind != SDC_FALL_THROUGH)
+		add_node(parser, node);
 	skip_statement(parser);
 }
 
 /* Reads from after a function's opening brace. False if the text ends before it closes. */
-static bool read_body(struct parser *parser)
+static bool read_body(struct ptx_parser *parser)
 {
 	bool conditional = false;
 
-	for (open_block(parser); parser->block != NOWHERE && !parser->failed;) {
-		struct word word = next(&parser->at);
+	for (open_block(parser); parser->block != NO_INDEX && !parser->failed;) {
+		struct token token = next_token(&parser->at);
 		const char *after = parser->at + (*parser->at == ' ');
 
-		if (!word.length)
+		if (!token.length)
 			return false;
-		if (is(word, "{")) {
+		if (token_is(token, "{")) {
 			open_block(parser);
-		} else if (is(word, "}")) {
+		} else if (token_is(token, "}")) {
 			parser->block = parser->parents[parser->block];
-		} else if (is(word, "@")) {
+		} else if (token_is(token, "@")) {
 			conditional = true;
-			if (is(next(&parser->at), "!"))
-				next(&parser->at);
-		} else if (is(word, ".loc") || is(word, ".file")) {
+			if (token_is(next_token(&parser->at), "!"))
+				next_token(&parser->at);
+		} else if (token_is(token, ".loc") || token_is(token, ".file")) {
 			/* These end with the line, and have no semicolon. */
 			parser->at += strcspn(parser->at, "\n");
 		} else if (after[0] == ':' && after[1] != ':') {
-			add(parser, (struct node){ .type = LABEL, .name = word });
+			add_node(parser, (struct ptx_node){ .type = LABEL, .name = token });
 			parser->at = after + 1;
-		} else if (!is(word, ";")) {
-			read_instruction(parser, word, conditional);
+		} else if (!token_is(token, ";")) {
+			read_instruction(parser, token, conditional);
 			conditional = false;
 		}
 	}
-	add(parser, (struct node){ .type = STATEMENT, .move.kind = SDC_RETURN });
+	add_node(parser, (struct ptx_node){ .type = STATEMENT, .instruction.kind = SDC_RETURN });
 	return true;
 }
 
-static bool read_function(struct parser *parser, bool kernel)
+static bool read_function(struct ptx_parser *parser, bool kernel)
 {
-	struct word name = read_name(parser), word;
+	struct token name = read_name(parser), token;
 
 	do {
-		word = next(&parser->at);
+		token = next_token(&parser->at);
 		/* A kernel's pragmas come before its body, each with a semicolon. */
-		if (is(word, ".pragma"))
+		if (token_is(token, ".pragma"))
 			skip_statement(parser);
-	} while (word.length && !is(word, "{") && !is(word, ";"));
-	if (!is(word, "{"))
-		return word.length > 0;
-	add(parser, (struct node){ .type = kernel ? KERNEL : FUNCTION, .name = name });
+	} while (token.length && !token_is(token, "{") && !token_is(token, ";"));
+	if (!token_is(token, "{"))
+		return token.length > 0;
+	add_node(parser, (struct ptx_node){ .type = kernel ? KERNEL : FUNCTION, .name = name });
 	return read_body(parser);
 }
 
-static bool begins_function(const struct node *node)
+static bool begins_function(const struct ptx_node *node)
 {
 	return node->type == FUNCTION || node->type == KERNEL;
 }
 
-/* Inline assembly repeats a label in many blocks; the innermost around the jump is meant. */
-static size_t find_label(const struct parser *parser, size_t from)
+/* Inline assembly can repeat a label in many blocks. A jump means the one in its nearest block. */
+static size_t find_label(const struct ptx_parser *parser, size_t from)
 {
-	const struct node *nodes = parser->nodes;
+	const struct ptx_node *nodes = parser->nodes;
 	size_t first = from;
 
 	while (!begins_function(&nodes[first]))
 		first--;
-	for (size_t block = nodes[from].block; block != NOWHERE; block = parser->parents[block]) {
+	for (size_t block = nodes[from].block; block != NO_INDEX; block = parser->parents[block]) {
 		for (size_t i = first + 1; i < parser->count && !begins_function(&nodes[i]); i++) {
 			if (nodes[i].type == LABEL && nodes[i].block == block &&
-				same(nodes[i].name, nodes[from].name))
+				tokens_equal(nodes[i].name, nodes[from].name))
 				return i;
 		}
 	}
-	return NOWHERE;
+	return NO_INDEX;
 }
 
-static size_t find_function(const struct parser *parser, struct word name)
+static size_t find_function(const struct ptx_parser *parser, struct token name)
 {
 	for (size_t i = 0; i < parser->count; i++) {
-		if (parser->nodes[i].type == FUNCTION && same(parser->nodes[i].name, name))
+		if (parser->nodes[i].type == FUNCTION && tokens_equal(parser->nodes[i].name, name))
 			return i;
 	}
-	return NOWHERE;
+	return NO_INDEX;
 }
 
-static struct sdc_move decode(const void *context, size_t place)
+static struct sdc_instruction decode(const void *context, size_t position)
 {
-	const struct parser *parser = context;
-	struct sdc_move move = parser->nodes[place].move;
+	const struct ptx_parser *parser = context;
+	struct sdc_instruction instruction = parser->nodes[position].instruction;
 
-	if (move.kind == SDC_JUMP)
-		move.target = find_label(parser, place);
-	if (move.kind == SDC_CALL)
-		move.target = find_function(parser, parser->nodes[place].name);
-	return move;
+	if (instruction.kind == SDC_JUMP)
+		instruction.target = find_label(parser, position);
+	if (instruction.kind == SDC_CALL)
+		instruction.target = find_function(parser, parser->nodes[position].name);
+	return instruction;
 }
 
-static bool read_heading(struct parser *parser, struct sdc_image *image)
+static bool read_header(struct ptx_parser *parser, struct sdc_image *image)
 {
 	struct sdc_targets targets;
-	struct word version, target;
+	struct token version, target;
 	unsigned long major, minor;
 	char name[24], *end;
 
-	if (!is(next(&parser->at), ".version"))
+	if (!token_is(next_token(&parser->at), ".version"))
 		return false;
-	version = next(&parser->at);
+	version = next_token(&parser->at);
 	major = strtoul(version.text, &end, 10);
 	minor = *end == '.' ? strtoul(end + 1, NULL, 10) : 100;
-	if (major > 90 || minor > 99 || !is(next(&parser->at), ".target"))
+	if (major > 90 || minor > 99 || !token_is(next_token(&parser->at), ".target"))
 		return false;
-	target = next(&parser->at);
+	target = next_token(&parser->at);
 	snprintf(
 		name, sizeof(name), "%.*s", (int)MIN(target.length, sizeof(name) - 1), target.text);
 	if (!sdc_targets_parse(name, &targets))
 		return false;
 	image->target = targets.items[0];
 	image->target.ptx = true;
-	/* Its version alone decides which drivers take it, whatever compiled it. */
+	/* The PTX version alone decides which drivers accept it, whichever toolkit wrote it. */
 	image->toolkit = sdc_cuda_for_ptx((unsigned)major, (unsigned)minor);
 	image->driver = MAX(image->driver, image->toolkit);
 	return true;
 }
 
 static const char *read_text(
-	struct parser *parser, const struct sdc_bytes *bytes, struct sdc_image *image)
+	struct ptx_parser *parser, const struct sdc_image_bytes *bytes, struct sdc_image *image)
 {
-	if (!read_heading(parser, image))
+	if (!read_header(parser, image))
 		return "its PTX does not begin with a version and a target that sidecar knows";
-	for (struct word word; !parser->failed && (word = next(&parser->at)).length;) {
-		if ((is(word, ".entry") || is(word, ".func")) &&
-			!read_function(parser, is(word, ".entry")))
+	for (struct token token; !parser->failed && (token = next_token(&parser->at)).length;) {
+		if ((token_is(token, ".entry") || token_is(token, ".func")) &&
+			!read_function(parser, token_is(token, ".entry")))
 			return "its PTX ends inside a function";
-		image->line_info |= is(word, ".file");
+		image->line_info |= token_is(token, ".file");
 	}
 	for (; !parser->failed && parser->at < (const char *)bytes->data + bytes->size;
 		parser->at++) {
@@ -294,16 +296,16 @@ static const char *read_text(
 	return NULL;
 }
 
-int sdc_ptx_read(const struct sdc_bytes *bytes, struct sdc_image *image)
+int sdc_ptx_read(const struct sdc_image_bytes *bytes, struct sdc_image *image)
 {
-	struct parser parser = { .at = (const char *)bytes->data, .block = NOWHERE };
+	struct ptx_parser parser = { .at = (const char *)bytes->data, .block = NO_INDEX };
 	struct sdc_flow flow = { .decode = decode, .context = &parser };
 	int error = 0;
 
 	image->problem = read_text(&parser, bytes, image);
 	flow.count = parser.count;
 	for (size_t i = 0; !error && !parser.failed && !image->problem && i < parser.count; i++) {
-		const struct node *node = &parser.nodes[i];
+		const struct ptx_node *node = &parser.nodes[i];
 
 		if (node->type == KERNEL)
 			error = sdc_kernel_add(bytes, image, node->name.text, node->name.length,

@@ -5,9 +5,9 @@
 #include "common/report.h"
 
 /*
- * Copies the records of the registry called @symbol, or of the only one if @symbol is NULL, for the
- * caller to free. They end in a SIDECAR_END, or in a row that no check will accept. @path is for
- * messages.
+ * Copies the records of the registry called @symbol, or of the only one if @symbol is NULL. The
+ * caller frees them. They end with a SIDECAR_END row or, if that is missing, with an invalid row of
+ * zeros. @path is used in messages.
  */
 enum sidecar_status sdc_section_read(int fd, const char *path, const char *symbol,
 	struct sidecar_record **records, struct sdc_report *report);

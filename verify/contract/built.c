@@ -1,4 +1,3 @@
-/* What a registry and a built library must have in common with a backend's sources. */
 #include "verify/contract/built.h"
 
 #include <inttypes.h>
@@ -7,8 +6,9 @@
 
 #include "binary/cuda/coverage.h"
 #include "binary/tools/symbols.h"
+#include "registry/fields.h"
 
-struct package {
+struct built_package {
 	const char *path; /* of the registry */
 	struct sdc_loaded loaded;
 	struct sdc_targets targets;
@@ -27,7 +27,7 @@ static bool is_output(const struct sdc_backend *backend, const char *path)
 
 /* The row that names the backend's library, or NULL. */
 static const struct sidecar_record *library_row(
-	const struct package *package, const struct sdc_backend *backend)
+	const struct built_package *package, const struct sdc_backend *backend)
 {
 	SDC_EACH_ROW (row, &package->loaded.registry, SIDECAR_ROW_LIBRARY) {
 		if (is_output(backend, row->name))
@@ -36,7 +36,8 @@ static const struct sidecar_record *library_row(
 	return NULL;
 }
 
-static struct sdc_targets without(const struct sdc_targets *all, const struct sdc_targets *some)
+static struct sdc_targets targets_minus(
+	const struct sdc_targets *all, const struct sdc_targets *some)
 {
 	struct sdc_targets rest = { 0 };
 
@@ -47,55 +48,55 @@ static struct sdc_targets without(const struct sdc_targets *all, const struct sd
 	return rest;
 }
 
-/* Holds the @targets that @file has to the manifest's capabilities, then to the script's flags. */
+/* Checks the @targets of @file against the manifest's capabilities and the script's flags. */
 static void check_targets(const struct sdc_backend *backend, const char *file,
 	const struct sdc_targets *targets, struct sdc_report *report)
 {
 	const struct sdc_build *build = &backend->build;
-	struct sdc_targets extra = without(targets, &build->targets);
-	struct sdc_targets missing = without(&build->targets, targets);
+	struct sdc_targets extra = targets_minus(targets, &build->targets);
+	struct sdc_targets missing = targets_minus(&build->targets, targets);
 
 	for (size_t i = 0; i < backend->architectures.count; i++) {
 		unsigned capability = backend->architectures.items[i].capability;
 
 		if (!sdc_targets_have_capability(targets, capability))
 			sdc_violation(report, file,
-				"has %s, but %s claims %u; build again, or correct the one that is "
-				"wrong",
+				"has %s, but %s claims %u" SDC_FIX
+				"build again, or correct the one that is wrong",
 				sdc_targets_in_words(targets).text, backend->manifest, capability);
 	}
 	for (size_t i = 0; backend->architectures.count && i < extra.count; i++) {
 		if (!sdc_targets_have_capability(
 			    &backend->architectures, extra.items[i].capability))
 			sdc_violation(report, file,
-				"has %s, which %s does not claim; add %u to build.architectures, "
-				"or drop the target",
+				"has %s, which %s does not claim" SDC_FIX
+				"add %u to build.architectures, or drop the target",
 				sdc_target_name(extra.items[i]).text, backend->manifest,
 				extra.items[i].capability);
 	}
 	if (missing.count || (extra.count && build->compiles && !build->doubt_count))
 		sdc_violation(report, file,
-			"has %s, but %s builds %s; build again with the script's defaults, or "
-			"correct the one that is wrong",
+			"has %s, but %s builds %s" SDC_FIX
+			"build again with the script's defaults, or correct the one that is wrong",
 			sdc_targets_in_words(targets).text, backend->script,
 			sdc_targets_in_words(&build->targets).text);
 }
 
-static void check_registry(
-	const struct sdc_backend *backend, const struct package *package, struct sdc_report *report)
+static void check_registry(const struct sdc_backend *backend, const struct built_package *package,
+	struct sdc_report *report)
 {
 	const struct sidecar_record *abi = package->loaded.registry.abi;
 
 	if (!abi)
 		sdc_caution(report, package->path,
-			"has no SIDECAR_ABI row, so a host would not check the abi_version of %s; "
-			"add one",
+			"has no SIDECAR_ABI row, so a host would not check the abi_version of "
+			"%s" SDC_FIX "add one",
 			backend->manifest);
-	else if (backend->abi_version && abi->number[0] != backend->abi_version)
+	else if (backend->abi_version && sdc_row_abi_number(abi) != backend->abi_version)
 		sdc_violation(report, package->path,
-			"SIDECAR_ABI is %" PRIu64
-			", but abi_version is %u in %s; make them the same",
-			abi->number[0], backend->abi_version, backend->manifest);
+			"SIDECAR_ABI is %" PRIu64 ", but abi_version is %u in %s" SDC_FIX
+			"make them the same",
+			sdc_row_abi_number(abi), backend->abi_version, backend->manifest);
 	check_targets(backend, package->path, &package->targets, report);
 }
 
@@ -109,8 +110,8 @@ static bool has_in_any_case(const struct sdc_names *names, const char *name)
 }
 
 /* A registry that is pinned only at build time has no pin to compare. */
-static void check_pin(const struct package *package, const char *name, const char *path, int fd,
-	uint64_t size, struct sdc_report *report)
+static void check_pin(const struct built_package *package, const char *name, const char *path,
+	int fd, uint64_t size, struct sdc_report *report)
 {
 	const struct sidecar_record *pin =
 		sdc_registry_row(&package->loaded.registry, SIDECAR_ROW_PIN_LIBRARY, name);
@@ -125,14 +126,14 @@ static void check_pin(const struct package *package, const char *name, const cha
 	digest = sdc_sha256_end(&hash);
 	if (error)
 		sdc_fail_errno(report, error, path, "read it");
-	else if (strcasecmp(sdc_hex(&digest).text, pin->text[0]) != 0)
+	else if (strcasecmp(sdc_hex(&digest).text, sdc_row_sha256(pin)) != 0)
 		sdc_violation(report, path,
-			"has the SHA-256 %s, but %s pins %s; give the staged library, or run "
-			"`sidecar pin`",
-			sdc_hex(&digest).text, package->path, pin->text[0]);
+			"has the SHA-256 %s, but %s pins %s" SDC_FIX
+			"give the staged library, or run `sidecar pin`",
+			sdc_hex(&digest).text, package->path, sdc_row_sha256(pin));
 }
 
-static void check_symbols(const struct package *package, const char *path,
+static void check_symbols(const struct built_package *package, const char *path,
 	const struct sdc_symbols *exports, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = &package->loaded.registry;
@@ -148,8 +149,8 @@ static void check_symbols(const struct package *package, const char *path,
 			if (!sdc_names_have(&exports->functions, name) &&
 				!sdc_names_have(&exports->objects, name))
 				sdc_violation(report, path,
-					"does not export %s, which %s declares; export it, or drop "
-					"the row",
+					"does not export %s, which %s declares" SDC_FIX
+					"export it, or drop the row",
 					name, package->path);
 		}
 	}
@@ -169,8 +170,8 @@ static void check_modules(const struct sdc_backend *backend, const char *path,
 
 		if (lacking && sdc_targets_have_capability(targets, capability))
 			sdc_violation(report, path,
-				"has no code for %u in %zu of its modules, though %s claims it; "
-				"give every source file the same -gencode flags",
+				"has no code for %u in %zu of its modules, though %s claims "
+				"it" SDC_FIX "give every source file the same -gencode flags",
 				capability, lacking, backend->manifest);
 	}
 	sdc_atlas_free(&atlas);
@@ -209,7 +210,7 @@ static bool read_code(
 	return !problem;
 }
 
-static void check_library(const struct sdc_backend *backend, const struct package *package,
+static void check_library(const struct sdc_backend *backend, const struct built_package *package,
 	const char *path, unsigned threads, struct sdc_report *report)
 {
 	const struct sidecar_record *row = package ? library_row(package, backend) : NULL;
@@ -235,15 +236,15 @@ static void check_library(const struct sdc_backend *backend, const struct packag
 	if (backend->abi_macro[0] && !(row && package->loaded.registry.abi) &&
 		!has_in_any_case(&exports.functions, backend->abi_macro))
 		sdc_violation(report, path,
-			"exports no function that returns %s; export one of that name in lower "
-			"case",
+			"exports no function that returns %s" SDC_FIX
+			"export one of that name in lower case",
 			backend->abi_macro);
 	if (!row)
 		goto done;
-	if (without(&targets, &package->targets).count ||
-		without(&package->targets, &targets).count)
+	if (targets_minus(&targets, &package->targets).count ||
+		targets_minus(&package->targets, &targets).count)
 		sdc_violation(report, path,
-			"has %s, but %s declares %s; build again, or correct SIDECAR_CUDA",
+			"has %s, but %s declares %s" SDC_FIX "build again, or correct SIDECAR_CUDA",
 			sdc_targets_in_words(&targets).text, package->path,
 			sdc_targets_in_words(&package->targets).text);
 	check_symbols(package, path, &exports, report);
@@ -254,8 +255,8 @@ done:
 	sdc_os_close(&input.fd);
 }
 
-static bool load(
-	const struct sdc_source *source, struct package *package, struct sdc_report *report)
+static bool load_registry(
+	const struct sdc_source *source, struct built_package *package, struct sdc_report *report)
 {
 	struct sdc_loaded *loaded = &package->loaded;
 
@@ -269,8 +270,8 @@ static bool load(
 	return true;
 }
 
-static void refuse_stranger(const char *file, const char *what, const struct sdc_backends *backends,
-	struct sdc_report *report)
+static void report_unmatched(const char *file, const char *what,
+	const struct sdc_backends *backends, struct sdc_report *report)
 {
 	struct sdc_text outputs = { 0 };
 
@@ -280,8 +281,8 @@ static void refuse_stranger(const char *file, const char *what, const struct sdc
 				backends->items[i].output);
 	}
 	sdc_violation(report, file,
-		"%s the build.output of any backend here (%.400s); give the right file, or correct "
-		"the manifest",
+		"%s the build.output of any backend here (%.400s)" SDC_FIX
+		"give the right file, or correct the manifest",
 		what, outputs.data ? outputs.data : "there is none");
 	sdc_text_free(&outputs);
 }
@@ -289,8 +290,9 @@ static void refuse_stranger(const char *file, const char *what, const struct sdc
 void sdc_contract_check_built(const struct sdc_contract_request *request,
 	struct sdc_backends *backends, struct sdc_report *report)
 {
-	struct package package = { 0 };
-	bool loaded = request->registry && load(request->registry, &package, report), used = false;
+	struct built_package package = { 0 };
+	bool loaded = request->registry && load_registry(request->registry, &package, report),
+	     used = false;
 
 	for (size_t i = 0; i < backends->count; i++) {
 		struct sdc_backend *backend = &backends->items[i];
@@ -308,13 +310,14 @@ void sdc_contract_check_built(const struct sdc_contract_request *request,
 		backend->errors += report->errors - errors;
 	}
 	if (loaded && !used)
-		refuse_stranger(package.path, "has no SIDECAR_LIBRARY row for", backends, report);
+		report_unmatched(package.path, "has no SIDECAR_LIBRARY row for", backends, report);
 	for (size_t n = 0; n < request->library_count; n++) {
 		used = false;
 		for (size_t i = 0; i < backends->count; i++)
 			used |= is_output(&backends->items[i], request->libraries[n]);
 		if (!used)
-			refuse_stranger(request->libraries[n], "is not named as", backends, report);
+			report_unmatched(
+				request->libraries[n], "is not named as", backends, report);
 	}
 	sdc_source_unload(&package.loaded);
 }

@@ -1,5 +1,6 @@
 /*
- * Holds built libraries and a registry to the backends' manifests and scripts, and to each other.
+ * Checks built libraries and a registry against each other, and against the backends' manifests and
+ * build scripts.
  */
 #ifndef SDC_VERIFY_CONTRACT_BUILT_H
 #define SDC_VERIFY_CONTRACT_BUILT_H

@@ -1,5 +1,6 @@
 /*
- * libarchive gives the members in the order of their places in the file, whatever the directory's.
+ * libarchive returns members in the order of their offsets, not the central directory's order, so
+ * the entries are sorted to match.
  */
 #include "verify/diff/unpack.h"
 
@@ -14,18 +15,18 @@
 
 #define ENCRYPTED 1
 
-struct pass {
+struct member_pass {
 	struct sdc_archive *archive;
 	struct sdc_report *report;
 	struct sdc_reader reader;
-	struct archive_entry *header; /* NULL where libarchive has refused this member's */
+	struct archive_entry *header; /* NULL if libarchive rejected this member's header */
 	int scratch;
 	unsigned char buffer[64 * KIB];
 };
 
-typedef enum sidecar_status visit_fn(struct pass *pass, struct sdc_entry *entry);
+typedef enum sidecar_status visit_fn(struct member_pass *pass, struct sdc_entry *entry);
 
-static int by_offset(const void *a, const void *b)
+static int compare_offsets(const void *a, const void *b)
 {
 	uint64_t first = (*(struct sdc_entry *const *)a)->offset;
 	uint64_t second = (*(struct sdc_entry *const *)b)->offset;
@@ -34,7 +35,7 @@ static int by_offset(const void *a, const void *b)
 }
 
 static enum sidecar_status refuse(
-	struct pass *pass, const struct sdc_entry *entry, const char *cause)
+	struct member_pass *pass, const struct sdc_entry *entry, const char *cause)
 {
 	if (pass->reader.error)
 		return sdc_fail_errno(
@@ -45,7 +46,7 @@ static enum sidecar_status refuse(
 		entry->name, (int)strcspn(cause, "\n"), cause);
 }
 
-static enum sidecar_status hash_member(struct pass *pass, struct sdc_entry *entry)
+static enum sidecar_status hash_member(struct member_pass *pass, struct sdc_entry *entry)
 {
 	const char *link = pass->header ? archive_entry_symlink(pass->header) : NULL;
 	struct sdc_sha256 hash;
@@ -57,7 +58,7 @@ static enum sidecar_status hash_member(struct pass *pass, struct sdc_entry *entr
 	if (!pass->header)
 		return refuse(pass, entry, sdc_reader_cause(&pass->reader));
 	sdc_sha256_start(&hash);
-	/* libarchive has taken a link's contents along with its header. */
+	/* libarchive reads a link's target as part of its header. */
 	if (link)
 		sdc_sha256_add(&hash, link, size);
 	while ((got = archive_read_data(pass->reader.archive, pass->buffer, sizeof(pass->buffer))) >
@@ -77,7 +78,7 @@ static enum sidecar_status hash_member(struct pass *pass, struct sdc_entry *entr
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status dissect_member(struct pass *pass, struct sdc_entry *entry)
+static enum sidecar_status read_member_parts(struct member_pass *pass, struct sdc_entry *entry)
 {
 	uint64_t size = 0;
 	la_ssize_t got = 0;
@@ -100,17 +101,20 @@ static enum sidecar_status dissect_member(struct pass *pass, struct sdc_entry *e
 		pass->scratch, size, pass->archive->path, entry->name, entry->parts, pass->report);
 }
 
-static enum sidecar_status each_member(struct pass *pass, visit_fn *visit)
+static enum sidecar_status each_member(struct member_pass *pass, visit_fn *visit)
 {
 	const struct sdc_archive *archive = pass->archive;
-	struct sdc_entry **sorted = sdc_archive_sorted(archive, by_offset);
+	struct sdc_entry **sorted = sdc_archive_sorted(archive, compare_offsets);
 	enum sidecar_status status = SIDECAR_OK;
-	bool going;
+	bool more;
 
 	if (!sorted)
 		return sdc_fail_memory(pass->report);
-	/* Cut to the zip proper: libarchive looks for the end record only in the last 16 KiB. */
-	going = sdc_reader_open(&pass->reader, SDC_BY_DIRECTORY, archive->fd, archive->prefix,
+	/*
+	 * Leave out data around the zip: libarchive looks for the end record only in the last 16
+	 * KiB.
+	 */
+	more = sdc_reader_open(&pass->reader, SDC_BY_DIRECTORY, archive->fd, archive->prefix,
 		archive->end - archive->prefix);
 	for (size_t i = 0; i < archive->count; i++) {
 		int result = ARCHIVE_FATAL;
@@ -119,13 +123,13 @@ static enum sidecar_status each_member(struct pass *pass, visit_fn *visit)
 			status = refuse(pass, sorted[i], "it shares its data with another");
 			continue;
 		}
-		if (going)
+		if (more)
 			result = archive_read_next_header(pass->reader.archive, &pass->header);
-		going = result != ARCHIVE_FATAL && result != ARCHIVE_EOF;
+		more = result != ARCHIVE_FATAL && result != ARCHIVE_EOF;
 		if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
 			pass->header = NULL;
 		status = sdc_worse(status, visit(pass, sorted[i]));
-		if (!going && i + 1 < archive->count) {
+		if (!more && i + 1 < archive->count) {
 			status = sdc_worse(status,
 				refuse(pass, sorted[i + 1],
 					"nor any after it, as the reader has lost its place"));
@@ -139,12 +143,13 @@ static enum sidecar_status each_member(struct pass *pass, visit_fn *visit)
 
 enum sidecar_status sdc_archive_hash(struct sdc_archive *archive, struct sdc_report *report)
 {
-	return each_member(&(struct pass){ .archive = archive, .report = report }, hash_member);
+	return each_member(
+		&(struct member_pass){ .archive = archive, .report = report }, hash_member);
 }
 
 enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_report *report)
 {
-	struct pass pass = { .archive = archive, .report = report, .scratch = -1 };
+	struct member_pass pass = { .archive = archive, .report = report, .scratch = -1 };
 	char folder[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_scratch_make(folder, report);
 	int error = 0;
@@ -155,10 +160,10 @@ enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_
 		error = sdc_os_create(SDC_WORKING_FOLDER, path, 0600, &pass.scratch);
 	if (error)
 		status = sdc_fail_errno(report, error, path, "create it");
-	/* Without a name, the file goes with the process however that ends. */
+	/* Remove the name at once, so that the file disappears however the process ends. */
 	sdc_scratch_remove(folder);
 	if (status == SIDECAR_OK)
-		status = each_member(&pass, dissect_member);
+		status = each_member(&pass, read_member_parts);
 	sdc_os_close(&pass.scratch);
 	return status;
 }

@@ -1,4 +1,4 @@
-/* Streams the members of any zip through libarchive. */
+/* Reads the contents of the members of any zip, through libarchive. */
 #ifndef SDC_VERIFY_DIFF_UNPACK_H
 #define SDC_VERIFY_DIFF_UNPACK_H
 
@@ -7,7 +7,7 @@
 /* Sets each entry's digests and @readable, and reports those that cannot be read. */
 enum sidecar_status sdc_archive_hash(struct sdc_archive *archive, struct sdc_report *report);
 
-/* Fills the @parts of each entry that has them. Each is written to a scratch file in turn. */
+/* Fills in @parts for each entry where it is not NULL, unpacking each to a temporary file. */
 enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_report *report);
 
 #endif
