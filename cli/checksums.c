@@ -24,12 +24,12 @@ enum sidecar_status sdc_command_checksums(struct sdc_command *command)
 	const struct sdc_option_values *files = &command->options.given[SDC_OPERAND];
 	const char *list = sdc_option(&command->options, SDC_OPT_CHECKSUMS);
 	cJSON *matched = sdc_json_array(&command->json, command->json.root, "matched");
-	struct sdc_downloads downloads = { 0 };
+	struct sdc_checked_files downloads = { 0 };
 	enum sidecar_status status = check_usage(command);
 
 	sdc_json_string(&command->json, command->json.root, "smoke", "none");
 	if (status == SIDECAR_OK)
-		status = sdc_downloads_check(&downloads, list, files->items, files->count,
+		status = sdc_verify_checksums(&downloads, list, files->items, files->count,
 			command->threads, &command->report);
 	for (size_t i = 0; i < downloads.count; i++) {
 		if (!downloads.items[i].matches)
@@ -40,6 +40,6 @@ enum sidecar_status sdc_command_checksums(struct sdc_command *command)
 	if (status == SIDECAR_OK)
 		sdc_print_summary(command, "%zu file%s checked against %s; no checksum differs",
 			downloads.count, sdc_plural(downloads.count), list);
-	sdc_downloads_free(&downloads);
+	sdc_checked_files_free(&downloads);
 	return status;
 }

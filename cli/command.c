@@ -168,7 +168,7 @@ struct sdc_source sdc_command_source(const struct sdc_command *command)
 }
 
 enum sidecar_status sdc_command_load_registry(
-	struct sdc_command *command, struct sdc_loaded *loaded)
+	struct sdc_command *command, struct sdc_loaded_registry *loaded)
 {
 	struct sdc_source source = sdc_command_source(command);
 	enum sidecar_status status = sdc_source_load(&source, loaded, &command->report);

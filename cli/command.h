@@ -53,7 +53,7 @@ struct sdc_source sdc_command_source(const struct sdc_command *command);
 
 /* Reads the registry, and adds its release's name and package digest to the JSON. */
 enum sidecar_status sdc_command_load_registry(
-	struct sdc_command *command, struct sdc_loaded *loaded);
+	struct sdc_command *command, struct sdc_loaded_registry *loaded);
 
 /* Adds a JSON string, such as a path, with its unprintable bytes escaped. */
 void sdc_command_add_text(

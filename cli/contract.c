@@ -25,7 +25,7 @@ static void show_backend(
 			sdc_plural(backend->errors));
 	else
 		sdc_print_line(command, "%s: %s, ABI %u, %s confirmed in its script", backend->name,
-			backend->status, backend->abi_version, sdc_targets_in_words(targets).text);
+			backend->status, backend->abi_version, sdc_targets_describe(targets).text);
 }
 
 static enum sidecar_status run(struct sdc_command *command)

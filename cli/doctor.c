@@ -13,9 +13,9 @@
 
 struct doctor {
 	struct sdc_command *command;
-	struct sdc_trial_settings settings;
+	struct sdc_probe_settings settings;
 	int32_t devices[SDC_MAX_DEVICES];
-	struct sdc_census machine;
+	struct sdc_gpu_list machine;
 	cJSON *gates;
 	int64_t gate_start_us; /* when the previous gate ended */
 	char output[MAX_OUTPUT + 1]; /* what the probes have printed */
@@ -46,7 +46,7 @@ static void show_gate(void *context, const char *name, int device, enum sidecar_
 static enum sidecar_status finish_gate(
 	struct doctor *doctor, const char *gate, enum sidecar_status status)
 {
-	return sdc_gate(&doctor->settings, gate, SDC_NO_DEVICE, status);
+	return sdc_check_done(&doctor->settings, gate, SDC_NO_DEVICE, status);
 }
 
 static void show_system(struct sdc_command *command)
@@ -88,7 +88,7 @@ static void show_driver(struct sdc_command *command, const struct sdc_gpu *info)
 		version, cuda);
 }
 
-static void show_gpus(struct sdc_command *command, const struct sdc_census *machine)
+static void show_gpus(struct sdc_command *command, const struct sdc_gpu_list *machine)
 {
 	cJSON *gpus = sdc_json_array(&command->json, command->json.root, "gpus");
 
@@ -116,7 +116,7 @@ static void show_machine(struct doctor *doctor)
 	struct sdc_command *command = doctor->command;
 
 	show_system(command);
-	sdc_census_take(&doctor->settings, &doctor->machine);
+	sdc_gpu_list_query(&doctor->settings, &doctor->machine);
 	if (doctor->machine.driver.driver_path[0])
 		show_driver(command, &doctor->machine.driver);
 	show_gpus(command, &doctor->machine);
@@ -180,12 +180,12 @@ static enum sidecar_status check_package(struct doctor *doctor, const char *path
 	struct sdc_command *command = doctor->command;
 	struct sdc_startup startup = SDC_STARTUP_INIT;
 	const struct sidecar_error *failure = &command->report.verdict;
-	struct sdc_loaded loaded = { 0 };
+	struct sdc_loaded_registry loaded = { 0 };
 	enum sidecar_status status;
 
 	sdc_print_line(command, "Gates for %s:", path);
 	doctor->gates = sdc_json_array(&command->json, command->json.root, "gates");
-	doctor->settings.watcher = (struct sdc_watcher){ show_gate, doctor };
+	doctor->settings.listener = (struct sdc_check_listener){ show_gate, doctor };
 	doctor->gate_start_us = sdc_os_now_us();
 	status = finish_gate(doctor, "registry", sdc_command_load_registry(command, &loaded));
 	if (status == SIDECAR_OK)
@@ -196,13 +196,13 @@ static enum sidecar_status check_package(struct doctor *doctor, const char *path
 				&command->report));
 	if (status == SIDECAR_OK)
 		status = sdc_startup_finish(&startup, &doctor->settings, &command->report);
-	for (size_t i = 0; i < startup.trials.count; i++)
-		sdc_child_stop(&startup.trials.each[i].child);
+	for (size_t i = 0; i < startup.probes.count; i++)
+		sdc_probe_process_stop(&startup.probes.each[i].process);
 	fflush(doctor->settings.log);
 	show_output(doctor);
 	/* If only some GPUs pass, the advice is for the first one that failed. */
-	for (size_t i = 0; failure->status == SIDECAR_OK && i < startup.trials.count; i++)
-		failure = &startup.trials.each[i].verdict;
+	for (size_t i = 0; failure->status == SIDECAR_OK && i < startup.probes.count; i++)
+		failure = &startup.probes.each[i].verdict;
 	if (status == SIDECAR_OK)
 		sdc_print_summary(command, "%s runs on this machine%s", loaded.registry.release,
 			failure->status == SIDECAR_OK ? "" : ", but not on every GPU");

@@ -6,7 +6,7 @@
 static enum sidecar_status run(struct sdc_command *command)
 {
 	const char *path = sdc_option(&command->options, SDC_OPERAND);
-	struct sdc_loaded loaded = { 0 };
+	struct sdc_loaded_registry loaded = { 0 };
 	enum sidecar_status status;
 
 	if (command->options.given[SDC_OPERAND].count != 1)

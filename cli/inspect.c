@@ -56,11 +56,11 @@ static enum sidecar_status parse_machine(struct sdc_command *command, struct sdc
 
 /* A registry is shown as one module that has every declared target. */
 static enum sidecar_status read_registry(
-	struct sdc_inspection *inspection, struct sdc_loaded *loaded)
+	struct sdc_inspection *inspection, struct sdc_loaded_registry *loaded)
 {
 	struct sdc_command *command = inspection->command;
 	struct sdc_source source = sdc_command_source(command);
-	struct sdc_input input = { .name = inspection->path };
+	struct sdc_code_input input = { .name = inspection->path };
 	struct sdc_targets targets = { 0 };
 	struct sdc_module *module;
 	enum sidecar_status status;
@@ -99,10 +99,12 @@ static bool has_registry(int fd)
 	return status == SIDECAR_OK || status == SIDECAR_USAGE;
 }
 
-static enum sidecar_status read_file(struct sdc_inspection *inspection, struct sdc_loaded *loaded)
+static enum sidecar_status read_file(
+	struct sdc_inspection *inspection, struct sdc_loaded_registry *loaded)
 {
 	struct sdc_command *command = inspection->command;
-	struct sdc_input input = { inspection->path, -1, 0, SDC_READ_KERNELS, command->threads };
+	struct sdc_code_input input = { inspection->path, -1, 0, SDC_READ_KERNELS,
+		command->threads };
 	enum sidecar_status status =
 		sdc_open_input(input.name, &input.fd, &input.size, &command->report);
 	enum sdc_format format;
@@ -115,15 +117,15 @@ static enum sidecar_status read_file(struct sdc_inspection *inspection, struct s
 	}
 	format = sdc_format_of(input.fd, input.size);
 	if (format == SDC_FORMAT_ZIP)
-		status = sdc_survey_zip(&inspection->binaries, &input, &command->report);
+		status = sdc_binaries_add_zip(&inspection->binaries, &input, &command->report);
 	else
-		status = sdc_survey_add(&inspection->binaries, &input,
+		status = sdc_binaries_add(&inspection->binaries, &input,
 			SDC_WANT_CODE | SDC_WANT_LEAKS, &command->report);
 	/* For a host that has no device code of its own, show its registry instead. */
 	if (status == SIDECAR_OK && format == SDC_FORMAT_ELF &&
 		(sdc_has_option(&command->options, SDC_OPT_PACKAGE) ||
 			(inspection->binaries.code.count == 0 && has_registry(input.fd)))) {
-		sdc_survey_free(&inspection->binaries);
+		sdc_binaries_free(&inspection->binaries);
 		status = read_registry(inspection, loaded);
 	}
 	sdc_os_close(&input.fd);
@@ -133,7 +135,7 @@ static enum sidecar_status read_file(struct sdc_inspection *inspection, struct s
 /* Reports at most one error per file, since one fault can affect thousands of modules. */
 static enum sidecar_status report_problems(const struct sdc_inspection *inspection)
 {
-	const struct sdc_survey *binaries = &inspection->binaries;
+	const struct sdc_binaries *binaries = &inspection->binaries;
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t f = 0; f < binaries->count; f++) {
@@ -191,7 +193,7 @@ static enum sidecar_status run(struct sdc_command *command)
 	const struct sdc_option_values *operands = &command->options.given[SDC_OPERAND];
 	struct sdc_inspection inspection = { .command = command };
 	enum sidecar_status status = parse_machine(command, &inspection.machine);
-	struct sdc_loaded loaded = { 0 };
+	struct sdc_loaded_registry loaded = { 0 };
 	char zip[SDC_PATH_MAX];
 
 	if (status != SIDECAR_OK)
@@ -203,14 +205,14 @@ static enum sidecar_status run(struct sdc_command *command)
 	status = sdc_is_source_path(inspection.path) ? read_registry(&inspection, &loaded)
 						     : read_file(&inspection, &loaded);
 	if (status == SIDECAR_OK)
-		status = sdc_atlas_make(
+		status = sdc_kernel_index_make(
 			&inspection.binaries.code, &inspection.kernel_index, &command->report);
 	if (status == SIDECAR_OK)
 		status = show_sections(&inspection);
 	else if (inspection.machine.capability)
 		sdc_json_string(&command->json, command->json.root, "coverage", "unknown");
-	sdc_atlas_free(&inspection.kernel_index);
-	sdc_survey_free(&inspection.binaries);
+	sdc_kernel_index_free(&inspection.kernel_index);
+	sdc_binaries_free(&inspection.binaries);
 	sdc_source_unload(&loaded);
 	return status;
 }

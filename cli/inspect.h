@@ -9,8 +9,8 @@
 struct sdc_inspection {
 	struct sdc_command *command;
 	const char *path;
-	struct sdc_survey binaries;
-	struct sdc_atlas kernel_index;
+	struct sdc_binaries binaries;
+	struct sdc_kernel_index kernel_index;
 	const struct sdc_registry *registry; /* if set, @binaries has its declared targets */
 	struct sdc_machine machine; /* from --device and --driver; 0 where not given */
 };

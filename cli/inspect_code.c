@@ -44,7 +44,7 @@ static void add_targets(struct sdc_inspection *inspection, cJSON *parent, bool e
 
 		for (size_t m = 0; modules && m < code->count; m++)
 			with_target += (code->modules[m].origin == SDC_EMBEDDED) == embedded &&
-				sdc_module_holds(&code->modules[m], targets.items[t]);
+				sdc_module_has_target(&code->modules[m], targets.items[t]);
 		sdc_json_string(&command->json, item, "name", name.text);
 		sdc_json_integer(&command->json, item, "modules", with_target);
 		if (modules)
@@ -56,9 +56,9 @@ static void add_targets(struct sdc_inspection *inspection, cJSON *parent, bool e
 
 static void add_module(struct sdc_command *command, cJSON *list, const struct sdc_module *module)
 {
-	static const char *const compressions[] = {
-		[SDC_PACKED_NOT] = "none", [SDC_PACKED_LZ4] = "lz4", [SDC_PACKED_ZSTD] = "zstd"
-	};
+	static const char *const compressions[] = { [SDC_COMPRESSION_NONE] = "none",
+		[SDC_COMPRESSION_LZ4] = "lz4",
+		[SDC_COMPRESSION_ZSTD] = "zstd" };
 	struct sdc_json *json = &command->json;
 	cJSON *item = sdc_json_object(json, list, NULL), *images;
 
@@ -117,7 +117,8 @@ static void add_traps(struct sdc_inspection *inspection, const struct sdc_module
 
 		if (!kernel->traps)
 			continue;
-		real = sdc_real_body(&inspection->kernel_index, module, image, kernel->key);
+		real = sdc_find_working_image(
+			&inspection->kernel_index, module, image, kernel->key);
 		item = sdc_json_object(&command->json, counts->list, NULL);
 		sdc_command_add_text(command, item, "name", kernel->name);
 		sdc_json_string(&command->json, item, "target", target.text);

@@ -33,7 +33,7 @@ static struct driver_name name_driver(unsigned cuda)
 	return name;
 }
 
-static bool is_damaged(const struct sdc_survey *binaries)
+static bool is_damaged(const struct sdc_binaries *binaries)
 {
 	for (size_t f = 0; f < binaries->count; f++) {
 		if (binaries->files[f].problem)
@@ -43,9 +43,9 @@ static bool is_damaged(const struct sdc_survey *binaries)
 }
 
 /* The oldest driver for the CUDA runtime, whether that is shared or static (nvcc's default). */
-static unsigned runtime_minimum(const struct sdc_survey *binaries)
+static unsigned runtime_minimum(const struct sdc_binaries *binaries)
 {
-	unsigned cuda = sdc_survey_linked(binaries);
+	unsigned cuda = sdc_binaries_linked_cuda(binaries);
 
 	for (size_t m = 0; m < binaries->code.count; m++) {
 		const struct sdc_module *module = &binaries->code.modules[m];
@@ -126,7 +126,7 @@ static unsigned oldest_driver(const struct sdc_inspection *inspection)
 }
 
 static void show_table_row(
-	struct sdc_inspection *inspection, cJSON *list, const struct sdc_card *gpu)
+	struct sdc_inspection *inspection, cJSON *list, const struct sdc_gpu_model *gpu)
 {
 	struct sdc_command *command = inspection->command;
 	struct sdc_json *json = &command->json;
@@ -173,7 +173,7 @@ void sdc_inspect_table(struct sdc_inspection *inspection)
 	sdc_print_line(
 		command, TABLE_ROW, "Generation", "Capability", "Cards", "Support", "Driver, from");
 	sdc_print_line(command, TABLE_ROW, "---", "---", "---", "---", "---");
-	for (const struct sdc_card *gpu = sdc_cards; gpu->capability; gpu++)
+	for (const struct sdc_gpu_model *gpu = sdc_gpu_models; gpu->capability; gpu++)
 		show_table_row(inspection, list, gpu);
 }
 

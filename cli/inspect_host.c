@@ -50,10 +50,10 @@ static void list_end(struct name_list *list)
 	sdc_text_free(&list->line);
 }
 
-static bool is_bundled(const struct sdc_survey *binaries, const char *soname)
+static bool is_bundled(const struct sdc_binaries *binaries, const char *soname)
 {
 	for (size_t f = 0; f < binaries->count; f++) {
-		const struct sdc_facts *file = &binaries->files[f];
+		const struct sdc_binary_info *file = &binaries->files[f];
 		const char *own = file->dynamic.soname;
 
 		if ((own && strcmp(own, soname) == 0) ||
@@ -76,7 +76,7 @@ static void add_search_path(struct name_list *list, const char *path)
 	}
 }
 
-static void show_linking(struct sdc_command *command, const struct sdc_survey *binaries)
+static void show_linking(struct sdc_command *command, const struct sdc_binaries *binaries)
 {
 	struct name_list needs = list_begin(command, "needs"),
 			 bundled = list_begin(command, "bundled");
@@ -84,7 +84,7 @@ static void show_linking(struct sdc_command *command, const struct sdc_survey *b
 			 exports = list_begin(command, "exports");
 
 	for (size_t f = 0; f < binaries->count; f++) {
-		const struct sdc_facts *facts = &binaries->files[f];
+		const struct sdc_binary_info *facts = &binaries->files[f];
 
 		for (size_t i = 0; i < facts->dynamic.need_count; i++) {
 			if (!is_bundled(binaries, facts->dynamic.needs[i]))
@@ -107,16 +107,16 @@ static void show_linking(struct sdc_command *command, const struct sdc_survey *b
 	list_end(&exports);
 }
 
-static void show_versions(struct sdc_command *command, const struct sdc_survey *binaries)
+static void show_versions(struct sdc_command *command, const struct sdc_binaries *binaries)
 {
 	static const char *const families[] = { "GLIBC", "GLIBCXX", "CXXABI" };
 	cJSON *floors = sdc_json_object(&command->json, command->json.root, "floors");
 	unsigned built = sdc_code_toolkit(&binaries->code, NULL),
-		 linked = sdc_survey_linked(binaries);
+		 linked = sdc_binaries_linked_cuda(binaries);
 	char version[32];
 
 	for (size_t i = 0; i < ARRAY_LEN(families); i++) {
-		const char *number = sdc_survey_floor(binaries, families[i]);
+		const char *number = sdc_binaries_required_version(binaries, families[i]);
 
 		if (!number)
 			continue;
@@ -134,7 +134,7 @@ static void show_versions(struct sdc_command *command, const struct sdc_survey *
 }
 
 static void show_rebuild_risk(struct sdc_command *command, cJSON *list, const char *file,
-	const char *kind, const struct sdc_leak *leak, const char *fix)
+	const char *kind, const struct sdc_build_leak *leak, const char *fix)
 {
 	cJSON *item;
 
@@ -150,7 +150,7 @@ static void show_rebuild_risk(struct sdc_command *command, cJSON *list, const ch
 		leak->example, kind, leak->count, fix);
 }
 
-static void show_rebuild_risks(struct sdc_command *command, const struct sdc_survey *binaries)
+static void show_rebuild_risks(struct sdc_command *command, const struct sdc_binaries *binaries)
 {
 	static const char *const words[SDC_LEAK_KINDS][2] = {
 		[SDC_LEAK_TEMPORARY] = { "temporary-name",
@@ -164,8 +164,8 @@ static void show_rebuild_risks(struct sdc_command *command, const struct sdc_sur
 	cJSON *list = sdc_json_array(&command->json, command->json.root, "rebuild");
 
 	for (size_t f = 0; f < binaries->count; f++) {
-		const struct sdc_facts *facts = &binaries->files[f];
-		struct sdc_leak lines = { 0, "device line tables" };
+		const struct sdc_binary_info *facts = &binaries->files[f];
+		struct sdc_build_leak lines = { 0, "device line tables" };
 
 		for (size_t kind = 0; kind < SDC_LEAK_KINDS; kind++)
 			show_rebuild_risk(command, list, facts->name, words[kind][0],
@@ -212,7 +212,7 @@ static void show_registry(struct sdc_command *command, const struct sdc_registry
 
 void sdc_inspect_host(struct sdc_inspection *inspection)
 {
-	const struct sdc_survey *binaries = &inspection->binaries;
+	const struct sdc_binaries *binaries = &inspection->binaries;
 	struct sdc_command *command = inspection->command;
 
 	if (inspection->registry) {

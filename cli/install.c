@@ -7,7 +7,7 @@ static enum sidecar_status run(struct sdc_command *command)
 {
 	const struct sdc_options *options = &command->options;
 	const char *to = sdc_option(options, SDC_OPT_TO);
-	struct sdc_loaded loaded = { 0 };
+	struct sdc_loaded_registry loaded = { 0 };
 	enum sidecar_status status;
 
 	if (!to || options->given[SDC_OPERAND].count != 1)

@@ -10,12 +10,12 @@
 
 static void show_outputs(struct sdc_command *command, const struct sdc_registry *registry,
 	const struct sdc_release *release, const struct sdc_pack_request *request,
-	const struct sdc_archive_facts *facts)
+	const struct sdc_archive_summary *facts)
 {
 	struct sdc_json *json = &command->json;
 	cJSON *outputs = sdc_json_array(json, json->root, "outputs");
 
-	for (enum sdc_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
+	for (enum sdc_release_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
 		if (!sdc_pack_writes(request, part))
 			continue;
 		sdc_command_add_text(command, outputs, NULL, release->paths[part]);
@@ -47,9 +47,9 @@ static enum sidecar_status run(struct sdc_command *command)
 		.sbom = sdc_has_option(&command->options, SDC_OPT_SBOM),
 		.key = sdc_option(&command->options, SDC_OPT_SIGN),
 	};
-	struct sdc_acceptance acceptance = { 0 };
-	struct sdc_loaded loaded = { 0 };
-	struct sdc_archive_facts facts;
+	struct sdc_accepted_receipts acceptance = { 0 };
+	struct sdc_loaded_registry loaded = { 0 };
+	struct sdc_archive_summary facts;
 	struct sdc_release release;
 	enum sidecar_status status = check_usage(command);
 

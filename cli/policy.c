@@ -2,7 +2,7 @@
 #include "cli/policy.h"
 
 enum sidecar_status sdc_command_check_policy(struct sdc_command *command,
-	const struct sdc_registry *registry, struct sdc_acceptance *acceptance,
+	const struct sdc_registry *registry, struct sdc_accepted_receipts *acceptance,
 	struct sdc_report *report)
 {
 	const struct sdc_options *options = &command->options;
@@ -18,20 +18,21 @@ enum sidecar_status sdc_command_check_policy(struct sdc_command *command,
 		status = sdc_scope_load(
 			&scope, registry, sdc_option(options, SDC_OPT_SUITE), report);
 	if (status == SIDECAR_OK)
-		status = sdc_policy_judge(
+		status = sdc_policy_check(
 			&policy, &scope, sdc_option(options, SDC_OPT_RECEIPTS), acceptance, report);
 	sdc_scope_free(&scope);
 	sdc_policy_free(&policy);
 	return status;
 }
 
-void sdc_command_show_receipts(struct sdc_command *command, const struct sdc_acceptance *acceptance)
+void sdc_command_show_receipts(
+	struct sdc_command *command, const struct sdc_accepted_receipts *acceptance)
 {
 	struct sdc_json *json = &command->json;
 	cJSON *receipts = acceptance->count ? sdc_json_array(json, json->root, "receipts") : NULL;
 
 	for (size_t i = 0; i < acceptance->count; i++) {
-		const struct sdc_accepted *receipt = &acceptance->items[i];
+		const struct sdc_accepted_receipt *receipt = &acceptance->items[i];
 		const struct sdc_origin *origin = &receipt->origin;
 		cJSON *item = sdc_json_object(json, receipts, NULL);
 

@@ -11,10 +11,10 @@
 
 /* Checks the receipts against --policy, if given. Free the items of @acceptance in every case. */
 enum sidecar_status sdc_command_check_policy(struct sdc_command *command,
-	const struct sdc_registry *registry, struct sdc_acceptance *acceptance,
+	const struct sdc_registry *registry, struct sdc_accepted_receipts *acceptance,
 	struct sdc_report *report);
 
 void sdc_command_show_receipts(
-	struct sdc_command *command, const struct sdc_acceptance *acceptance);
+	struct sdc_command *command, const struct sdc_accepted_receipts *acceptance);
 
 #endif

@@ -16,7 +16,7 @@ static const char *find_host(const struct sdc_command *command)
 }
 
 enum sidecar_status sdc_command_probe_settings(
-	struct sdc_command *command, struct sdc_trial_settings *settings, int32_t *device)
+	struct sdc_command *command, struct sdc_probe_settings *settings, int32_t *device)
 {
 	const struct sdc_options *options = &command->options;
 	const struct sdc_option_values *provided = &options->given[SDC_OPT_PROVIDE];
@@ -39,12 +39,12 @@ enum sidecar_status sdc_command_probe_settings(
 		sdc_os_close(&fd);
 	}
 	*device = (int32_t)ordinal;
-	*settings = (struct sdc_trial_settings){
+	*settings = (struct sdc_probe_settings){
 		.devices = device,
 		.device_count = 1,
 		.timeout_ms = seconds * 1000,
 		.probe.path = sdc_option(options, SDC_OPT_PROBE),
-		.outside = { .host = find_host(command),
+		.places = { .host = find_host(command),
 			.package = sdc_option(options, SDC_OPT_STAGE),
 			.provided = provided->items,
 			.provided_count = provided->count },

@@ -10,6 +10,6 @@
 
 /* Fills in @settings from the options. They point to @device, which gets the value of --device. */
 enum sidecar_status sdc_command_probe_settings(
-	struct sdc_command *command, struct sdc_trial_settings *settings, int32_t *device);
+	struct sdc_command *command, struct sdc_probe_settings *settings, int32_t *device);
 
 #endif

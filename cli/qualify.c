@@ -146,7 +146,7 @@ static enum sidecar_status merge(
 		enum sidecar_status own = sdc_job_begin(&job, scope, request, &command->report);
 
 		if (own == SIDECAR_OK)
-			own = sdc_job_gather(&job, found.items[i].text, folders, count);
+			own = sdc_job_merge(&job, found.items[i].text, folders, count);
 		if (own == SIDECAR_OK)
 			own = sdc_shards_finish(command, &job);
 		sdc_job_end(&job);
@@ -172,7 +172,7 @@ static enum sidecar_status qualify(struct sdc_command *command, const struct sdc
 
 static enum sidecar_status run(struct sdc_command *command)
 {
-	struct sdc_loaded loaded = { 0 };
+	struct sdc_loaded_registry loaded = { 0 };
 	struct sdc_scope scope = { 0 };
 	struct qualify_arguments arguments = { 0 };
 	enum sidecar_status status = parse_arguments(command, &arguments);

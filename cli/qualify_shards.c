@@ -37,7 +37,7 @@ static bool pause_or_stop(enum sdc_interrupt interrupt)
 static void add_task(
 	struct sdc_command *command, const struct sdc_job *job, const struct sdc_task *task)
 {
-	const struct sdc_result *result = &task->result;
+	const struct sdc_test_result *result = &task->result;
 	struct sdc_json *json = &command->json;
 	cJSON *item = sdc_json_object(json, cJSON_GetObjectItem(json->root, "shards"), NULL);
 
@@ -100,7 +100,7 @@ enum sidecar_status sdc_shards_plan(struct sdc_command *command, struct sdc_job 
 static void show_progress(
 	const struct sdc_command *command, const struct sdc_task *task, size_t place, size_t count)
 {
-	const struct sdc_result *result = &task->result;
+	const struct sdc_test_result *result = &task->result;
 
 	if (sdc_has_option(&command->options, SDC_OPT_QUIET))
 		return;
@@ -127,7 +127,7 @@ static bool is_selected(const struct sdc_task *task)
 static enum sidecar_status report_outcome(
 	struct sdc_command *command, const struct sdc_job *job, const struct sdc_task *task)
 {
-	const struct sdc_result *result = &task->result;
+	const struct sdc_test_result *result = &task->result;
 	char log[SDC_PATH_MAX];
 	size_t skips = 0;
 
@@ -224,7 +224,7 @@ static enum sidecar_status run_tasks(
 		ran += !task->done;
 		if (!task->done)
 			show_progress(command, task, place, count);
-		status = sdc_job_do(job, task);
+		status = sdc_job_run_task(job, task);
 		if (status == SIDECAR_OK)
 			show_progress(command, task, place, count);
 	}

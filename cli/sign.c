@@ -6,7 +6,8 @@
 #include "verify/signed.h"
 
 /* Shows the user what they are about to sign. */
-static enum sidecar_status show_receipt(struct sdc_command *command, const struct sdc_signed *file)
+static enum sidecar_status show_receipt(
+	struct sdc_command *command, const struct sdc_signed_file *file)
 {
 	struct sdc_receipt receipt = { 0 };
 	size_t counts[SDC_SKIPPED + 1] = { 0 };
@@ -38,7 +39,7 @@ static enum sidecar_status sign(struct sdc_command *command, const char *path, c
 {
 	struct sdc_report *report = &command->report;
 	struct sdc_text text = { 0 }, signature = { 0 };
-	struct sdc_signed file = { path, SDC_RELEASE_NAMESPACE, &text };
+	struct sdc_signed_file file = { path, SDC_RELEASE_NAMESPACE, &text };
 	struct sdc_signer signer;
 	char output[SDC_PATH_MAX];
 	size_t count;
@@ -53,7 +54,8 @@ static enum sidecar_status sign(struct sdc_command *command, const char *path, c
 		file.space = SDC_RECEIPT_NAMESPACE;
 		status = show_receipt(command, &file);
 	} else if (status == SIDECAR_OK) {
-		status = sdc_list_check_files(&file, false, command->threads, &count, report);
+		status =
+			sdc_signed_list_check_files(&file, false, command->threads, &count, report);
 	}
 	if (status == SIDECAR_OK)
 		status = sdc_signature_path(output, path, report);

@@ -10,7 +10,7 @@ static void print_success(
 	struct sdc_command *command, const char *subject, const struct sdc_verification *check)
 {
 	const struct sdc_registry *registry = check->registry;
-	const struct sdc_trial_result *result = &check->result;
+	const struct sdc_probe_result *result = &check->result;
 	char smoke[300] = "it has no smoke test";
 
 	if (result->smoke_passed)
@@ -53,7 +53,7 @@ static enum sidecar_status verify_installed(
 
 	if (status == SIDECAR_OK)
 		status = sdc_startup_finish(&startup, check->settings, &command->report);
-	check->result = sdc_trials_result(&startup.trials, 0);
+	check->result = sdc_probes_result(&startup.probes, 0);
 	sdc_startup_end(&startup);
 	if (status == SIDECAR_OK)
 		print_success(command, path, check);
@@ -96,11 +96,11 @@ static enum sidecar_status verify_by_registry(struct sdc_command *command)
 {
 	const struct sdc_options *options = &command->options;
 	bool release = sdc_has_option(options, SDC_OPT_RELEASE);
-	struct sdc_trial_settings settings;
+	struct sdc_probe_settings settings;
 	struct sdc_verification check = {
 		.settings = sdc_has_option(options, SDC_OPT_NO_SMOKE) ? NULL : &settings
 	};
-	struct sdc_loaded loaded = { 0 };
+	struct sdc_loaded_registry loaded = { 0 };
 	int32_t device;
 	enum sidecar_status status = sdc_command_probe_settings(command, &settings, &device);
 

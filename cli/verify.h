@@ -7,8 +7,8 @@
 
 struct sdc_verification {
 	const struct sdc_registry *registry; /* NULL until it has been read */
-	const struct sdc_trial_settings *settings; /* NULL with --no-smoke */
-	struct sdc_trial_result result;
+	const struct sdc_probe_settings *settings; /* NULL with --no-smoke */
+	struct sdc_probe_result result;
 	bool by_receipt; /* the smoke test cannot run here, and receipts replace it */
 };
 

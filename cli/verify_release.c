@@ -95,7 +95,7 @@ enum sidecar_status sdc_command_show_upload(struct sdc_command *command,
 	sdc_text_printf(&line, "gh release upload");
 	add_word(&line, !tag && strchr(SDC_DIGITS, registry->version[0]) ? "v" : "",
 		tag ? tag : registry->version);
-	for (enum sdc_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
+	for (enum sdc_release_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
 		if (sdc_release_has(release, part))
 			add_word(&line, release->paths[part][0] == '-' ? "./" : "",
 				release->paths[part]);
@@ -128,11 +128,11 @@ static enum sidecar_status check_signature(struct sdc_command *command,
 	if (path) {
 		status = sdc_signers_read(path, &signers, report);
 		if (status == SIDECAR_OK)
-			status = sdc_list_check_signature(list, &signers, signer, report);
+			status = sdc_signed_list_check_signature(list, &signers, signer, report);
 		sdc_signers_free(&signers);
 		return status;
 	}
-	status = sdc_list_check_signature(list, NULL, &anyone, buffer_begin(&buffer, NULL));
+	status = sdc_signed_list_check_signature(list, NULL, &anyone, buffer_begin(&buffer, NULL));
 	unchecked = status == SIDECAR_IO_ERROR;
 	buffer_flush(&buffer, unchecked ? SDC_WARNING : SDC_ERROR, report);
 	if (status == SIDECAR_OK)
@@ -166,7 +166,7 @@ static enum sidecar_status check_package(struct sdc_command *command,
 	struct sdc_verification *check, const struct sdc_release *release, bool smoke,
 	bool qualified)
 {
-	struct sdc_trial_settings settings = { 0 };
+	struct sdc_probe_settings settings = { 0 };
 	bool gate_reached = false;
 	enum sidecar_status status;
 	struct finding_buffer buffer;
@@ -174,7 +174,7 @@ static enum sidecar_status check_package(struct sdc_command *command,
 	if (smoke)
 		settings = *check->settings;
 	/* The first gate is reached only after all hashes match and the audit has passed. */
-	settings.watcher = (struct sdc_watcher){ on_gate, &gate_reached };
+	settings.listener = (struct sdc_check_listener){ on_gate, &gate_reached };
 	status = sdc_verify_release(check->registry, release, command->threads,
 		smoke ? &settings : NULL, &check->result, buffer_begin(&buffer, &command->report));
 	check->by_receipt = qualified && gate_reached && has_no_device(check, status);
@@ -185,7 +185,7 @@ static enum sidecar_status check_package(struct sdc_command *command,
 enum sidecar_status sdc_command_verify_release(struct sdc_command *command,
 	struct sdc_verification *check, const struct sdc_release *release)
 {
-	struct sdc_acceptance acceptance = { 0 };
+	struct sdc_accepted_receipts acceptance = { 0 };
 	struct sdc_signer signer = { "" };
 	struct finding_buffer trust_findings;
 	enum sidecar_status trust, status;
@@ -235,7 +235,7 @@ enum sidecar_status sdc_command_verify_signature(struct sdc_command *command)
 	if (status == SIDECAR_OK && options->given[SDC_OPERAND].count > 1)
 		status = sdc_fail(report, SIDECAR_USAGE, NULL, "name one checksum list at a time");
 	if (status == SIDECAR_OK && !list) {
-		status = sdc_list_find(found, sdc_option(options, SDC_OPT_DIST), report);
+		status = sdc_signed_list_find(found, sdc_option(options, SDC_OPT_DIST), report);
 		list = found;
 	}
 	if (status == SIDECAR_OK)

@@ -64,7 +64,7 @@ static int create_scratch(void *context, int *fd)
 static enum sidecar_status save_stream(struct unpacker *unpacker, struct sdc_install_source *input)
 {
 	int saved = -1, error = create_scratch(unpacker, &saved);
-	uint64_t limit = sdc_container_limit(unpacker->registry);
+	uint64_t limit = sdc_container_size_limit(unpacker->registry);
 	char buffer[64 * KIB];
 	size_t got = 1;
 
@@ -164,7 +164,7 @@ static enum sidecar_status unpack_entries(
 	if (status != SIDECAR_OK || (entries->seen > 0 && !entries->broken[0]))
 		return status;
 	if (!entries->broken[0])
-		cause = sdc_damage_of_wrapping(input->fd, input->size, NULL);
+		cause = sdc_diagnose_nested_zip(input->fd, input->size, NULL);
 	if (cause.text[0])
 		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name,
 			"%s" SDC_FIX "unpack it once, and install that", cause.text);
@@ -172,7 +172,7 @@ static enum sidecar_status unpack_entries(
 		return SIDECAR_OK;
 	if (entries->seen + entries->others == 0 &&
 		(sdc_os_read_at(input->fd, start, 2, 0) != 0 || memcmp(start, GZIP_MAGIC, 2) != 0))
-		cause = sdc_damage_of_zip(input->fd, input->size, 0);
+		cause = sdc_diagnose_zip(input->fd, input->size, 0);
 	if (cause.text[0])
 		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name,
 			"%s" SDC_FIX "%s", cause.text, unpacker->fix);
@@ -192,7 +192,7 @@ static enum sidecar_status check_file(const struct unpacker *unpacker, const str
 	if (match->cause)
 		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"%s" SDC_FIX "%s", match->cause, unpacker->fix);
-	return sdc_member_judge(file, &match->outcome, unpacker->fix, unpacker->report);
+	return sdc_member_check(file, &match->outcome, unpacker->fix, unpacker->report);
 }
 
 static enum sidecar_status unpack(
@@ -206,7 +206,7 @@ static enum sidecar_status unpack(
 	container->fd = input->fd;
 	container->size = input->size;
 	if (status == SIDECAR_OK)
-		status = sdc_container_walk(container, unpacker->report);
+		status = sdc_container_compare(container, unpacker->report);
 	if (status == SIDECAR_OK && container->exact)
 		status = unpack_members(unpacker, threads);
 	else if (status == SIDECAR_OK)

@@ -18,8 +18,8 @@ struct registry_draft {
 	const struct sdc_init_request *request;
 	struct sdc_report *report;
 	struct sdc_stage stage;
-	const struct sdc_staged **own; /* the staged file for each of request->libraries */
-	struct sdc_survey survey;
+	const struct sdc_staged_file **own; /* the staged file for each of request->libraries */
+	struct sdc_binaries survey;
 	struct sdc_text text;
 	char **rows; /* a sorted copy of the rows in @text, to find duplicates */
 	size_t row_count;
@@ -91,9 +91,9 @@ static void make_identifier(char *text)
 
 /* @given is a name in the stage, or any path that leads to a staged file. */
 static enum sidecar_status find_own_library(
-	struct registry_draft *draft, const char *given, const struct sdc_staged **own)
+	struct registry_draft *draft, const char *given, const struct sdc_staged_file **own)
 {
-	const struct sdc_staged *file = sdc_stage_find(&draft->stage, given);
+	const struct sdc_staged_file *file = sdc_stage_find(&draft->stage, given);
 	char path[SDC_PATH_MAX];
 
 	for (size_t i = 0; !file && i < draft->stage.count; i++) {
@@ -115,7 +115,7 @@ static const char *choose_platform(const struct registry_draft *draft)
 	if (draft->request->platform)
 		return draft->request->platform;
 	for (size_t i = 0; i < draft->stage.count; i++) {
-		const struct sdc_staged *file = &draft->stage.files[i];
+		const struct sdc_staged_file *file = &draft->stage.files[i];
 
 		if (file->elf_error == 0 && sdc_platform_of_machine(file->dynamic.machine))
 			return sdc_platform_of_machine(file->dynamic.machine);
@@ -148,8 +148,8 @@ static enum sidecar_status inspect_stage(struct registry_draft *draft)
 	for (size_t i = 0; status == SIDECAR_OK && i < request->library_count; i++)
 		status = find_own_library(draft, request->libraries[i], &draft->own[i]);
 	for (size_t i = 0; status == SIDECAR_OK && i < draft->stage.count; i++) {
-		const struct sdc_staged *file = &draft->stage.files[i];
-		struct sdc_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
+		const struct sdc_staged_file *file = &draft->stage.files[i];
+		struct sdc_code_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
 			request->pin.threads };
 		bool own = sdc_is_code_name(file->name);
 
@@ -159,7 +159,7 @@ static enum sidecar_status inspect_stage(struct registry_draft *draft)
 			continue;
 		status = sdc_stage_open(&draft->stage, file, &input.fd, draft->report);
 		if (status == SIDECAR_OK)
-			status = sdc_survey_add(
+			status = sdc_binaries_add(
 				&draft->survey, &input, own ? SDC_WANT_CODE : 0, draft->report);
 		sdc_os_close(&input.fd);
 	}
@@ -167,7 +167,7 @@ static enum sidecar_status inspect_stage(struct registry_draft *draft)
 }
 
 /* Whether every kernel has code that does more than trap, for each GPU that @target runs on. */
-static bool is_fully_covered(const struct sdc_atlas *kernels, struct sdc_target target)
+static bool is_fully_covered(const struct sdc_kernel_index *kernels, struct sdc_target target)
 {
 	struct sdc_devices devices = sdc_devices_of(target);
 
@@ -185,13 +185,14 @@ static enum sidecar_status add_targets(struct registry_draft *draft)
 {
 	struct sdc_targets found = sdc_code_targets(&draft->survey.code), covered = { 0 },
 			   partial = { 0 };
-	struct sdc_atlas kernels;
-	enum sidecar_status status = sdc_atlas_make(&draft->survey.code, &kernels, draft->report);
+	struct sdc_kernel_index kernels;
+	enum sidecar_status status =
+		sdc_kernel_index_make(&draft->survey.code, &kernels, draft->report);
 
 	for (size_t i = 0; status == SIDECAR_OK && i < found.count; i++)
 		sdc_targets_add(is_fully_covered(&kernels, found.items[i]) ? &covered : &partial,
 			found.items[i]);
-	sdc_atlas_free(&kernels);
+	sdc_kernel_index_free(&kernels);
 	if (found.count > 0)
 		add_row(draft, "SIDECAR_CUDA",
 			sdc_targets_list(covered.count ? &covered : &found).text);
@@ -211,8 +212,8 @@ static enum sidecar_status add_bundled_targets(struct registry_draft *draft)
 	struct sdc_targets found;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < draft->stage.count; i++) {
-		const struct sdc_staged *file = &draft->stage.files[i];
-		struct sdc_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
+		const struct sdc_staged_file *file = &draft->stage.files[i];
+		struct sdc_code_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
 			draft->request->pin.threads };
 
 		if (!sdc_staged_is_library(file))
@@ -239,8 +240,8 @@ static enum sidecar_status add_bundled_targets(struct registry_draft *draft)
  */
 static void suggest_version_limits(struct registry_draft *draft)
 {
-	const char *glibc = sdc_survey_floor(&draft->survey, "GLIBC");
-	unsigned cuda = sdc_survey_toolkit(&draft->survey);
+	const char *glibc = sdc_binaries_required_version(&draft->survey, "GLIBC");
+	unsigned cuda = sdc_binaries_newest_cuda(&draft->survey);
 
 	if (glibc && sdc_made_of(glibc, SDC_DIGITS "."))
 		sdc_text_printf(&draft->text, "\t/* SIDECAR_MAX_GLIBC(\"2.%.*s\"), */\n",
@@ -251,9 +252,10 @@ static void suggest_version_limits(struct registry_draft *draft)
 }
 
 /* Adds a row for the dependency @need of @file, unless the stage or every system has it. */
-static void add_need(struct registry_draft *draft, const struct sdc_staged *file, const char *need)
+static void add_need(
+	struct registry_draft *draft, const struct sdc_staged_file *file, const char *need)
 {
-	const struct sdc_staged *linked = sdc_stage_find_link(&draft->stage, need);
+	const struct sdc_staged_file *linked = sdc_stage_find_link(&draft->stage, need);
 
 	if (strchr(need, '/') || sdc_is_base_library(need) ||
 		sdc_stage_find_library(&draft->stage, need))
@@ -272,7 +274,7 @@ static void add_need(struct registry_draft *draft, const struct sdc_staged *file
 static void add_needs(struct registry_draft *draft)
 {
 	for (size_t i = 0; i < draft->stage.count; i++) {
-		const struct sdc_staged *file = &draft->stage.files[i];
+		const struct sdc_staged_file *file = &draft->stage.files[i];
 
 		for (size_t n = 0; sdc_staged_is_library(file) && n < file->dynamic.need_count; n++)
 			add_need(draft, file, file->dynamic.needs[n]);
@@ -406,17 +408,17 @@ static size_t report_remaining_problems(
 {
 	struct sdc_report audit_report = SDC_REPORT_INIT;
 	struct sdc_directory stage = { .fd = -1 };
-	struct sdc_loaded loaded = { 0 };
-	struct sdc_contents contents = sdc_directory_contents(&stage, &loaded.registry);
+	struct sdc_loaded_registry loaded = { 0 };
+	struct sdc_copies copies = sdc_directory_copies(&stage, &loaded.registry);
 
 	audit_report.listener = pass_as_warning;
 	audit_report.context = report;
 	if (sdc_source_load(request->pin.source, &loaded, &audit_report) == SIDECAR_OK &&
 		sdc_directory_open(&stage, &loaded.registry, request->pin.stage, NULL,
 			request->pin.threads, &audit_report) == SIDECAR_OK &&
-		sdc_directory_open_libraries(&stage, &contents, &audit_report) == SIDECAR_OK)
-		sdc_audit(&contents, request->pin.threads, &audit_report);
-	sdc_contents_free(&contents);
+		sdc_directory_open_libraries(&stage, &copies, &audit_report) == SIDECAR_OK)
+		sdc_audit(&copies, request->pin.threads, &audit_report);
+	sdc_copies_free(&copies);
 	sdc_directory_close(&stage);
 	sdc_source_unload(&loaded);
 	return audit_report.errors;
@@ -446,7 +448,7 @@ static void free_draft(struct registry_draft *draft)
 		free(draft->rows[i]);
 	free(draft->rows);
 	sdc_text_free(&draft->text);
-	sdc_survey_free(&draft->survey);
+	sdc_binaries_free(&draft->survey);
 	sdc_stage_free(&draft->stage);
 	free(draft->own);
 }
@@ -463,7 +465,7 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 		return sdc_fail(report, SIDECAR_USAGE, source->path,
 			"a new registry is C source" SDC_FIX
 			"give --registry a name that ends in .c");
-	draft.own = calloc(request->library_count + 1, sizeof(struct sdc_staged *));
+	draft.own = calloc(request->library_count + 1, sizeof(struct sdc_staged_file *));
 	status = draft.own ? sdc_source_pins_path(source, pins, report) : sdc_fail_memory(report);
 	if (status == SIDECAR_OK)
 		status = check_paths(source->path, pins, report);

@@ -11,7 +11,7 @@
 #include "release/zip/write.h"
 #include "verify/audit/audit.h"
 
-bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_part part)
+bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_release_part part)
 {
 	if (sdc_part_is_optional(part))
 		return part == SDC_SBOM ? request->sbom : request->key != NULL;
@@ -20,21 +20,21 @@ bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_part part)
 
 /* Also generates the SBOM while the libraries are open, unless @sbom is NULL. */
 static enum sidecar_status audit_stage(struct sdc_directory *stage,
-	const struct sdc_archive_facts *archive, struct sdc_text *sbom, struct sdc_report *report)
+	const struct sdc_archive_summary *archive, struct sdc_text *sbom, struct sdc_report *report)
 {
-	struct sdc_contents contents = sdc_directory_contents(stage, stage->registry);
-	enum sidecar_status status = sdc_directory_open_libraries(stage, &contents, report);
+	struct sdc_copies copies = sdc_directory_copies(stage, stage->registry);
+	enum sidecar_status status = sdc_directory_open_libraries(stage, &copies, report);
 
 	if (status == SIDECAR_OK)
-		status = sdc_audit(&contents, stage->threads, report);
+		status = sdc_audit(&copies, stage->threads, report);
 	if (status == SIDECAR_OK && sbom)
-		status = sdc_sbom_write(stage->registry, contents.libraries, archive, sbom, report);
-	sdc_contents_free(&contents);
+		status = sdc_sbom_write(stage->registry, copies.libraries, archive, sbom, report);
+	sdc_copies_free(&copies);
 	return status;
 }
 
 /* Writes @text as one file of the release, and adds its line to @checksums. */
-static enum sidecar_status add_part(const struct sdc_release *release, enum sdc_part part,
+static enum sidecar_status add_part(const struct sdc_release *release, enum sdc_release_part part,
 	const struct sdc_text *text, struct sdc_output *outputs, struct sdc_text *checksums,
 	struct sdc_report *report)
 {
@@ -50,11 +50,11 @@ static enum sidecar_status add_part(const struct sdc_release *release, enum sdc_
  */
 static enum sidecar_status finish_release(struct sdc_directory *stage,
 	const struct sdc_release *release, const struct sdc_pack_request *request,
-	const struct sdc_archive_facts *archive, struct sdc_output *outputs,
+	const struct sdc_archive_summary *archive, struct sdc_output *outputs,
 	struct sdc_report *report)
 {
 	struct sdc_text manifest = { 0 }, sbom = { 0 }, checksums = { 0 };
-	const struct sdc_signed file = { release->paths[SDC_CHECKSUMS], SDC_RELEASE_NAMESPACE,
+	const struct sdc_signed_file file = { release->paths[SDC_CHECKSUMS], SDC_RELEASE_NAMESPACE,
 		&checksums };
 	struct sdc_signer signer;
 	/* The hashes were checked first, so a corrupt library is not reported as badly built. */
@@ -79,7 +79,7 @@ static enum sidecar_status finish_release(struct sdc_directory *stage,
 }
 
 enum sidecar_status sdc_pack(const struct sdc_registry *registry, const struct sdc_release *release,
-	const struct sdc_pack_request *request, struct sdc_archive_facts *archive,
+	const struct sdc_pack_request *request, struct sdc_archive_summary *archive,
 	struct sdc_report *report)
 {
 	struct sdc_output outputs[SDC_PARTS];

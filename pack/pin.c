@@ -70,7 +70,7 @@ static enum sidecar_status check_included(const struct sdc_source *source, const
 	const struct sdc_registry *updated, struct sdc_report *report)
 {
 	struct sdc_digest expected = sdc_registry_digest(updated), found;
-	struct sdc_loaded reread = { 0 };
+	struct sdc_loaded_registry reread = { 0 };
 	enum sidecar_status status = sdc_source_read(source, &reread.records, report);
 	struct sdc_report ignored = SDC_REPORT_INIT;
 	bool same = false;
@@ -127,7 +127,7 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 enum sidecar_status sdc_pin(
 	const struct sdc_pin_request *request, size_t *files, struct sdc_report *report)
 {
-	struct sdc_loaded old = { 0 }, updated = { 0 };
+	struct sdc_loaded_registry old = { 0 }, updated = { 0 };
 	struct sdc_stage stage = { 0 };
 	enum sidecar_status status;
 

@@ -25,7 +25,7 @@ struct pin_builder {
 	size_t placed;
 };
 
-static bool is_own(const struct pin_builder *builder, const struct sdc_staged *file)
+static bool is_own(const struct pin_builder *builder, const struct sdc_staged_file *file)
 {
 	return builder->pins[file - builder->stage->files].own;
 }
@@ -45,7 +45,7 @@ static bool is_named_as_code(const char *name)
 
 /* Rejects a file that is clearly not what was meant, such as the result of a failed download. */
 static enum sidecar_status check_file(
-	const struct pin_builder *builder, const struct sdc_staged *file, bool own)
+	const struct pin_builder *builder, const struct sdc_staged_file *file, bool own)
 {
 	bool code = own || is_named_as_code(file->name);
 
@@ -74,7 +74,7 @@ static enum sidecar_status check_file(
 }
 
 static enum sidecar_status check_library(
-	const struct pin_builder *builder, const struct sdc_staged *file)
+	const struct pin_builder *builder, const struct sdc_staged_file *file)
 {
 	const char *soname = file->dynamic.soname;
 	const char *name = soname && soname[0] ? soname : sdc_base_name(file->name);
@@ -95,7 +95,7 @@ static enum sidecar_status check_library(
 static enum sidecar_status check_file_row(
 	const struct pin_builder *builder, const struct sdc_file *row)
 {
-	const struct sdc_staged *file = sdc_stage_find(builder->stage, row->name);
+	const struct sdc_staged_file *file = sdc_stage_find(builder->stage, row->name);
 
 	file = file && file->same_as ? file->same_as : file;
 	if (!file)
@@ -107,7 +107,7 @@ static enum sidecar_status check_file_row(
 			"has %" PRIu64 " bytes, but its SIDECAR_FILE row says %" PRIu64 SDC_FIX
 			"restore the file, or correct the row",
 			file->size, row->size);
-	return sdc_file_check(row, &file->hashes,
+	return sdc_file_check_digests(row, &file->hashes,
 		"restore the file, or correct its SIDECAR_FILE row", builder->report);
 }
 
@@ -118,7 +118,7 @@ static enum sidecar_status check_declared_files(const struct pin_builder *builde
 	enum sidecar_status status = SIDECAR_OK;
 
 	SDC_EACH_ROW (row, declared, SIDECAR_ROW_LIBRARY) {
-		const struct sdc_staged *file = sdc_stage_find(builder->stage, row->name);
+		const struct sdc_staged_file *file = sdc_stage_find(builder->stage, row->name);
 
 		if (file)
 			builder->pins[file - builder->stage->files].own = true;
@@ -129,7 +129,7 @@ static enum sidecar_status check_declared_files(const struct pin_builder *builde
 				builder->stage->path);
 	}
 	SDC_EACH_ROW (row, declared, SIDECAR_ROW_NEEDS) {
-		const struct sdc_staged *file = sdc_stage_find_link(builder->stage, row->name);
+		const struct sdc_staged_file *file = sdc_stage_find_link(builder->stage, row->name);
 
 		if (file && declared->smoke)
 			status = sdc_worse(status,
@@ -145,7 +145,7 @@ static enum sidecar_status check_declared_files(const struct pin_builder *builde
 }
 
 /* False for a second name of a library, and for a file that SIDECAR_FILE pins by hand. */
-static bool gets_pin(const struct pin_builder *builder, const struct sdc_staged *file)
+static bool gets_pin(const struct pin_builder *builder, const struct sdc_staged_file *file)
 {
 	return !file->same_as && !sdc_registry_file(builder->declared, file->name);
 }
@@ -157,7 +157,7 @@ static enum sidecar_status classify_files(struct pin_builder *builder)
 	enum sidecar_status status = check_declared_files(builder);
 
 	for (size_t i = 0; i < builder->stage->count; i++) {
-		const struct sdc_staged *file = &builder->stage->files[i];
+		const struct sdc_staged_file *file = &builder->stage->files[i];
 		bool own = is_own(builder, file);
 		enum sidecar_status result = check_file(builder, file, own);
 
@@ -172,7 +172,7 @@ static enum sidecar_status classify_files(struct pin_builder *builder)
 }
 
 /* The staged library that provides the dependency @name, or NULL. */
-static const struct sdc_staged *find_need(const struct pin_builder *builder, const char *name)
+static const struct sdc_staged_file *find_need(const struct pin_builder *builder, const char *name)
 {
 	SDC_EACH_ROW (row, builder->declared, SIDECAR_ROW_ALIAS) {
 		if (strcmp(sdc_row_alias(row), name) == 0)
@@ -188,7 +188,8 @@ static const struct sdc_staged *find_need(const struct pin_builder *builder, con
 }
 
 /* Gives a library its place in the load order, after all of the libraries that it needs. */
-static enum sidecar_status place_library(struct pin_builder *builder, const struct sdc_staged *file)
+static enum sidecar_status place_library(
+	struct pin_builder *builder, const struct sdc_staged_file *file)
 {
 	struct pin_state *pin = &builder->pins[file - builder->stage->files];
 	enum sidecar_status status = SIDECAR_OK;
@@ -201,7 +202,7 @@ static enum sidecar_status place_library(struct pin_builder *builder, const stru
 		return SIDECAR_OK;
 	pin->state = VISITING;
 	for (size_t i = 0; status == SIDECAR_OK && i < file->dynamic.need_count; i++) {
-		const struct sdc_staged *need = find_need(builder, file->dynamic.needs[i]);
+		const struct sdc_staged_file *need = find_need(builder, file->dynamic.needs[i]);
 
 		if (need && need != file)
 			status = place_library(builder, need);
@@ -228,7 +229,8 @@ static enum sidecar_status order_libraries(struct pin_builder *builder)
 	return status;
 }
 
-static struct sidecar_record make_pin(const struct sdc_staged *file, const struct pin_state *pin)
+static struct sidecar_record make_pin(
+	const struct sdc_staged_file *file, const struct pin_state *pin)
 {
 	const struct sdc_file pinned = {
 		.name = file->name,

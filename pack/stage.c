@@ -22,14 +22,15 @@ struct stage_job {
 	_Atomic enum sidecar_status status;
 };
 
-static enum sidecar_status refuse_change(const struct sdc_staged *file, struct sdc_report *report)
+static enum sidecar_status refuse_change(
+	const struct sdc_staged_file *file, struct sdc_report *report)
 {
 	return sdc_fail(report, SIDECAR_IO_ERROR, file->name,
 		"changed while it was being read" SDC_FIX "wait for the build to finish");
 }
 
-enum sidecar_status sdc_stage_open(const struct sdc_stage *stage, const struct sdc_staged *file,
-	int *fd, struct sdc_report *report)
+enum sidecar_status sdc_stage_open(const struct sdc_stage *stage,
+	const struct sdc_staged_file *file, int *fd, struct sdc_report *report)
 {
 	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(path, stage->path, file->name, report);
@@ -44,7 +45,7 @@ enum sidecar_status sdc_stage_open(const struct sdc_stage *stage, const struct s
 }
 
 static enum sidecar_status read_header(
-	const struct sdc_stage *stage, struct sdc_staged *file, struct sdc_report *report)
+	const struct sdc_stage *stage, struct sdc_staged_file *file, struct sdc_report *report)
 {
 	char start[SDC_SNIFF_SIZE + 1] = "";
 	int fd = -1, error;
@@ -71,12 +72,12 @@ static enum sidecar_status read_header(
 static enum sidecar_status add_file(struct sdc_stage *stage, const struct sdc_walk_entry *entry,
 	const char *name, struct sdc_report *report)
 {
-	const char *problem = sdc_name_problem(name);
-	struct sdc_staged *files, *file;
+	struct sdc_problem problem = sdc_check_name(name);
+	struct sdc_staged_file *files, *file;
 
-	if (problem)
-		return sdc_fail(
-			report, SIDECAR_REGISTRY_INVALID, name, "cannot be pinned: %s", problem);
+	if (problem.cause)
+		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, name,
+			"cannot be pinned: %s" SDC_FIX "%s", problem.cause, problem.fix);
 	if (entry->info.size > SDC_MAX_FILE_SIZE)
 		return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, name,
 			"is larger than the 1 TiB that a file may have" SDC_FIX "split it");
@@ -85,7 +86,7 @@ static enum sidecar_status add_file(struct sdc_stage *stage, const struct sdc_wa
 		return sdc_fail_memory(report);
 	stage->files = files;
 	file = &files[stage->count];
-	*file = (struct sdc_staged){
+	*file = (struct sdc_staged_file){
 		.name = strdup(name),
 		.size = entry->info.size,
 		/* Go by the owner's execute bit, which no usual umask removes. */
@@ -157,14 +158,14 @@ static enum sidecar_status list_files(struct sdc_stage *stage, struct sdc_report
 }
 
 /* Ranks the names of one library: its SONAME is best, then the file's own name, then a link. */
-static int name_rank(const struct sdc_staged *file)
+static int name_rank(const struct sdc_staged_file *file)
 {
 	const char *soname = file->dynamic.soname;
 
 	return 2 * (soname && strcmp(sdc_base_name(file->name), soname) == 0) + !file->link;
 }
 
-static bool is_same_file(const struct sdc_staged *a, const struct sdc_staged *b)
+static bool is_same_file(const struct sdc_staged_file *a, const struct sdc_staged_file *b)
 {
 	return a->device == b->device && a->inode == b->inode;
 }
@@ -173,12 +174,12 @@ static bool is_same_file(const struct sdc_staged *a, const struct sdc_staged *b)
 static void merge_links(struct sdc_stage *stage)
 {
 	for (size_t i = 0; i < stage->count; i++) {
-		struct sdc_staged *file = &stage->files[i];
-		const struct sdc_staged *best = NULL;
+		struct sdc_staged_file *file = &stage->files[i];
+		const struct sdc_staged_file *best = NULL;
 		bool linked = false;
 
 		for (size_t j = 0; file->elf_error == 0 && j < stage->count; j++) {
-			const struct sdc_staged *other = &stage->files[j];
+			const struct sdc_staged_file *other = &stage->files[j];
 
 			if (!is_same_file(file, other))
 				continue;
@@ -193,7 +194,8 @@ static void merge_links(struct sdc_stage *stage)
 
 static int compare_staged(const void *a, const void *b)
 {
-	return strcmp(((const struct sdc_staged *)a)->name, ((const struct sdc_staged *)b)->name);
+	return strcmp(((const struct sdc_staged_file *)a)->name,
+		((const struct sdc_staged_file *)b)->name);
 }
 
 enum sidecar_status sdc_stage_scan(
@@ -215,7 +217,7 @@ enum sidecar_status sdc_stage_scan(
 }
 
 static enum sidecar_status hash_file(
-	const struct sdc_stage *stage, struct sdc_staged *file, struct sdc_report *report)
+	const struct sdc_stage *stage, struct sdc_staged_file *file, struct sdc_report *report)
 {
 	struct sdc_file_info after;
 	int fd = -1, error;
@@ -238,7 +240,7 @@ static enum sidecar_status hash_file(
 static void hash_task(void *context, size_t task, unsigned worker)
 {
 	struct stage_job *job = context;
-	struct sdc_staged *file = &job->stage->files[task];
+	struct sdc_staged_file *file = &job->stage->files[task];
 	enum sidecar_status status =
 		file->same_as ? SIDECAR_OK : hash_file(job->stage, file, job->report);
 
@@ -260,20 +262,21 @@ enum sidecar_status sdc_stage_hash(
 	return job.status;
 }
 
-const struct sdc_staged *sdc_stage_find(const struct sdc_stage *stage, const char *name)
+const struct sdc_staged_file *sdc_stage_find(const struct sdc_stage *stage, const char *name)
 {
-	const struct sdc_staged key = { .name = (char *)name };
+	const struct sdc_staged_file key = { .name = (char *)name };
 
 	return bsearch(&key, stage->files, stage->count, sizeof(key), compare_staged);
 }
 
-const struct sdc_staged *sdc_stage_find_library(const struct sdc_stage *stage, const char *name)
+const struct sdc_staged_file *sdc_stage_find_library(
+	const struct sdc_stage *stage, const char *name)
 {
 	enum sdc_name_match best = SDC_MATCH_NONE;
-	const struct sdc_staged *found = NULL;
+	const struct sdc_staged_file *found = NULL;
 
 	for (size_t i = 0; i < stage->count; i++) {
-		const struct sdc_staged *file = &stage->files[i];
+		const struct sdc_staged_file *file = &stage->files[i];
 		const char *soname = file->dynamic.soname;
 		enum sdc_name_match match;
 
@@ -290,10 +293,10 @@ const struct sdc_staged *sdc_stage_find_library(const struct sdc_stage *stage, c
 	return found;
 }
 
-const struct sdc_staged *sdc_stage_find_link(const struct sdc_stage *stage, const char *name)
+const struct sdc_staged_file *sdc_stage_find_link(const struct sdc_stage *stage, const char *name)
 {
 	for (size_t i = 0; i < stage->count; i++) {
-		const struct sdc_staged *file = &stage->files[i];
+		const struct sdc_staged_file *file = &stage->files[i];
 
 		if (file->same_as && strcmp(sdc_base_name(file->name), name) == 0)
 			return sdc_stage_find_library(stage, name) ? NULL : file->same_as;

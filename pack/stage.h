@@ -6,7 +6,7 @@
 #include "common/file.h"
 #include "common/hasher.h"
 
-struct sdc_staged {
+struct sdc_staged_file {
 	char *name;
 	uint64_t size;
 	unsigned mode; /* 0644 or 0755 */
@@ -20,7 +20,7 @@ struct sdc_staged {
 	/*
 	 * If this is another name for a library, the entry that is packed. This one is not hashed.
 	 */
-	const struct sdc_staged *same_as;
+	const struct sdc_staged_file *same_as;
 
 	uint64_t device, inode;
 	struct timespec modified;
@@ -30,7 +30,7 @@ struct sdc_staged {
 /* Start it as { 0 }, and free it in every case. */
 struct sdc_stage {
 	const char *path;
-	struct sdc_staged *files; /* in byte order of their names */
+	struct sdc_staged_file *files; /* in byte order of their names */
 	size_t count;
 };
 
@@ -42,21 +42,22 @@ enum sidecar_status sdc_stage_hash(
 	struct sdc_stage *stage, unsigned threads, struct sdc_report *report);
 
 /* Each of these returns NULL if there is no such file. */
-const struct sdc_staged *sdc_stage_find(const struct sdc_stage *stage, const char *name);
+const struct sdc_staged_file *sdc_stage_find(const struct sdc_stage *stage, const char *name);
 /* The library that @name refers to, by the rules of sdc_registry_library(). */
-const struct sdc_staged *sdc_stage_find_library(const struct sdc_stage *stage, const char *name);
+const struct sdc_staged_file *sdc_stage_find_library(
+	const struct sdc_stage *stage, const char *name);
 /* The library that has @name only through a link. Links are not packed, so it needs an alias. */
-const struct sdc_staged *sdc_stage_find_link(const struct sdc_stage *stage, const char *name);
+const struct sdc_staged_file *sdc_stage_find_link(const struct sdc_stage *stage, const char *name);
 
 /* Whether the file is a shared library under the name that it is packed with. */
-static inline bool sdc_staged_is_library(const struct sdc_staged *file)
+static inline bool sdc_staged_is_library(const struct sdc_staged_file *file)
 {
 	return file->elf_error == 0 && !file->same_as;
 }
 
 /* Opens @file, and fails if its size has changed since the scan. */
-enum sidecar_status sdc_stage_open(const struct sdc_stage *stage, const struct sdc_staged *file,
-	int *fd, struct sdc_report *report);
+enum sidecar_status sdc_stage_open(const struct sdc_stage *stage,
+	const struct sdc_staged_file *file, int *fd, struct sdc_report *report);
 
 void sdc_stage_free(struct sdc_stage *stage);
 

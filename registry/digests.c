@@ -3,8 +3,8 @@
 
 #include "registry/rows.h"
 
-enum sidecar_status sdc_file_check(const struct sdc_file *file, const struct sdc_hashes *found,
-	const char *fix, struct sdc_report *report)
+enum sidecar_status sdc_file_check_digests(const struct sdc_file *file,
+	const struct sdc_hashes *found, const char *fix, struct sdc_report *report)
 {
 	if (!sdc_digest_equal(&found->sha256, &file->hashes.sha256))
 		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,

@@ -4,22 +4,16 @@
 
 #include "registry/registry.h"
 
-/* Why a value is invalid, and what to do about it. All are NULL if the value is valid. */
+/* Why a value is invalid, and what to do about it. Both are NULL if the value is valid. */
 struct sdc_problem {
 	const char *cause, *fix;
-	const char *message; /* both, on one line */
 };
 
-#define SDC_PROBLEM(cause, fix) ((struct sdc_problem){ cause, fix, cause "; " fix })
+#define SDC_PROBLEM(cause, fix) ((struct sdc_problem){ cause, fix })
 #define SDC_NO_PROBLEM ((struct sdc_problem){ 0 })
 
 /* Checks one file name, which is a path relative to the package's folder. */
 struct sdc_problem sdc_check_name(const char *name);
-
-static inline const char *sdc_name_problem(const char *name)
-{
-	return sdc_check_name(name).message;
-}
 
 /* Refuses names that differ only in case, and a file that is also a folder in another name. */
 enum sidecar_status sdc_names_check_clashes(

@@ -124,7 +124,7 @@ int sdc_compare_files(const void *a, const void *b);
  * Checks the digests that were @found against those pinned for @file. @fix is the advice to report
  * if the SHA-256 differs.
  */
-enum sidecar_status sdc_file_check(const struct sdc_file *file, const struct sdc_hashes *found,
-	const char *fix, struct sdc_report *report);
+enum sidecar_status sdc_file_check_digests(const struct sdc_file *file,
+	const struct sdc_hashes *found, const char *fix, struct sdc_report *report);
 
 #endif

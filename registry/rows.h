@@ -43,11 +43,6 @@ bool sdc_row_is_single(const struct sidecar_record *row);
 
 struct sdc_problem sdc_check_test_name(const char *name);
 
-static inline const char *sdc_test_name_problem(const char *name)
-{
-	return sdc_check_test_name(name).message;
-}
-
 bool sdc_profile_parse(const char *name, enum sdc_profile *profile);
 
 #endif

@@ -174,7 +174,7 @@ static void add_file(struct sdc_json *json, cJSON *files, const struct sdc_file 
  * them: a changed file is named, rather than the digests that change with it.
  */
 static struct sdc_json build_manifest(const struct sdc_registry *registry,
-	const struct sdc_release *release, const struct sdc_archive_facts *archive)
+	const struct sdc_release *release, const struct sdc_archive_summary *archive)
 {
 	struct sdc_digest digest = sdc_registry_digest(registry);
 	struct sdc_json json = sdc_json_new();
@@ -201,7 +201,7 @@ static struct sdc_json build_manifest(const struct sdc_registry *registry,
 }
 
 void sdc_manifest_write(const struct sdc_registry *registry, const struct sdc_release *release,
-	const struct sdc_archive_facts *archive, struct sdc_text *text)
+	const struct sdc_archive_summary *archive, struct sdc_text *text)
 {
 	struct sdc_json json = build_manifest(registry, release, archive);
 
@@ -239,7 +239,7 @@ static const char *describe_mismatch(const cJSON *expected, const cJSON *found)
 }
 
 enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
-	const struct sdc_release *release, const struct sdc_archive_facts *archive,
+	const struct sdc_release *release, const struct sdc_archive_summary *archive,
 	const struct sdc_text *text, struct sdc_report *report)
 {
 	const char *name = sdc_part_name(release, SDC_MANIFEST);

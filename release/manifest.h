@@ -7,11 +7,11 @@
 #define SDC_MANIFEST_LIMIT (512 * MIB)
 
 void sdc_manifest_write(const struct sdc_registry *registry, const struct sdc_release *release,
-	const struct sdc_archive_facts *archive, struct sdc_text *text);
+	const struct sdc_archive_summary *archive, struct sdc_text *text);
 
 /* Fails unless @text is the JSON that sdc_manifest_write() gives, apart from formatting. */
 enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
-	const struct sdc_release *release, const struct sdc_archive_facts *archive,
+	const struct sdc_release *release, const struct sdc_archive_summary *archive,
 	const struct sdc_text *text, struct sdc_report *report);
 
 /* The zip's size according to @text, or 0. It is not verified, so use it only in messages. */

@@ -19,7 +19,7 @@ enum sidecar_status sdc_release_locate(struct sdc_release *release,
 	return status;
 }
 
-bool sdc_release_has(const struct sdc_release *release, enum sdc_part part)
+bool sdc_release_has(const struct sdc_release *release, enum sdc_release_part part)
 {
 	return sdc_os_access(release->paths[part]) != ENOENT;
 }

@@ -56,7 +56,7 @@ static void set_identity(struct sdc_json *json, cJSON *component, const char *ty
 	sdc_json_string(json, component, "name", name);
 }
 
-static void add_package(struct sbom_builder *sbom, const struct sdc_archive_facts *archive)
+static void add_package(struct sbom_builder *sbom, const struct sdc_archive_summary *archive)
 {
 	const struct sdc_registry *registry = sbom->registry;
 	struct sdc_digest digest = sdc_registry_digest(registry);
@@ -136,7 +136,7 @@ static void add_external(struct sbom_builder *sbom, const char *soname)
 
 /* Delete the root of @json in every case. */
 static enum sidecar_status build_sbom(const struct sdc_registry *registry, const int *libraries,
-	const struct sdc_archive_facts *archive, struct sdc_json *json, struct sdc_report *report)
+	const struct sdc_archive_summary *archive, struct sdc_json *json, struct sdc_report *report)
 {
 	struct sbom_builder sbom = { registry, sdc_json_new(), .external = cJSON_CreateArray() };
 	enum sidecar_status status = SIDECAR_OK;
@@ -169,7 +169,7 @@ static enum sidecar_status build_sbom(const struct sdc_registry *registry, const
 }
 
 enum sidecar_status sdc_sbom_write(const struct sdc_registry *registry, const int *libraries,
-	const struct sdc_archive_facts *archive, struct sdc_text *text, struct sdc_report *report)
+	const struct sdc_archive_summary *archive, struct sdc_text *text, struct sdc_report *report)
 {
 	struct sdc_json json;
 	enum sidecar_status status = build_sbom(registry, libraries, archive, &json, report);
@@ -179,7 +179,7 @@ enum sidecar_status sdc_sbom_write(const struct sdc_registry *registry, const in
 }
 
 enum sidecar_status sdc_sbom_check(const struct sdc_registry *registry, const int *libraries,
-	const struct sdc_archive_facts *archive, const char *name, const struct sdc_text *text,
+	const struct sdc_archive_summary *archive, const char *name, const struct sdc_text *text,
 	struct sdc_report *report)
 {
 	struct sdc_json expected;

@@ -8,14 +8,15 @@
 
 /* @libraries has a descriptor for each library, in load order. */
 enum sidecar_status sdc_sbom_write(const struct sdc_registry *registry, const int *libraries,
-	const struct sdc_archive_facts *archive, struct sdc_text *text, struct sdc_report *report);
+	const struct sdc_archive_summary *archive, struct sdc_text *text,
+	struct sdc_report *report);
 
 /*
  * Fails unless @text is the JSON that sdc_sbom_write() gives, apart from formatting. @name is its
  * file name, for messages.
  */
 enum sidecar_status sdc_sbom_check(const struct sdc_registry *registry, const int *libraries,
-	const struct sdc_archive_facts *archive, const char *name, const struct sdc_text *text,
+	const struct sdc_archive_summary *archive, const char *name, const struct sdc_text *text,
 	struct sdc_report *report);
 
 #endif

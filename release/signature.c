@@ -15,7 +15,7 @@
 #define SIGNATURE_START "-----BEGIN SSH SIGNATURE-----"
 
 struct keygen_session {
-	const struct sdc_signed *file;
+	const struct sdc_signed_file *file;
 	struct sdc_report *report;
 	char scratch[SDC_PATH_MAX], signature[SDC_PATH_MAX], signers[SDC_PATH_MAX];
 	struct sdc_printed printed;
@@ -63,7 +63,7 @@ static void end_session(struct keygen_session *session)
 
 static enum sidecar_status report_bad_signature(const struct keygen_session *session)
 {
-	const struct sdc_signed *file = session->file;
+	const struct sdc_signed_file *file = session->file;
 	const char *errors = session->printed.errors.data;
 
 	if (strstr(errors, "namespace does not match"))
@@ -198,7 +198,7 @@ enum sidecar_status sdc_signature_path(
  * order mark. ssh-keygen rejects those, and they are not part of what is signed.
  */
 static enum sidecar_status read_signature(
-	const struct sdc_signed *file, struct sdc_text *signature, struct sdc_report *report)
+	const struct sdc_signed_file *file, struct sdc_text *signature, struct sdc_report *report)
 {
 	struct sdc_text raw = { 0 };
 	char path[SDC_PATH_MAX];
@@ -226,7 +226,7 @@ static enum sidecar_status read_signature(
 	return status;
 }
 
-enum sidecar_status sdc_signature_check(const struct sdc_signed *file,
+enum sidecar_status sdc_signature_check(const struct sdc_signed_file *file,
 	const struct sdc_signers *signers, struct sdc_signer *signer, struct sdc_report *report)
 {
 	struct keygen_session session = { file, .report = report };
@@ -242,7 +242,7 @@ enum sidecar_status sdc_signature_check(const struct sdc_signed *file,
 	return status;
 }
 
-enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char *key,
+enum sidecar_status sdc_signature_make(const struct sdc_signed_file *file, const char *key,
 	struct sdc_text *signature, struct sdc_signer *signer, struct sdc_report *report)
 {
 	struct keygen_session session = { file, .report = report };
@@ -265,7 +265,7 @@ enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char
 	return status;
 }
 
-static bool is_unchanged_on_disk(const struct sdc_signed *file)
+static bool is_unchanged_on_disk(const struct sdc_signed_file *file)
 {
 	struct sdc_report ignored = SDC_REPORT_INIT;
 	struct sdc_text old = { 0 };
@@ -277,7 +277,7 @@ static bool is_unchanged_on_disk(const struct sdc_signed *file)
 	return same;
 }
 
-enum sidecar_status sdc_signed_commit(const struct sdc_signed *file, const char *key,
+enum sidecar_status sdc_signed_commit(const struct sdc_signed_file *file, const char *key,
 	struct sdc_output *outputs, size_t count, struct sdc_signer *signer,
 	struct sdc_report *report)
 {

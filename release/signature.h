@@ -28,7 +28,7 @@ struct sdc_signer {
  * A file to sign or check. The caller reads it once and keeps using @bytes, so the file cannot be
  * swapped between the check and the use.
  */
-struct sdc_signed {
+struct sdc_signed_file {
 	const char *path;
 	const char *space; /* the namespace: one of the two above */
 	const struct sdc_text *bytes;
@@ -39,14 +39,14 @@ enum sidecar_status sdc_signature_path(
 	char out[SDC_PATH_MAX], const char *path, struct sdc_report *report);
 
 /* Signs the file with @key, and verifies the resulting @signature. It writes no .sig file. */
-enum sidecar_status sdc_signature_make(const struct sdc_signed *file, const char *key,
+enum sidecar_status sdc_signature_make(const struct sdc_signed_file *file, const char *key,
 	struct sdc_text *signature, struct sdc_signer *signer, struct sdc_report *report);
 
 /*
  * Checks the .sig file beside @file. If @signers is NULL any key is accepted, which shows only that
  * the signature matches the bytes.
  */
-enum sidecar_status sdc_signature_check(const struct sdc_signed *file,
+enum sidecar_status sdc_signature_check(const struct sdc_signed_file *file,
 	const struct sdc_signers *signers, struct sdc_signer *signer, struct sdc_report *report);
 
 /*
@@ -54,7 +54,7 @@ enum sidecar_status sdc_signature_check(const struct sdc_signed *file,
  * @count of @outputs, which must have room for two more. Without a key, an old .sig file is removed
  * if the contents of @file have changed.
  */
-enum sidecar_status sdc_signed_commit(const struct sdc_signed *file, const char *key,
+enum sidecar_status sdc_signed_commit(const struct sdc_signed_file *file, const char *key,
 	struct sdc_output *outputs, size_t count, struct sdc_signer *signer,
 	struct sdc_report *report);
 

@@ -225,14 +225,14 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 		status = resolve_library_folders(arguments, registry, report);
 	if (status == SIDECAR_OK && own->remember_in)
 		status = resolve_path(registry, own->remember_in, arguments->remember_in, report);
-	arguments->settings = (struct sdc_trial_settings){
+	arguments->settings = (struct sdc_probe_settings){
 		.devices = own->devices ? own->devices : &own->device,
 		.device_count = own->devices ? own->device_count : 1,
 		.timeout_ms = own->timeout_ms,
 		.probe = probe_program(arguments),
 		.remember_in = own->remember_in ? arguments->remember_in : NULL,
 		.in_place = own->flags & SIDECAR_IN_PLACE,
-		.outside = { .holder = registry,
+		.places = { .registry_address = registry,
 			.provided = (const char *const *)arguments->folders,
 			.provided_count = arguments->folder_count },
 	};

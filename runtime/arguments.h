@@ -9,7 +9,7 @@ struct sdc_arguments {
 	char directory[SDC_PATH_MAX], probe[SDC_PATH_MAX], remember_in[SDC_PATH_MAX];
 	char **folders;
 	size_t folder_count;
-	struct sdc_trial_settings settings; /* points into the above */
+	struct sdc_probe_settings settings; /* points into the above */
 };
 
 /* Free @arguments in every case. */

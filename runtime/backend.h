@@ -9,7 +9,7 @@ struct sidecar {
 	struct sdc_registry registry;
 	struct sdc_startup startup;
 	struct sdc_contexts *contexts; /* or NULL */
-	struct sdc_resident resident;
+	struct sdc_loaded_package loaded;
 
 	/* symbols.c */
 	void **addresses; /* one for each of the registry's symbols */

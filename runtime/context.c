@@ -76,7 +76,7 @@ static void *retain_all(void *context)
 	return NULL;
 }
 
-struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *settings)
+struct sdc_contexts *sdc_contexts_begin(const struct sdc_probe_settings *settings)
 {
 	struct sdc_contexts *contexts = calloc(1, sizeof(*contexts));
 	char driver[SDC_PATH_MAX];
@@ -85,8 +85,7 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *setting
 		return NULL;
 	/* Load it here: our caller may be a constructor, which holds the linker's lock. */
 	sdc_cuda_open(&contexts->cuda,
-		sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, driver) ? driver : "",
-		NULL);
+		sdc_search(&settings->places, NULL, SDC_DRIVER_SONAME, driver) ? driver : "", NULL);
 	contexts->owner = sdc_os_process_id();
 	contexts->timeout_ms = settings->timeout_ms ? settings->timeout_ms : SDC_DEFAULT_TIMEOUT_MS;
 	for (; contexts->count < settings->device_count; contexts->count++)
@@ -110,19 +109,19 @@ static bool join(struct sdc_contexts *contexts)
 }
 
 static void finish_device(
-	struct sdc_contexts *contexts, struct gpu_context *gpu, struct sdc_trial *trial)
+	struct sdc_contexts *contexts, struct gpu_context *gpu, struct sdc_probe *probe)
 {
 	struct sdc_report own = SDC_REPORT_INIT;
 	int error;
 
-	if (trial->verdict.status != SIDECAR_OK)
+	if (probe->verdict.status != SIDECAR_OK)
 		release(contexts, gpu);
-	if (trial->verdict.status != SIDECAR_OK || gpu->retained)
+	if (probe->verdict.status != SIDECAR_OK || gpu->retained)
 		return;
 	/* The probe's context may have prevented ours, so try again without it. */
-	sdc_child_stop(&trial->child);
+	sdc_probe_process_stop(&probe->process);
 	if (!contexts->cuda.library)
-		sdc_cuda_open(&contexts->cuda, trial->result.gpu.driver_path, NULL);
+		sdc_cuda_open(&contexts->cuda, probe->result.gpu.driver_path, NULL);
 	error = retain(contexts, gpu, true);
 	if (!error)
 		return;
@@ -135,13 +134,13 @@ static void finish_device(
 		"error %d)" SDC_FIX
 		"check nvidia-smi, and that it is no fork of a process that had started CUDA",
 		gpu->ordinal, error);
-	sdc_report_verdict(&own, &trial->verdict);
+	sdc_report_verdict(&own, &probe->verdict);
 }
 
 enum sidecar_status sdc_contexts_finish(
-	struct sdc_contexts *contexts, struct sdc_trials *trials, struct sdc_report *report)
+	struct sdc_contexts *contexts, struct sdc_probes *probes, struct sdc_report *report)
 {
-	const struct sidecar_error *worst = &trials->each[0].verdict;
+	const struct sidecar_error *worst = &probes->each[0].verdict;
 	bool any_passed = false;
 
 	if (!join(contexts))
@@ -149,10 +148,10 @@ enum sidecar_status sdc_contexts_finish(
 			"the driver made no context in this process within %u ms" SDC_FIX
 			"check nvidia-smi and dmesg",
 			contexts->timeout_ms);
-	for (size_t i = 0; i < trials->count; i++) {
-		const struct sidecar_error *verdict = &trials->each[i].verdict;
+	for (size_t i = 0; i < probes->count; i++) {
+		const struct sidecar_error *verdict = &probes->each[i].verdict;
 
-		finish_device(contexts, &contexts->gpus[i], &trials->each[i]);
+		finish_device(contexts, &contexts->gpus[i], &probes->each[i]);
 		any_passed = any_passed || verdict->status == SIDECAR_OK;
 		if (sdc_worse(worst->status, verdict->status) != worst->status)
 			worst = verdict;

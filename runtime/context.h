@@ -7,7 +7,7 @@
 struct sdc_contexts;
 
 /* Returns NULL if memory runs out. */
-struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *settings);
+struct sdc_contexts *sdc_contexts_begin(const struct sdc_probe_settings *settings);
 
 /*
  * Call this after the probes have run. It keeps a context on each device that passed, and releases
@@ -15,7 +15,7 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_trial_settings *setting
  * left.
  */
 enum sidecar_status sdc_contexts_finish(
-	struct sdc_contexts *contexts, struct sdc_trials *trials, struct sdc_report *report);
+	struct sdc_contexts *contexts, struct sdc_probes *probes, struct sdc_report *report);
 
 /* Releases the contexts. NULL is allowed. */
 void sdc_contexts_end(struct sdc_contexts *contexts);

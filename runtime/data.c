@@ -56,9 +56,9 @@ static enum sidecar_status copy_file(
 	int fd = -1;
 
 	if (sdc_os_is_file_at(directory->fd, directory->path) ||
-		!sdc_resident_path(&backend->resident, file, path) ||
+		!sdc_package_file_path(&backend->loaded, file, path) ||
 		sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &unused) != 0)
-		return startup->contents.fetch(startup->contents.source, file, copy, report);
+		return startup->copies.fetch(startup->copies.source, file, copy, report);
 	status = sdc_directory_check_descriptor(directory, file, fd, copy, report);
 	sdc_os_close(&fd);
 	return status;
@@ -67,10 +67,10 @@ static enum sidecar_status copy_file(
 static enum sidecar_status fetch(struct sidecar *backend, const struct sdc_file *file,
 	const void **bytes, struct sdc_report *report)
 {
-	const struct sdc_contents contents = { &backend->registry, .fetch = copy_file,
+	const struct sdc_copies copies = { &backend->registry, .fetch = copy_file,
 		.source = backend };
 	int fd = -1, error;
-	enum sidecar_status status = sdc_contents_fetch(&contents, file, &fd, report);
+	enum sidecar_status status = sdc_copies_fetch(&copies, file, &fd, report);
 
 	if (status != SIDECAR_OK)
 		return status;

@@ -13,6 +13,6 @@ enum sdc_placement {
 };
 
 /* Returns an array with an entry for each file, to be freed; or NULL if memory runs out. */
-enum sdc_placement *sdc_layout_make(const struct sdc_registry *registry);
+enum sdc_placement *sdc_placements_make(const struct sdc_registry *registry);
 
 #endif

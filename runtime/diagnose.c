@@ -10,6 +10,7 @@
 #include "binary/elf.h"
 #include "common/file.h"
 #include "common/sniff.h"
+#include "registry/fields.h"
 
 SDC_PRINTF(1, 2) static struct sdc_cause format_cause(const char *format, ...)
 {
@@ -87,9 +88,9 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 	if (smaller && sdc_elf_is_truncated(head, size))
 		return format_cause(
 			"truncated: %" PRIu64 " of %" PRIu64 " bytes", size, file->size);
-	if (readable && sdc_pinned_build_id(file))
+	if (readable && sdc_row_build_id(file->row))
 		(void)sdc_dynamic_build_id(fd, size, &build_id);
-	if (build_id && build_id == sdc_pinned_build_id(file))
+	if (build_id && build_id == sdc_row_build_id(file->row))
 		return format_cause(
 			"has the same build ID as the pinned file but other bytes%s, so it "
 			"was %schanged afterwards, as by strip or patchelf (whoever builds "
@@ -98,7 +99,7 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 	if (build_id)
 		return format_cause("is another build%s: its build ID begins %016" PRIx64
 				    ", not %016" PRIx64,
-			sizes, build_id, sdc_pinned_build_id(file));
+			sizes, build_id, sdc_row_build_id(file->row));
 	if (smaller)
 		return format_cause("truncated or from another release: %" PRIu64 " of %" PRIu64
 				    " bytes",

@@ -13,12 +13,6 @@ struct sdc_cause {
 	char text[400];
 };
 
-/* The first 8 bytes of the build ID in @file's row, or 0. */
-static inline uint64_t sdc_pinned_build_id(const struct sdc_file *file)
-{
-	return sdc_row_build_id(file->row);
-}
-
 /*
  * Examines the @size bytes that were found instead of @file. @fd holds them, or is -1 if they
  * cannot be read. If the size is wrong, the cause is never empty.

@@ -250,22 +250,22 @@ enum sidecar_status sdc_directory_check_sizes(
 }
 
 static struct hash_job job_for(
-	const struct sdc_file *file, const struct sdc_contents *contents, bool in_place)
+	const struct sdc_file *file, const struct sdc_copies *copies, bool in_place)
 {
-	size_t index = (size_t)(file - contents->registry->files);
+	size_t index = (size_t)(file - copies->registry->files);
 	struct hash_job job = { .file = file, .copy = -1 };
 
-	if (sdc_contents_is_fresh(contents, file) && in_place)
-		job.open_fd = &contents->libraries[file->order];
+	if (sdc_copies_is_needed(copies, file) && in_place)
+		job.open_fd = &copies->libraries[file->order];
 	else if (file->library)
-		job.copy = sdc_contents_copy_of(contents, file);
-	else if (contents->large_files && contents->large_files[index] >= 0)
-		job.open_fd = &contents->large_files[index];
+		job.copy = sdc_copies_target(copies, file);
+	else if (copies->large_files && copies->large_files[index] >= 0)
+		job.open_fd = &copies->large_files[index];
 	return job;
 }
 
-enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *directory,
-	const struct sdc_contents *contents, bool in_place, struct sdc_report *report)
+enum sidecar_status sdc_directory_hash_and_copy(const struct sdc_directory *directory,
+	const struct sdc_copies *copies, bool in_place, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = directory->registry;
 	struct hash_job *jobs = calloc(registry->file_count, sizeof(*jobs));
@@ -274,8 +274,8 @@ enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *dir
 	if (!jobs)
 		return sdc_fail_memory(report);
 	for (size_t i = 0; i < registry->file_count; i++)
-		jobs[i] = contents ? job_for(&registry->files[i], contents, in_place)
-				   : (struct hash_job){ .file = &registry->files[i], .copy = -1 };
+		jobs[i] = copies ? job_for(&registry->files[i], copies, in_place)
+				 : (struct hash_job){ .file = &registry->files[i], .copy = -1 };
 	status = run_jobs(directory, jobs, registry->file_count, report);
 	free(jobs);
 	return status;
@@ -284,7 +284,7 @@ enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *dir
 enum sidecar_status sdc_directory_check_bytes(
 	const struct sdc_directory *directory, struct sdc_report *report)
 {
-	return sdc_directory_check_contents(directory, NULL, false, report);
+	return sdc_directory_hash_and_copy(directory, NULL, false, report);
 }
 
 enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,
@@ -304,39 +304,39 @@ static enum sidecar_status open_for_keeping(const struct sdc_directory *director
 	return error ? sdc_fail_errno(report, error, file->name, "open it") : status;
 }
 
-enum sidecar_status sdc_directory_open_libraries(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report)
+enum sidecar_status sdc_directory_open_libraries(
+	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = directory->registry;
 	enum sidecar_status status = SIDECAR_OK;
 
-	if (!contents->libraries)
-		contents->libraries = sdc_descriptors_make(registry->library_count);
-	if (!contents->libraries)
+	if (!copies->libraries)
+		copies->libraries = sdc_descriptors_make(registry->library_count);
+	if (!copies->libraries)
 		return sdc_fail_memory(report);
 	for (size_t i = 0; i < registry->library_count; i++) {
-		if (sdc_contents_is_fresh(contents, registry->libraries[i]))
+		if (sdc_copies_is_needed(copies, registry->libraries[i]))
 			status = sdc_worse(status,
 				open_for_keeping(directory, registry->libraries[i],
-					&contents->libraries[i], report));
+					&copies->libraries[i], report));
 	}
 	return status;
 }
 
-enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report)
+enum sidecar_status sdc_directory_open_large_files(
+	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = directory->registry;
-	enum sdc_placement *layout = sdc_layout_make(registry);
+	enum sdc_placement *layout = sdc_placements_make(registry);
 	enum sidecar_status status = SIDECAR_OK;
 
-	contents->large_files = sdc_descriptors_make(registry->file_count);
-	if (!layout || !contents->large_files)
+	copies->large_files = sdc_descriptors_make(registry->file_count);
+	if (!layout || !copies->large_files)
 		status = sdc_fail_memory(report);
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
 		if (layout[i] == SDC_AS_INSTALLED)
 			status = open_for_keeping(
-				directory, &registry->files[i], &contents->large_files[i], report);
+				directory, &registry->files[i], &copies->large_files[i], report);
 	}
 	free(layout);
 	return status;
@@ -350,8 +350,8 @@ static enum sidecar_status fetch(
 	return run_jobs(directory, &job, 1, report);
 }
 
-struct sdc_contents sdc_directory_contents(
+struct sdc_copies sdc_directory_copies(
 	struct sdc_directory *directory, const struct sdc_registry *registry)
 {
-	return (struct sdc_contents){ registry, .fetch = fetch, .source = directory };
+	return (struct sdc_copies){ registry, .fetch = fetch, .source = directory };
 }

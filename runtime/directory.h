@@ -40,21 +40,21 @@ enum sidecar_status sdc_directory_check_bytes(
 	const struct sdc_directory *directory, struct sdc_report *report);
 
 /* Returns an empty set of copies that fetches its files from @directory. Always free it. */
-struct sdc_contents sdc_directory_contents(
+struct sdc_copies sdc_directory_copies(
 	struct sdc_directory *directory, const struct sdc_registry *registry);
 
-/* These open the installed files, without copying them, and store them in @contents. */
+/* These open the installed files, without copying them, and store them in @copies. */
 enum sidecar_status sdc_directory_open_libraries(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report);
+	struct sdc_copies *copies, struct sdc_report *report);
 enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report);
+	struct sdc_copies *copies, struct sdc_report *report);
 
 /*
- * Hashes every file, using the descriptor in @contents where there is one. Unless @in_place is set,
- * each library is copied into @contents as it is hashed.
+ * Hashes every file, using the descriptor in @copies where there is one. Unless @in_place is set,
+ * each library is copied into @copies as it is hashed.
  */
-enum sidecar_status sdc_directory_check_contents(const struct sdc_directory *directory,
-	const struct sdc_contents *contents, bool in_place, struct sdc_report *report);
+enum sidecar_status sdc_directory_hash_and_copy(const struct sdc_directory *directory,
+	const struct sdc_copies *copies, bool in_place, struct sdc_report *report);
 
 /* Checks the bytes in @fd against the pin of @file, and writes them to @copy unless it is -1. */
 enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,

@@ -13,7 +13,7 @@
 #include "runtime/sealed_copies.h"
 #include "runtime/search.h"
 
-enum sdc_step_kind { SDC_LOAD_LIBRARY, SDC_LOAD_ALIAS, SDC_LOAD_OUTSIDE };
+enum sdc_load_step_kind { SDC_LOAD_LIBRARY, SDC_LOAD_ALIAS, SDC_LOAD_EXTERNAL };
 
 /* What to do if an alias's name already belongs to another library. */
 enum sdc_alias_rule {
@@ -22,8 +22,8 @@ enum sdc_alias_rule {
 	SDC_ALIAS_REQUIRED, /* fail */
 };
 
-struct sdc_step {
-	enum sdc_step_kind kind;
+struct sdc_load_step {
+	enum sdc_load_step_kind kind;
 	char *name; /* "" for a library without a SONAME */
 	const struct sdc_file *file; /* the library; for an external one, its user */
 	enum sdc_alias_rule rule;
@@ -35,8 +35,8 @@ struct sdc_step {
 };
 
 /* Initialize it to { 0 }, and always free it. */
-struct sdc_plan {
-	struct sdc_step *steps;
+struct sdc_load_plan {
+	struct sdc_load_step *steps;
 	size_t count;
 	size_t levels_up; /* how many folders above the package its RUNPATHs reach */
 	bool has_search_paths;
@@ -44,16 +44,17 @@ struct sdc_plan {
 	unsigned cuda; /* the CUDA version that the driver must have, or 0 */
 };
 
-enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
-	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report);
+enum sidecar_status sdc_load_plan_make(const struct sdc_copies *copies,
+	const struct sdc_search_places *places, struct sdc_load_plan *plan,
+	struct sdc_report *report);
 
 /*
  * Makes the probe load the system library @name first, with global symbols. Returns false if memory
  * runs out.
  */
-bool sdc_plan_add_global(
-	struct sdc_plan *plan, const struct sdc_file *user, const char *name, const char *path);
+bool sdc_load_plan_add_global(struct sdc_load_plan *plan, const struct sdc_file *user,
+	const char *name, const char *path);
 
-void sdc_plan_free(struct sdc_plan *plan);
+void sdc_load_plan_free(struct sdc_load_plan *plan);
 
 #endif

@@ -16,34 +16,34 @@ struct sdc_folder;
 
 /* What the probe and the host both load from, so that the host gets what was tested. */
 struct sdc_load_setup {
-	struct sdc_plan plan;
+	struct sdc_load_plan plan;
 	struct sdc_folder *folder; /* NULL for a package without libraries */
 	uint64_t additions; /* how many libraries the host had loaded when it was checked */
 };
 
 /*
  * Finds the package's libraries that this process has already loaded, byte for byte, and puts them
- * into @contents, so that they are neither copied nor loaded again.
+ * into @copies, so that they are neither copied nor loaded again.
  */
 enum sidecar_status sdc_reuse_loaded(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report);
+	struct sdc_copies *copies, struct sdc_report *report);
 
 /*
  * Completes a @setup that has its plan: checks that no symbol of the host would replace one of the
  * package's, and makes the folder.
  */
 enum sidecar_status sdc_load_setup_finish(struct sdc_load_setup *setup,
-	const struct sdc_contents *contents, const struct sdc_outside *outside,
+	const struct sdc_copies *copies, const struct sdc_search_places *places,
 	struct sdc_report *report);
 
 void sdc_load_setup_free(struct sdc_load_setup *setup);
 
 /* Has the probe load the package, and records in the plan which external libraries it got. */
-enum sidecar_status sdc_probe_load(
-	struct sdc_talk *talk, struct sdc_load_setup *setup, const struct sdc_outside *outside);
+enum sidecar_status sdc_probe_load(struct sdc_probe_client *client, struct sdc_load_setup *setup,
+	const struct sdc_search_places *places);
 
 /* A package that is loaded in this process. Initialize it to { 0 }, and always unload it. */
-struct sdc_resident {
+struct sdc_loaded_package {
 	struct sdc_instance *instance; /* NULL for a package without libraries */
 	struct sdc_library *libraries; /* in the registry's load order */
 	void **handles; /* one for each step of the plan; some are NULL */
@@ -56,13 +56,13 @@ struct sdc_startup;
  * Loads a package that has passed in the probe. A library whose exact bytes are already loaded is
  * shared. If a different library is loaded under a name that the package needs, nothing is loaded.
  */
-enum sidecar_status sdc_resident_load(
-	struct sdc_resident *resident, struct sdc_startup *startup, struct sdc_report *report);
+enum sidecar_status sdc_package_load(
+	struct sdc_loaded_package *loaded, struct sdc_startup *startup, struct sdc_report *report);
 
 /* Gives the path of @file in the package's private folder. Returns false if there is none. */
-bool sdc_resident_path(
-	const struct sdc_resident *resident, const struct sdc_file *file, char path[SDC_PATH_MAX]);
+bool sdc_package_file_path(const struct sdc_loaded_package *loaded, const struct sdc_file *file,
+	char path[SDC_PATH_MAX]);
 
-void sdc_resident_unload(struct sdc_resident *resident);
+void sdc_package_unload(struct sdc_loaded_package *loaded);
 
 #endif

@@ -83,7 +83,7 @@ enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
 	return status;
 }
 
-enum sidecar_status sdc_outside_name_check(const struct sdc_registry *registry,
+enum sidecar_status sdc_external_name_check(const struct sdc_registry *registry,
 	const struct sdc_file *library, const char *name, struct sdc_report *report)
 {
 	for (size_t i = 0; i < registry->file_count; i++) {

@@ -14,7 +14,7 @@ enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
 	struct sdc_report *report);
 
 /* Fails if @library would get @name from outside while the package has a data file of that name. */
-enum sidecar_status sdc_outside_name_check(const struct sdc_registry *registry,
+enum sidecar_status sdc_external_name_check(const struct sdc_registry *registry,
 	const struct sdc_file *library, const char *name, struct sdc_report *report);
 
 #endif

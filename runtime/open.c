@@ -19,27 +19,27 @@ static enum sidecar_status test_and_load(
 	}
 	status = sdc_startup_finish(startup, &arguments->settings, report);
 	if (status == SIDECAR_OK)
-		status = sdc_resident_load(&backend->resident, startup, report);
+		status = sdc_package_load(&backend->loaded, startup, report);
 	if (status == SIDECAR_OK)
 		status = sdc_symbols_bind(backend, report);
 	if (status == SIDECAR_OK && backend->contexts)
-		status = sdc_contexts_finish(backend->contexts, &startup->trials, report);
+		status = sdc_contexts_finish(backend->contexts, &startup->probes, report);
 	if (status == SIDECAR_OK)
 		status = sdc_select_prepare(backend, report);
 	if (status == SIDECAR_OK)
 		status = sdc_data_prepare(backend, report);
-	sdc_plan_free(&startup->trials.setup.plan);
-	sdc_contents_free(&startup->contents);
+	sdc_load_plan_free(&startup->probes.setup.plan);
+	sdc_copies_free(&startup->copies);
 	return status;
 }
 
 /* A device that failed gets its own error. Any other gets the outcome of the whole package. */
 static void fill_device_verdicts(const struct sidecar_options *options,
-	const struct sdc_trials *trials, const struct sdc_report *report)
+	const struct sdc_probes *probes, const struct sdc_report *report)
 {
 	for (size_t i = 0; i < options->device_count; i++) {
-		if (trials && i < trials->count && trials->each[i].verdict.status != SIDECAR_OK)
-			options->verdicts[i] = trials->each[i].verdict;
+		if (probes && i < probes->count && probes->each[i].verdict.status != SIDECAR_OK)
+			options->verdicts[i] = probes->each[i].verdict;
 		else
 			sdc_report_verdict(report, &options->verdicts[i]);
 	}
@@ -55,7 +55,7 @@ static void free_backend(void *context)
 	free(backend->operation_files);
 	free(backend->operations);
 	free(backend->addresses);
-	sdc_resident_unload(&backend->resident);
+	sdc_package_unload(&backend->loaded);
 	sdc_contexts_end(backend->contexts);
 	sdc_startup_end(&backend->startup);
 	sdc_registry_free(&backend->registry);
@@ -97,7 +97,7 @@ static void run_open_call(void *context)
 	status = sdc_worse(sdc_report_verdict(&report, call->error), status);
 	if (out)
 		fill_device_verdicts(
-			&arguments.options, backend ? &backend->startup.trials : NULL, &report);
+			&arguments.options, backend ? &backend->startup.probes : NULL, &report);
 	if (status == SIDECAR_OK && out)
 		*out = backend;
 	else
@@ -170,5 +170,5 @@ const char *sidecar_library_path(const struct sidecar *backend, const char *file
 
 	if (!library || !library->library)
 		return NULL;
-	return sdc_linker_name(backend->resident.libraries[library->order].handle);
+	return sdc_linker_name(backend->loaded.libraries[library->order].handle);
 }

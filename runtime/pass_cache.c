@@ -34,7 +34,7 @@ static bool add_file(struct sdc_sha256 *hash, const char *path)
 	return true;
 }
 
-bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan *plan,
+bool sdc_pass_cache_key(const struct sdc_registry *registry, const struct sdc_load_plan *plan,
 	const struct sdc_gpu *gpu, const char *hosting_probe, struct sdc_digest *key)
 {
 	struct sdc_digest package = sdc_registry_digest(registry);
@@ -46,7 +46,7 @@ bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan
 	sdc_sha256_add(&hash, &package, sizeof(package));
 	for (size_t i = 0; i < plan->count; i++)
 		known = known &&
-			(plan->steps[i].kind != SDC_LOAD_OUTSIDE ||
+			(plan->steps[i].kind != SDC_LOAD_EXTERNAL ||
 				add_file(&hash, plan->steps[i].tested));
 	/* These decide what the package's code finds when it opens a library by itself. */
 	add_text(&hash, getenv("LD_LIBRARY_PATH"));
@@ -74,7 +74,7 @@ static bool path_of(const char *folder, const struct sdc_digest *key, char path[
 		SDC_PATH_MAX;
 }
 
-bool sdc_remember_has(const char *folder, const struct sdc_digest *key)
+bool sdc_pass_cache_has(const char *folder, const struct sdc_digest *key)
 {
 	char path[SDC_PATH_MAX];
 	struct sdc_file_info info;
@@ -85,7 +85,7 @@ bool sdc_remember_has(const char *folder, const struct sdc_digest *key)
 		info.kind == SDC_REGULAR_FILE && info.size == 0 && info.owned;
 }
 
-void sdc_remember_add(const char *folder, const struct sdc_digest *key)
+void sdc_pass_cache_add(const char *folder, const struct sdc_digest *key)
 {
 	char path[SDC_PATH_MAX];
 	int fd;

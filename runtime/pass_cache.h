@@ -13,12 +13,12 @@
  * that acted as the probe, or NULL. Returns false if one of the files cannot be examined; the cache
  * must then not be used.
  */
-bool sdc_remember_key(const struct sdc_registry *registry, const struct sdc_plan *plan,
+bool sdc_pass_cache_key(const struct sdc_registry *registry, const struct sdc_load_plan *plan,
 	const struct sdc_gpu *gpu, const char *hosting_probe, struct sdc_digest *key);
 
-bool sdc_remember_has(const char *folder, const struct sdc_digest *key);
+bool sdc_pass_cache_has(const char *folder, const struct sdc_digest *key);
 
 /* Errors are ignored: the test then runs again next time. */
-void sdc_remember_add(const char *folder, const struct sdc_digest *key);
+void sdc_pass_cache_add(const char *folder, const struct sdc_digest *key);
 
 #endif

@@ -11,29 +11,29 @@
 
 /* A backend that lacks GPU memory or a file often just crashes, so the message mentions both. */
 static void add_circumstances(
-	const struct sdc_talk *talk, enum sidecar_status status, struct sdc_text *text)
+	const struct sdc_probe_client *client, enum sidecar_status status, struct sdc_text *text)
 {
 	if (status != SIDECAR_SMOKE_CRASHED && status != SIDECAR_SMOKE_FAILED &&
 		status != SIDECAR_DEVICE_BUSY)
 		return;
-	if (talk->total_memory)
+	if (client->total_memory)
 		sdc_text_printf(text, " (the GPU had %" PRIu64 " of %" PRIu64 " MiB free)",
-			talk->free_memory / MIB, talk->total_memory / MIB);
-	if (talk->folder_problem && talk->folder_problem[0])
-		sdc_text_printf(text, " (%s)", talk->folder_problem);
+			client->free_memory / MIB, client->total_memory / MIB);
+	if (client->folder_problem && client->folder_problem[0])
+		sdc_text_printf(text, " (%s)", client->folder_problem);
 }
 
-static enum sidecar_status refuse(
-	struct sdc_talk *talk, enum sidecar_status status, const char *cause, const char *fix)
+static enum sidecar_status refuse(struct sdc_probe_client *client, enum sidecar_status status,
+	const char *cause, const char *fix)
 {
-	struct sdc_excerpt_text printed = sdc_excerpt_text(&talk->child->printed);
+	struct sdc_excerpt_text printed = sdc_excerpt_text(&client->process->printed);
 	struct sdc_text text = { 0 };
 
-	sdc_text_printf(&text, "%s%s", cause, talk->note);
-	add_circumstances(talk, status, &text);
+	sdc_text_printf(&text, "%s%s", cause, client->note);
+	add_circumstances(client, status, &text);
 	if (printed.text[0])
 		sdc_text_printf(&text, " (it printed: %s)", printed.text);
-	sdc_report_add(talk->report, SDC_ERROR, status, talk->file, "%s" SDC_FIX "%s",
+	sdc_report_add(client->report, SDC_ERROR, status, client->file, "%s" SDC_FIX "%s",
 		text.failed ? cause : text.data, fix);
 	sdc_text_free(&text);
 	return status;
@@ -46,18 +46,18 @@ struct diagnosis {
 };
 
 static struct diagnosis diagnose_package(
-	const struct sdc_talk *talk, bool hung, struct sdc_process_end end)
+	const struct sdc_probe_client *client, bool hung, struct sdc_process_end end)
 {
 	struct diagnosis diagnosis = { hung ? SIDECAR_SMOKE_TIMEOUT : SIDECAR_SMOKE_CRASHED,
 		"correct the backend, or report this to its makers" };
 
-	if (hung && talk->compiling)
+	if (hung && client->compiling)
 		return (struct diagnosis){
 			diagnosis.status,
 			"the driver was compiling its PTX for this GPU: allow more time with "
 			"--timeout or the timeout_ms option, or use a package with a cubin for it"
 		};
-	if (strstr(talk->child->printed.start, "ASan runtime does not come first"))
+	if (strstr(client->process->printed.start, "ASan runtime does not come first"))
 		return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE,
 			"it was built with ASan, so open it with SIDECAR_SELF_PROBE from a host "
 			"that was too, or name that host with --probe" };
@@ -66,19 +66,20 @@ static struct diagnosis diagnose_package(
 			"use a build for this CPU's instruction set (%s), unless the backend has "
 			"trapped on purpose",
 			sdc_os_cpu_description());
-	else if (!hung && talk->total_memory && talk->free_memory < LITTLE_MEMORY)
+	else if (!hung && client->total_memory && client->free_memory < LITTLE_MEMORY)
 		snprintf(diagnosis.fix, sizeof(diagnosis.fix),
 			"the GPU is nearly full, so stop what fills it, or choose another");
 	return diagnosis;
 }
 
-static struct diagnosis diagnose(const struct sdc_talk *talk, bool hung, struct sdc_process_end end)
+static struct diagnosis diagnose(
+	const struct sdc_probe_client *client, bool hung, struct sdc_process_end end)
 {
-	if (talk->phase == SDC_IN_PACKAGE)
-		return diagnose_package(talk, hung, end);
-	if (talk->phase == SDC_IN_DRIVER)
+	if (client->phase == SDC_IN_PACKAGE)
+		return diagnose_package(client, hung, end);
+	if (client->phase == SDC_IN_DRIVER)
 		return (struct diagnosis){ SIDECAR_DRIVER_FAILED, "check nvidia-smi and dmesg" };
-	if (talk->hosted)
+	if (client->hosted)
 		return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE,
 			"check LD_PRELOAD and the limits on processes and memory, and that the "
 			"program calls sidecar_serve_probe() first" };
@@ -87,106 +88,111 @@ static struct diagnosis diagnose(const struct sdc_talk *talk, bool hung, struct 
 }
 
 /* Reports a probe that timed out, died or sent an unexpected message. */
-static enum sidecar_status report_no_answer(struct sdc_talk *talk, int error)
+static enum sidecar_status report_no_answer(struct sdc_probe_client *client, int error)
 {
-	bool died = !error && talk->answer.type == SDC_DIED;
-	struct sdc_process_end end = died ? talk->answer.end : (struct sdc_process_end){ 0 };
-	struct diagnosis diagnosis = diagnose(talk, error == ETIMEDOUT, end);
+	bool died = !error && client->answer.type == SDC_DIED;
+	struct sdc_process_end end = died ? client->answer.end : (struct sdc_process_end){ 0 };
+	struct diagnosis diagnosis = diagnose(client, error == ETIMEDOUT, end);
 	char how[192] = "stopped answering", cause[700];
 
-	talk->broken = true;
+	client->broken = true;
 	if (error && error != ETIMEDOUT && error != EPIPE && error != EPROTO)
-		return sdc_fail_errno(talk->report, error, talk->file, "read the probe's answer");
+		return sdc_fail_errno(
+			client->report, error, client->file, "read the probe's answer");
 	if (error == ETIMEDOUT)
-		snprintf(how, sizeof(how), "ran past its timeout of %u ms", talk->timeout_ms);
+		snprintf(how, sizeof(how), "ran past its timeout of %u ms", client->timeout_ms);
 	else if (end.signal)
 		snprintf(how, sizeof(how), "died of signal %d (%s)", end.signal,
 			sdc_os_signal_text(end.signal).text);
 	else if (died)
 		snprintf(how, sizeof(how), "exited with status %d", end.code);
-	snprintf(cause, sizeof(cause), "the probe %s while %s", how, talk->doing);
-	return refuse(talk, diagnosis.status, cause, diagnosis.fix);
+	snprintf(cause, sizeof(cause), "the probe %s while %s", how, client->doing);
+	return refuse(client, diagnosis.status, cause, diagnosis.fix);
 }
 
 /* Serves SDC_WANT_FILE. The time that hashing the file takes does not count against the probe. */
-static enum sidecar_status send_file(struct sdc_talk *talk)
+static enum sidecar_status send_file(struct sdc_probe_client *client)
 {
 	const struct sdc_file *file =
-		sdc_registry_file(talk->contents->registry, talk->answer.name);
+		sdc_registry_file(client->copies->registry, client->answer.name);
 	struct sdc_message message = { .type = SDC_FILE, .number = file ? file->size : 0 };
 	enum sidecar_status status = SIDECAR_OK;
 	int64_t began = sdc_os_now_ms();
 	int fd = -1;
 
 	if (file)
-		status = sdc_contents_fetch(talk->contents, file, &fd, talk->report);
+		status = sdc_copies_fetch(client->copies, file, &fd, client->report);
 	if (status == SIDECAR_OK)
-		sdc_message_send(talk->child->channel, &message, fd);
+		sdc_message_send(client->process->channel, &message, fd);
 	sdc_os_close(&fd);
-	talk->deadline += sdc_os_now_ms() - began;
+	client->deadline += sdc_os_now_ms() - began;
 	return status;
 }
 
-static enum sidecar_status receive_answer(struct sdc_talk *talk, enum sdc_message_type expected)
+static enum sidecar_status receive_answer(
+	struct sdc_probe_client *client, enum sdc_message_type expected)
 {
 	for (;;) {
-		int error = sdc_child_receive(talk->child, talk->deadline, &talk->answer);
+		int error = sdc_probe_process_receive(
+			client->process, client->deadline, &client->answer);
 		enum sidecar_status status;
 
-		if (!error && talk->answer.type == expected)
+		if (!error && client->answer.type == expected)
 			break;
-		if (error || talk->answer.type != SDC_WANT_FILE || !talk->contents)
-			return report_no_answer(talk, error);
+		if (error || client->answer.type != SDC_WANT_FILE || !client->copies)
+			return report_no_answer(client, error);
 		/* A test that requests files in a loop must still time out. */
-		if (sdc_os_now_ms() > talk->deadline)
-			return report_no_answer(talk, ETIMEDOUT);
-		status = send_file(talk);
+		if (sdc_os_now_ms() > client->deadline)
+			return report_no_answer(client, ETIMEDOUT);
+		status = send_file(client);
 		if (status != SIDECAR_OK)
 			return status;
 	}
-	if (talk->answer.status != SIDECAR_OK)
-		return refuse(talk, talk->answer.status, talk->answer.text, talk->answer.fix);
+	if (client->answer.status != SIDECAR_OK)
+		return refuse(
+			client, client->answer.status, client->answer.text, client->answer.fix);
 	return SIDECAR_OK;
 }
 
-enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const char *path)
+enum sidecar_status sdc_probe_client_connect(
+	struct sdc_probe_client *client, int start_error, const char *path)
 {
 	enum sidecar_status status;
 
 	if (start_error)
-		return sdc_fail(talk->report, SIDECAR_PROBE_UNAVAILABLE, talk->file,
+		return sdc_fail(client->report, SIDECAR_PROBE_UNAVAILABLE, client->file,
 			"cannot start the probe%s%s: %s" SDC_FIX "%s", path ? " " : "",
 			path ? path : "", sdc_os_error_text(start_error).text,
 			path ? "install sidecar-probe there"
 			     : "mount /proc and check ulimit, or where programs may not start from "
 			       "memory, install sidecar-probe and give its path");
-	if (talk->timeout_ms == 0)
-		talk->timeout_ms = SDC_DEFAULT_TIMEOUT_MS;
-	talk->deadline = sdc_os_now_ms() + talk->timeout_ms;
-	talk->phase = SDC_STARTING;
-	snprintf(talk->doing, sizeof(talk->doing), "starting");
-	talk->hosted = path;
-	status = receive_answer(talk, SDC_HELLO);
-	talk->hosted = talk->answer.flag;
+	if (client->timeout_ms == 0)
+		client->timeout_ms = SDC_DEFAULT_TIMEOUT_MS;
+	client->deadline = sdc_os_now_ms() + client->timeout_ms;
+	client->phase = SDC_STARTING;
+	snprintf(client->doing, sizeof(client->doing), "starting");
+	client->hosted = path;
+	status = receive_answer(client, SDC_HELLO);
+	client->hosted = client->answer.flag;
 	if (status == SIDECAR_OK &&
-		(talk->answer.number != SDC_PROTOCOL ||
-			strcmp(talk->answer.text, SIDECAR_VERSION) != 0))
-		return sdc_fail(talk->report, SIDECAR_PROBE_UNAVAILABLE, talk->file,
+		(client->answer.number != SDC_PROTOCOL ||
+			strcmp(client->answer.text, SIDECAR_VERSION) != 0))
+		return sdc_fail(client->report, SIDECAR_PROBE_UNAVAILABLE, client->file,
 			"the probe is from sidecar %.20s, not from this build of %s" SDC_FIX
 			"install the one that was built with this library",
-			talk->answer.text, SIDECAR_VERSION);
+			client->answer.text, SIDECAR_VERSION);
 	return status;
 }
 
-enum sidecar_status sdc_talk_ask(struct sdc_talk *talk, const char *doing, const char *object,
-	const struct sdc_message *request, int fd)
+enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const char *doing,
+	const char *object, const struct sdc_message *request, int fd)
 {
-	int error = request ? sdc_message_send(talk->child->channel, request, fd) : 0;
+	int error = request ? sdc_message_send(client->process->channel, request, fd) : 0;
 
-	snprintf(talk->doing, sizeof(talk->doing), "%s %s", doing, object);
+	snprintf(client->doing, sizeof(client->doing), "%s %s", doing, object);
 	if (error && error != EPIPE) {
-		talk->broken = true;
-		return sdc_fail_errno(talk->report, error, talk->file, "reach the probe");
+		client->broken = true;
+		return sdc_fail_errno(client->report, error, client->file, "reach the probe");
 	}
-	return receive_answer(talk, SDC_ANSWER);
+	return receive_answer(client, SDC_ANSWER);
 }

@@ -10,9 +10,9 @@
 /* What the probe is running. It decides the status if the probe crashes or hangs. */
 enum sdc_phase { SDC_STARTING, SDC_IN_DRIVER, SDC_IN_PACKAGE };
 
-struct sdc_talk {
-	struct sdc_child *child;
-	const struct sdc_contents *contents; /* the files that a test may request; or NULL */
+struct sdc_probe_client {
+	struct sdc_probe_process *process;
+	const struct sdc_copies *copies; /* the files that a test may request; or NULL */
 	struct sdc_report *report;
 	unsigned timeout_ms; /* for all requests together; 0 for the default */
 	const char *file; /* the file that findings name */
@@ -33,14 +33,15 @@ struct sdc_talk {
  * Waits for the probe's first message and checks its version. If @start_error is not 0, it reports
  * instead that the probe at @path (NULL for the built-in one) could not be started.
  */
-enum sidecar_status sdc_talk_begin(struct sdc_talk *talk, int start_error, const char *path);
+enum sidecar_status sdc_probe_client_connect(
+	struct sdc_probe_client *client, int start_error, const char *path);
 
 /*
  * Sends @request, with the file @fd unless that is -1, and waits for the answer. Pass NULL for a
  * request that was sent earlier. @doing and @object describe it in messages, as in "loading"
  * "libx.so".
  */
-enum sidecar_status sdc_talk_ask(struct sdc_talk *talk, const char *doing, const char *object,
-	const struct sdc_message *request, int fd);
+enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const char *doing,
+	const char *object, const struct sdc_message *request, int fd);
 
 #endif

@@ -48,7 +48,8 @@ static int spawn(const struct sdc_probe_program *program, int channel, int outpu
 	return error;
 }
 
-int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *program)
+int sdc_probe_process_start(
+	struct sdc_probe_process *probe, const struct sdc_probe_program *program)
 {
 	int channel[2], output[2] = { -1, -1 }, error = sdc_os_channel_make(channel);
 	struct sdc_process process = { 0 };
@@ -64,40 +65,40 @@ int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *pro
 		sdc_os_close(&output[0]);
 		return error;
 	}
-	*child = (struct sdc_child){ process, sdc_os_process_id(), .channel = channel[0],
+	*probe = (struct sdc_probe_process){ process, sdc_os_process_id(), .channel = channel[0],
 		.output = output[0] };
 	return 0;
 }
 
 /* Reads at most 64 KiB, so that a backend that never stops printing cannot block the host. */
-static void read_output(struct sdc_child *child)
+static void read_output(struct sdc_probe_process *probe)
 {
 	char buffer[4 * KIB];
 	size_t got;
 
-	for (int round = 0; child->output >= 0 && round < 16; round++) {
-		if (sdc_os_read(child->output, buffer, sizeof(buffer), &got) != 0)
+	for (int round = 0; probe->output >= 0 && round < 16; round++) {
+		if (sdc_os_read(probe->output, buffer, sizeof(buffer), &got) != 0)
 			return;
 		if (got == 0)
-			sdc_os_close(&child->output);
-		if (child->log)
-			fwrite(buffer, 1, got, child->log);
-		sdc_excerpt_add(&child->printed, buffer, got);
+			sdc_os_close(&probe->output);
+		if (probe->log)
+			fwrite(buffer, 1, got, probe->log);
+		sdc_excerpt_add(&probe->printed, buffer, got);
 	}
 }
 
 /* Waits until the channel closes or, if @for_message, has a message. Reads output meanwhile. */
-static int wait_for_channel(struct sdc_child *child, bool for_message, int64_t deadline)
+static int wait_for_channel(struct sdc_probe_process *probe, bool for_message, int64_t deadline)
 {
 	for (;;) {
 		int64_t left = MAX(deadline - sdc_os_now_ms(), 0);
 		bool ready;
 		int error = sdc_os_channel_wait(
-			child->channel, for_message, child->output, left, &ready);
+			probe->channel, for_message, probe->output, left, &ready);
 
 		if (error)
 			return error;
-		read_output(child);
+		read_output(probe);
 		if (ready)
 			return 0;
 		if (left == 0)
@@ -105,47 +106,48 @@ static int wait_for_channel(struct sdc_child *child, bool for_message, int64_t d
 	}
 }
 
-int sdc_child_receive(struct sdc_child *child, int64_t deadline, struct sdc_message *message)
+int sdc_probe_process_receive(
+	struct sdc_probe_process *probe, int64_t deadline, struct sdc_message *message)
 {
-	int error = wait_for_channel(child, true, deadline);
+	int error = wait_for_channel(probe, true, deadline);
 
-	return error ? error : sdc_message_receive(child->channel, message, NULL);
+	return error ? error : sdc_message_receive(probe->channel, message, NULL);
 }
 
 static void *reap(void *context)
 {
-	struct sdc_child *child = context;
+	struct sdc_probe_process *probe = context;
 
-	sdc_os_channel_hang_up(child->channel);
+	sdc_os_channel_hang_up(probe->channel);
 	/* If the host has reaped the probe itself, its ID may belong to another process by now. */
-	if (wait_for_channel(child, false, sdc_os_now_ms() + EXIT_TIMEOUT_MS) != 0 &&
-		!sdc_os_process_has_ended(child->process))
-		sdc_os_process_kill(child->process);
-	sdc_os_process_wait(child->process, NULL);
+	if (wait_for_channel(probe, false, sdc_os_now_ms() + EXIT_TIMEOUT_MS) != 0 &&
+		!sdc_os_process_has_ended(probe->process))
+		sdc_os_process_kill(probe->process);
+	sdc_os_process_wait(probe->process, NULL);
 	return NULL;
 }
 
-void sdc_child_dismiss(struct sdc_child *child)
+void sdc_probe_process_stop_later(struct sdc_probe_process *probe)
 {
-	if (child->process.id == 0)
+	if (probe->process.id == 0)
 		return;
-	child->reaping = sdc_os_thread_start(&child->reaper, reap, child) == 0;
-	if (!child->reaping)
-		sdc_child_stop(child);
+	probe->reaping = sdc_os_thread_start(&probe->reaper, reap, probe) == 0;
+	if (!probe->reaping)
+		sdc_probe_process_stop(probe);
 }
 
-void sdc_child_stop(struct sdc_child *child)
+void sdc_probe_process_stop(struct sdc_probe_process *probe)
 {
-	if (child->process.id == 0)
+	if (probe->process.id == 0)
 		return;
 	/* After a fork, the copy of the host has neither the thread nor the probe as its child. */
-	if (child->parent_id == sdc_os_process_id()) {
-		if (child->reaping)
-			sdc_os_thread_join(child->reaper);
+	if (probe->parent_id == sdc_os_process_id()) {
+		if (probe->reaping)
+			sdc_os_thread_join(probe->reaper);
 		else
-			reap(child);
+			reap(probe);
 	}
-	sdc_os_close(&child->channel);
-	sdc_os_close(&child->output);
-	child->process.id = 0;
+	sdc_os_close(&probe->channel);
+	sdc_os_close(&probe->output);
+	probe->process.id = 0;
 }

@@ -11,7 +11,7 @@ struct sdc_probe_program {
 	const char *const *arguments; /* those after the path, up to a NULL; may be NULL */
 };
 
-struct sdc_child {
+struct sdc_probe_process {
 	struct sdc_process process; /* its ID is 0 if no probe is running */
 	int parent_id; /* of the process that started it */
 	int channel, output;
@@ -22,18 +22,20 @@ struct sdc_child {
 };
 
 /* Returns 0 or an errno value. */
-int sdc_child_start(struct sdc_child *child, const struct sdc_probe_program *program);
+int sdc_probe_process_start(
+	struct sdc_probe_process *probe, const struct sdc_probe_program *program);
 
 /* Like sdc_message_receive(), but gives ETIMEDOUT once sdc_os_now_ms() reaches @deadline. */
-int sdc_child_receive(struct sdc_child *child, int64_t deadline, struct sdc_message *message);
+int sdc_probe_process_receive(
+	struct sdc_probe_process *probe, int64_t deadline, struct sdc_message *message);
 
 /*
  * Tells the probe to exit, and leaves the waiting to a thread, because a process that has used CUDA
- * takes about 0.1 s to exit. @child must not move until sdc_child_stop() is called.
+ * takes about 0.1 s to exit. @probe must not move until sdc_probe_process_stop() is called.
  */
-void sdc_child_dismiss(struct sdc_child *child);
+void sdc_probe_process_stop_later(struct sdc_probe_process *probe);
 
 /* Stops the probe, if one is running, and waits a limited time for it to exit. */
-void sdc_child_stop(struct sdc_child *child);
+void sdc_probe_process_stop(struct sdc_probe_process *probe);
 
 #endif

@@ -48,7 +48,7 @@ enum sdc_message_type {
 	 * Load an external library. name, text: its path or "", flag: make its symbols global ->
 	 * text: the path that was loaded
 	 */
-	SDC_ASK_SUPPLY,
+	SDC_ASK_LOAD_EXTERNAL,
 
 	/*
 	 * Load one of the package's libraries. index, name: its SONAME, text: its path or "", flag:
@@ -61,7 +61,7 @@ enum sdc_message_type {
 
 	/* Allow no unverified library to be loaded under a name. name, text: the package's folder
 	 */
-	SDC_ASK_WATCH,
+	SDC_ASK_RESERVE_NAME,
 
 	/* Add a library to the list in which symbols are looked up. index */
 	SDC_ASK_SEARCH,
@@ -82,8 +82,8 @@ enum sdc_message_type {
 	 */
 	SDC_ASK_REFERENCE,
 
-	/* Fail if an unverified library was loaded under a name given with SDC_ASK_WATCH. */
-	SDC_ASK_SHADOWS,
+	/* Fail if an unverified library was loaded under a name given with SDC_ASK_RESERVE_NAME. */
+	SDC_ASK_OTHER_COPIES,
 
 	/* From the probe: the answer to a request. status; on failure, text: the cause, and fix */
 	SDC_ANSWER,

@@ -19,62 +19,62 @@ static enum sidecar_status seal(const struct sdc_file *file, int fd, struct sdc_
 	return error ? sdc_fail_errno(report, error, file->name, "seal its copy") : SIDECAR_OK;
 }
 
-bool sdc_contents_is_fresh(const struct sdc_contents *contents, const struct sdc_file *file)
+bool sdc_copies_is_needed(const struct sdc_copies *copies, const struct sdc_file *file)
 {
-	return file->library && !(contents->loaded && contents->loaded[file->order]);
+	return file->library && !(copies->loaded && copies->loaded[file->order]);
 }
 
-enum sidecar_status sdc_contents_create(struct sdc_contents *contents, struct sdc_report *report)
+enum sidecar_status sdc_copies_create(struct sdc_copies *copies, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = contents->registry;
+	const struct sdc_registry *registry = copies->registry;
 	enum sidecar_status status = SIDECAR_OK;
 
-	if (!contents->libraries)
-		contents->libraries = sdc_descriptors_make(registry->library_count);
-	if (!contents->libraries)
+	if (!copies->libraries)
+		copies->libraries = sdc_descriptors_make(registry->library_count);
+	if (!copies->libraries)
 		return sdc_fail_memory(report);
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++) {
-		if (sdc_contents_is_fresh(contents, registry->libraries[i]))
-			status = create(registry->libraries[i], &contents->libraries[i], report);
+		if (sdc_copies_is_needed(copies, registry->libraries[i]))
+			status = create(registry->libraries[i], &copies->libraries[i], report);
 	}
 	return status;
 }
 
-void sdc_contents_reserve(const struct sdc_contents *contents)
+void sdc_copies_reserve(const struct sdc_copies *copies)
 {
-	for (size_t i = 0; i < contents->registry->library_count; i++) {
-		const struct sdc_file *library = contents->registry->libraries[i];
+	for (size_t i = 0; i < copies->registry->library_count; i++) {
+		const struct sdc_file *library = copies->registry->libraries[i];
 
-		if (sdc_contents_is_fresh(contents, library))
-			sdc_os_sealed_reserve(contents->libraries[i], library->size);
+		if (sdc_copies_is_needed(copies, library))
+			sdc_os_sealed_reserve(copies->libraries[i], library->size);
 	}
 }
 
-int sdc_contents_copy_of(const struct sdc_contents *contents, const struct sdc_file *file)
+int sdc_copies_target(const struct sdc_copies *copies, const struct sdc_file *file)
 {
-	return sdc_contents_is_fresh(contents, file) ? contents->libraries[file->order] : -1;
+	return sdc_copies_is_needed(copies, file) ? copies->libraries[file->order] : -1;
 }
 
-enum sidecar_status sdc_contents_seal(struct sdc_contents *contents, struct sdc_report *report)
+enum sidecar_status sdc_copies_seal(struct sdc_copies *copies, struct sdc_report *report)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
-	for (size_t i = 0; status == SIDECAR_OK && i < contents->registry->library_count; i++) {
-		const struct sdc_file *library = contents->registry->libraries[i];
+	for (size_t i = 0; status == SIDECAR_OK && i < copies->registry->library_count; i++) {
+		const struct sdc_file *library = copies->registry->libraries[i];
 
-		if (sdc_contents_is_fresh(contents, library))
-			status = seal(library, contents->libraries[i], report);
+		if (sdc_copies_is_needed(copies, library))
+			status = seal(library, copies->libraries[i], report);
 	}
 	return status;
 }
 
-enum sidecar_status sdc_contents_fetch(const struct sdc_contents *contents,
-	const struct sdc_file *file, int *fd, struct sdc_report *report)
+enum sidecar_status sdc_copies_fetch(const struct sdc_copies *copies, const struct sdc_file *file,
+	int *fd, struct sdc_report *report)
 {
 	enum sidecar_status status = create(file, fd, report);
 
 	if (status == SIDECAR_OK)
-		status = contents->fetch(contents->source, file, *fd, report);
+		status = copies->fetch(copies->source, file, *fd, report);
 	if (status == SIDECAR_OK)
 		status = seal(file, *fd, report);
 	if (status != SIDECAR_OK)
@@ -82,17 +82,17 @@ enum sidecar_status sdc_contents_fetch(const struct sdc_contents *contents,
 	return status;
 }
 
-void sdc_contents_free(struct sdc_contents *contents)
+void sdc_copies_free(struct sdc_copies *copies)
 {
-	const struct sdc_registry *registry = contents->registry;
+	const struct sdc_registry *registry = copies->registry;
 
 	if (!registry)
 		return;
-	for (size_t i = 0; contents->loaded && i < registry->library_count; i++)
-		sdc_linker_close(contents->loaded[i]);
-	free(contents->loaded);
-	sdc_descriptors_free(contents->libraries, registry->library_count);
-	sdc_descriptors_free(contents->large_files, registry->file_count);
-	contents->loaded = NULL;
-	contents->libraries = contents->large_files = NULL;
+	for (size_t i = 0; copies->loaded && i < registry->library_count; i++)
+		sdc_linker_close(copies->loaded[i]);
+	free(copies->loaded);
+	sdc_descriptors_free(copies->libraries, registry->library_count);
+	sdc_descriptors_free(copies->large_files, registry->file_count);
+	copies->loaded = NULL;
+	copies->libraries = copies->large_files = NULL;
 }

@@ -8,7 +8,7 @@
 
 #include "registry/registry.h"
 
-struct sdc_contents {
+struct sdc_copies {
 	const struct sdc_registry *registry;
 	int *libraries; /* a sealed file for each library, in load order */
 
@@ -30,25 +30,25 @@ struct sdc_contents {
 	void **loaded;
 };
 
-/* Creates an empty memory file for each library that needs a copy. Always free @contents. */
-enum sidecar_status sdc_contents_create(struct sdc_contents *contents, struct sdc_report *report);
+/* Creates an empty memory file for each library that needs a copy. Always free @copies. */
+enum sidecar_status sdc_copies_create(struct sdc_copies *copies, struct sdc_report *report);
 
 /* Whether @file is a library that this process has not loaded already. */
-bool sdc_contents_is_fresh(const struct sdc_contents *contents, const struct sdc_file *file);
+bool sdc_copies_is_needed(const struct sdc_copies *copies, const struct sdc_file *file);
 
 /* Allocates the copies' pages in advance, which makes each write quicker. */
-void sdc_contents_reserve(const struct sdc_contents *contents);
+void sdc_copies_reserve(const struct sdc_copies *copies);
 
 /* The memory file to copy @file into while it is hashed, or -1. */
-int sdc_contents_copy_of(const struct sdc_contents *contents, const struct sdc_file *file);
+int sdc_copies_target(const struct sdc_copies *copies, const struct sdc_file *file);
 
 /* Seals the libraries, once all of their bytes have been copied and have matched. */
-enum sidecar_status sdc_contents_seal(struct sdc_contents *contents, struct sdc_report *report);
+enum sidecar_status sdc_copies_seal(struct sdc_copies *copies, struct sdc_report *report);
 
 /* Makes a new sealed copy of any file of the package, and checks its hash. The caller closes it. */
-enum sidecar_status sdc_contents_fetch(const struct sdc_contents *contents,
-	const struct sdc_file *file, int *fd, struct sdc_report *report);
+enum sidecar_status sdc_copies_fetch(const struct sdc_copies *copies, const struct sdc_file *file,
+	int *fd, struct sdc_report *report);
 
-void sdc_contents_free(struct sdc_contents *contents);
+void sdc_copies_free(struct sdc_copies *copies);
 
 #endif

@@ -8,9 +8,9 @@
 #include "os/os.h"
 
 /* Where to look for external libraries. */
-struct sdc_outside {
+struct sdc_search_places {
 	/* If this process is the host: an address in the binary that holds the registry. */
-	const void *holder;
+	const void *registry_address;
 	const char *host; /* otherwise: the path of the host's binary, or NULL */
 
 	const char *const *provided; /* libraries and folders to try first */
@@ -31,7 +31,7 @@ struct sdc_requester {
  * that are specific to this host and package. If it returns false, the probe's linker searches the
  * system's folders.
  */
-bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *requester,
+bool sdc_search(const struct sdc_search_places *places, const struct sdc_requester *requester,
 	const char *name, char path[SDC_PATH_MAX]);
 
 /*

@@ -10,13 +10,13 @@
 enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = &backend->registry;
-	const struct sdc_trials *trials = &backend->startup.trials;
+	const struct sdc_probes *probes = &backend->startup.probes;
 	size_t file_count = 0;
 	const char **files;
 
-	for (size_t i = 0; i < trials->count; i++)
+	for (size_t i = 0; i < probes->count; i++)
 		backend->code_capabilities[i] =
-			sdc_device_code_for(registry, trials->each[i].result.gpu.capability)
+			sdc_device_code_for(registry, probes->each[i].result.gpu.capability)
 				.capability;
 	for (size_t i = 0; i < registry->operation_count; i++)
 		file_count += registry->operations[i].file_count;
@@ -41,15 +41,15 @@ enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_repor
 /* Returns false if the package did not pass on @device. *capability is 0 if it is unknown. */
 static bool find_capability(const struct sidecar *backend, int device, unsigned *capability)
 {
-	const struct sdc_trials *trials = &backend->startup.trials;
+	const struct sdc_probes *probes = &backend->startup.probes;
 
 	*capability = 0;
 	if (device == SIDECAR_UNKNOWN_DEVICE || !backend->registry.cuda)
 		return true;
-	for (size_t i = 0; i < trials->count; i++) {
-		if (trials->each[i].device == device) {
+	for (size_t i = 0; i < probes->count; i++) {
+		if (probes->each[i].device == device) {
 			*capability = backend->code_capabilities[i];
-			return trials->each[i].verdict.status == SIDECAR_OK;
+			return probes->each[i].verdict.status == SIDECAR_OK;
 		}
 	}
 	return false;

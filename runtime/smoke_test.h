@@ -14,19 +14,19 @@
 #define SDC_NO_DEVICE (-1)
 
 /* Is told the outcome of each check, in order. */
-struct sdc_watcher {
-	void (*gate)(void *context, const char *name, int device, enum sidecar_status status);
+struct sdc_check_listener {
+	void (*on_check)(void *context, const char *name, int device, enum sidecar_status status);
 	void *context;
 };
 
 /* Runs other tests instead of the smoke test, once the probe has loaded the package. */
-struct sdc_examiner {
-	enum sidecar_status (*run)(void *context, struct sdc_talk *talk, int device);
+struct sdc_test_runner {
+	enum sidecar_status (*run)(void *context, struct sdc_probe_client *client, int device);
 	void *context;
 };
 
-/* Everything that these point to must stay valid until sdc_trials_run() returns. */
-struct sdc_trial_settings {
+/* Everything that these point to must stay valid until sdc_probes_run() returns. */
+struct sdc_probe_settings {
 	const int32_t *devices;
 	size_t device_count; /* at least 1 */
 	unsigned timeout_ms; /* for each device; 0 for the default */
@@ -34,60 +34,60 @@ struct sdc_trial_settings {
 	const char *remember_in; /* the folder of the pass cache; or NULL */
 	FILE *log; /* receives everything that the probes print; or NULL */
 	bool in_place;
-	struct sdc_outside outside;
-	struct sdc_watcher watcher;
-	struct sdc_examiner examiner;
+	struct sdc_search_places places;
+	struct sdc_check_listener listener;
+	struct sdc_test_runner test_runner;
 };
 
-struct sdc_trial_result {
+struct sdc_probe_result {
 	bool smoke_passed; /* it ran and passed; false for a cached pass */
 	double worst_error; /* relative to the reference's largest result */
 	struct sdc_gpu gpu; /* zero in a package without CUDA */
 };
 
-struct sdc_trial {
+struct sdc_probe {
 	int device; /* SDC_NO_DEVICE in a package without CUDA */
-	struct sdc_child child;
+	struct sdc_probe_process process;
 	int start_error;
 	struct sidecar_error verdict;
-	struct sdc_trial_result result;
+	struct sdc_probe_result result;
 };
 
-/* The probes for one package. Initialize it to { 0 }, and always call sdc_trials_end(). */
-struct sdc_trials {
+/* The probes for one package. Initialize it to { 0 }, and always call sdc_probes_end(). */
+struct sdc_probes {
 	const struct sdc_registry *registry;
-	struct sdc_trial_settings settings;
+	struct sdc_probe_settings settings;
 	struct sdc_load_setup setup; /* after a pass, the host takes its folder over */
 	char driver[SDC_PATH_MAX]; /* the driver that the probes were told to load, or "" */
-	struct sdc_trial *each; /* one for each device, or just one in a package without CUDA */
+	struct sdc_probe *each; /* one for each device, or just one in a package without CUDA */
 	size_t count;
 };
 
 /*
  * Starts the probes, so that they initialize the driver while the package is being hashed. They get
- * none of the package yet. Any failure is left for sdc_trials_run() to report, because wrong bytes
+ * none of the package yet. Any failure is left for sdc_probes_run() to report, because wrong bytes
  * are the more serious finding.
  */
-void sdc_trials_begin(struct sdc_trials *trials, const struct sdc_registry *registry,
-	const struct sdc_trial_settings *settings);
+void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *registry,
+	const struct sdc_probe_settings *settings);
 
 /*
  * Runs the checks. Call it only after every byte of the package has matched. It succeeds if the
  * package passes on any device; failures on the others are then warnings.
  */
-enum sidecar_status sdc_trials_run(
-	struct sdc_trials *trials, const struct sdc_contents *contents, struct sdc_report *report);
+enum sidecar_status sdc_probes_run(
+	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report);
 
 /* The result for the device at @index in the settings. */
-struct sdc_trial_result sdc_trials_result(const struct sdc_trials *trials, size_t index);
+struct sdc_probe_result sdc_probes_result(const struct sdc_probes *probes, size_t index);
 
 /* The path of the driver that the probes loaded, or NULL. */
-const char *sdc_trials_driver(const struct sdc_trials *trials);
+const char *sdc_probes_driver(const struct sdc_probes *probes);
 
-void sdc_trials_end(struct sdc_trials *trials);
+void sdc_probes_end(struct sdc_probes *probes);
 
 /* Tells the listener the outcome of a check, and returns @status. @settings may be NULL. */
-enum sidecar_status sdc_gate(const struct sdc_trial_settings *settings, const char *name,
+enum sidecar_status sdc_check_done(const struct sdc_probe_settings *settings, const char *name,
 	int device, enum sidecar_status status);
 
 #endif

@@ -18,7 +18,7 @@ enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 	enum sidecar_status status;
 
 	*startup = (struct sdc_startup)SDC_STARTUP_INIT;
-	startup->contents = sdc_directory_contents(directory, registry);
+	startup->copies = sdc_directory_copies(directory, registry);
 	status = sdc_installed_open(
 		directory, &startup->record_lock, registry, path, threads, report);
 	return status == SIDECAR_OK ? sdc_directory_check_sizes(directory, report) : status;
@@ -26,63 +26,61 @@ enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 
 enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_report *report)
 {
-	enum sidecar_status status = sdc_contents_create(&startup->contents, report);
+	enum sidecar_status status = sdc_copies_create(&startup->copies, report);
 	const struct sdc_registry *registry = startup->directory.registry;
 	struct sdc_directory directory = startup->directory;
 	uint64_t copied = 0, only_hashed = 0;
 
 	for (size_t i = 0; i < registry->file_count; i++)
-		*(sdc_contents_is_fresh(&startup->contents, &registry->files[i]) ? &copied
-										 : &only_hashed) +=
+		*(sdc_copies_is_needed(&startup->copies, &registry->files[i]) ? &copied
+									      : &only_hashed) +=
 			registry->files[i].size;
 	if (copied > only_hashed)
 		directory.threads = MIN(directory.threads, MAX_COPY_THREADS);
 	if (status == SIDECAR_OK && directory.threads >= RESERVE_FROM_THREADS)
-		sdc_contents_reserve(&startup->contents);
+		sdc_copies_reserve(&startup->copies);
 	if (status == SIDECAR_OK && registry->library_count > 0)
-		status = sdc_directory_open_large_files(&directory, &startup->contents, report);
+		status = sdc_directory_open_large_files(&directory, &startup->copies, report);
 	if (status == SIDECAR_OK)
-		status =
-			sdc_directory_check_contents(&directory, &startup->contents, false, report);
-	return status == SIDECAR_OK ? sdc_contents_seal(&startup->contents, report) : status;
+		status = sdc_directory_hash_and_copy(&directory, &startup->copies, false, report);
+	return status == SIDECAR_OK ? sdc_copies_seal(&startup->copies, report) : status;
 }
 
 static enum sidecar_status check_in_place(struct sdc_startup *startup, struct sdc_report *report)
 {
 	const struct sdc_directory *directory = &startup->directory;
-	struct sdc_contents *contents = &startup->contents;
-	enum sidecar_status status = sdc_directory_open_libraries(directory, contents, report);
+	struct sdc_copies *copies = &startup->copies;
+	enum sidecar_status status = sdc_directory_open_libraries(directory, copies, report);
 
 	if (status == SIDECAR_OK && directory->registry->library_count > 0)
-		status = sdc_directory_open_large_files(directory, contents, report);
-	return status == SIDECAR_OK
-		? sdc_directory_check_contents(directory, contents, true, report)
-		: status;
+		status = sdc_directory_open_large_files(directory, copies, report);
+	return status == SIDECAR_OK ? sdc_directory_hash_and_copy(directory, copies, true, report)
+				    : status;
 }
 
 enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,
-	const struct sdc_trial_settings *settings, struct sdc_report *report)
+	const struct sdc_probe_settings *settings, struct sdc_report *report)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
 	if (!settings)
 		return sdc_directory_check_bytes(&startup->directory, report);
-	sdc_trials_begin(&startup->trials, startup->directory.registry, settings);
-	startup->trials.settings.outside.package = startup->directory.path;
-	if (settings->outside.holder)
-		status = sdc_reuse_loaded(&startup->directory, &startup->contents, report);
+	sdc_probes_start(&startup->probes, startup->directory.registry, settings);
+	startup->probes.settings.places.package = startup->directory.path;
+	if (settings->places.registry_address)
+		status = sdc_reuse_loaded(&startup->directory, &startup->copies, report);
 	if (status == SIDECAR_OK)
 		status = settings->in_place ? check_in_place(startup, report)
 					    : sdc_startup_seal(startup, report);
-	if (sdc_gate(settings, "hashes", SDC_NO_DEVICE, status) != SIDECAR_OK)
+	if (sdc_check_done(settings, "hashes", SDC_NO_DEVICE, status) != SIDECAR_OK)
 		return status;
-	return sdc_trials_run(&startup->trials, &startup->contents, report);
+	return sdc_probes_run(&startup->probes, &startup->copies, report);
 }
 
 void sdc_startup_end(struct sdc_startup *startup)
 {
-	sdc_trials_end(&startup->trials);
-	sdc_contents_free(&startup->contents);
+	sdc_probes_end(&startup->probes);
+	sdc_copies_free(&startup->copies);
 	sdc_directory_close(&startup->directory);
 	sdc_os_close(&startup->record_lock);
 }

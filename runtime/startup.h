@@ -7,8 +7,8 @@
 
 struct sdc_startup {
 	struct sdc_directory directory;
-	struct sdc_contents contents;
-	struct sdc_trials trials;
+	struct sdc_copies copies;
+	struct sdc_probes probes;
 	int record_lock; /* see installed.h; or -1 */
 };
 
@@ -25,7 +25,7 @@ enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 
 /* Hashes the files and runs the probes. With NULL @settings, it only hashes. */
 enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,
-	const struct sdc_trial_settings *settings, struct sdc_report *report);
+	const struct sdc_probe_settings *settings, struct sdc_report *report);
 
 /* Hashes the files and seals the libraries, for a caller that runs the probes itself. */
 enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_report *report);

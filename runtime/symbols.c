@@ -22,8 +22,7 @@ enum sidecar_status sdc_symbols_bind(struct sidecar *backend, struct sdc_report 
 		return sdc_fail_memory(report);
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY)
 		bind_in(backend,
-			&backend->resident
-				 .libraries[sdc_registry_file(registry, row->name)->order]);
+			&backend->loaded.libraries[sdc_registry_file(registry, row->name)->order]);
 	for (size_t i = 0; i < registry->symbol_count; i++) {
 		if (!backend->addresses[i])
 			return sdc_fail(report, SIDECAR_SYMBOL_MISSING, registry->release,

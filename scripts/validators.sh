@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs into build/ the outside judges of our output that Debian does not package.
+# Installs into build/ the third-party validators of our output that Debian does not package.
 set -eu
 cd "$(dirname "$0")/.."
 

@@ -10,7 +10,7 @@
 #include "release/zip/damage.h"
 
 struct checksum_check {
-	struct sdc_downloads *checked;
+	struct sdc_checked_files *checked;
 	const char *list_path;
 	int folder_length; /* the length of list_path's folder part, with its slash */
 	struct sdc_report *report;
@@ -19,7 +19,7 @@ struct checksum_check {
 static enum sidecar_status add_file(
 	const struct checksum_check *check, const char *path, const struct sdc_checksum *entry)
 {
-	struct sdc_downloads *checked = check->checked;
+	struct sdc_checked_files *checked = check->checked;
 	struct sdc_checked_file *items = sdc_grow(checked->items, checked->count, sizeof(*items));
 
 	if (!items)
@@ -169,9 +169,9 @@ static struct sdc_cause diagnose_mismatch(const char *path)
 	if (sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info) != 0)
 		return cause;
 	if (sdc_ends_with(path, ".zip")) {
-		cause = sdc_damage_of_zip(fd, info.size, 0);
+		cause = sdc_diagnose_zip(fd, info.size, 0);
 		if (!cause.text[0])
-			cause = sdc_damage_of_wrapping(fd, info.size, sdc_base_name(path));
+			cause = sdc_diagnose_nested_zip(fd, info.size, sdc_base_name(path));
 	} else if ((what = sdc_sniff_file(fd, info.size))) {
 		snprintf(cause.text, sizeof(cause.text), "is %s", what);
 	}
@@ -199,7 +199,7 @@ static enum sidecar_status report_file(
 		cause.text[0] ? ", and it " : "", cause.text);
 }
 
-enum sidecar_status sdc_downloads_check(struct sdc_downloads *checked, const char *list_path,
+enum sidecar_status sdc_verify_checksums(struct sdc_checked_files *checked, const char *list_path,
 	const char *const *files, size_t count, unsigned threads, struct sdc_report *report)
 {
 	const struct checksum_check check = { checked, list_path,
@@ -225,7 +225,7 @@ enum sidecar_status sdc_downloads_check(struct sdc_downloads *checked, const cha
 	return status;
 }
 
-void sdc_downloads_free(struct sdc_downloads *checked)
+void sdc_checked_files_free(struct sdc_checked_files *checked)
 {
 	for (size_t i = 0; i < checked->count; i++)
 		free(checked->items[i].path);

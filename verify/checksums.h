@@ -13,16 +13,16 @@ struct sdc_checked_file {
 };
 
 /* Initialize it to { 0 }, and free it even after a failure. */
-struct sdc_downloads {
+struct sdc_checked_files {
 	struct sdc_checksums list;
 	struct sdc_checked_file *items;
 	size_t count;
 };
 
 /* Checks the @count @files, or every file in the list if @count is 0. */
-enum sidecar_status sdc_downloads_check(struct sdc_downloads *checked, const char *list_path,
+enum sidecar_status sdc_verify_checksums(struct sdc_checked_files *checked, const char *list_path,
 	const char *const *files, size_t count, unsigned threads, struct sdc_report *report);
 
-void sdc_downloads_free(struct sdc_downloads *checked);
+void sdc_checked_files_free(struct sdc_checked_files *checked);
 
 #endif

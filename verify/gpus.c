@@ -6,30 +6,32 @@
 #include "registry/system.h"
 #include "runtime/probe_client.h"
 
-void sdc_census_take(const struct sdc_trial_settings *settings, struct sdc_census *list)
+void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gpu_list *list)
 {
 	struct sdc_report report = SDC_REPORT_INIT;
-	struct sdc_child child = { 0 };
-	struct sdc_talk talk = { &child, NULL, &report, settings->timeout_ms, .file = NULL };
-	enum sidecar_status status = sdc_talk_begin(
-		&talk, sdc_child_start(&child, &settings->probe), settings->probe.path);
+	struct sdc_probe_process process = { 0 };
+	struct sdc_probe_client client = { &process, NULL, &report, settings->timeout_ms,
+		.file = NULL };
+	enum sidecar_status status = sdc_probe_client_connect(
+		&client, sdc_probe_process_start(&process, &settings->probe), settings->probe.path);
 	struct sdc_message request = { .type = SDC_ASK_DEVICE };
 
-	if (!sdc_search(&settings->outside, NULL, SDC_DRIVER_SONAME, request.text))
+	if (!sdc_search(&settings->places, NULL, SDC_DRIVER_SONAME, request.text))
 		request.text[0] = '\0';
 	list->driver = (struct sdc_gpu){ .count = 1 };
 	list->count = 0;
-	talk.phase = SDC_IN_DRIVER;
+	client.phase = SDC_IN_DRIVER;
 	while (status == SIDECAR_OK &&
 		list->count < MIN((size_t)list->driver.count, SDC_MAX_DEVICES)) {
 		request.device = (int64_t)list->count;
-		status = sdc_talk_ask(&talk, "starting", "the CUDA driver (cuInit)", &request, -1);
+		status = sdc_probe_request(
+			&client, "starting", "the CUDA driver (cuInit)", &request, -1);
 		if (list->count == 0)
-			list->driver = talk.answer.gpu;
+			list->driver = client.answer.gpu;
 		if (status == SIDECAR_OK)
-			list->gpus[list->count++] = talk.answer.gpu;
+			list->gpus[list->count++] = client.answer.gpu;
 	}
-	sdc_child_stop(&child);
+	sdc_probe_process_stop(&process);
 	sdc_report_verdict(&report, &list->failure);
 }
 

@@ -24,9 +24,9 @@ struct release_check {
 	struct sdc_report *report;
 	struct sdc_text manifest, sbom; /* sbom.data is NULL if the release has no SBOM */
 	struct sdc_container container;
-	struct sdc_contents contents;
+	struct sdc_copies copies;
 
-	struct sdc_archive_facts archive;
+	struct sdc_archive_summary archive;
 	int archive_error;
 	const struct sdc_file **by_size;
 	struct sdc_member_outcome *outcomes;
@@ -37,7 +37,7 @@ static enum sidecar_status check_presence(const struct release_check *check)
 	enum sidecar_status status = SIDECAR_OK;
 	bool absent[SDC_PARTS], none = true;
 
-	for (enum sdc_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
+	for (enum sdc_release_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
 		absent[part] = !sdc_release_has(check->release, part);
 		none = none && absent[part];
 	}
@@ -46,7 +46,7 @@ static enum sidecar_status check_presence(const struct release_check *check)
 			check->release->paths[SDC_ARCHIVE],
 			"there is no such release" SDC_FIX
 			"run `pack --release`, or name its folder with --dist");
-	for (enum sdc_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
+	for (enum sdc_release_part part = SDC_ARCHIVE; part < SDC_PARTS; part++) {
 		if (absent[part] && !sdc_part_is_optional(part))
 			status = sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE,
 				check->release->paths[part],
@@ -71,7 +71,7 @@ static enum sidecar_status open_parts(struct release_check *check)
 			&container->size, check->report);
 	if (status != SIDECAR_OK)
 		return status;
-	if (container->size > sdc_container_limit(check->registry))
+	if (container->size > sdc_container_size_limit(check->registry))
 		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, container->name,
 			"has %" PRIu64
 			" bytes, far more than the registry's files" SDC_FIX REPACK_ADVICE,
@@ -81,7 +81,7 @@ static enum sidecar_status open_parts(struct release_check *check)
 	check->outcomes = calloc(check->registry->file_count, sizeof(*check->outcomes));
 	if (!container->members || !check->by_size || !check->outcomes)
 		return sdc_fail_memory(check->report);
-	status = sdc_container_walk(container, check->report);
+	status = sdc_container_compare(container, check->report);
 	if (status == SIDECAR_OK && !container->exact)
 		sdc_container_diagnose(container, sdc_manifest_claimed_size(&check->manifest));
 	return status;
@@ -106,8 +106,7 @@ static void read_archive_task(void *context, size_t task, unsigned worker)
 		check->archive.sha256 = sdc_sha256_end(&hash);
 	} else if (check->container.exact) {
 		file = check->by_size[task ? task - 1 : 0];
-		sdc_member_read(&check->container, file,
-			sdc_contents_copy_of(&check->contents, file),
+		sdc_member_read(&check->container, file, sdc_copies_target(&check->copies, file),
 			&check->outcomes[file - check->registry->files]);
 	}
 }
@@ -123,11 +122,11 @@ static enum sidecar_status read_archive(struct release_check *check, unsigned th
 }
 
 /* The part of the release that @entry names, or SDC_CHECKSUMS if it names none. */
-static enum sdc_part part_of_entry(
+static enum sdc_release_part part_of_entry(
 	const struct sdc_release *release, const struct sdc_checksum *entry)
 {
 	const char *name = sdc_base_name(entry->name);
-	enum sdc_part part = SDC_ARCHIVE;
+	enum sdc_release_part part = SDC_ARCHIVE;
 
 	while (part < SDC_CHECKSUMS && strcmp(name, sdc_part_name(release, part)) != 0)
 		part++;
@@ -135,7 +134,7 @@ static enum sdc_part part_of_entry(
 }
 
 static enum sidecar_status check_entry(const struct release_check *check,
-	const struct sdc_checksum *entry, enum sdc_part part,
+	const struct sdc_checksum *entry, enum sdc_release_part part,
 	const struct sdc_digest found[SDC_CHECKSUMS])
 {
 	if (part == SDC_CHECKSUMS)
@@ -167,12 +166,12 @@ static enum sidecar_status check_checksum_list(
 	bool listed[SDC_PARTS] = { false };
 
 	for (size_t i = 0; i < list->count; i++) {
-		enum sdc_part part = part_of_entry(check->release, &list->entries[i]);
+		enum sdc_release_part part = part_of_entry(check->release, &list->entries[i]);
 
 		listed[part] = true;
 		status = sdc_worse(status, check_entry(check, &list->entries[i], part, found));
 	}
-	for (enum sdc_part part = SDC_ARCHIVE; part < SDC_CHECKSUMS; part++) {
+	for (enum sdc_release_part part = SDC_ARCHIVE; part < SDC_CHECKSUMS; part++) {
 		if (!listed[part] && (part != SDC_SBOM || check->sbom.data))
 			status = sdc_worse(status,
 				sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH,
@@ -198,47 +197,47 @@ static enum sidecar_status check_bytes(const struct release_check *check)
 	status = sdc_worse(status,
 		sdc_manifest_check(
 			registry, check->release, &check->archive, &check->manifest, report));
-	status = sdc_worse(status, sdc_container_judge(&check->container, report));
+	status = sdc_worse(status, sdc_container_check(&check->container, report));
 	for (size_t i = 0; check->container.exact && i < registry->file_count; i++)
 		status = sdc_worse(status,
-			sdc_member_judge(
+			sdc_member_check(
 				&registry->files[i], &check->outcomes[i], SDC_REPACK_FIX, report));
 	return status;
 }
 
 enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 	const struct sdc_release *release, unsigned threads,
-	const struct sdc_trial_settings *settings, struct sdc_trial_result *result,
+	const struct sdc_probe_settings *settings, struct sdc_probe_result *result,
 	struct sdc_report *report)
 {
 	struct release_check check = { registry, release, report,
 		.container = { registry, sdc_part_name(release, SDC_ARCHIVE), .fd = -1 },
-		.contents = { registry, .fetch = sdc_member_fetch, .source = &check.container } };
+		.copies = { registry, .fetch = sdc_member_fetch, .source = &check.container } };
 	bool smoke = settings && registry->smoke;
-	struct sdc_trials trials = { 0 };
+	struct sdc_probes probes = { 0 };
 	enum sidecar_status status = open_parts(&check);
 
 	if (status == SIDECAR_OK && smoke)
-		sdc_trials_begin(&trials, registry, settings);
+		sdc_probes_start(&probes, registry, settings);
 	if (status == SIDECAR_OK)
-		status = sdc_contents_create(&check.contents, report);
+		status = sdc_copies_create(&check.copies, report);
 	if (status == SIDECAR_OK)
 		status = read_archive(&check, threads);
 	if (status == SIDECAR_OK)
 		status = check_bytes(&check);
 	if (status == SIDECAR_OK)
-		status = sdc_audit(&check.contents, threads, report);
+		status = sdc_audit(&check.copies, threads, report);
 	if (status == SIDECAR_OK && check.sbom.data)
-		status = sdc_sbom_check(registry, check.contents.libraries, &check.archive,
+		status = sdc_sbom_check(registry, check.copies.libraries, &check.archive,
 			sdc_part_name(release, SDC_SBOM), &check.sbom, report);
 	if (status == SIDECAR_OK && smoke)
-		status = sdc_contents_seal(&check.contents, report);
+		status = sdc_copies_seal(&check.copies, report);
 	if (status == SIDECAR_OK && smoke)
-		status = sdc_trials_run(&trials, &check.contents, report);
-	*result = sdc_trials_result(&trials, 0);
+		status = sdc_probes_run(&probes, &check.copies, report);
+	*result = sdc_probes_result(&probes, 0);
 
-	sdc_trials_end(&trials);
-	sdc_contents_free(&check.contents);
+	sdc_probes_end(&probes);
+	sdc_copies_free(&check.copies);
 	free(check.outcomes);
 	free(check.by_size);
 	free(check.container.members);

@@ -11,7 +11,7 @@
  */
 enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 	const struct sdc_release *release, unsigned threads,
-	const struct sdc_trial_settings *settings, struct sdc_trial_result *result,
+	const struct sdc_probe_settings *settings, struct sdc_probe_result *result,
 	struct sdc_report *report);
 
 #endif

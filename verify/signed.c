@@ -7,23 +7,23 @@
 
 #define LIST_ENDING ".sha256"
 
-static enum sidecar_status check_file(const struct sdc_signed *list, const char *path,
+static enum sidecar_status check_file(const struct sdc_signed_file *list, const char *path,
 	const struct sdc_checksum *entry, unsigned threads, struct sdc_report *report)
 {
-	struct sdc_downloads checked = { 0 };
+	struct sdc_checked_files checked = { 0 };
 	enum sidecar_status status =
-		sdc_downloads_check(&checked, list->path, &path, 1, threads, report);
+		sdc_verify_checksums(&checked, list->path, &path, 1, threads, report);
 
 	/* That call read the list from disk again, but only the bytes in @list are signed. */
 	if (status == SIDECAR_OK && !sdc_digest_equal(&checked.items->sha256, &entry->sha256))
 		status = sdc_fail(report, SIDECAR_INTEGRITY_FAILED, path,
 			"does not have the SHA-256 on line %zu of %s" SDC_FIX "get both again",
 			entry->line, list->path);
-	sdc_downloads_free(&checked);
+	sdc_checked_files_free(&checked);
 	return status;
 }
 
-static enum sidecar_status check_entry(const struct sdc_signed *list,
+static enum sidecar_status check_entry(const struct sdc_signed_file *list,
 	const struct sdc_checksum *entry, bool complete, unsigned threads,
 	struct sdc_report *report)
 {
@@ -48,7 +48,7 @@ static enum sidecar_status check_entry(const struct sdc_signed *list,
 	return SIDECAR_OK;
 }
 
-enum sidecar_status sdc_list_check_files(const struct sdc_signed *list, bool complete,
+enum sidecar_status sdc_signed_list_check_files(const struct sdc_signed_file *list, bool complete,
 	unsigned threads, size_t *count, struct sdc_report *report)
 {
 	struct sdc_checksums parsed = { 0 };
@@ -66,7 +66,7 @@ enum sidecar_status sdc_list_check_files(const struct sdc_signed *list, bool com
 	return status;
 }
 
-enum sidecar_status sdc_list_find(
+enum sidecar_status sdc_signed_list_find(
 	char path[SDC_PATH_MAX], const char *dist, struct sdc_report *report)
 {
 	struct sdc_listing listing;
@@ -99,14 +99,14 @@ enum sidecar_status sdc_list_find(
 static enum sidecar_status read_signed(const char *path, const struct sdc_signers *signers,
 	struct sdc_text *text, struct sdc_signer *signer, struct sdc_report *report)
 {
-	const struct sdc_signed list = { path, SDC_RELEASE_NAMESPACE, text };
+	const struct sdc_signed_file list = { path, SDC_RELEASE_NAMESPACE, text };
 	enum sidecar_status status = sdc_read_file(path, SDC_CHECKSUMS_LIMIT, text, report);
 
 	return status == SIDECAR_OK ? sdc_signature_check(&list, signers, signer, report) : status;
 }
 
-enum sidecar_status sdc_list_check_signature(const char *path, const struct sdc_signers *signers,
-	struct sdc_signer *signer, struct sdc_report *report)
+enum sidecar_status sdc_signed_list_check_signature(const char *path,
+	const struct sdc_signers *signers, struct sdc_signer *signer, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
 	enum sidecar_status status = read_signed(path, signers, &text, signer, report);
@@ -119,7 +119,7 @@ enum sidecar_status sdc_list_check_signature(const char *path, const struct sdc_
  * Requires NAME.sha256 to list NAME.zip. The signature does not cover the list's file name, so an
  * older release's list could otherwise be renamed and passed off as this one's.
  */
-static enum sidecar_status check_name(const struct sdc_signed *list, struct sdc_report *report)
+static enum sidecar_status check_name(const struct sdc_signed_file *list, struct sdc_report *report)
 {
 	const char *name = sdc_base_name(list->path);
 	struct sdc_checksums parsed = { 0 };
@@ -145,7 +145,7 @@ enum sidecar_status sdc_verify_by_signature(const char *path, const struct sdc_s
 	unsigned threads, struct sdc_signer *signer, size_t *count, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
-	const struct sdc_signed list = { path, SDC_RELEASE_NAMESPACE, &text };
+	const struct sdc_signed_file list = { path, SDC_RELEASE_NAMESPACE, &text };
 	enum sidecar_status status;
 
 	if (!sdc_ends_with(path, LIST_ENDING))
@@ -155,7 +155,7 @@ enum sidecar_status sdc_verify_by_signature(const char *path, const struct sdc_s
 	if (status == SIDECAR_OK)
 		status = check_name(&list, report);
 	if (status == SIDECAR_OK)
-		status = sdc_list_check_files(&list, true, threads, count, report);
+		status = sdc_signed_list_check_files(&list, true, threads, count, report);
 	sdc_text_free(&text);
 	return status;
 }

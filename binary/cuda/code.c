@@ -37,7 +37,8 @@ enum sdc_format sdc_format_of(int fd, uint64_t size)
 	return sdc_ptx_begins(head) ? SDC_FORMAT_PTX : SDC_FORMAT_UNKNOWN;
 }
 
-static int add_problem(const struct sdc_input *input, struct sdc_code *code, const char *problem)
+static int add_problem(
+	const struct sdc_code_input *input, struct sdc_code *code, const char *problem)
 {
 	return sdc_module_add(code, input, SDC_LINKED, problem) ? 0 : ENOMEM;
 }
@@ -54,7 +55,8 @@ static bool has_section(struct sdc_elf *elf, const char *wanted)
 	return false;
 }
 
-static int read_sections(const struct sdc_input *input, struct sdc_elf *elf, struct sdc_code *code)
+static int read_sections(
+	const struct sdc_code_input *input, struct sdc_elf *elf, struct sdc_code *code)
 {
 	/* After the device link, the relocatable code is still there but is never loaded. */
 	const char *linked = has_section(elf, ".nv_fatbin") ? ".nv_fatbin" : "__nv_relfatbin";
@@ -87,7 +89,7 @@ static int read_sections(const struct sdc_input *input, struct sdc_elf *elf, str
 
 /* Reads the @size bytes at @base: the whole input, or else a member of an archive. */
 static int read_elf(
-	const struct sdc_input *input, uint64_t base, uint64_t size, struct sdc_code *code)
+	const struct sdc_code_input *input, uint64_t base, uint64_t size, struct sdc_code *code)
 {
 	struct sdc_elf elf;
 	int error = sdc_elf_open(&elf, input->fd, base, size), failure;
@@ -115,7 +117,7 @@ static bool is_valid_header(const struct ar_header *header)
 	return valid && memcmp(header->end, "`\n", sizeof(header->end)) == 0;
 }
 
-static int read_archive(const struct sdc_input *input, struct sdc_code *code)
+static int read_archive(const struct sdc_code_input *input, struct sdc_code *code)
 {
 	uint64_t end = strlen(AR_MAGIC); /* of the last member read */
 	struct ar_header header;
@@ -143,7 +145,7 @@ static int read_archive(const struct sdc_input *input, struct sdc_code *code)
  * A lone cubin or PTX file has no fatbin header to name its target, so it is read in full at any
  * depth.
  */
-static int read_bare(const struct sdc_input *input, bool ptx, struct sdc_code *code)
+static int read_bare(const struct sdc_code_input *input, bool ptx, struct sdc_code *code)
 {
 	struct sdc_module *module = sdc_module_add(code, input, SDC_BARE, NULL);
 	struct sdc_image *image = module ? sdc_image_add(module) : NULL;
@@ -159,7 +161,7 @@ static int read_bare(const struct sdc_input *input, bool ptx, struct sdc_code *c
 	return error;
 }
 
-static int read_headers(const struct sdc_input *input, struct sdc_code *code)
+static int read_headers(const struct sdc_code_input *input, struct sdc_code *code)
 {
 	switch (sdc_format_of(input->fd, input->size)) {
 	case SDC_FORMAT_ELF:
@@ -183,7 +185,7 @@ static int read_headers(const struct sdc_input *input, struct sdc_code *code)
 }
 
 enum sidecar_status sdc_code_read(
-	const struct sdc_input *input, struct sdc_code *code, struct sdc_report *report)
+	const struct sdc_code_input *input, struct sdc_code *code, struct sdc_report *report)
 {
 	size_t first = code->count;
 	bool only_embedded = true;

@@ -23,7 +23,7 @@ enum sdc_format {
 	SDC_FORMAT_FOREIGN, /* a Windows or macOS binary */
 };
 
-enum sdc_compression { SDC_PACKED_NOT, SDC_PACKED_LZ4, SDC_PACKED_ZSTD };
+enum sdc_compression { SDC_COMPRESSION_NONE, SDC_COMPRESSION_LZ4, SDC_COMPRESSION_ZSTD };
 
 enum sdc_module_origin {
 	SDC_LINKED, /* in .nv_fatbin, where the CUDA runtime registers it */
@@ -75,7 +75,7 @@ enum sdc_read_depth {
 	SDC_READ_ALL, /* every image, and every kernel's name */
 };
 
-struct sdc_input {
+struct sdc_code_input {
 	const char *name;
 	int fd;
 	uint64_t size;
@@ -91,14 +91,14 @@ enum sdc_format sdc_format_of(int fd, uint64_t size);
  * Anything damaged or unknown, even the whole file, becomes a module with @problem set.
  */
 enum sidecar_status sdc_code_read(
-	const struct sdc_input *input, struct sdc_code *code, struct sdc_report *report);
+	const struct sdc_code_input *input, struct sdc_code *code, struct sdc_report *report);
 
 void sdc_code_free(struct sdc_code *code);
 
 /* Whether @module was fully read and has no kernel, like the one that nvcc's link step adds. */
 bool sdc_module_is_empty(const struct sdc_module *module);
 
-bool sdc_module_holds(const struct sdc_module *module, struct sdc_target target);
+bool sdc_module_has_target(const struct sdc_module *module, struct sdc_target target);
 
 /* The targets of all modules that are not known to be empty, sorted as by sdc_targets_add(). */
 struct sdc_targets sdc_code_targets(const struct sdc_code *code);

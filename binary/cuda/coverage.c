@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 
-const struct sdc_card sdc_cards[] = {
+const struct sdc_gpu_model sdc_gpu_models[] = {
 	{ 50, "Maxwell", "GTX 750" },
 	{ 52, "Maxwell", "GTX 900 series, M40" },
 	{ 60, "Pascal", "P100" },
@@ -30,9 +30,9 @@ struct sdc_devices sdc_devices_of(struct sdc_target target)
 {
 	struct sdc_devices devices = { { target.capability }, 1 };
 
-	_Static_assert(
-		ARRAY_LEN(sdc_cards) <= ARRAY_LEN(devices.items), "there is room for every GPU");
-	for (const struct sdc_card *gpu = sdc_cards; gpu->capability; gpu++) {
+	_Static_assert(ARRAY_LEN(sdc_gpu_models) <= ARRAY_LEN(devices.items),
+		"there is room for every GPU");
+	for (const struct sdc_gpu_model *gpu = sdc_gpu_models; gpu->capability; gpu++) {
 		if (gpu->capability != target.capability &&
 			sdc_target_runs_on(target, gpu->capability))
 			devices.items[devices.count++] = gpu->capability;
@@ -49,10 +49,10 @@ static int compare_entries(const void *a, const void *b)
 	return (first->module > second->module) - (first->module < second->module);
 }
 
-enum sidecar_status sdc_atlas_make(
-	const struct sdc_code *code, struct sdc_atlas *index, struct sdc_report *report)
+enum sidecar_status sdc_kernel_index_make(
+	const struct sdc_code *code, struct sdc_kernel_index *index, struct sdc_report *report)
 {
-	*index = (struct sdc_atlas){ .code = code };
+	*index = (struct sdc_kernel_index){ .code = code };
 	for (size_t m = 0; m < code->count; m++) {
 		const struct sdc_module *module = &code->modules[m];
 
@@ -75,15 +75,15 @@ enum sidecar_status sdc_atlas_make(
 	return SIDECAR_OK;
 }
 
-void sdc_atlas_free(struct sdc_atlas *index)
+void sdc_kernel_index_free(struct sdc_kernel_index *index)
 {
 	free(index->entries);
-	*index = (struct sdc_atlas){ 0 };
+	*index = (struct sdc_kernel_index){ 0 };
 }
 
 /* The first entry for @key; or the end for a linked module, which has no alternatives. */
 static size_t first_entry(
-	const struct sdc_atlas *index, const struct sdc_module *module, uint64_t key)
+	const struct sdc_kernel_index *index, const struct sdc_module *module, uint64_t key)
 {
 	size_t low = module->origin == SDC_LINKED ? index->count : 0, high = index->count;
 
@@ -122,7 +122,7 @@ const struct sdc_image *sdc_module_choose(
 }
 
 /* Whether an alternative to @module gives @machine the kernel; if @working, without a trap. */
-static bool is_in_alternative(const struct sdc_atlas *index, const struct sdc_module *module,
+static bool is_in_alternative(const struct sdc_kernel_index *index, const struct sdc_module *module,
 	uint64_t key, struct sdc_machine machine, bool working)
 {
 	for (size_t i = first_entry(index, module, key);
@@ -137,7 +137,7 @@ static bool is_in_alternative(const struct sdc_atlas *index, const struct sdc_mo
 	return false;
 }
 
-bool sdc_kernel_is_absent(const struct sdc_atlas *index, const struct sdc_module *module,
+bool sdc_kernel_is_absent(const struct sdc_kernel_index *index, const struct sdc_module *module,
 	const struct sdc_image *image, uint64_t key, struct sdc_machine machine)
 {
 	const struct sdc_image *loaded = sdc_module_choose(module, machine);
@@ -170,7 +170,7 @@ static void find_working_in(const struct sdc_module *module, const struct sdc_im
 	}
 }
 
-const struct sdc_image *sdc_real_body(const struct sdc_atlas *index,
+const struct sdc_image *sdc_find_working_image(const struct sdc_kernel_index *index,
 	const struct sdc_module *module, const struct sdc_image *image, uint64_t key)
 {
 	const struct sdc_image *best = NULL;
@@ -182,18 +182,18 @@ const struct sdc_image *sdc_real_body(const struct sdc_atlas *index,
 	return best;
 }
 
-bool sdc_kernel_is_lost(const struct sdc_atlas *index, const struct sdc_module *module,
+bool sdc_kernel_traps_on(const struct sdc_kernel_index *index, const struct sdc_module *module,
 	const struct sdc_image *image, const struct sdc_kernel *kernel, struct sdc_machine machine)
 {
 	const struct sdc_image *working_image =
-		kernel->traps ? sdc_real_body(index, module, image, kernel->key) : NULL;
+		kernel->traps ? sdc_find_working_image(index, module, image, kernel->key) : NULL;
 
 	return working_image && working_image->target.capability >= image->target.capability &&
 		!is_in_alternative(index, module, kernel->key, machine, true);
 }
 
-static bool has_alternatives(
-	const struct sdc_atlas *index, const struct sdc_module *module, struct sdc_machine machine)
+static bool has_alternatives(const struct sdc_kernel_index *index, const struct sdc_module *module,
+	struct sdc_machine machine)
 {
 	for (size_t i = 0; module->origin != SDC_LINKED && i < module->image_count; i++) {
 		for (size_t k = 0; k < module->images[i].kernel_count; k++) {
@@ -205,8 +205,8 @@ static bool has_alternatives(
 	return module->origin != SDC_LINKED;
 }
 
-enum sdc_fit sdc_module_fit(
-	const struct sdc_atlas *index, const struct sdc_module *module, struct sdc_machine machine)
+enum sdc_fit sdc_module_fit(const struct sdc_kernel_index *index, const struct sdc_module *module,
+	struct sdc_machine machine)
 {
 	const struct sdc_image *image = sdc_module_choose(module, machine);
 
@@ -236,7 +236,7 @@ static unsigned driver_for(const struct sdc_module *module, unsigned capability)
 }
 
 /* A kernel is counted once, however many of the other images have it. */
-static size_t count_absent(const struct sdc_atlas *index, const struct sdc_module *module,
+static size_t count_absent(const struct sdc_kernel_index *index, const struct sdc_module *module,
 	const struct sdc_image *loaded, struct sdc_machine machine)
 {
 	size_t count = 0;
@@ -259,7 +259,8 @@ static size_t count_absent(const struct sdc_atlas *index, const struct sdc_modul
 	return count;
 }
 
-struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *index, struct sdc_machine machine)
+struct sdc_coverage sdc_coverage_of(
+	const struct sdc_kernel_index *index, struct sdc_machine machine)
 {
 	struct sdc_coverage coverage = { 0 };
 
@@ -276,7 +277,7 @@ struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *index, struct sdc_ma
 		if (image)
 			coverage.absent += count_absent(index, module, image, machine);
 		for (size_t k = 0; image && k < image->kernel_count; k++)
-			coverage.traps += sdc_kernel_is_lost(
+			coverage.traps += sdc_kernel_traps_on(
 				index, module, image, &image->kernels[k], machine);
 	}
 	return coverage;

@@ -7,20 +7,20 @@
 /* The capability of a device newer than any that exists. Only plain PTX runs on it. */
 #define SDC_FUTURE_DEVICE 990
 
-struct sdc_card {
+struct sdc_gpu_model {
 	unsigned capability;
 	const char *generation, *cards;
 };
 
 /* Sorted by capability. The list ends with SDC_FUTURE_DEVICE and then an entry of zeros. */
-extern const struct sdc_card sdc_cards[];
+extern const struct sdc_gpu_model sdc_gpu_models[];
 
 struct sdc_devices {
 	unsigned items[32];
 	size_t count;
 };
 
-/* The capabilities that can run @target: its own, and any others among sdc_cards. */
+/* The capabilities that can run @target: its own, and any others among sdc_gpu_models. */
 struct sdc_devices sdc_devices_of(struct sdc_target target);
 
 struct sdc_machine {
@@ -33,7 +33,7 @@ struct sdc_machine {
  * modules are alternatives that a backend chooses from, often one for each target. This index finds
  * all the alternatives that have a given kernel.
  */
-struct sdc_atlas {
+struct sdc_kernel_index {
 	const struct sdc_code *code;
 	struct sdc_kernel_entry {
 		uint64_t key;
@@ -43,9 +43,9 @@ struct sdc_atlas {
 };
 
 /* @code must stay unchanged while @index is in use. Free @index in every case. */
-enum sidecar_status sdc_atlas_make(
-	const struct sdc_code *code, struct sdc_atlas *index, struct sdc_report *report);
-void sdc_atlas_free(struct sdc_atlas *index);
+enum sidecar_status sdc_kernel_index_make(
+	const struct sdc_code *code, struct sdc_kernel_index *index, struct sdc_report *report);
+void sdc_kernel_index_free(struct sdc_kernel_index *index);
 
 /* The image that the driver would load: the nearest cubin, else the nearest PTX. Or NULL. */
 const struct sdc_image *sdc_module_choose(
@@ -55,21 +55,21 @@ const struct sdc_image *sdc_module_choose(
  * Whether @machine gets no code for the kernel @key of @image, from @module or an alternative. A
  * kernel built only for targets below the one that is loaded counts as left out on purpose.
  */
-bool sdc_kernel_is_absent(const struct sdc_atlas *index, const struct sdc_module *module,
+bool sdc_kernel_is_absent(const struct sdc_kernel_index *index, const struct sdc_module *module,
 	const struct sdc_image *image, uint64_t key, struct sdc_machine machine);
 
 /*
  * For a kernel that traps in @image, finds an image in which it works: the nearest with the same or
  * a higher capability, or else the nearest lower one. NULL if it traps in all of them.
  */
-const struct sdc_image *sdc_real_body(const struct sdc_atlas *index,
+const struct sdc_image *sdc_find_working_image(const struct sdc_kernel_index *index,
 	const struct sdc_module *module, const struct sdc_image *image, uint64_t key);
 
 /*
  * Whether @kernel traps in @image, which @machine loads, although it works on the same or a higher
  * capability, and no alternative module gives @machine a working copy.
  */
-bool sdc_kernel_is_lost(const struct sdc_atlas *index, const struct sdc_module *module,
+bool sdc_kernel_traps_on(const struct sdc_kernel_index *index, const struct sdc_module *module,
 	const struct sdc_image *image, const struct sdc_kernel *kernel, struct sdc_machine machine);
 
 /* How a module runs on a machine. */
@@ -83,8 +83,8 @@ enum sdc_fit {
 	SDC_FIT_COUNT
 };
 
-enum sdc_fit sdc_module_fit(
-	const struct sdc_atlas *index, const struct sdc_module *module, struct sdc_machine machine);
+enum sdc_fit sdc_module_fit(const struct sdc_kernel_index *index, const struct sdc_module *module,
+	struct sdc_machine machine);
 
 struct sdc_coverage {
 	size_t modules[SDC_FIT_COUNT]; /* how many have each fit */
@@ -93,6 +93,7 @@ struct sdc_coverage {
 	unsigned driver; /* the CUDA version that all the modules for this device need */
 };
 
-struct sdc_coverage sdc_coverage_of(const struct sdc_atlas *index, struct sdc_machine machine);
+struct sdc_coverage sdc_coverage_of(
+	const struct sdc_kernel_index *index, struct sdc_machine machine);
 
 #endif

@@ -47,7 +47,7 @@ static const char *parse_entry(const unsigned char *entry, struct sdc_image *ima
 		return NULL;
 	if (packed > image->stored)
 		return "an image is longer than its entry";
-	image->packing = flags & FLAG_ZSTD ? SDC_PACKED_ZSTD : SDC_PACKED_LZ4;
+	image->packing = flags & FLAG_ZSTD ? SDC_COMPRESSION_ZSTD : SDC_COMPRESSION_LZ4;
 	image->stored = packed;
 	image->size = sdc_get_le(entry + 56, 8);
 	/* Older drivers cannot unpack zstd. */
@@ -99,7 +99,7 @@ static int read_entries(
 }
 
 /* Adds the module at offset *at. If it is complete, *at moves past it. */
-static int read_module(const struct sdc_input *input, uint64_t *at, uint64_t end,
+static int read_module(const struct sdc_code_input *input, uint64_t *at, uint64_t end,
 	enum sdc_module_origin origin, struct sdc_code *code, bool *complete)
 {
 	unsigned char header[MODULE_HEADER] = { 0 };
@@ -136,7 +136,7 @@ static int skip_padding(int fd, uint64_t *at, uint64_t end)
 	return error;
 }
 
-int sdc_fatbin_read(const struct sdc_input *input, uint64_t start, uint64_t end,
+int sdc_fatbin_read(const struct sdc_code_input *input, uint64_t start, uint64_t end,
 	enum sdc_module_origin origin, struct sdc_code *code)
 {
 	bool complete = true;
@@ -150,7 +150,7 @@ int sdc_fatbin_read(const struct sdc_input *input, uint64_t start, uint64_t end,
 	return error;
 }
 
-int sdc_fatbin_find(const struct sdc_input *input, uint64_t start, uint64_t end,
+int sdc_fatbin_find(const struct sdc_code_input *input, uint64_t start, uint64_t end,
 	enum sdc_module_origin origin, struct sdc_code *code)
 {
 	/* The magic number, version and header size. All three are unlikely to match by chance. */

@@ -11,16 +11,16 @@
 #define SDC_MAX_IMAGE (1024 * MIB)
 
 /* Each appends an item and returns it, or NULL if memory runs out. */
-struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_input *input,
+struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_code_input *input,
 	enum sdc_module_origin origin, const char *problem);
 struct sdc_image *sdc_image_add(struct sdc_module *module);
 
 /* Reads the consecutive fatbins that fill the file from @start to @end. */
-int sdc_fatbin_read(const struct sdc_input *input, uint64_t start, uint64_t end,
+int sdc_fatbin_read(const struct sdc_code_input *input, uint64_t start, uint64_t end,
 	enum sdc_module_origin origin, struct sdc_code *code);
 
 /* Searches that range for complete fatbins among other data. */
-int sdc_fatbin_find(const struct sdc_input *input, uint64_t start, uint64_t end,
+int sdc_fatbin_find(const struct sdc_code_input *input, uint64_t start, uint64_t end,
 	enum sdc_module_origin origin, struct sdc_code *code);
 
 /*
@@ -28,7 +28,7 @@ int sdc_fatbin_find(const struct sdc_input *input, uint64_t start, uint64_t end,
  * modules, or all the others.
  */
 int sdc_images_read(
-	const struct sdc_input *input, struct sdc_code *code, size_t first, bool embedded);
+	const struct sdc_code_input *input, struct sdc_code *code, size_t first, bool embedded);
 
 /* One decompressed image, followed by a NUL byte. */
 struct sdc_image_bytes {

@@ -26,7 +26,7 @@ struct unpack_worker {
 };
 
 struct unpack_job {
-	const struct sdc_input *input;
+	const struct sdc_code_input *input;
 	struct sdc_module *modules;
 	bool embedded;
 	uint64_t max_image_size; /* larger images are left for the next pass */
@@ -54,7 +54,7 @@ static int unpack(struct unpack_worker *worker, int fd, struct sdc_image *image)
 
 	if (!reserve(out, image->size))
 		return ENOMEM;
-	if (image->packing == SDC_PACKED_NOT)
+	if (image->packing == SDC_COMPRESSION_NONE)
 		return sdc_os_read_at(fd, out->data, image->size, image->offset);
 	if (!worker->zstd)
 		worker->zstd = ZSTD_createDCtx();
@@ -63,7 +63,7 @@ static int unpack(struct unpack_worker *worker, int fd, struct sdc_image *image)
 	error = sdc_os_read_at(fd, in->data, image->stored, image->offset);
 	if (error)
 		return error;
-	if (image->packing == SDC_PACKED_ZSTD)
+	if (image->packing == SDC_COMPRESSION_ZSTD)
 		size = ZSTD_decompressDCtx(
 			worker->zstd, out->data, image->size, in->data, image->stored);
 	else
@@ -145,7 +145,7 @@ static int run_pass(struct unpack_job *job, size_t count, unsigned threads, uint
 }
 
 int sdc_images_read(
-	const struct sdc_input *input, struct sdc_code *code, size_t first, bool embedded)
+	const struct sdc_code_input *input, struct sdc_code *code, size_t first, bool embedded)
 {
 	struct unpack_job job = { .input = input, .embedded = embedded };
 	unsigned threads = sdc_thread_count(input->threads);

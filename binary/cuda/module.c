@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 
-struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_input *input,
+struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_code_input *input,
 	enum sdc_module_origin origin, const char *problem)
 {
 	struct sdc_module *modules = sdc_grow(code->modules, code->count, sizeof(*modules));
@@ -122,7 +122,7 @@ bool sdc_module_is_empty(const struct sdc_module *module)
 	return !module->problem;
 }
 
-bool sdc_module_holds(const struct sdc_module *module, struct sdc_target target)
+bool sdc_module_has_target(const struct sdc_module *module, struct sdc_target target)
 {
 	for (size_t i = 0; i < module->image_count; i++) {
 		if (sdc_target_equal(module->images[i].target, target))

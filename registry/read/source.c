@@ -272,8 +272,8 @@ enum sidecar_status sdc_source_read(
 	return status;
 }
 
-enum sidecar_status sdc_source_load(
-	const struct sdc_source *source, struct sdc_loaded *loaded, struct sdc_report *report)
+enum sidecar_status sdc_source_load(const struct sdc_source *source,
+	struct sdc_loaded_registry *loaded, struct sdc_report *report)
 {
 	enum sidecar_status status = sdc_source_read(source, &loaded->records, report);
 
@@ -282,7 +282,7 @@ enum sidecar_status sdc_source_load(
 	return sdc_registry_parse(loaded->records, &loaded->registry, report);
 }
 
-void sdc_source_unload(struct sdc_loaded *loaded)
+void sdc_source_unload(struct sdc_loaded_registry *loaded)
 {
 	sdc_registry_free(&loaded->registry);
 	free(loaded->records);

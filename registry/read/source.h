@@ -22,14 +22,14 @@ enum sidecar_status sdc_source_read(const struct sdc_source *source,
 	struct sidecar_record **records, struct sdc_report *report);
 
 /* A registry that owns its records. Initialize it to { 0 }, and unload it in every case. */
-struct sdc_loaded {
+struct sdc_loaded_registry {
 	struct sidecar_record *records;
 	struct sdc_registry registry;
 };
 
-enum sidecar_status sdc_source_load(
-	const struct sdc_source *source, struct sdc_loaded *loaded, struct sdc_report *report);
-void sdc_source_unload(struct sdc_loaded *loaded);
+enum sidecar_status sdc_source_load(const struct sdc_source *source,
+	struct sdc_loaded_registry *loaded, struct sdc_report *report);
+void sdc_source_unload(struct sdc_loaded_registry *loaded);
 
 /* Whether @path is compiled rather than read as a binary. */
 bool sdc_is_source_path(const char *path);

@@ -90,7 +90,7 @@ static bool find_end_record(struct directory_parser *parser)
  * stored in @entry unless it is NULL.
  */
 static void read_extra(
-	const unsigned char *at, size_t size, struct sdc_sha256 *hash, struct sdc_entry *entry)
+	const unsigned char *at, size_t size, struct sdc_sha256 *hash, struct sdc_zip_entry *entry)
 {
 	while (size >= 4 && sdc_get_le(at + 2, 2) <= size - 4) {
 		size_t length = 4 + sdc_get_le(at + 2, 2), used = 4;
@@ -129,7 +129,7 @@ static char *copy_name(const unsigned char *bytes, size_t length)
 static bool read_entry(struct directory_parser *parser)
 {
 	struct sdc_archive *archive = parser->archive;
-	struct sdc_entry *entry;
+	struct sdc_zip_entry *entry;
 	struct sdc_sha256 hash;
 	size_t name, extra, comment;
 
@@ -148,7 +148,7 @@ static bool read_entry(struct directory_parser *parser)
 	}
 	archive->entries = entry;
 	entry += archive->count;
-	*entry = (struct sdc_entry){
+	*entry = (struct sdc_zip_entry){
 		.name = copy_name(parser->bytes + CENTRAL_SIZE, name),
 		.place = archive->count++,
 		.made_by = (unsigned)field(parser, 4, 2),
@@ -200,7 +200,7 @@ enum sidecar_status sdc_archive_list(struct sdc_archive *archive, struct sdc_rep
 	return status;
 }
 
-bool sdc_archive_hash_stored(const struct sdc_archive *archive, struct sdc_entry *entry)
+bool sdc_archive_hash_stored(const struct sdc_archive *archive, struct sdc_zip_entry *entry)
 {
 	unsigned char header[LOCAL_SIZE], extra[MAX_FIELD];
 	uint64_t at = archive->prefix + MIN(entry->offset, archive->size), name, length;
@@ -224,15 +224,15 @@ bool sdc_archive_hash_stored(const struct sdc_archive *archive, struct sdc_entry
 	return true;
 }
 
-struct sdc_entry **sdc_archive_sorted(
+struct sdc_zip_entry **sdc_archive_sorted(
 	const struct sdc_archive *archive, int (*compare)(const void *, const void *))
 {
-	struct sdc_entry **sorted = calloc(archive->count + 1, sizeof(struct sdc_entry *));
+	struct sdc_zip_entry **sorted = calloc(archive->count + 1, sizeof(struct sdc_zip_entry *));
 
 	for (size_t i = 0; sorted && i < archive->count; i++)
 		sorted[i] = &archive->entries[i];
 	if (sorted)
-		qsort(sorted, archive->count, sizeof(struct sdc_entry *), compare);
+		qsort(sorted, archive->count, sizeof(struct sdc_zip_entry *), compare);
 	return sorted;
 }
 

@@ -8,7 +8,7 @@
 #include "common/digest.h"
 #include "common/report.h"
 
-struct sdc_entry {
+struct sdc_zip_entry {
 	char *name; /* the raw bytes, except that a NUL is written as \x00 */
 	size_t place; /* its index in the central directory */
 	uint64_t offset; /* of its local header, from the end of any prefix */
@@ -21,7 +21,7 @@ struct sdc_entry {
 	bool readable, elf;
 	struct sdc_digest contents, packed_bytes, local;
 
-	struct sdc_entry *partner; /* the entry with the same name in the other archive */
+	struct sdc_zip_entry *partner; /* the entry with the same name in the other archive */
 	struct sdc_parts *parts; /* of a library that has changed, or NULL */
 };
 
@@ -35,7 +35,7 @@ struct sdc_archive {
 	uint64_t end; /* where the end record ends, not counting its comment */
 	bool zip64;
 	struct sdc_digest comment;
-	struct sdc_entry *entries;
+	struct sdc_zip_entry *entries;
 	size_t count;
 };
 
@@ -46,10 +46,10 @@ enum sidecar_status sdc_archive_list(struct sdc_archive *archive, struct sdc_rep
  * Hashes the local header's name and extra fields into @entry->local, and the compressed data into
  * @entry->packed_bytes. Returns false if they cannot be read.
  */
-bool sdc_archive_hash_stored(const struct sdc_archive *archive, struct sdc_entry *entry);
+bool sdc_archive_hash_stored(const struct sdc_archive *archive, struct sdc_zip_entry *entry);
 
 /* Returns pointers to the entries, sorted with @compare, for the caller to free; or NULL. */
-struct sdc_entry **sdc_archive_sorted(
+struct sdc_zip_entry **sdc_archive_sorted(
 	const struct sdc_archive *archive, int (*compare)(const void *, const void *));
 
 void sdc_archive_free(struct sdc_archive *archive);

@@ -4,7 +4,7 @@
  */
 #include "release/zip/container.h"
 
-uint64_t sdc_container_limit(const struct sdc_registry *registry)
+uint64_t sdc_container_size_limit(const struct sdc_registry *registry)
 {
 	uint64_t limit = 256 * MIB;
 
@@ -17,7 +17,7 @@ struct layout_cursor {
 	struct sdc_container *container;
 	uint64_t at;
 	int error;
-	unsigned char found[SDC_ZIP_RECORD_ROOM], expected[SDC_ZIP_RECORD_ROOM];
+	unsigned char found[SDC_ZIP_RECORD_MAX], expected[SDC_ZIP_RECORD_MAX];
 };
 
 static bool read_ahead(struct layout_cursor *cursor, size_t length)
@@ -50,7 +50,7 @@ static bool match_member(struct layout_cursor *cursor, struct sdc_zip_member *me
 	if (!read_ahead(cursor, sdc_zip_local_header(member, cursor->expected)))
 		return false;
 	/* The CRC and compressed size cannot be predicted. Inflating the data checks both. */
-	sdc_zip_adopt_header(member, cursor->found);
+	sdc_zip_read_local_header(member, cursor->found);
 	if (!skip_matching(cursor, sdc_zip_local_header(member, cursor->expected)) ||
 		member->packed > cursor->container->size - cursor->at ||
 		(!member->deflated && member->packed != member->file->size))
@@ -59,7 +59,8 @@ static bool match_member(struct layout_cursor *cursor, struct sdc_zip_member *me
 	return true;
 }
 
-enum sidecar_status sdc_container_walk(struct sdc_container *container, struct sdc_report *report)
+enum sidecar_status sdc_container_compare(
+	struct sdc_container *container, struct sdc_report *report)
 {
 	size_t count = container->registry->file_count;
 	struct layout_cursor cursor = { .container = container };

@@ -22,9 +22,10 @@ struct sdc_container {
 };
 
 /* The most bytes to read or inflate from an archive of this package, even a repacked one. */
-uint64_t sdc_container_limit(const struct sdc_registry *registry);
+uint64_t sdc_container_size_limit(const struct sdc_registry *registry);
 
 /* Sets @exact, @first_difference and the members. It fails only if the file cannot be read. */
-enum sidecar_status sdc_container_walk(struct sdc_container *container, struct sdc_report *report);
+enum sidecar_status sdc_container_compare(
+	struct sdc_container *container, struct sdc_report *report);
 
 #endif

@@ -78,7 +78,7 @@ static enum sidecar_status check_listing(
 		}
 	}
 	if (more < 0) {
-		const char *cause = sdc_reader_cause(&reader);
+		const char *cause = sdc_reader_error_text(&reader);
 
 		status = sdc_worse(status,
 			reader.error
@@ -127,13 +127,13 @@ void sdc_container_diagnose(struct sdc_container *container, uint64_t expected)
 	struct sdc_entries entries = { .registry = container->registry };
 	struct sdc_report ignored = SDC_REPORT_INIT;
 
-	container->cause = sdc_damage_of_zip(container->fd, container->size, expected);
+	container->cause = sdc_diagnose_zip(container->fd, container->size, expected);
 	container->no_zip = container->cause.text[0];
 	if (!container->no_zip && sdc_entries_match(&entries, container, &ignored) == SIDECAR_OK &&
 		!entries.broken[0]) {
 		if (entries.seen == 0)
 			container->cause =
-				sdc_damage_of_wrapping(container->fd, container->size, NULL);
+				sdc_diagnose_nested_zip(container->fd, container->size, NULL);
 		container->no_zip = container->cause.text[0];
 		if (!container->no_zip)
 			describe_members(container, &entries);
@@ -145,7 +145,7 @@ void sdc_container_diagnose(struct sdc_container *container, uint64_t expected)
 	sdc_entries_free(&entries);
 }
 
-enum sidecar_status sdc_container_judge(
+enum sidecar_status sdc_container_check(
 	const struct sdc_container *container, struct sdc_report *report)
 {
 	enum sidecar_status status = SIDECAR_OK;

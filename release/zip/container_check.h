@@ -14,7 +14,7 @@ void sdc_container_diagnose(struct sdc_container *container, uint64_t expected);
  * Fails unless the container is exact and libarchive, as an independent reader, lists exactly the
  * registry's files in it. If it is not exact, call sdc_container_diagnose() first.
  */
-enum sidecar_status sdc_container_judge(
+enum sidecar_status sdc_container_check(
 	const struct sdc_container *container, struct sdc_report *report);
 
 #endif

@@ -26,7 +26,7 @@ static bool lacks_end_record(int fd, uint64_t size)
 			!memmem(tail, length - END_SIZE + 4, "PK\5\6", 4));
 }
 
-struct sdc_cause sdc_damage_of_zip(int fd, uint64_t size, uint64_t expected)
+struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, uint64_t expected)
 {
 	struct sdc_cause cause = { "" };
 	char start[4];
@@ -51,7 +51,7 @@ struct sdc_cause sdc_damage_of_zip(int fd, uint64_t size, uint64_t expected)
 	return cause;
 }
 
-struct sdc_cause sdc_damage_of_wrapping(int fd, uint64_t size, const char *name)
+struct sdc_cause sdc_diagnose_nested_zip(int fd, uint64_t size, const char *name)
 {
 	struct sdc_cause cause = { "" };
 	struct archive_entry *entry;

@@ -8,9 +8,9 @@
 #include "runtime/diagnose.h"
 
 /* Why the file is not a complete zip, or "". @expected is its correct size, or 0 if unknown. */
-struct sdc_cause sdc_damage_of_zip(int fd, uint64_t size, uint64_t expected);
+struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, uint64_t expected);
 
 /* If this archive contains a file called @name (or any zip, for NULL), says so; otherwise "". */
-struct sdc_cause sdc_damage_of_wrapping(int fd, uint64_t size, const char *name);
+struct sdc_cause sdc_diagnose_nested_zip(int fd, uint64_t size, const char *name);
 
 #endif

@@ -122,13 +122,14 @@ enum sidecar_status sdc_entries_match(
 	if (!entries->matches)
 		return sdc_fail_memory(report);
 	/* Limit the work: entries can share data, so a small zip can take days to inflate. */
-	entries->budget = sdc_container_limit(registry);
+	entries->budget = sdc_container_size_limit(registry);
 	more = sdc_reader_open(&reader, SDC_ANY_ARCHIVE, archive->fd, 0, archive->size) ? 1 : -1;
 	while (more > 0 && !error && entries->budget > 0 &&
 		(more = sdc_reader_next(&reader, &header)) > 0)
 		error = match_entry(entries, &reader, header);
 	if (more < 0) {
-		snprintf(entries->broken, sizeof(entries->broken), "%s", sdc_reader_cause(&reader));
+		snprintf(entries->broken, sizeof(entries->broken), "%s",
+			sdc_reader_error_text(&reader));
 		error = reader.error;
 	}
 	sdc_reader_close(&reader);

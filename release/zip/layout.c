@@ -97,7 +97,7 @@ size_t sdc_zip_local_header(const struct sdc_zip_member *member, unsigned char *
 	return (size_t)(put_name_and_extra(member, false, at) - out);
 }
 
-void sdc_zip_adopt_header(struct sdc_zip_member *member, const unsigned char *header)
+void sdc_zip_read_local_header(struct sdc_zip_member *member, const unsigned char *header)
 {
 	const unsigned char *extra = header + LOCAL_NAME_AT + strlen(member->file->name);
 

@@ -8,7 +8,7 @@
 #include "registry/registry.h"
 
 /* The size of a buffer that can hold any one of the records below. */
-#define SDC_ZIP_RECORD_ROOM 384
+#define SDC_ZIP_RECORD_MAX 384
 
 struct sdc_zip_member {
 	const struct sdc_file *file;
@@ -30,6 +30,6 @@ size_t sdc_zip_central_header(const struct sdc_zip_member *member, unsigned char
 size_t sdc_zip_end(uint64_t members, uint64_t offset, uint64_t size, unsigned char *out);
 
 /* Sets @packed and @crc from the member's local @header. */
-void sdc_zip_adopt_header(struct sdc_zip_member *member, const unsigned char *header);
+void sdc_zip_read_local_header(struct sdc_zip_member *member, const unsigned char *header);
 
 #endif

@@ -32,7 +32,7 @@ static void record_damage(
 	struct sdc_reader *reader, const char *cause, struct sdc_member_outcome *outcome)
 {
 	snprintf(outcome->damage, sizeof(outcome->damage), "%s",
-		cause ? cause : sdc_reader_cause(reader));
+		cause ? cause : sdc_reader_error_text(reader));
 	outcome->error = reader->error;
 }
 
@@ -57,7 +57,7 @@ void sdc_member_read(const struct sdc_container *container, const struct sdc_fil
 {
 	const struct sdc_zip_member *member =
 		&container->members[file - container->registry->files];
-	unsigned char header[SDC_ZIP_RECORD_ROOM];
+	unsigned char header[SDC_ZIP_RECORD_MAX];
 	uint64_t size = sdc_zip_local_header(member, header) + member->packed;
 	struct archive_entry *entry;
 	struct sdc_reader reader;
@@ -73,7 +73,7 @@ void sdc_member_read(const struct sdc_container *container, const struct sdc_fil
 	sdc_reader_close(&reader);
 }
 
-enum sidecar_status sdc_member_judge(const struct sdc_file *file,
+enum sidecar_status sdc_member_check(const struct sdc_file *file,
 	const struct sdc_member_outcome *outcome, const char *fix, struct sdc_report *report)
 {
 	if (outcome->error)
@@ -82,7 +82,7 @@ enum sidecar_status sdc_member_judge(const struct sdc_file *file,
 		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"its data in the archive is damaged (%s)" SDC_FIX "%s", outcome->damage,
 			fix);
-	return sdc_file_check(file, &outcome->hashes, fix, report);
+	return sdc_file_check_digests(file, &outcome->hashes, fix, report);
 }
 
 enum sidecar_status sdc_member_fetch(
@@ -91,7 +91,7 @@ enum sidecar_status sdc_member_fetch(
 	struct sdc_member_outcome outcome;
 
 	sdc_member_read(container, file, copy, &outcome);
-	return sdc_member_judge(file, &outcome, SDC_REPACK_FIX, report);
+	return sdc_member_check(file, &outcome, SDC_REPACK_FIX, report);
 }
 
 static int larger_first(const void *a, const void *b)

@@ -26,7 +26,7 @@ void sdc_member_read(const struct sdc_container *container, const struct sdc_fil
 	struct sdc_member_outcome *outcome);
 
 /* Reports a read error, damaged data or a wrong hash in @outcome, with @fix as the advice. */
-enum sidecar_status sdc_member_judge(const struct sdc_file *file,
+enum sidecar_status sdc_member_check(const struct sdc_file *file,
 	const struct sdc_member_outcome *outcome, const char *fix, struct sdc_report *report);
 
 /* Like sdc_member_read(), for the current entry of @reader, which should have @size bytes. */
@@ -35,7 +35,7 @@ void sdc_entry_read(
 
 #define SDC_REPACK_FIX "run `pack --release` again with this registry"
 
-/* Reads a member and checks it, as the callback for sdc_contents.fetch. */
+/* Reads a member and checks it, as the callback for sdc_copies.fetch. */
 enum sidecar_status sdc_member_fetch(
 	void *container, const struct sdc_file *file, int copy, struct sdc_report *report);
 

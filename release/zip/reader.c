@@ -75,7 +75,7 @@ int sdc_reader_next(struct sdc_reader *reader, struct archive_entry **entry)
 	return result == ARCHIVE_EOF ? 0 : -1;
 }
 
-const char *sdc_reader_cause(struct sdc_reader *reader)
+const char *sdc_reader_error_text(struct sdc_reader *reader)
 {
 	const char *cause = reader->archive ? archive_error_string(reader->archive) : NULL;
 

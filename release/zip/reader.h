@@ -34,7 +34,7 @@ bool sdc_reader_open(
 int sdc_reader_next(struct sdc_reader *reader, struct archive_entry **entry);
 
 /* Why the last call failed. It sets @error if that was for lack of memory. */
-const char *sdc_reader_cause(struct sdc_reader *reader);
+const char *sdc_reader_error_text(struct sdc_reader *reader);
 
 void sdc_reader_close(struct sdc_reader *reader);
 

@@ -100,7 +100,7 @@ static enum sidecar_status hash_file(void *context, size_t item)
 		writer->hash_status = SIDECAR_INTEGRITY_FAILED;
 	else
 		writer->hash_status = sdc_worse(writer->hash_status,
-			sdc_file_check(file, &found, writer->stage->fix, writer->report));
+			sdc_file_check_digests(file, &found, writer->stage->fix, writer->report));
 	return SIDECAR_OK;
 }
 
@@ -124,7 +124,7 @@ static enum sidecar_status write_block(void *context, size_t item)
 	struct zip_writer *writer = context;
 	const struct zip_block *block = &writer->slots[item % writer->slot_count];
 	struct sdc_zip_member *member = block->member;
-	unsigned char header[SDC_ZIP_RECORD_ROOM];
+	unsigned char header[SDC_ZIP_RECORD_MAX];
 	enum sidecar_status status;
 
 	if (block->offset == 0) {
@@ -166,7 +166,7 @@ static enum sidecar_status hash_archive(void *context, size_t item)
 static enum sidecar_status write_directory(struct zip_writer *writer)
 {
 	size_t count = writer->stage->registry->file_count;
-	unsigned char record[SDC_ZIP_RECORD_ROOM];
+	unsigned char record[SDC_ZIP_RECORD_MAX];
 	enum sidecar_status status = SIDECAR_OK;
 	uint64_t start = writer->written;
 
@@ -230,7 +230,8 @@ static void free_writer(struct zip_writer *writer)
 }
 
 enum sidecar_status sdc_archive_write(const struct sdc_directory *stage,
-	const struct sdc_output *output, struct sdc_archive_facts *facts, struct sdc_report *report)
+	const struct sdc_output *output, struct sdc_archive_summary *facts,
+	struct sdc_report *report)
 {
 	struct zip_writer writer = { .stage = stage, .output = output, .report = report };
 	struct sdc_pipeline pipeline = {
@@ -248,7 +249,8 @@ enum sidecar_status sdc_archive_write(const struct sdc_directory *stage,
 		status = write_directory(&writer);
 	if (status == SIDECAR_OK)
 		status = hash_archive_to(&writer, writer.written);
-	*facts = (struct sdc_archive_facts){ writer.written, sdc_sha256_end(&writer.archive_hash) };
+	*facts = (struct sdc_archive_summary){ writer.written,
+		sdc_sha256_end(&writer.archive_hash) };
 	free_writer(&writer);
 	return status;
 }

@@ -11,7 +11,7 @@
  * ones that are packed, so a file that changes meanwhile cannot slip through.
  */
 enum sidecar_status sdc_archive_write(const struct sdc_directory *stage,
-	const struct sdc_output *output, struct sdc_archive_facts *facts,
+	const struct sdc_output *output, struct sdc_archive_summary *facts,
 	struct sdc_report *report);
 
 #endif

@@ -81,14 +81,14 @@ static void *open_target(void *alias)
 	if (sdc_starts_with(sdc_linker_name(alias), "/proc/") && sdc_linker_path(alias, path) &&
 		stat(path, &status) == 0 && (size_t)status.st_size <= sizeof(struct image) &&
 		sdc_dynamic_read_path(path, &dynamic) == 0 && dynamic.need_count == 1)
-		target = sdc_linker_resident(dynamic.needs[0]);
+		target = sdc_linker_open_loaded(dynamic.needs[0]);
 	sdc_dynamic_free(&dynamic);
 	return target;
 }
 
 void *sdc_alias_resolve(const char *name, bool *aliased)
 {
-	void *named = sdc_linker_resident(name), *target = named ? open_target(named) : NULL;
+	void *named = sdc_linker_open_loaded(name), *target = named ? open_target(named) : NULL;
 
 	if (aliased)
 		*aliased = target;

@@ -15,7 +15,7 @@
 #define MAX_SEARCHES 16
 
 static bool has_same_bytes(
-	const struct sdc_directory *directory, const struct sdc_step *step, void *named)
+	const struct sdc_directory *directory, const struct sdc_load_step *step, void *named)
 {
 	int fd;
 	void *same = sdc_reuse_find(directory, step->file, step->name, &fd);
@@ -27,7 +27,7 @@ static bool has_same_bytes(
 
 /* The probe had this alias, so the host may skip it only if no library asks for the name. */
 static bool may_skip_alias(const struct sdc_registry *registry, const struct sdc_folder *folder,
-	const struct sdc_step *step, bool to_alias)
+	const struct sdc_load_step *step, bool to_alias)
 {
 	bool unused = step->kind == SDC_LOAD_ALIAS &&
 		(step->rule == SDC_ALIAS_OPTIONAL ||
@@ -41,7 +41,7 @@ static bool may_skip_alias(const struct sdc_registry *registry, const struct sdc
 }
 
 enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directory,
-	const struct sdc_folder *folder, const struct sdc_step *step, void *handle,
+	const struct sdc_folder *folder, const struct sdc_load_step *step, void *handle,
 	struct sdc_report *report)
 {
 	char path[SDC_PATH_MAX] = "an unknown place";
@@ -51,7 +51,7 @@ enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directo
 	agrees = !named || named == handle;
 	if (!agrees)
 		sdc_linker_path(named, path);
-	if (!agrees && step->kind == SDC_LOAD_OUTSIDE)
+	if (!agrees && step->kind == SDC_LOAD_EXTERNAL)
 		agrees = sdc_is_c_library(step->name) || !step->tested ||
 			sdc_os_is_same_file(path, step->tested);
 	else if (!agrees)
@@ -64,11 +64,11 @@ enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directo
 		"this process has already loaded another %s, from %s, which would be used in "
 		"%s" SDC_FIX "use one version of it in a process",
 		step->name, path,
-		step->kind == SDC_LOAD_OUTSIDE ? "the place of the one that was tested"
-					       : "its place");
+		step->kind == SDC_LOAD_EXTERNAL ? "the place of the one that was tested"
+						: "its place");
 }
 
-static bool is_ours(const struct sdc_registry *registry, const struct sdc_entry *entry)
+static bool is_ours(const struct sdc_registry *registry, const struct sdc_instance_entry *entry)
 {
 	for (size_t i = 0; i < registry->library_count; i++) {
 		if (sdc_digest_equal(&entry->verity, &registry->libraries[i]->hashes.verity))
@@ -77,9 +77,10 @@ static bool is_ours(const struct sdc_registry *registry, const struct sdc_entry 
 	return false;
 }
 
-static int find_unique_in(const struct sdc_entry *entry, int library, char name[SIDECAR_NAME_SIZE])
+static int find_unique_in(
+	const struct sdc_instance_entry *entry, int library, char name[SIDECAR_NAME_SIZE])
 {
-	int fd, error = sdc_entry_duplicate(entry, &fd);
+	int fd, error = sdc_instance_entry_duplicate(entry, &fd);
 	void *loaded = fd >= 0 ? sdc_linker_reopen(fd, NULL) : NULL;
 
 	if (loaded)
@@ -93,17 +94,17 @@ static int find_unique_in(const struct sdc_entry *entry, int library, char name[
  * The linker gives a process one copy of each GNU-unique symbol, such as a static variable in an
  * inline function, whatever library asks. Two packages that define the same one would share it.
  */
-static enum sidecar_status check_unique(const struct sdc_contents *contents,
-	const struct sdc_file *library, struct sdc_report *report)
+static enum sidecar_status check_unique(
+	const struct sdc_copies *copies, const struct sdc_file *library, struct sdc_report *report)
 {
 	char name[SIDECAR_NAME_SIZE] = "";
 	int error = 0;
 
 	for (struct sdc_instance *each = NULL; (each = sdc_instance_next(each));) {
 		for (size_t i = 0; i < each->count && each->entries[i].is_library; i++) {
-			if (!error && !name[0] && !is_ours(contents->registry, &each->entries[i]))
-				error = find_unique_in(&each->entries[i],
-					contents->libraries[library->order], name);
+			if (!error && !name[0] && !is_ours(copies->registry, &each->entries[i]))
+				error = find_unique_in(
+					&each->entries[i], copies->libraries[library->order], name);
 		}
 	}
 	if (error)
@@ -162,10 +163,10 @@ static bool differs_beside(const struct sdc_directory *directory, const struct s
 
 /* A library that is loaded already keeps the folder that it was first loaded from. */
 static bool would_find_other_files(const struct sdc_directory *directory,
-	const struct sdc_contents *contents, const struct sdc_file *library, const char *path)
+	const struct sdc_copies *copies, const struct sdc_file *library, const char *path)
 {
-	const struct sdc_registry *registry = contents->registry;
-	const int fd = contents->libraries[library->order];
+	const struct sdc_registry *registry = copies->registry;
+	const int fd = copies->libraries[library->order];
 	size_t searches = 0;
 
 	/* Searching a large library takes long, so that comes last. */
@@ -173,7 +174,7 @@ static bool would_find_other_files(const struct sdc_directory *directory,
 		return sdc_may_use_own_folder(fd);
 	for (const struct sdc_file *file = registry->files;
 		file < registry->files + registry->file_count; file++) {
-		if ((file->library && contents->loaded[file->order]) ||
+		if ((file->library && copies->loaded[file->order]) ||
 			!differs_beside(directory, library, path, file))
 			continue;
 		if ((library->own && !file->library) || ++searches > MAX_SEARCHES ||
@@ -184,14 +185,13 @@ static bool would_find_other_files(const struct sdc_directory *directory,
 }
 
 enum sidecar_status sdc_conflicts_check_library(const struct sdc_directory *directory,
-	const struct sdc_contents *contents, const struct sdc_file *library,
-	struct sdc_report *report)
+	const struct sdc_copies *copies, const struct sdc_file *library, struct sdc_report *report)
 {
-	void *loaded = contents->loaded[library->order];
+	void *loaded = copies->loaded[library->order];
 
 	if (!loaded)
-		return check_unique(contents, library, report);
-	if (!would_find_other_files(directory, contents, library, sdc_linker_name(loaded)))
+		return check_unique(copies, library, report);
+	if (!would_find_other_files(directory, copies, library, sdc_linker_name(loaded)))
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, library->name,
 		"is loaded already from %s, and would find other files beside it than this "

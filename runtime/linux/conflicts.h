@@ -10,12 +10,11 @@
  * library if that is loaded, or NULL.
  */
 enum sidecar_status sdc_conflicts_check_name(const struct sdc_directory *directory,
-	const struct sdc_folder *folder, const struct sdc_step *step, void *handle,
+	const struct sdc_folder *folder, const struct sdc_load_step *step, void *handle,
 	struct sdc_report *report);
 
 /* Refuses a library that would share state with another package's, or use its files. */
 enum sidecar_status sdc_conflicts_check_library(const struct sdc_directory *directory,
-	const struct sdc_contents *contents, const struct sdc_file *library,
-	struct sdc_report *report);
+	const struct sdc_copies *copies, const struct sdc_file *library, struct sdc_report *report);
 
 #endif

@@ -48,7 +48,7 @@ static void place(const struct sdc_registry *registry, const struct sdc_file **d
 	}
 }
 
-enum sdc_placement *sdc_layout_make(const struct sdc_registry *registry)
+enum sdc_placement *sdc_placements_make(const struct sdc_registry *registry)
 {
 	const struct sdc_file **data = calloc(registry->file_count, sizeof(struct sdc_file *));
 	enum sdc_placement *layout = data ? calloc(registry->file_count, sizeof(*layout)) : NULL;

@@ -91,7 +91,7 @@ static bool make_tree(struct sdc_folder *folder, const struct sdc_registry *regi
 }
 
 static enum sidecar_status write_plain_copy(const struct sdc_folder *folder,
-	const struct sdc_contents *contents, const struct sdc_file *file, struct sdc_report *report)
+	const struct sdc_copies *copies, const struct sdc_file *file, struct sdc_report *report)
 {
 	enum sidecar_status status;
 	char path[SDC_PATH_MAX];
@@ -103,7 +103,7 @@ static enum sidecar_status write_plain_copy(const struct sdc_folder *folder,
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode & 0500);
 	if (fd < 0)
 		return sdc_fail_errno(report, errno, file->name, "copy it");
-	status = contents->fetch(contents->source, file, fd, report);
+	status = copies->fetch(copies->source, file, fd, report);
 	sdc_os_close(&fd);
 	if (status != SIDECAR_OK)
 		unlink(path);
@@ -111,19 +111,19 @@ static enum sidecar_status write_plain_copy(const struct sdc_folder *folder,
 }
 
 /* Fails only for wrong bytes. A file that there is no room for is left out. */
-static enum sidecar_status add_data(struct sdc_folder *folder, const struct sdc_contents *contents,
+static enum sidecar_status add_data(struct sdc_folder *folder, const struct sdc_copies *copies,
 	size_t index, enum sdc_placement placement, struct sdc_report *report)
 {
-	const struct sdc_file *file = &contents->registry->files[index];
+	const struct sdc_file *file = &copies->registry->files[index];
 	struct sdc_report own = SDC_REPORT_INIT;
 	enum sidecar_status status = SIDECAR_LIMIT_EXCEEDED;
 
 	if (placement == SDC_AS_SEALED_COPY)
-		status = sdc_contents_fetch(contents, file, &folder->fds[index], &own);
-	else if (placement == SDC_AS_PLAIN_COPY || !contents->large_files)
-		status = write_plain_copy(folder, contents, file, &own);
-	else if (contents->large_files[index] >= 0 &&
-		sdc_os_duplicate(contents->large_files[index], &folder->fds[index]) == 0)
+		status = sdc_copies_fetch(copies, file, &folder->fds[index], &own);
+	else if (placement == SDC_AS_PLAIN_COPY || !copies->large_files)
+		status = write_plain_copy(folder, copies, file, &own);
+	else if (copies->large_files[index] >= 0 &&
+		sdc_os_duplicate(copies->large_files[index], &folder->fds[index]) == 0)
 		status = SIDECAR_OK;
 	if (sdc_exit_code(status) == 1) {
 		sdc_report_pass(report, SDC_ERROR, &own.verdict);
@@ -147,27 +147,27 @@ static void add_name(
 		(void)!symlink(sdc_base_name(library->name), path);
 }
 
-static enum sidecar_status fill(struct sdc_folder *folder, const struct sdc_contents *contents,
-	const struct sdc_plan *plan, struct sdc_report *report)
+static enum sidecar_status fill(struct sdc_folder *folder, const struct sdc_copies *copies,
+	const struct sdc_load_plan *plan, struct sdc_report *report)
 {
 	const enum sdc_placement *layout = folder->layout;
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < folder->count; i++) {
 		if (layout[i] != SDC_AS_LIBRARY)
-			status = add_data(folder, contents, i, layout[i], report);
+			status = add_data(folder, copies, i, layout[i], report);
 	}
 	for (size_t i = 0; i < plan->count; i++) {
-		if (plan->steps[i].kind != SDC_LOAD_OUTSIDE)
+		if (plan->steps[i].kind != SDC_LOAD_EXTERNAL)
 			add_name(folder, plan->steps[i].file, plan->steps[i].name);
 	}
 	return status;
 }
 
-enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
-	const struct sdc_plan *plan, struct sdc_folder **out, struct sdc_report *report)
+enum sidecar_status sdc_folder_make(const struct sdc_copies *copies,
+	const struct sdc_load_plan *plan, struct sdc_folder **out, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = contents->registry;
+	const struct sdc_registry *registry = copies->registry;
 	struct sdc_folder *folder = *out = calloc(1, sizeof(*folder));
 
 	if (!folder)
@@ -175,23 +175,23 @@ enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
 	folder->root.fd = -1;
 	folder->depth = MAX(plan->levels_up, MIN_DEPTH);
 	folder->fds = sdc_descriptors_make(registry->file_count);
-	folder->layout = sdc_layout_make(registry);
+	folder->layout = sdc_placements_make(registry);
 	if (!folder->fds || !folder->layout)
 		return sdc_fail_memory(report);
 	folder->count = registry->file_count;
 	for (size_t i = 0; i < registry->library_count; i++)
-		folder->fds[registry->libraries[i] - registry->files] = contents->libraries[i];
+		folder->fds[registry->libraries[i] - registry->files] = copies->libraries[i];
 	if (make_tree(folder, registry))
-		return fill(folder, contents, plan, report);
+		return fill(folder, copies, plan, report);
 	snprintf(folder->problem, sizeof(folder->problem),
 		"it had no folder of its own, which needs a TMPDIR that can be written");
 	return SIDECAR_OK;
 }
 
-void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_contents *contents)
+void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_copies *copies)
 {
-	for (size_t i = 0; i < contents->registry->library_count; i++)
-		contents->libraries[i] = -1;
+	for (size_t i = 0; i < copies->registry->library_count; i++)
+		copies->libraries[i] = -1;
 	folder->owns_libraries = true;
 }
 

@@ -25,11 +25,11 @@ struct sdc_folder {
  * Creates the folder and its data files. If there is no writable place for it, this still succeeds,
  * and the libraries are loaded through /proc. Always free *out.
  */
-enum sidecar_status sdc_folder_make(const struct sdc_contents *contents,
-	const struct sdc_plan *plan, struct sdc_folder **out, struct sdc_report *report);
+enum sidecar_status sdc_folder_make(const struct sdc_copies *copies,
+	const struct sdc_load_plan *plan, struct sdc_folder **out, struct sdc_report *report);
 
-/* Takes the libraries' descriptors over from @contents. */
-void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_contents *contents);
+/* Takes the libraries' descriptors over from @copies. */
+void sdc_folder_keep_libraries(struct sdc_folder *folder, struct sdc_copies *copies);
 
 /* The path of @file in the folder; false, and "", if there is no folder. */
 bool sdc_folder_path(const struct sdc_folder *folder, const struct sdc_file *file, char *path);

@@ -53,7 +53,7 @@ static struct sdc_scope_member *find_member(const struct sdc_host_scope *scope, 
 	return NULL;
 }
 
-static void add_file(struct sdc_host_scope *scope, const struct sdc_outside *outside,
+static void add_file(struct sdc_host_scope *scope, const struct sdc_search_places *places,
 	const struct sdc_requester *parent, const char *name, const char *given)
 {
 	char path[SDC_PATH_MAX], origin[SDC_PATH_MAX], found[SDC_PATH_MAX];
@@ -74,24 +74,24 @@ static void add_file(struct sdc_host_scope *scope, const struct sdc_outside *out
 	for (size_t i = 0; member && i < dynamic.need_count; i++) {
 		const char *need = dynamic.needs[i];
 
-		if (!sdc_is_c_library(need) && sdc_search(outside, &requester, need, found))
-			add_file(scope, outside, &requester, need, found);
+		if (!sdc_is_c_library(need) && sdc_search(places, &requester, need, found))
+			add_file(scope, places, &requester, need, found);
 	}
 	sdc_dynamic_free(&dynamic);
 }
 
-void sdc_host_scope_read(struct sdc_host_scope *scope, const struct sdc_outside *outside)
+void sdc_host_scope_read(struct sdc_host_scope *scope, const struct sdc_search_places *places)
 {
-	if (outside->holder) {
+	if (places->registry_address) {
 		scope->program = sdc_linker_program();
 		sdc_linker_each(add_loaded, scope);
 		return;
 	}
-	if (outside->host)
-		add_file(scope, outside, NULL, sdc_base_name(outside->host), outside->host);
-	for (size_t i = 0; i < outside->provided_count; i++)
-		add_file(scope, outside, NULL, sdc_base_name(outside->provided[i]),
-			outside->provided[i]);
+	if (places->host)
+		add_file(scope, places, NULL, sdc_base_name(places->host), places->host);
+	for (size_t i = 0; i < places->provided_count; i++)
+		add_file(scope, places, NULL, sdc_base_name(places->provided[i]),
+			places->provided[i]);
 }
 
 static bool resolves_to(const struct sdc_host_scope *scope, const struct sdc_scope_member *member,

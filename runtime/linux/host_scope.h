@@ -26,7 +26,7 @@ struct sdc_host_scope {
 };
 
 /* Reads this process's scope if it is the host; otherwise the host's binary and --provide. */
-void sdc_host_scope_read(struct sdc_host_scope *scope, const struct sdc_outside *outside);
+void sdc_host_scope_read(struct sdc_host_scope *scope, const struct sdc_search_places *places);
 
 /* A quick filter. If it returns false, sdc_host_scope_bind() would find nothing. */
 bool sdc_host_scope_may_bind(

@@ -60,11 +60,11 @@ __attribute__((destructor)) static void remove_folders(void)
 	sdc_process_unlock();
 }
 
-static void share_sealed_copy(const struct sdc_entry *entry)
+static void share_sealed_copy(const struct sdc_instance_entry *entry)
 {
 	for (const struct sdc_instance *other = instances; other; other = other->next) {
 		for (size_t i = 0; i < other->count && other->entries[i].is_library; i++) {
-			const struct sdc_entry *known = &other->entries[i];
+			const struct sdc_instance_entry *known = &other->entries[i];
 
 			if (known->has_bytes && sdc_digest_equal(&known->verity, &entry->verity) &&
 				sdc_os_is_sealed(known->fd)) {
@@ -80,7 +80,7 @@ struct sdc_instance *sdc_instance_open(
 {
 	const size_t libraries = registry->library_count, count = libraries + most_aliases;
 	struct sdc_instance *instance =
-		calloc(1, sizeof(*instance) + count * sizeof(struct sdc_entry));
+		calloc(1, sizeof(*instance) + count * sizeof(struct sdc_instance_entry));
 
 	if (!instance)
 		return NULL;
@@ -94,9 +94,9 @@ struct sdc_instance *sdc_instance_open(
 	sdc_process_lock();
 	for (size_t i = 0; i < libraries; i++) {
 		const struct sdc_file *library = registry->libraries[i];
-		struct sdc_entry *entry = &instance->entries[i];
+		struct sdc_instance_entry *entry = &instance->entries[i];
 
-		*entry = (struct sdc_entry){ folder->fds[library - registry->files],
+		*entry = (struct sdc_instance_entry){ folder->fds[library - registry->files],
 			.is_library = true, .has_bytes = true, .verity = library->hashes.verity };
 		if (sdc_os_is_sealed(entry->fd))
 			share_sealed_copy(entry);
@@ -140,7 +140,7 @@ struct sdc_instance *sdc_instance_next(struct sdc_instance *previous)
 	return next;
 }
 
-int sdc_entry_duplicate(const struct sdc_entry *entry, int *fd)
+int sdc_instance_entry_duplicate(const struct sdc_instance_entry *entry, int *fd)
 {
 	int error = 0;
 
@@ -158,13 +158,13 @@ static int has_name(struct dl_phdr_info *library, size_t size, void *name)
 	return strcmp(library->dlpi_name, name) == 0;
 }
 
-static bool is_loaded(const struct sdc_entry *entry)
+static bool is_loaded(const struct sdc_instance_entry *entry)
 {
 	return entry->name && sdc_linker_each(has_name, entry->name);
 }
 
 /* Frees a library's memory. The descriptor's number stays in use, since the folder links to it. */
-static void free_bytes(struct sdc_entry *entry)
+static void free_bytes(struct sdc_instance_entry *entry)
 {
 	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
@@ -189,7 +189,7 @@ static void free_if_unloaded(struct sdc_instance *instance)
 	if (open)
 		return;
 	for (size_t i = 0; i < instance->count; i++) {
-		const struct sdc_entry *entry = &instance->entries[i];
+		const struct sdc_instance_entry *entry = &instance->entries[i];
 		bool loaded = is_loaded(entry);
 
 		in_use = in_use || loaded;

@@ -9,7 +9,7 @@
 #include "runtime/linux/folder.h"
 
 /* A library or an alias. */
-struct sdc_entry {
+struct sdc_instance_entry {
 	int fd; /* for a library, the folder owns it */
 	bool is_library, needs_no_siblings;
 	bool has_bytes; /* @fd still holds the library; under the process lock */
@@ -24,7 +24,8 @@ struct sdc_instance {
 	struct sdc_folder *folder;
 	struct sdc_digest files; /* sdc_files_digest() */
 	size_t count;
-	struct sdc_entry entries[]; /* the libraries in load order, and then room for aliases */
+	struct sdc_instance_entry
+		entries[]; /* the libraries in load order, and then room for aliases */
 };
 
 /* A digest of the names and bytes of all the registry's files. */
@@ -47,6 +48,6 @@ void sdc_instance_close(struct sdc_instance *instance);
 struct sdc_instance *sdc_instance_next(struct sdc_instance *previous);
 
 /* Duplicates a library's descriptor, or gives -1 if its bytes were freed. Returns 0 or errno. */
-int sdc_entry_duplicate(const struct sdc_entry *entry, int *fd);
+int sdc_instance_entry_duplicate(const struct sdc_instance_entry *entry, int *fd);
 
 #endif

@@ -10,8 +10,8 @@
 #include "runtime/linux/host_scope.h"
 
 struct interposition_check {
-	const struct sdc_contents *contents;
-	struct sdc_plan *plan;
+	const struct sdc_copies *copies;
+	struct sdc_load_plan *plan;
 	struct sdc_report *report;
 	struct sdc_host_scope scope;
 	struct sdc_dynsym *tables; /* one for each library */
@@ -31,7 +31,7 @@ static bool is_meant_to_be_shared(const struct interposition_check *check, const
 			return true;
 	}
 	return sdc_is_standard_cxx(name) || sdc_linker_find(check->c_library, name, NULL) ||
-		sdc_registry_is_host_symbol(check->contents->registry, name);
+		sdc_registry_is_host_symbol(check->copies->registry, name);
 }
 
 static bool is_strong(const struct sdc_symbol *symbol)
@@ -45,7 +45,7 @@ static bool is_strong(const struct sdc_symbol *symbol)
 static const struct sdc_file *owner_of(const struct interposition_check *check,
 	const struct sdc_file *user, const struct sdc_symbol *reference)
 {
-	const struct sdc_registry *registry = check->contents->registry;
+	const struct sdc_registry *registry = check->copies->registry;
 
 	if (reference->defined)
 		return is_strong(reference) ? user : NULL;
@@ -60,14 +60,14 @@ static const struct sdc_file *owner_of(const struct interposition_check *check,
 static bool is_copy_of_bundled(const struct interposition_check *check,
 	const struct sdc_scope_member *member, const char *soname)
 {
-	const struct sdc_contents *contents = check->contents;
+	const struct sdc_copies *copies = check->copies;
 
-	for (size_t i = 0; contents->loaded && i < contents->registry->library_count; i++) {
-		if (contents->loaded[i] &&
-			strcmp(sdc_linker_name(contents->loaded[i]), member->name) == 0)
+	for (size_t i = 0; copies->loaded && i < copies->registry->library_count; i++) {
+		if (copies->loaded[i] &&
+			strcmp(sdc_linker_name(copies->loaded[i]), member->name) == 0)
 			return true;
 	}
-	return sdc_registry_soname(contents->registry, soname);
+	return sdc_registry_soname(copies->registry, soname);
 }
 
 static enum sidecar_status check_binding(struct interposition_check *check,
@@ -81,7 +81,8 @@ static enum sidecar_status check_binding(struct interposition_check *check,
 	sdc_dynamic_read_path(member->path, &dynamic);
 	soname = dynamic.soname ? dynamic.soname : sdc_base_name(member->name);
 	if (sdc_is_base_library(soname) && strcmp(soname, "libz.so.1") != 0) {
-		if (check->plan && !sdc_plan_add_global(check->plan, user, soname, member->path))
+		if (check->plan &&
+			!sdc_load_plan_add_global(check->plan, user, soname, member->path))
 			status = sdc_fail_memory(check->report);
 	} else if (!is_copy_of_bundled(check, member, soname)) {
 		status = sdc_fail(check->report, SIDECAR_DEPENDENCY_CONFLICT, user->name,
@@ -102,8 +103,7 @@ static enum sidecar_status check_library(
 	struct sdc_dynamic dynamic;
 	enum sidecar_status status = SIDECAR_OK;
 
-	if (sdc_dynamic_read(check->contents->libraries[user->order], user->size, &dynamic) ==
-		ENOMEM)
+	if (sdc_dynamic_read(check->copies->libraries[user->order], user->size, &dynamic) == ENOMEM)
 		status = sdc_fail_memory(check->report);
 	for (size_t i = 0; status == SIDECAR_OK && i < table->count; i++) {
 		const struct sdc_symbol *symbol = &table->symbols[i];
@@ -135,11 +135,11 @@ static enum sidecar_status check_library(
 
 static enum sidecar_status check_libraries(struct interposition_check *check)
 {
-	const struct sdc_registry *registry = check->contents->registry;
+	const struct sdc_registry *registry = check->copies->registry;
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; i < registry->library_count; i++) {
-		int error = sdc_dynsym_read(check->contents->libraries[i], &check->tables[i]);
+		int error = sdc_dynsym_read(check->copies->libraries[i], &check->tables[i]);
 
 		/* Loading a damaged library will say what is wrong with it. */
 		if (error && error != EBADMSG)
@@ -151,22 +151,23 @@ static enum sidecar_status check_libraries(struct interposition_check *check)
 	return status;
 }
 
-enum sidecar_status sdc_interposition_check(const struct sdc_contents *contents,
-	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report)
+enum sidecar_status sdc_interposition_check(const struct sdc_copies *copies,
+	const struct sdc_search_places *places, struct sdc_load_plan *plan,
+	struct sdc_report *report)
 {
-	const size_t count = contents->registry->library_count;
-	struct interposition_check check = { contents, plan, report,
+	const size_t count = copies->registry->library_count;
+	struct interposition_check check = { copies, plan, report,
 		.tables = calloc(count + 1, sizeof(struct sdc_dynsym)) };
 	enum sidecar_status status = SIDECAR_OK;
 
 	if (!check.tables)
 		return sdc_fail_memory(report);
-	check.c_library = sdc_linker_resident(LIBC_SO);
-	sdc_host_scope_read(&check.scope, outside);
+	check.c_library = sdc_linker_open_loaded(LIBC_SO);
+	sdc_host_scope_read(&check.scope, places);
 	for (size_t i = 0; plan && i < plan->count; i++) {
-		struct sdc_step *step = &plan->steps[i];
+		struct sdc_load_step *step = &plan->steps[i];
 
-		step->global = step->kind == SDC_LOAD_OUTSIDE &&
+		step->global = step->kind == SDC_LOAD_EXTERNAL &&
 			sdc_host_scope_has(&check.scope, step->name);
 	}
 	if (check.scope.count > 0 && check.c_library)

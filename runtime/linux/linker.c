@@ -137,7 +137,7 @@ void *sdc_linker_at(const void *address)
 	return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
 }
 
-void *sdc_linker_resident(const char *name)
+void *sdc_linker_open_loaded(const char *name)
 {
 	return name[0] ? sdc_linker_open(name, RTLD_LAZY | RTLD_NOLOAD, NULL) : NULL;
 }

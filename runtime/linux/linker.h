@@ -26,7 +26,7 @@ void *sdc_linker_reopen(int fd, struct sdc_load_error *error);
 void *sdc_linker_load(int fd, const char *path, struct sdc_load_error *error);
 
 /* Returns a new handle for the loaded library that would satisfy a need for @name; or NULL. */
-void *sdc_linker_resident(const char *name);
+void *sdc_linker_open_loaded(const char *name);
 
 /* dl_iterate_phdr(), made safe against a fork in another thread. */
 typedef int sdc_visit_fn(struct dl_phdr_info *library, size_t size, void *context);

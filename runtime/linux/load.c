@@ -18,7 +18,7 @@
 #include "runtime/startup.h"
 
 struct loader {
-	struct sdc_resident *resident;
+	struct sdc_loaded_package *loaded;
 	struct sdc_startup *startup;
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
@@ -30,8 +30,8 @@ struct loader {
 /* Another thread may have loaded a library while the probe ran. */
 static void reuse_if_loaded_since(struct loader *loader, const struct sdc_file *library)
 {
-	struct sdc_contents *contents = &loader->startup->contents;
-	void **handle = &contents->loaded[library->order];
+	struct sdc_copies *copies = &loader->startup->copies;
+	void **handle = &copies->loaded[library->order];
 	int fd = -1;
 
 	if (!*handle)
@@ -43,7 +43,7 @@ static void reuse_if_loaded_since(struct loader *loader, const struct sdc_file *
 }
 
 static enum sidecar_status check_name(
-	const struct loader *loader, const struct sdc_step *step, void *handle)
+	const struct loader *loader, const struct sdc_load_step *step, void *handle)
 {
 	return sdc_conflicts_check_name(
 		&loader->startup->directory, loader->folder, step, handle, loader->report);
@@ -52,31 +52,30 @@ static enum sidecar_status check_name(
 /* Finds every conflict before any of the package's constructors runs. */
 static enum sidecar_status find_conflicts(struct loader *loader)
 {
-	const struct sdc_contents *contents = &loader->startup->contents;
-	const struct sdc_trials *trials = &loader->startup->trials;
+	const struct sdc_copies *copies = &loader->startup->copies;
+	const struct sdc_probes *probes = &loader->startup->probes;
 	const struct sdc_registry *registry = loader->registry;
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; i < registry->library_count; i++)
 		reuse_if_loaded_since(loader, registry->libraries[i]);
-	for (size_t i = 0; status == SIDECAR_OK && i < trials->setup.plan.count; i++) {
-		const struct sdc_step *step = &trials->setup.plan.steps[i];
+	for (size_t i = 0; status == SIDECAR_OK && i < probes->setup.plan.count; i++) {
+		const struct sdc_load_step *step = &probes->setup.plan.steps[i];
 
 		status = check_name(loader, step,
-			step->kind == SDC_LOAD_OUTSIDE ? NULL
-						       : contents->loaded[step->file->order]);
+			step->kind == SDC_LOAD_EXTERNAL ? NULL : copies->loaded[step->file->order]);
 	}
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
-		status = sdc_conflicts_check_library(&loader->startup->directory, contents,
+		status = sdc_conflicts_check_library(&loader->startup->directory, copies,
 			registry->libraries[i], loader->report);
-	if (status == SIDECAR_OK && sdc_linker_additions() != trials->setup.additions)
+	if (status == SIDECAR_OK && sdc_linker_additions() != probes->setup.additions)
 		status = sdc_interposition_check(
-			contents, &trials->settings.outside, NULL, loader->report);
+			copies, &probes->settings.places, NULL, loader->report);
 	return status;
 }
 
 static enum sidecar_status report_load_error(
-	const struct loader *loader, const struct sdc_step *step)
+	const struct loader *loader, const struct sdc_load_step *step)
 {
 	const struct sdc_load_failure failure = { loader->registry, loader->folder, step,
 		SDC_IN_HOST, &loader->error };
@@ -85,7 +84,7 @@ static enum sidecar_status report_load_error(
 }
 
 static enum sidecar_status set_entry_name(
-	const struct loader *loader, struct sdc_entry *entry, const char *name)
+	const struct loader *loader, struct sdc_instance_entry *entry, const char *name)
 {
 	entry->name = strdup(name);
 	return entry->name ? SIDECAR_OK : sdc_fail_memory(loader->report);
@@ -115,11 +114,11 @@ static void keep_loaded(void *handle)
 }
 
 static enum sidecar_status load_library(
-	struct loader *loader, const struct sdc_step *step, void **handle)
+	struct loader *loader, const struct sdc_load_step *step, void **handle)
 {
-	struct sdc_instance *instance = loader->resident->instance;
-	struct sdc_entry *entry = &instance->entries[step->file->order];
-	struct sdc_library *library = &loader->resident->libraries[step->file->order];
+	struct sdc_instance *instance = loader->loaded->instance;
+	struct sdc_instance_entry *entry = &instance->entries[step->file->order];
+	struct sdc_library *library = &loader->loaded->libraries[step->file->order];
 	char path[SDC_PATH_MAX];
 
 	if (!sdc_folder_path(instance->folder, step->file, path) ||
@@ -140,10 +139,11 @@ static enum sidecar_status load_library(
 
 /* Makes the step's name lead to @library. *handle keeps the name loaded. */
 static enum sidecar_status add_alias(
-	struct loader *loader, const struct sdc_step *step, void *library, void **handle)
+	struct loader *loader, const struct sdc_load_step *step, void *library, void **handle)
 {
-	struct sdc_entry *entry = &loader->resident->instance->entries[loader->next_alias];
-	void *held = sdc_linker_resident(step->name), *named = sdc_alias_resolve(step->name, NULL);
+	struct sdc_instance_entry *entry = &loader->loaded->instance->entries[loader->next_alias];
+	void *held = sdc_linker_open_loaded(step->name),
+	     *named = sdc_alias_resolve(step->name, NULL);
 	enum sidecar_status status = SIDECAR_OK;
 
 	sdc_linker_close(named);
@@ -165,7 +165,7 @@ static enum sidecar_status add_alias(
 
 /* An external library is never unloaded, because it may have started threads. */
 static enum sidecar_status load_external(
-	struct loader *loader, const struct sdc_step *step, void **handle)
+	struct loader *loader, const struct sdc_load_step *step, void **handle)
 {
 	const char *path = step->path ? step->path : step->tested;
 	void *library = sdc_alias_resolve(step->name, NULL);
@@ -182,15 +182,15 @@ static enum sidecar_status load_external(
 }
 
 /* Loads the driver that the probe tested, unless the linker would find that one anyway. */
-static enum sidecar_status load_driver(const struct sdc_trials *trials, struct sdc_report *report)
+static enum sidecar_status load_driver(const struct sdc_probes *probes, struct sdc_report *report)
 {
-	const char *path = sdc_trials_driver(trials);
-	bool found_anyway = !trials->setup.plan.has_search_paths;
+	const char *path = sdc_probes_driver(probes);
+	bool found_anyway = !probes->setup.plan.has_search_paths;
 	struct sdc_load_error error;
 
 	if (!path)
 		return SIDECAR_OK;
-	if (found_anyway && trials->driver[0] &&
+	if (found_anyway && probes->driver[0] &&
 		sdc_search_is_common(SDC_DRIVER_SONAME, path, &found_anyway) != 0)
 		return sdc_fail_memory(report);
 	if (found_anyway || sdc_linker_open(path, RTLD_LAZY, &error))
@@ -202,73 +202,73 @@ static enum sidecar_status load_driver(const struct sdc_trials *trials, struct s
 		error.text);
 }
 
-static enum sidecar_status run_steps(struct loader *loader, const struct sdc_plan *plan)
+static enum sidecar_status run_steps(struct loader *loader, const struct sdc_load_plan *plan)
 {
-	struct sdc_resident *resident = loader->resident;
+	struct sdc_loaded_package *loaded = loader->loaded;
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++) {
-		const struct sdc_step *step = &plan->steps[i];
-		void **handle = &resident->handles[resident->count++];
+		const struct sdc_load_step *step = &plan->steps[i];
+		void **handle = &loaded->handles[loaded->count++];
 
 		if (step->kind == SDC_LOAD_LIBRARY)
 			status = load_library(loader, step, handle);
-		else if (step->kind == SDC_LOAD_OUTSIDE)
+		else if (step->kind == SDC_LOAD_EXTERNAL)
 			status = load_external(loader, step, handle);
 		else
-			status = add_alias(loader, step,
-				resident->libraries[step->file->order].handle, handle);
+			status = add_alias(
+				loader, step, loaded->libraries[step->file->order].handle, handle);
 	}
 	return status;
 }
 
-enum sidecar_status sdc_resident_load(
-	struct sdc_resident *resident, struct sdc_startup *startup, struct sdc_report *report)
+enum sidecar_status sdc_package_load(
+	struct sdc_loaded_package *loaded, struct sdc_startup *startup, struct sdc_report *report)
 {
-	struct sdc_trials *trials = &startup->trials;
-	const struct sdc_registry *registry = trials->registry;
-	struct loader loader = { resident, startup, registry, report, trials->setup.folder,
+	struct sdc_probes *probes = &startup->probes;
+	const struct sdc_registry *registry = probes->registry;
+	struct loader loader = { loaded, startup, registry, report, probes->setup.folder,
 		.next_alias = registry->library_count };
 	enum sidecar_status status;
 	int error;
 
-	if (!trials->setup.folder)
+	if (!probes->setup.folder)
 		return SIDECAR_OK;
 	status = find_conflicts(&loader);
 	if (status != SIDECAR_OK)
 		return status;
-	error = sdc_folder_link_here(trials->setup.folder, registry);
+	error = sdc_folder_link_here(probes->setup.folder, registry);
 	if (error)
-		return sdc_fail_errno(report, error, trials->setup.folder->path, "link its files");
-	sdc_valgrind_prepare(trials->setup.folder, &startup->contents);
-	resident->handles = calloc(trials->setup.plan.count + 1, sizeof(*resident->handles));
-	resident->libraries = calloc(registry->library_count + 1, sizeof(*resident->libraries));
-	if (!resident->handles || !resident->libraries)
+		return sdc_fail_errno(report, error, probes->setup.folder->path, "link its files");
+	sdc_valgrind_prepare(probes->setup.folder, &startup->copies);
+	loaded->handles = calloc(probes->setup.plan.count + 1, sizeof(*loaded->handles));
+	loaded->libraries = calloc(registry->library_count + 1, sizeof(*loaded->libraries));
+	if (!loaded->handles || !loaded->libraries)
 		return sdc_fail_memory(report);
-	resident->instance = sdc_instance_open(
-		registry, trials->setup.folder, trials->setup.plan.count - registry->library_count);
-	if (!resident->instance)
+	loaded->instance = sdc_instance_open(
+		registry, probes->setup.folder, probes->setup.plan.count - registry->library_count);
+	if (!loaded->instance)
 		return sdc_fail_memory(report);
-	sdc_folder_keep_libraries(trials->setup.folder, &startup->contents);
-	trials->setup.folder = NULL;
-	status = load_driver(trials, report);
-	return status == SIDECAR_OK ? run_steps(&loader, &trials->setup.plan) : status;
+	sdc_folder_keep_libraries(probes->setup.folder, &startup->copies);
+	probes->setup.folder = NULL;
+	status = load_driver(probes, report);
+	return status == SIDECAR_OK ? run_steps(&loader, &probes->setup.plan) : status;
 }
 
-bool sdc_resident_path(
-	const struct sdc_resident *resident, const struct sdc_file *file, char path[SDC_PATH_MAX])
+bool sdc_package_file_path(const struct sdc_loaded_package *loaded, const struct sdc_file *file,
+	char path[SDC_PATH_MAX])
 {
-	return resident->instance && sdc_folder_path(resident->instance->folder, file, path);
+	return loaded->instance && sdc_folder_path(loaded->instance->folder, file, path);
 }
 
-void sdc_resident_unload(struct sdc_resident *resident)
+void sdc_package_unload(struct sdc_loaded_package *loaded)
 {
 	if (!sdc_loader_is_broken()) {
-		while (resident->count > 0)
-			sdc_linker_close(resident->handles[--resident->count]);
-		sdc_instance_close(resident->instance);
+		while (loaded->count > 0)
+			sdc_linker_close(loaded->handles[--loaded->count]);
+		sdc_instance_close(loaded->instance);
 	}
-	free(resident->handles);
-	free(resident->libraries);
-	*resident = (struct sdc_resident){ 0 };
+	free(loaded->handles);
+	free(loaded->libraries);
+	*loaded = (struct sdc_loaded_package){ 0 };
 }

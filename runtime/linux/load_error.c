@@ -55,7 +55,7 @@ static void strip_temporary_paths(const struct sdc_load_failure *failure, char c
 static enum sidecar_status refuse_external(
 	const struct sdc_load_failure *failure, const char *cause, struct sdc_report *report)
 {
-	const struct sdc_step *step = failure->step;
+	const struct sdc_load_step *step = failure->step;
 
 	if (step->path && sdc_ends_with(step->path, " (deleted)"))
 		return sdc_fail(report, SIDECAR_DEPENDENCY_MISSING, step->file->name,
@@ -89,17 +89,17 @@ static bool external_is_too_old(const struct sdc_load_failure *failure, const ch
 	const char *text = failure->error->text, *folder = failure->folder->path;
 	const struct sdc_symbol *symbol;
 	struct sdc_dynsym table;
-	bool outside;
+	bool places;
 
 	if (strstr(text, "version `") && strstr(text, "not found"))
 		return !descriptor_path_length(text) &&
 			!(folder[0] && sdc_starts_with(text, folder));
 	sdc_dynsym_read(failure->folder->fds[failure->step->file - registry->files], &table);
 	symbol = sdc_dynsym_find(&table, name);
-	outside = symbol && symbol->version_file &&
+	places = symbol && symbol->version_file &&
 		!sdc_registry_library(registry, symbol->version_file);
 	sdc_dynsym_free(&table);
-	return outside;
+	return places;
 }
 
 static enum sidecar_status refuse_host_symbol(
@@ -161,8 +161,8 @@ static enum sidecar_status refuse_library(
 enum sidecar_status sdc_load_refuse(
 	const struct sdc_load_failure *failure, struct sdc_report *report)
 {
-	const struct sdc_step *step = failure->step;
-	const char *library = step->kind == SDC_LOAD_OUTSIDE ? step->name : step->file->name;
+	const struct sdc_load_step *step = failure->step;
+	const char *library = step->kind == SDC_LOAD_EXTERNAL ? step->name : step->file->name;
 	char cause[CAUSE_SIZE];
 
 	strip_temporary_paths(failure, cause);
@@ -173,7 +173,7 @@ enum sidecar_status sdc_load_refuse(
 			"without -ftls-model=initial-exec");
 	if (failure->error->shortage)
 		return sdc_fail_errno(report, failure->error->shortage, library, "load it");
-	if (step->kind == SDC_LOAD_OUTSIDE)
+	if (step->kind == SDC_LOAD_EXTERNAL)
 		return refuse_external(failure, cause, report);
 	return refuse_library(failure, cause, report);
 }

@@ -10,7 +10,7 @@ enum sdc_load_place { SDC_IN_PLAIN_PROBE, SDC_IN_HOSTED_PROBE, SDC_IN_HOST };
 struct sdc_load_failure {
 	const struct sdc_registry *registry;
 	const struct sdc_folder *folder;
-	const struct sdc_step *step;
+	const struct sdc_load_step *step;
 	enum sdc_load_place place;
 	const struct sdc_load_error *error;
 };

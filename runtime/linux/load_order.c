@@ -22,8 +22,8 @@ struct library_node {
 
 struct planner {
 	const struct sdc_registry *registry;
-	const struct sdc_outside *outside;
-	struct sdc_plan *plan;
+	const struct sdc_search_places *places;
+	struct sdc_load_plan *plan;
 	struct sdc_report *report;
 	enum sidecar_status status;
 	struct library_node *nodes; /* one for each library */
@@ -32,23 +32,24 @@ struct planner {
 };
 
 /* Returns NULL without memory. */
-static struct sdc_step *append(struct sdc_plan *plan, enum sdc_step_kind kind,
+static struct sdc_load_step *append(struct sdc_load_plan *plan, enum sdc_load_step_kind kind,
 	const struct sdc_file *file, const char *name, const char *path)
 {
-	struct sdc_step *steps = sdc_grow(plan->steps, plan->count, sizeof(*steps)), *step;
+	struct sdc_load_step *steps = sdc_grow(plan->steps, plan->count, sizeof(*steps)), *step;
 
 	if (!steps)
 		return NULL;
 	plan->steps = steps;
 	step = &steps[plan->count++];
-	*step = (struct sdc_step){ kind, strdup(name), file, .path = path ? strdup(path) : NULL };
+	*step = (struct sdc_load_step){ kind, strdup(name), file,
+		.path = path ? strdup(path) : NULL };
 	return step->name && (step->path || !path) ? step : NULL;
 }
 
-static struct sdc_step *add_step(struct planner *planner, enum sdc_step_kind kind,
+static struct sdc_load_step *add_step(struct planner *planner, enum sdc_load_step_kind kind,
 	const struct sdc_file *file, const char *name, const char *path)
 {
-	struct sdc_step *step;
+	struct sdc_load_step *step;
 
 	if (planner->status != SIDECAR_OK)
 		return NULL;
@@ -59,7 +60,7 @@ static struct sdc_step *add_step(struct planner *planner, enum sdc_step_kind kin
 	return step;
 }
 
-static struct sdc_step *find_step(const struct sdc_plan *plan, const char *name)
+static struct sdc_load_step *find_step(const struct sdc_load_plan *plan, const char *name)
 {
 	for (size_t i = 0; i < plan->count; i++) {
 		if (plan->steps[i].name && strcmp(plan->steps[i].name, name) == 0)
@@ -71,7 +72,7 @@ static struct sdc_step *find_step(const struct sdc_plan *plan, const char *name)
 static void add_alias(struct planner *planner, const struct sdc_file *library, const char *name,
 	enum sdc_alias_rule rule)
 {
-	struct sdc_step *step = find_step(planner->plan, name);
+	struct sdc_load_step *step = find_step(planner->plan, name);
 
 	if (!step)
 		step = add_step(planner, SDC_LOAD_ALIAS, library, name, NULL);
@@ -125,11 +126,11 @@ static bool plan_external(struct planner *planner, const struct sdc_file *user,
 
 	if (requester->in_package)
 		planner->status =
-			sdc_outside_name_check(planner->registry, user, name, planner->report);
+			sdc_external_name_check(planner->registry, user, name, planner->report);
 	/* The probe has its own C library, and a second one must not be loaded beside it. */
-	if (sdc_is_c_library(name) || !sdc_search(planner->outside, requester, name, path)) {
+	if (sdc_is_c_library(name) || !sdc_search(planner->places, requester, name, path)) {
 		if (requester->in_package)
-			add_step(planner, SDC_LOAD_OUTSIDE, user, name, NULL);
+			add_step(planner, SDC_LOAD_EXTERNAL, user, name, NULL);
 		return true;
 	}
 	/* If it cannot be read, loading it will say why. */
@@ -142,14 +143,14 @@ static bool plan_external(struct planner *planner, const struct sdc_file *user,
 	planner->depth--;
 	sdc_dynamic_free(&dynamic);
 	if (met)
-		add_step(planner, SDC_LOAD_OUTSIDE, user, name, path);
+		add_step(planner, SDC_LOAD_EXTERNAL, user, name, path);
 	return met;
 }
 
 static struct sdc_requester requester_for(
 	const struct planner *planner, const struct sdc_file *library, char origin[SDC_PATH_MAX])
 {
-	const char *package = planner->outside->package;
+	const char *package = planner->places->package;
 	struct sdc_report quiet = SDC_REPORT_INIT;
 	char path[SDC_PATH_MAX];
 	bool placed = package && sdc_join_path(path, package, library->name, &quiet) == SIDECAR_OK;
@@ -177,7 +178,7 @@ static void plan_declared(struct planner *planner, const struct sdc_file *librar
 static void add_library(struct planner *planner, const struct sdc_file *library)
 {
 	struct library_node *node = &planner->nodes[library->order];
-	struct sdc_plan *plan = planner->plan;
+	struct sdc_load_plan *plan = planner->plan;
 	char origin[SDC_PATH_MAX];
 	const struct sdc_requester requester = requester_for(planner, library, origin);
 
@@ -204,7 +205,7 @@ static void add_library(struct planner *planner, const struct sdc_file *library)
 		return;
 	plan->has_search_paths = true;
 	if (!plan->driver[0] &&
-		!sdc_search(planner->outside, &requester, SDC_DRIVER_SONAME, plan->driver))
+		!sdc_search(planner->places, &requester, SDC_DRIVER_SONAME, plan->driver))
 		plan->driver[0] = '\0';
 }
 
@@ -237,12 +238,13 @@ static bool plan_dependency(struct planner *planner, const struct sdc_file *user
 	return node->state == PLANNED;
 }
 
-enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
-	const struct sdc_outside *outside, struct sdc_plan *plan, struct sdc_report *report)
+enum sidecar_status sdc_load_plan_make(const struct sdc_copies *copies,
+	const struct sdc_search_places *places, struct sdc_load_plan *plan,
+	struct sdc_report *report)
 {
-	const struct sdc_registry *registry = contents->registry;
+	const struct sdc_registry *registry = copies->registry;
 	const size_t count = registry->library_count;
-	struct planner planner = { registry, outside, plan, report,
+	struct planner planner = { registry, places, plan, report,
 		.nodes = calloc(count + 1, sizeof(struct library_node)) };
 
 	if (!planner.nodes)
@@ -250,7 +252,7 @@ enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
 	plan->cuda = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
 	for (size_t i = 0; i < count; i++)
 		planner.status = sdc_worse(planner.status,
-			sdc_library_check(registry, registry->libraries[i], contents->libraries[i],
+			sdc_library_check(registry, registry->libraries[i], copies->libraries[i],
 				&planner.nodes[i].dynamic, report));
 	for (size_t i = 0; planner.status == SIDECAR_OK && i < count; i++) {
 		if (planner.nodes[i].state == WAITING)
@@ -265,15 +267,15 @@ enum sidecar_status sdc_plan_make(const struct sdc_contents *contents,
 	return planner.status;
 }
 
-bool sdc_plan_add_global(
-	struct sdc_plan *plan, const struct sdc_file *user, const char *name, const char *path)
+bool sdc_load_plan_add_global(
+	struct sdc_load_plan *plan, const struct sdc_file *user, const char *name, const char *path)
 {
-	struct sdc_step *step = find_step(plan, name), first;
+	struct sdc_load_step *step = find_step(plan, name), first;
 
 	if (!step)
 		step = append(
-			plan, SDC_LOAD_OUTSIDE, user, name, sdc_is_c_library(name) ? NULL : path);
-	if (!step || step->kind != SDC_LOAD_OUTSIDE)
+			plan, SDC_LOAD_EXTERNAL, user, name, sdc_is_c_library(name) ? NULL : path);
+	if (!step || step->kind != SDC_LOAD_EXTERNAL)
 		return step;
 	first = *step;
 	first.global = true;
@@ -282,7 +284,7 @@ bool sdc_plan_add_global(
 	return true;
 }
 
-void sdc_plan_free(struct sdc_plan *plan)
+void sdc_load_plan_free(struct sdc_load_plan *plan)
 {
 	for (size_t i = 0; i < plan->count; i++) {
 		free(plan->steps[i].name);
@@ -290,5 +292,5 @@ void sdc_plan_free(struct sdc_plan *plan)
 		free(plan->steps[i].tested);
 	}
 	free(plan->steps);
-	*plan = (struct sdc_plan){ 0 };
+	*plan = (struct sdc_load_plan){ 0 };
 }

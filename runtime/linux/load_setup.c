@@ -5,21 +5,21 @@
 #include "runtime/loader.h"
 
 enum sidecar_status sdc_load_setup_finish(struct sdc_load_setup *setup,
-	const struct sdc_contents *contents, const struct sdc_outside *outside,
+	const struct sdc_copies *copies, const struct sdc_search_places *places,
 	struct sdc_report *report)
 {
 	enum sidecar_status status;
 
 	setup->additions = sdc_linker_additions();
-	status = sdc_interposition_check(contents, outside, &setup->plan, report);
+	status = sdc_interposition_check(copies, places, &setup->plan, report);
 	if (status != SIDECAR_OK)
 		return status;
-	return sdc_folder_make(contents, &setup->plan, &setup->folder, report);
+	return sdc_folder_make(copies, &setup->plan, &setup->folder, report);
 }
 
 void sdc_load_setup_free(struct sdc_load_setup *setup)
 {
 	sdc_folder_free(setup->folder);
-	sdc_plan_free(&setup->plan);
+	sdc_load_plan_free(&setup->plan);
 	setup->folder = NULL;
 }

@@ -6,49 +6,50 @@
 #include "runtime/linux/load_error.h"
 #include "runtime/loader.h"
 
-static struct sdc_message request_for(enum sdc_message_type type, const struct sdc_talk *talk,
-	const struct sdc_file *file, const char *name)
+static struct sdc_message request_for(enum sdc_message_type type,
+	const struct sdc_probe_client *client, const struct sdc_file *file, const char *name)
 {
 	struct sdc_message request = { type,
-		.index = (uint64_t)(file - talk->contents->registry->files) };
+		.index = (uint64_t)(file - client->copies->registry->files) };
 
 	snprintf(request.name, sizeof(request.name), "%s", name);
 	return request;
 }
 
 /* The probe gets a descriptor of its own: it cannot open the host's if the host is not dumpable. */
-static enum sidecar_status send_file(
-	struct sdc_talk *talk, const struct sdc_folder *folder, const struct sdc_file *file)
+static enum sidecar_status send_file(struct sdc_probe_client *client,
+	const struct sdc_folder *folder, const struct sdc_file *file)
 {
-	const struct sdc_message request = request_for(SDC_ASK_KEEP, talk, file, "");
+	const struct sdc_message request = request_for(SDC_ASK_KEEP, client, file, "");
 	int fd = folder->fds[request.index], error;
 	enum sidecar_status status;
 
 	if (fd < 0 || (!file->library && !folder->path[0]))
 		return SIDECAR_OK;
-	status = sdc_talk_ask(talk, "taking", file->name, &request, fd);
+	status = sdc_probe_request(client, "taking", file->name, &request, fd);
 	if (status != SIDECAR_OK)
 		return status;
-	error = sdc_folder_link(folder, file, talk->answer.text);
-	return error ? sdc_fail_errno(talk->report, error, file->name, "link to it") : SIDECAR_OK;
+	error = sdc_folder_link(folder, file, client->answer.text);
+	return error ? sdc_fail_errno(client->report, error, file->name, "link to it") : SIDECAR_OK;
 }
 
-static enum sidecar_status reserve_name(struct sdc_talk *talk, const struct sdc_folder *folder,
-	const struct sdc_file *file, const char *name)
+static enum sidecar_status reserve_name(struct sdc_probe_client *client,
+	const struct sdc_folder *folder, const struct sdc_file *file, const char *name)
 {
-	struct sdc_message request = request_for(SDC_ASK_WATCH, talk, file, name);
+	struct sdc_message request = request_for(SDC_ASK_RESERVE_NAME, client, file, name);
 
 	memcpy(request.text, folder->path, sizeof(request.text));
-	return sdc_talk_ask(talk, "taking", file->name, &request, -1);
+	return sdc_probe_request(client, "taking", file->name, &request, -1);
 }
 
-static struct sdc_message request_for_step(const struct sdc_talk *talk,
-	const struct sdc_folder *folder, const struct sdc_step *step, bool host_is_known)
+static struct sdc_message request_for_step(const struct sdc_probe_client *client,
+	const struct sdc_folder *folder, const struct sdc_load_step *step, bool host_is_known)
 {
-	struct sdc_message request = request_for(SDC_ASK_SUPPLY, talk, step->file, step->name);
+	struct sdc_message request =
+		request_for(SDC_ASK_LOAD_EXTERNAL, client, step->file, step->name);
 	const char *path = step->path ? step->path : step->tested;
 
-	if (step->kind == SDC_LOAD_OUTSIDE) {
+	if (step->kind == SDC_LOAD_EXTERNAL) {
 		request.flag = step->global;
 		snprintf(request.text, sizeof(request.text), "%s", path ? path : "");
 	} else if (step->kind == SDC_LOAD_ALIAS) {
@@ -62,68 +63,68 @@ static struct sdc_message request_for_step(const struct sdc_talk *talk,
 	return request;
 }
 
-static enum sidecar_status run_step(struct sdc_talk *talk, const struct sdc_folder *folder,
-	struct sdc_step *step, bool host_is_known)
+static enum sidecar_status run_step(struct sdc_probe_client *client,
+	const struct sdc_folder *folder, struct sdc_load_step *step, bool host_is_known)
 {
-	const struct sdc_message request = request_for_step(talk, folder, step, host_is_known),
-				 *answer = &talk->answer;
+	const struct sdc_message request = request_for_step(client, folder, step, host_is_known),
+				 *answer = &client->answer;
 	enum sidecar_status status;
 
-	talk->file = step->file->name;
-	status = sdc_talk_ask(talk, "loading",
+	client->file = step->file->name;
+	status = sdc_probe_request(client, "loading",
 		step->kind == SDC_LOAD_LIBRARY ? step->file->name : step->name, &request, -1);
 	if (status == SIDECAR_OK && answer->flag) {
 		struct sdc_load_error error = { .shortage = (int)answer->number };
-		const struct sdc_load_failure failure = { talk->contents->registry, folder, step,
-			talk->hosted ? SDC_IN_HOSTED_PROBE : SDC_IN_PLAIN_PROBE, &error };
+		const struct sdc_load_failure failure = { client->copies->registry, folder, step,
+			client->hosted ? SDC_IN_HOSTED_PROBE : SDC_IN_PLAIN_PROBE, &error };
 
 		memcpy(error.text, answer->text, sizeof(error.text));
-		return sdc_load_refuse(&failure, talk->report);
+		return sdc_load_refuse(&failure, client->report);
 	}
-	if (status != SIDECAR_OK || step->kind != SDC_LOAD_OUTSIDE || step->tested ||
+	if (status != SIDECAR_OK || step->kind != SDC_LOAD_EXTERNAL || step->tested ||
 		!answer->text[0])
 		return status;
 	/* A library of another package has only a /proc path, and the host needs its own. */
 	step->tested =
 		strdup(sdc_starts_with(answer->text, "/proc/") ? request.text : answer->text);
-	return step->tested ? SIDECAR_OK : sdc_fail_memory(talk->report);
+	return step->tested ? SIDECAR_OK : sdc_fail_memory(client->report);
 }
 
-enum sidecar_status sdc_probe_load(
-	struct sdc_talk *talk, struct sdc_load_setup *setup, const struct sdc_outside *outside)
+enum sidecar_status sdc_probe_load(struct sdc_probe_client *client, struct sdc_load_setup *setup,
+	const struct sdc_search_places *places)
 {
 	const struct sdc_folder *folder = setup->folder;
-	const struct sdc_registry *registry = talk->contents->registry;
-	const char *subject = talk->file;
+	const struct sdc_registry *registry = client->copies->registry;
+	const char *subject = client->file;
 	enum sidecar_status status = SIDECAR_OK;
 
-	talk->phase = SDC_IN_PACKAGE;
-	talk->folder_problem = folder->problem;
+	client->phase = SDC_IN_PACKAGE;
+	client->folder_problem = folder->problem;
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
 		const char *name = sdc_base_name(file->name);
 
-		status = send_file(talk, folder, file);
+		status = send_file(client, folder, file);
 		if (status == SIDECAR_OK &&
 			(file->library || sdc_ends_with(name, ".so") || strstr(name, ".so.")))
-			status = reserve_name(talk, folder, file, name);
+			status = reserve_name(client, folder, file, name);
 	}
 	for (size_t i = 0; status == SIDECAR_OK && i < setup->plan.count; i++) {
-		const struct sdc_step *step = &setup->plan.steps[i];
+		const struct sdc_load_step *step = &setup->plan.steps[i];
 
-		if (step->kind != SDC_LOAD_OUTSIDE && step->name[0] &&
+		if (step->kind != SDC_LOAD_EXTERNAL && step->name[0] &&
 			strcmp(step->name, sdc_base_name(step->file->name)) != 0)
-			status = reserve_name(talk, folder, step->file, step->name);
+			status = reserve_name(client, folder, step->file, step->name);
 	}
 	for (size_t i = 0; status == SIDECAR_OK && i < setup->plan.count; i++)
-		status = run_step(talk, folder, &setup->plan.steps[i], outside->holder);
-	talk->file = subject;
+		status = run_step(client, folder, &setup->plan.steps[i], places->registry_address);
+	client->file = subject;
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
 		const struct sdc_message request = request_for(
-			SDC_ASK_SEARCH, talk, sdc_registry_file(registry, row->name), "");
+			SDC_ASK_SEARCH, client, sdc_registry_file(registry, row->name), "");
 
 		if (status == SIDECAR_OK)
-			status = sdc_talk_ask(talk, "loading", row->name, &request, -1);
+			status = sdc_probe_request(client, "loading", row->name, &request, -1);
 	}
 	return status;
 }

@@ -15,7 +15,7 @@ static void *find_in_packages(const struct sdc_file *library, int *fd)
 	for (struct sdc_instance *each = NULL; (each = sdc_instance_next(each));) {
 		for (size_t i = 0; !handle && i < each->count && each->entries[i].is_library; i++) {
 			if (!sdc_digest_equal(&each->entries[i].verity, &library->hashes.verity) ||
-				sdc_entry_duplicate(&each->entries[i], fd) != 0 || *fd < 0)
+				sdc_instance_entry_duplicate(&each->entries[i], fd) != 0 || *fd < 0)
 				continue;
 			handle = sdc_linker_reopen(*fd, NULL);
 			if (!handle)
@@ -56,20 +56,20 @@ void *sdc_reuse_find(const struct sdc_directory *directory, const struct sdc_fil
 	return named;
 }
 
-enum sidecar_status sdc_reuse_loaded(const struct sdc_directory *directory,
-	struct sdc_contents *contents, struct sdc_report *report)
+enum sidecar_status sdc_reuse_loaded(
+	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = contents->registry;
+	const struct sdc_registry *registry = copies->registry;
 
-	contents->libraries = sdc_descriptors_make(registry->library_count);
-	contents->loaded = calloc(registry->library_count + 1, sizeof(*contents->loaded));
-	if (!contents->libraries || !contents->loaded)
+	copies->libraries = sdc_descriptors_make(registry->library_count);
+	copies->loaded = calloc(registry->library_count + 1, sizeof(*copies->loaded));
+	if (!copies->libraries || !copies->loaded)
 		return sdc_fail_memory(report);
 	for (size_t i = 0; i < registry->library_count; i++) {
 		const struct sdc_file *library = registry->libraries[i];
 
-		contents->loaded[i] = sdc_reuse_find(
-			directory, library, sdc_library_name(library), &contents->libraries[i]);
+		copies->loaded[i] = sdc_reuse_find(
+			directory, library, sdc_library_name(library), &copies->libraries[i]);
 	}
 	return SIDECAR_OK;
 }

@@ -13,7 +13,7 @@
 #include "runtime/linux/linker.h"
 
 struct library_query {
-	const struct sdc_outside *outside;
+	const struct sdc_search_places *places;
 	const char *name;
 	char *path;
 };
@@ -45,11 +45,10 @@ static bool try_file(const struct library_query *query, const char *file)
 
 static bool try_provided(const struct library_query *query)
 {
-	const struct sdc_outside *outside = query->outside;
+	const struct sdc_search_places *places = query->places;
 
-	for (size_t i = 0; i < outside->provided_count; i++) {
-		if (try_file(query, outside->provided[i]) ||
-			try_folder(query, outside->provided[i]))
+	for (size_t i = 0; i < places->provided_count; i++) {
+		if (try_file(query, places->provided[i]) || try_folder(query, places->provided[i]))
 			return true;
 	}
 	return false;
@@ -80,7 +79,7 @@ static bool is_forbidden_folder(const struct library_query *query, const char *f
 
 	if (!realpath(folder, real) || sdc_ends_with(real, "/stubs"))
 		return true;
-	return query->outside->package && realpath(query->outside->package, package) &&
+	return query->places->package && realpath(query->places->package, package) &&
 		sdc_path_is_within(real, package);
 }
 
@@ -137,7 +136,7 @@ static Dl_serinfo *folders_of(void *library)
 /* The C library has no RUNPATH, so its folders are the ones that every library searches. */
 static Dl_serinfo *common_folders(void)
 {
-	void *c_library = sdc_linker_resident(LIBC_SO);
+	void *c_library = sdc_linker_open_loaded(LIBC_SO);
 	Dl_serinfo *folders = folders_of(c_library);
 
 	sdc_linker_close(c_library);
@@ -201,19 +200,19 @@ static bool try_host_file(const struct library_query *query, const char *path)
 
 static bool try_host(const struct library_query *query)
 {
-	const struct sdc_outside *outside = query->outside;
+	const struct sdc_search_places *places = query->places;
 
-	if (outside->holder)
-		return try_folders(query, folders_of(sdc_linker_at(outside->holder))) ||
+	if (places->registry_address)
+		return try_folders(query, folders_of(sdc_linker_at(places->registry_address))) ||
 			try_folders(query, folders_of(sdc_linker_program()));
-	return (outside->host && try_host_file(query, outside->host)) || try_environment(query);
+	return (places->host && try_host_file(query, places->host)) || try_environment(query);
 }
 
-bool sdc_search(const struct sdc_outside *outside, const struct sdc_requester *requester,
+bool sdc_search(const struct sdc_search_places *places, const struct sdc_requester *requester,
 	const char *name, char path[SDC_PATH_MAX])
 {
-	const struct library_query query = { outside, name, path };
-	void *loaded = outside->holder ? sdc_alias_resolve(name, NULL) : NULL;
+	const struct library_query query = { places, name, path };
+	void *loaded = places->registry_address ? sdc_alias_resolve(name, NULL) : NULL;
 	bool found;
 
 	if (loaded)

@@ -49,7 +49,7 @@ _Noreturn void sdc_probe_run(bool in_host);
 
 /* ---- load.c ---- */
 
-sdc_handler sdc_load_keep, sdc_load_supply, sdc_load_library, sdc_load_alias, sdc_load_search;
+sdc_handler sdc_load_keep, sdc_load_external, sdc_load_library, sdc_load_alias, sdc_load_search;
 
 /* Looks a symbol up in the package's own libraries. */
 void *sdc_load_symbol(const char *name);
@@ -60,12 +60,12 @@ bool sdc_load_is_kept(const char *path);
 /* ---- other_copies.c ---- */
 
 /* Libraries that were loaded before this call are not counted against the package. */
-void sdc_shadow_begin(void);
+void sdc_other_copies_begin(void);
 
-/* Checks the loaded libraries now, and keeps any failure for sdc_shadow_check() to report. */
-void sdc_shadow_note(void);
+/* Checks the loaded libraries now, and keeps any failure for sdc_other_copies_check() to report. */
+void sdc_other_copies_scan(void);
 
-sdc_handler sdc_shadow_watch, sdc_shadow_check;
+sdc_handler sdc_other_copies_reserve_name, sdc_other_copies_check;
 
 /* ---- test_memory.c ---- */
 

@@ -31,21 +31,21 @@ void sdc_serve(int channel)
 		[SDC_ASK_DEVICE] = sdc_driver_find_device,
 		[SDC_ASK_CONTEXT] = sdc_smoke_prepare,
 		[SDC_ASK_KEEP] = sdc_load_keep,
-		[SDC_ASK_SUPPLY] = sdc_load_supply,
+		[SDC_ASK_LOAD_EXTERNAL] = sdc_load_external,
 		[SDC_ASK_LOAD] = sdc_load_library,
 		[SDC_ASK_ALIAS] = sdc_load_alias,
-		[SDC_ASK_WATCH] = sdc_shadow_watch,
+		[SDC_ASK_RESERVE_NAME] = sdc_other_copies_reserve_name,
 		[SDC_ASK_SEARCH] = sdc_load_search,
 		[SDC_ASK_SYMBOL] = find_symbol,
 		[SDC_ASK_ABI] = read_abi,
 		[SDC_ASK_TEST] = sdc_smoke_run_test,
 		[SDC_ASK_REFERENCE] = sdc_smoke_run_reference,
-		[SDC_ASK_SHADOWS] = sdc_shadow_check,
+		[SDC_ASK_OTHER_COPIES] = sdc_other_copies_check,
 	};
 	struct sdc_message request;
 
 	sdc_probe_channel = channel;
-	sdc_shadow_begin();
+	sdc_other_copies_begin();
 	while (sdc_message_receive(channel, &request, &sdc_probe_attached_fd) == 0) {
 		struct sdc_message answer = { .type = SDC_ANSWER };
 

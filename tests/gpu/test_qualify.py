@@ -1,4 +1,4 @@
-"""The example is qualified on a real GPU, and its release is then judged without one."""
+"""The example is qualified on a real GPU, and its release is then checked without one."""
 
 import shutil
 

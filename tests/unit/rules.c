@@ -12,7 +12,7 @@ TEST(good_names)
 		"with space", "caf\xc3\xa9", "\xf0\x9f\x9a\x80" };
 
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		assert_null(sdc_name_problem(names[i]));
+		assert_null(sdc_check_name(names[i]).cause);
 }
 
 TEST(bad_names)
@@ -22,7 +22,7 @@ TEST(bad_names)
 		"\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80" };
 
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
-		assert_non_null(sdc_name_problem(names[i]));
+		assert_non_null(sdc_check_name(names[i]).cause);
 }
 
 TEST(targets_and_devices)

@@ -4,7 +4,7 @@
 
 #define FULL 0xffffffffU
 
-static unsigned char out[SDC_ZIP_RECORD_ROOM];
+static unsigned char out[SDC_ZIP_RECORD_MAX];
 
 TEST(sizes)
 {
@@ -20,7 +20,7 @@ TEST(sizes)
 	assert_int_equal(sdc_get_le(out + 18, 8), UINT64_MAX);
 	assert_memory_equal(out + 31, "\1\0\20\0\376\377\377\377\0\0\0\0\5\0\0\0\0\0\0\0", 20);
 	member.packed = 0;
-	sdc_zip_adopt_header(&member, out);
+	sdc_zip_read_local_header(&member, out);
 	assert_int_equal(member.packed, 5);
 	member.deflated = false;
 	file.size = FULL;

@@ -36,17 +36,18 @@ static void skip_unsupported(struct sdc_auditor *auditor, const struct sdc_file 
  * Adds the file to auditor->binaries. The result is valid until the next file is added, and is NULL
  * on failure.
  */
-static const struct sdc_facts *read_binary(
+static const struct sdc_binary_info *read_binary(
 	struct sdc_auditor *auditor, const struct sdc_file *file, int fd)
 {
-	struct sdc_input input = { file->name, fd, file->size, SDC_READ_ALL, auditor->threads };
-	struct sdc_survey *binaries = &auditor->binaries;
+	struct sdc_code_input input = { file->name, fd, file->size, SDC_READ_ALL,
+		auditor->threads };
+	struct sdc_binaries *binaries = &auditor->binaries;
 	size_t first = binaries->code.count;
-	const struct sdc_facts *binary;
+	const struct sdc_binary_info *binary;
 	const char *problem;
 
 	if (!record_status(auditor,
-		    sdc_survey_add(binaries, &input,
+		    sdc_binaries_add(binaries, &input,
 			    file->own || !file->library ? SDC_WANT_CODE : 0, auditor->report))) {
 		auditor->read_failed = true;
 		return NULL;
@@ -71,7 +72,7 @@ static bool audit_library(struct sdc_auditor *auditor, const struct sdc_file *li
 	enum sdc_format format = sdc_platform_is_elf(auditor->registry->platform)
 		? SDC_FORMAT_ELF
 		: sdc_format_of(fd, library->size);
-	const struct sdc_facts *binary;
+	const struct sdc_binary_info *binary;
 	struct sdc_dynamic dynamic;
 	enum sidecar_status status;
 
@@ -92,13 +93,13 @@ static bool audit_library(struct sdc_auditor *auditor, const struct sdc_file *li
 	return binary;
 }
 
-static void audit_data(struct sdc_auditor *auditor, const struct sdc_contents *contents,
-	const struct sdc_file *file)
+static void audit_data(
+	struct sdc_auditor *auditor, const struct sdc_copies *copies, const struct sdc_file *file)
 {
 	enum sdc_format format;
 	int fd = -1;
 
-	if (!record_status(auditor, sdc_contents_fetch(contents, file, &fd, auditor->report)))
+	if (!record_status(auditor, sdc_copies_fetch(copies, file, &fd, auditor->report)))
 		return;
 	format = sdc_format_of(fd, file->size);
 	if (sdc_is_code_name(file->name) ||
@@ -113,14 +114,14 @@ static void audit_data(struct sdc_auditor *auditor, const struct sdc_contents *c
  * read in reverse load order until every declared target is found: the last one loaded is the one
  * that is called, and its dependencies are often far larger.
  */
-static void read_bundled_targets(struct sdc_auditor *auditor, const struct sdc_contents *contents)
+static void read_bundled_targets(struct sdc_auditor *auditor, const struct sdc_copies *copies)
 {
 	const struct sdc_registry *registry = auditor->registry;
 
 	for (size_t i = registry->library_count;
 		i-- > 0 && !sdc_bundled_targets_complete(auditor);) {
 		const struct sdc_file *file = registry->libraries[i];
-		struct sdc_input input = { file->name, contents->libraries[i], file->size,
+		struct sdc_code_input input = { file->name, copies->libraries[i], file->size,
 			SDC_READ_KERNELS, auditor->threads };
 		struct sdc_code code = { 0 };
 
@@ -135,7 +136,7 @@ static void read_bundled_targets(struct sdc_auditor *auditor, const struct sdc_c
 	}
 }
 
-static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_contents *contents)
+static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copies *copies)
 {
 	const struct sdc_registry *registry = auditor->registry;
 	bool search, warned = false;
@@ -148,7 +149,7 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_conte
 		if (sdc_is_foreign_name(file->name))
 			skip_unsupported(auditor, file);
 		else if (sdc_is_code_name(file->name) && registry->cuda)
-			audit_data(auditor, contents, file);
+			audit_data(auditor, copies, file);
 		else if (sdc_is_code_name(file->name) && !warned)
 			warned = sdc_rule_report(auditor, SDC_WARNING, SDC_RULE_DEVICE_CODE,
 				file->name, file->name,
@@ -163,7 +164,7 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_conte
 		if (!file->library && !sdc_is_code_name(file->name) &&
 			!sdc_is_foreign_name(file->name) && file->size > 0 &&
 			file->size <= MAX_SEARCHED_SIZE)
-			audit_data(auditor, contents, file);
+			audit_data(auditor, copies, file);
 	}
 }
 
@@ -192,9 +193,9 @@ static void warn_of_unused_waivers(const struct sdc_auditor *auditor)
 }
 
 enum sidecar_status sdc_audit(
-	const struct sdc_contents *contents, unsigned threads, struct sdc_report *report)
+	const struct sdc_copies *copies, unsigned threads, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = contents->registry;
+	const struct sdc_registry *registry = copies->registry;
 	struct sdc_auditor auditor = { registry, report, threads,
 		.waiver_used = calloc(registry->count, sizeof(bool)) };
 	bool have_symbols = true;
@@ -202,21 +203,21 @@ enum sidecar_status sdc_audit(
 	if (!auditor.waiver_used)
 		return sdc_fail_memory(report);
 	for (size_t i = 0; i < registry->library_count; i++) {
-		if (!audit_library(&auditor, registry->libraries[i], contents->libraries[i]) &&
+		if (!audit_library(&auditor, registry->libraries[i], copies->libraries[i]) &&
 			registry->libraries[i]->own)
 			have_symbols = false;
 	}
 	warn_of_ignored_needs(registry, report);
 	if (have_symbols)
 		sdc_audit_symbols(&auditor);
-	audit_data_files(&auditor, contents);
+	audit_data_files(&auditor, copies);
 	if (registry->cuda && sdc_code_targets(&auditor.binaries.code).count == 0)
-		read_bundled_targets(&auditor, contents);
+		read_bundled_targets(&auditor, copies);
 	if (!auditor.read_failed) {
 		sdc_audit_code(&auditor);
 		warn_of_unused_waivers(&auditor);
 	}
-	sdc_survey_free(&auditor.binaries);
+	sdc_binaries_free(&auditor.binaries);
 	free(auditor.waiver_used);
 	return auditor.status;
 }

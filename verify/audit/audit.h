@@ -9,9 +9,9 @@
 /*
  * Reports every problem, not just the first. The descriptors in contents->libraries are only read,
  * so they need not be sealed copies. Data files that may hold device code are fetched through
- * @contents.
+ * @copies.
  */
 enum sidecar_status sdc_audit(
-	const struct sdc_contents *contents, unsigned threads, struct sdc_report *report);
+	const struct sdc_copies *copies, unsigned threads, struct sdc_report *report);
 
 #endif

@@ -5,8 +5,8 @@
 
 #include "common/text.h"
 
-static enum sidecar_status read_host_code(
-	const struct sdc_input *input, struct sdc_facts *binary, struct sdc_report *report)
+static enum sidecar_status read_host_code(const struct sdc_code_input *input,
+	struct sdc_binary_info *binary, struct sdc_report *report)
 {
 	int error = sdc_dynamic_read_any(input->fd, input->size, &binary->dynamic);
 
@@ -31,19 +31,20 @@ static enum sidecar_status read_host_code(
 	return error ? sdc_fail_errno(report, error, input->name, "read it") : SIDECAR_OK;
 }
 
-enum sidecar_status sdc_survey_add(struct sdc_survey *binaries, const struct sdc_input *input,
-	unsigned wanted, struct sdc_report *report)
+enum sidecar_status sdc_binaries_add(struct sdc_binaries *binaries,
+	const struct sdc_code_input *input, unsigned wanted, struct sdc_report *report)
 {
-	struct sdc_facts *binary = sdc_grow(binaries->files, binaries->count, sizeof(*binary));
+	struct sdc_binary_info *binary =
+		sdc_grow(binaries->files, binaries->count, sizeof(*binary));
 	enum sidecar_status status = SIDECAR_OK;
-	struct sdc_input named = *input;
+	struct sdc_code_input named = *input;
 
 	if (!binary)
 		return sdc_fail_memory(report);
 	binaries->files = binary;
 	binary += binaries->count;
-	*binary = (struct sdc_facts){ strdup(input->name), sdc_format_of(input->fd, input->size),
-		.wanted = wanted };
+	*binary = (struct sdc_binary_info){ strdup(input->name),
+		sdc_format_of(input->fd, input->size), .wanted = wanted };
 	if (!binary->name)
 		return sdc_fail_memory(report);
 	binaries->count++;
@@ -57,7 +58,7 @@ enum sidecar_status sdc_survey_add(struct sdc_survey *binaries, const struct sdc
 	return status;
 }
 
-void sdc_survey_free(struct sdc_survey *binaries)
+void sdc_binaries_free(struct sdc_binaries *binaries)
 {
 	for (size_t i = 0; i < binaries->count; i++) {
 		free(binaries->files[i].name);
@@ -66,7 +67,7 @@ void sdc_survey_free(struct sdc_survey *binaries)
 	}
 	free(binaries->files);
 	sdc_code_free(&binaries->code);
-	*binaries = (struct sdc_survey){ 0 };
+	*binaries = (struct sdc_binaries){ 0 };
 }
 
 bool sdc_is_code_name(const char *name)
@@ -81,7 +82,7 @@ bool sdc_is_foreign_name(const char *name)
 		sdc_ends_with(name, ".dylib");
 }
 
-const char *sdc_survey_floor(const struct sdc_survey *binaries, const char *family)
+const char *sdc_binaries_required_version(const struct sdc_binaries *binaries, const char *family)
 {
 	const char *highest = NULL;
 
@@ -112,7 +113,7 @@ unsigned sdc_code_toolkit(const struct sdc_code *code, const char *file)
 	return newest;
 }
 
-unsigned sdc_survey_linked(const struct sdc_survey *binaries)
+unsigned sdc_binaries_linked_cuda(const struct sdc_binaries *binaries)
 {
 	unsigned newest = 0;
 
@@ -127,10 +128,10 @@ unsigned sdc_survey_linked(const struct sdc_survey *binaries)
 	return newest;
 }
 
-unsigned sdc_survey_toolkit(const struct sdc_survey *binaries)
+unsigned sdc_binaries_newest_cuda(const struct sdc_binaries *binaries)
 {
 	unsigned built = sdc_code_toolkit(&binaries->code, NULL),
-		 linked = sdc_survey_linked(binaries);
+		 linked = sdc_binaries_linked_cuda(binaries);
 
 	return MAX(built, linked);
 }

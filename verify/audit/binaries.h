@@ -10,19 +10,19 @@
 /* The optional things to read: device code, and the strings described in build_paths.h. */
 enum { SDC_WANT_CODE = 1, SDC_WANT_LEAKS = 2 };
 
-struct sdc_facts {
+struct sdc_binary_info {
 	char *name;
 	enum sdc_format format;
 	unsigned wanted; /* SDC_WANT_* */
 	const char *problem; /* why its CPU code cannot be read, or NULL */
 	struct sdc_dynamic dynamic; /* empty unless it is a shared library or a linked program */
 	struct sdc_symbols symbols;
-	struct sdc_leak leaks[SDC_LEAK_KINDS];
+	struct sdc_build_leak leaks[SDC_LEAK_KINDS];
 };
 
 /* Initialize it to { 0 }, and free it even after a failure. */
-struct sdc_survey {
-	struct sdc_facts *files;
+struct sdc_binaries {
+	struct sdc_binary_info *files;
 	size_t count;
 	struct sdc_code code; /* a module's file is the same pointer as its entry's name */
 };
@@ -31,17 +31,17 @@ struct sdc_survey {
  * Appends a file to @binaries->files. Damage to the file is not a failure: it is stored in the
  * problem field of the entry or of its modules.
  */
-enum sidecar_status sdc_survey_add(struct sdc_survey *binaries, const struct sdc_input *input,
-	unsigned wanted, struct sdc_report *report);
+enum sidecar_status sdc_binaries_add(struct sdc_binaries *binaries,
+	const struct sdc_code_input *input, unsigned wanted, struct sdc_report *report);
 
 /*
  * Adds the binaries in a zip, without verifying it. If its manifest is beside it, the device code
  * of the libraries that the manifest marks as bundled is not read.
  */
-enum sidecar_status sdc_survey_zip(
-	struct sdc_survey *binaries, const struct sdc_input *zip, struct sdc_report *report);
+enum sidecar_status sdc_binaries_add_zip(
+	struct sdc_binaries *binaries, const struct sdc_code_input *zip, struct sdc_report *report);
 
-void sdc_survey_free(struct sdc_survey *binaries);
+void sdc_binaries_free(struct sdc_binaries *binaries);
 
 /* Whether @name has the extension of a cubin, fatbin or PTX file. */
 bool sdc_is_code_name(const char *name);
@@ -50,15 +50,15 @@ bool sdc_is_code_name(const char *name);
 bool sdc_is_foreign_name(const char *name);
 
 /* The highest symbol version of @family, such as "GLIBCXX", that any file needs, or NULL. */
-const char *sdc_survey_floor(const struct sdc_survey *binaries, const char *family);
+const char *sdc_binaries_required_version(const struct sdc_binaries *binaries, const char *family);
 
 /* The newest CUDA toolkit that built code in @file, or in any file if that is NULL; 0 if none. */
 unsigned sdc_code_toolkit(const struct sdc_code *code, const char *file);
 
 /* The newest CUDA version that any file links to; 0 if none. */
-unsigned sdc_survey_linked(const struct sdc_survey *binaries);
+unsigned sdc_binaries_linked_cuda(const struct sdc_binaries *binaries);
 
 /* The newest CUDA version that any file links to or was built with; 0 if none. */
-unsigned sdc_survey_toolkit(const struct sdc_survey *binaries);
+unsigned sdc_binaries_newest_cuda(const struct sdc_binaries *binaries);
 
 #endif

@@ -15,7 +15,7 @@
 #define CHUNK (256 * KIB)
 
 struct zip_scan {
-	const struct sdc_input *zip;
+	const struct sdc_code_input *zip;
 	struct sdc_report *report;
 	struct sdc_reader reader;
 	cJSON *manifest;
@@ -66,7 +66,7 @@ static bool is_bundled(const cJSON *manifest, const char *name)
 
 static enum sidecar_status fail_reading(struct zip_scan *scan)
 {
-	const char *cause = sdc_reader_cause(&scan->reader);
+	const char *cause = sdc_reader_error_text(&scan->reader);
 
 	if (scan->reader.error)
 		return sdc_fail_errno(scan->report, scan->reader.error, scan->zip->name, "read it");
@@ -74,7 +74,7 @@ static enum sidecar_status fail_reading(struct zip_scan *scan)
 		"the zip is cut short or damaged (%s)" SDC_FIX "fetch or pack it again", cause);
 }
 
-static bool is_binary(const struct sdc_input *member)
+static bool is_binary(const struct sdc_code_input *member)
 {
 	enum sdc_format format = sdc_format_of(member->fd, member->size);
 
@@ -87,7 +87,7 @@ static bool is_binary(const struct sdc_input *member)
 
 /* Stops after the first chunk, with *binary false, if the member is data such as model weights. */
 static enum sidecar_status copy_member(
-	struct zip_scan *scan, struct sdc_input *member, bool *binary)
+	struct zip_scan *scan, struct sdc_code_input *member, bool *binary)
 {
 	bool known = false;
 
@@ -116,9 +116,9 @@ static enum sidecar_status copy_member(
 }
 
 static enum sidecar_status add_member(
-	struct zip_scan *scan, struct sdc_survey *binaries, const char *name)
+	struct zip_scan *scan, struct sdc_binaries *binaries, const char *name)
 {
-	struct sdc_input member = { name, -1, 0, scan->zip->depth, scan->zip->threads };
+	struct sdc_code_input member = { name, -1, 0, scan->zip->depth, scan->zip->threads };
 	int error = sdc_os_sealed_create("member", 0, false, &member.fd);
 	bool binary = false;
 	enum sidecar_status status = error
@@ -126,15 +126,15 @@ static enum sidecar_status add_member(
 		: copy_member(scan, &member, &binary);
 
 	if (status == SIDECAR_OK && binary)
-		status = sdc_survey_add(binaries, &member,
+		status = sdc_binaries_add(binaries, &member,
 			is_bundled(scan->manifest, name) ? 0 : SDC_WANT_CODE | SDC_WANT_LEAKS,
 			scan->report);
 	sdc_os_close(&member.fd);
 	return status;
 }
 
-enum sidecar_status sdc_survey_zip(
-	struct sdc_survey *binaries, const struct sdc_input *zip, struct sdc_report *report)
+enum sidecar_status sdc_binaries_add_zip(
+	struct sdc_binaries *binaries, const struct sdc_code_input *zip, struct sdc_report *report)
 {
 	struct zip_scan scan = { zip, report, .chunk = malloc(CHUNK) };
 	enum sidecar_status status = scan.chunk ? read_manifest(&scan) : sdc_fail_memory(report);

@@ -10,7 +10,7 @@
 #define WINDOW_SIZE (256 * KIB)
 #define MIN_STRING_LENGTH 4
 
-static void count_leak(struct sdc_leak *leak, const char *text)
+static void count_leak(struct sdc_build_leak *leak, const char *text)
 {
 	if (leak->count++ == 0)
 		snprintf(leak->example, sizeof(leak->example), "%.*s",
@@ -36,7 +36,7 @@ static bool is_build_path(const char *text, bool debug)
 	return debug;
 }
 
-static void classify_string(const char *text, bool debug, struct sdc_leak *leaks)
+static void classify_string(const char *text, bool debug, struct sdc_build_leak *leaks)
 {
 	if (strstr(text, "tmpxft_"))
 		count_leak(&leaks[SDC_LEAK_TEMPORARY], text);
@@ -46,8 +46,8 @@ static void classify_string(const char *text, bool debug, struct sdc_leak *leaks
 		count_leak(&leaks[SDC_LEAK_ANONYMOUS], text);
 }
 
-static int search_section(
-	int fd, const struct Elf64_Shdr *section, bool debug, char *window, struct sdc_leak *leaks)
+static int search_section(int fd, const struct Elf64_Shdr *section, bool debug, char *window,
+	struct sdc_build_leak *leaks)
 {
 	for (uint64_t done = 0; done < section->sh_size;) {
 		size_t size = MIN(section->sh_size - done, WINDOW_SIZE), start = 0;
@@ -67,7 +67,7 @@ static int search_section(
 	return 0;
 }
 
-int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS])
+int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_build_leak leaks[SDC_LEAK_KINDS])
 {
 	char *window = sdc_buffer(WINDOW_SIZE);
 	int error = window ? 0 : ENOMEM;

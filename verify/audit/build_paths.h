@@ -14,7 +14,7 @@ enum sdc_leak_kind {
 	SDC_LEAK_KINDS
 };
 
-struct sdc_leak {
+struct sdc_build_leak {
 	size_t count;
 	char example[160];
 };
@@ -23,6 +23,6 @@ struct sdc_leak {
  * Searches an ELF file's string tables, debug strings and read-only data. Returns 0 or an errno
  * value.
  */
-int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_leak leaks[SDC_LEAK_KINDS]);
+int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_build_leak leaks[SDC_LEAK_KINDS]);
 
 #endif

@@ -12,7 +12,7 @@
 
 struct code_check {
 	struct sdc_auditor *auditor;
-	struct sdc_atlas index;
+	struct sdc_kernel_index index;
 	struct sdc_targets declared, built;
 	const char *first_file; /* the first file that has a kernel, or NULL */
 };
@@ -172,7 +172,7 @@ static unsigned first_trapping_device(const struct code_check *check,
 			if (sdc_module_choose(module, machine) == image &&
 				!is_never_launched(check, kernel, machine.capability) &&
 				(works_on_older ||
-					sdc_kernel_is_lost(
+					sdc_kernel_traps_on(
 						&check->index, module, image, kernel, machine)))
 				return machine.capability;
 		}
@@ -208,7 +208,7 @@ static void check_trap(const struct code_check *check, const struct sdc_module *
 }
 
 /* A kernel that traps on every target is taken for a placeholder, and is only counted. */
-static void check_traps(const struct code_check *check, const struct sdc_facts *binary)
+static void check_traps(const struct code_check *check, const struct sdc_binary_info *binary)
 {
 	const struct sdc_code *code = check->index.code;
 	const struct sdc_image *unknown = NULL;
@@ -226,7 +226,7 @@ static void check_traps(const struct code_check *check, const struct sdc_facts *
 			for (size_t k = 0; k < image->kernel_count; k++) {
 				if (!image->kernels[k].traps)
 					continue;
-				working = sdc_real_body(
+				working = sdc_find_working_image(
 					&check->index, module, image, image->kernels[k].key);
 				if (working)
 					check_trap(
@@ -306,7 +306,7 @@ void sdc_audit_code(struct sdc_auditor *auditor)
 {
 	const struct sdc_code *code = &auditor->binaries.code;
 	struct code_check check = { auditor, .built = sdc_code_targets(code) };
-	enum sidecar_status status = sdc_atlas_make(code, &check.index, auditor->report);
+	enum sidecar_status status = sdc_kernel_index_make(code, &check.index, auditor->report);
 
 	auditor->status = sdc_worse(auditor->status, status);
 	for (size_t m = 0; m < code->count && !check.first_file; m++) {
@@ -320,5 +320,5 @@ void sdc_audit_code(struct sdc_auditor *auditor)
 		for (size_t f = 0; f < auditor->binaries.count; f++)
 			check_traps(&check, &auditor->binaries.files[f]);
 	}
-	sdc_atlas_free(&check.index);
+	sdc_kernel_index_free(&check.index);
 }

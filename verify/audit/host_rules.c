@@ -9,7 +9,7 @@
 #include "registry/fields.h"
 #include "registry/system.h"
 
-static void check_platform(struct sdc_auditor *auditor, const struct sdc_facts *binary)
+static void check_platform(struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
 {
 	const char *actual = sdc_platform_of_machine(binary->dynamic.machine);
 	const char *declared = auditor->registry->platform;
@@ -97,7 +97,7 @@ static void check_search_path(
 	}
 }
 
-static void check_glibc(struct sdc_auditor *auditor, const struct sdc_facts *binary)
+static void check_glibc(struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
 {
 	const struct sidecar_record *ceiling = auditor->registry->max_glibc;
 
@@ -131,7 +131,8 @@ static void check_glibc(struct sdc_auditor *auditor, const struct sdc_facts *bin
 }
 
 /* A host that defines a symbol of the same name would override such an export. */
-static void check_undeclared_exports(struct sdc_auditor *auditor, const struct sdc_facts *binary)
+static void check_undeclared_exports(
+	struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
 {
 	const struct sdc_names *names = &binary->symbols.overridable;
 	const char *first = NULL;
@@ -152,7 +153,7 @@ static void check_undeclared_exports(struct sdc_auditor *auditor, const struct s
 			count, count == 1 ? "" : "s", first);
 }
 
-void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_facts *binary, bool own)
+void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_binary_info *binary, bool own)
 {
 	check_platform(auditor, binary);
 	check_search_path(auditor, binary->name, "RUNPATH", binary->dynamic.runpath);
@@ -169,7 +170,7 @@ void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_facts *bina
 static bool may_export(const struct sdc_auditor *auditor, const char *symbol)
 {
 	for (size_t i = 0; i < auditor->binaries.count; i++) {
-		const struct sdc_facts *binary = &auditor->binaries.files[i];
+		const struct sdc_binary_info *binary = &auditor->binaries.files[i];
 		const struct sdc_file *file = sdc_registry_file(auditor->registry, binary->name);
 
 		if (file && file->own &&
@@ -226,7 +227,7 @@ static void check_cuda_major(struct sdc_auditor *auditor, const char *file, cons
 			evidence, (unsigned)sdc_row_cuda_major(registry->max_cuda));
 }
 
-void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_facts *binary)
+void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
 {
 	const struct sdc_dynamic *dynamic = &binary->dynamic;
 	unsigned built = sdc_code_toolkit(&auditor->binaries.code, binary->name);

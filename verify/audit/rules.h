@@ -12,7 +12,7 @@ struct sdc_auditor {
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
 	unsigned threads;
-	struct sdc_survey binaries;
+	struct sdc_binaries binaries;
 	struct sdc_targets bundled_targets; /* read only if no other file has a kernel */
 	bool *waiver_used; /* indexed by registry row */
 	bool incomplete; /* a file was skipped or unreadable, so what seems missing may be in it */
@@ -37,7 +37,7 @@ bool sdc_rule_report(struct sdc_auditor *auditor, enum sdc_level level, enum sdc
 bool sdc_name_matches(const char *pattern, const char *name);
 
 /* Checks a library's CPU code. @own means that it is the package's own, not a bundled one. */
-void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_facts *binary, bool own);
+void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_binary_info *binary, bool own);
 
 /* Checks that the package's own libraries export every symbol that the registry names. */
 void sdc_audit_symbols(struct sdc_auditor *auditor);
@@ -49,6 +49,6 @@ bool sdc_bundled_targets_complete(const struct sdc_auditor *auditor);
 void sdc_audit_code(struct sdc_auditor *auditor);
 
 /* Checks a file's CUDA version against the variant's name and SIDECAR_MAX_CUDA. */
-void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_facts *binary);
+void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_binary_info *binary);
 
 #endif

@@ -78,7 +78,7 @@ static void read_definition(struct abi_search *search, char *name)
 	if (!sdc_ends_with(name, MACRO_ENDING))
 		return;
 	if (!is_number) {
-		sdc_caution(search->report, backend->manifest,
+		sdc_contract_warning(search->report, backend->manifest,
 			"%s in %s is not a plain number, so abi_version is not checked against "
 			"it" SDC_FIX "define it as one",
 			name, search->source);
@@ -88,7 +88,7 @@ static void read_definition(struct abi_search *search, char *name)
 		search->first_source = search->source;
 		search->value = value;
 	} else if (value != search->value) {
-		sdc_violation(search->report, backend->manifest,
+		sdc_contract_error(search->report, backend->manifest,
 			"its sources define two ABI versions, %s %llu in %s and %s %llu in "
 			"%s" SDC_FIX "keep one",
 			backend->abi_macro, search->value, search->first_source, name, value,
@@ -166,12 +166,12 @@ void sdc_backend_check_abi(struct sdc_backend *backend, struct sdc_report *repor
 	if (!search.source || !backend->abi_version || search.conflicting)
 		return;
 	if (search.first_source && search.value != backend->abi_version)
-		sdc_violation(report, backend->manifest,
+		sdc_contract_error(report, backend->manifest,
 			"abi_version is %u, but %s defines %s as %llu" SDC_FIX "make them the same",
 			backend->abi_version, search.first_source, backend->abi_macro,
 			search.value);
 	else if (!search.first_source && !search.unreadable)
-		sdc_caution(report, backend->manifest,
+		sdc_contract_warning(report, backend->manifest,
 			"none of its sources has `#define <PREFIX>" MACRO_ENDING
 			"`, so abi_version is not confirmed" SDC_FIX
 			"list the header that defines it");

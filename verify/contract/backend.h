@@ -10,9 +10,9 @@
 #define SDC_BACKEND_NAME_SIZE 256
 
 /* These add an error and a warning with the status SIDECAR_CONTRACT_VIOLATED. */
-#define sdc_violation(report, file, ...) \
+#define sdc_contract_error(report, file, ...) \
 	sdc_report_add(report, SDC_ERROR, SIDECAR_CONTRACT_VIOLATED, file, __VA_ARGS__)
-#define sdc_caution(report, file, ...) \
+#define sdc_contract_warning(report, file, ...) \
 	sdc_warn(report, SIDECAR_CONTRACT_VIOLATED, file, __VA_ARGS__)
 
 /*

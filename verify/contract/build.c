@@ -30,13 +30,13 @@ void sdc_build_add_unresolved(
 	struct sdc_build *build, unsigned line, bool unbounded, const char *reason)
 {
 	build->unbounded |= unbounded;
-	for (size_t i = 0; i < build->doubt_count; i++) {
+	for (size_t i = 0; i < build->unresolved_count; i++) {
 		if (build->unresolved[i].line == line)
 			return;
 	}
-	if (build->doubt_count < ARRAY_LEN(build->unresolved)) {
-		build->unresolved[build->doubt_count].line = line;
-		build->unresolved[build->doubt_count++].reason = reason;
+	if (build->unresolved_count < ARRAY_LEN(build->unresolved)) {
+		build->unresolved[build->unresolved_count].line = line;
+		build->unresolved[build->unresolved_count++].reason = reason;
 	}
 }
 

@@ -25,7 +25,7 @@ struct sdc_build {
 		unsigned line;
 		const char *reason;
 	} unresolved[4];
-	size_t doubt_count;
+	size_t unresolved_count;
 };
 
 /*

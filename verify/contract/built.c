@@ -10,7 +10,7 @@
 
 struct built_package {
 	const char *path; /* of the registry */
-	struct sdc_loaded loaded;
+	struct sdc_loaded_registry loaded;
 	struct sdc_targets targets;
 };
 
@@ -42,7 +42,7 @@ static struct sdc_targets targets_minus(
 	struct sdc_targets rest = { 0 };
 
 	for (size_t i = 0; i < all->count; i++) {
-		if (!sdc_targets_hold(some, all->items[i]))
+		if (!sdc_targets_contain(some, all->items[i]))
 			sdc_targets_add(&rest, all->items[i]);
 	}
 	return rest;
@@ -60,26 +60,26 @@ static void check_targets(const struct sdc_backend *backend, const char *file,
 		unsigned capability = backend->architectures.items[i].capability;
 
 		if (!sdc_targets_have_capability(targets, capability))
-			sdc_violation(report, file,
+			sdc_contract_error(report, file,
 				"has %s, but %s claims %u" SDC_FIX
 				"build again, or correct the one that is wrong",
-				sdc_targets_in_words(targets).text, backend->manifest, capability);
+				sdc_targets_describe(targets).text, backend->manifest, capability);
 	}
 	for (size_t i = 0; backend->architectures.count && i < extra.count; i++) {
 		if (!sdc_targets_have_capability(
 			    &backend->architectures, extra.items[i].capability))
-			sdc_violation(report, file,
+			sdc_contract_error(report, file,
 				"has %s, which %s does not claim" SDC_FIX
 				"add %u to build.architectures, or drop the target",
 				sdc_target_name(extra.items[i]).text, backend->manifest,
 				extra.items[i].capability);
 	}
-	if (missing.count || (extra.count && build->compiles && !build->doubt_count))
-		sdc_violation(report, file,
+	if (missing.count || (extra.count && build->compiles && !build->unresolved_count))
+		sdc_contract_error(report, file,
 			"has %s, but %s builds %s" SDC_FIX
 			"build again with the script's defaults, or correct the one that is wrong",
-			sdc_targets_in_words(targets).text, backend->script,
-			sdc_targets_in_words(&build->targets).text);
+			sdc_targets_describe(targets).text, backend->script,
+			sdc_targets_describe(&build->targets).text);
 }
 
 static void check_registry(const struct sdc_backend *backend, const struct built_package *package,
@@ -88,12 +88,12 @@ static void check_registry(const struct sdc_backend *backend, const struct built
 	const struct sidecar_record *abi = package->loaded.registry.abi;
 
 	if (!abi)
-		sdc_caution(report, package->path,
+		sdc_contract_warning(report, package->path,
 			"has no SIDECAR_ABI row, so a host would not check the abi_version of "
 			"%s" SDC_FIX "add one",
 			backend->manifest);
 	else if (backend->abi_version && sdc_row_abi_number(abi) != backend->abi_version)
-		sdc_violation(report, package->path,
+		sdc_contract_error(report, package->path,
 			"SIDECAR_ABI is %" PRIu64 ", but abi_version is %u in %s" SDC_FIX
 			"make them the same",
 			sdc_row_abi_number(abi), backend->abi_version, backend->manifest);
@@ -127,7 +127,7 @@ static void check_pin(const struct built_package *package, const char *name, con
 	if (error)
 		sdc_fail_errno(report, error, path, "read it");
 	else if (strcasecmp(sdc_hex(&digest).text, sdc_row_sha256(pin)) != 0)
-		sdc_violation(report, path,
+		sdc_contract_error(report, path,
 			"has the SHA-256 %s, but %s pins %s" SDC_FIX
 			"give the staged library, or run `sidecar pin`",
 			sdc_hex(&digest).text, package->path, sdc_row_sha256(pin));
@@ -148,7 +148,7 @@ static void check_symbols(const struct built_package *package, const char *path,
 		for (size_t n = 0; (name = sdc_row_symbol(&registry->records[i], n)); n++) {
 			if (!sdc_names_have(&exports->functions, name) &&
 				!sdc_names_have(&exports->objects, name))
-				sdc_violation(report, path,
+				sdc_contract_error(report, path,
 					"does not export %s, which %s declares" SDC_FIX
 					"export it, or drop the row",
 					name, package->path);
@@ -160,8 +160,8 @@ static void check_symbols(const struct built_package *package, const char *path,
 static void check_modules(const struct sdc_backend *backend, const char *path,
 	const struct sdc_code *code, const struct sdc_targets *targets, struct sdc_report *report)
 {
-	struct sdc_atlas atlas = { 0 };
-	bool made = sdc_atlas_make(code, &atlas, report) == SIDECAR_OK;
+	struct sdc_kernel_index atlas = { 0 };
+	bool made = sdc_kernel_index_make(code, &atlas, report) == SIDECAR_OK;
 
 	for (size_t i = 0; made && i < backend->architectures.count; i++) {
 		unsigned capability = backend->architectures.items[i].capability;
@@ -169,16 +169,16 @@ static void check_modules(const struct sdc_backend *backend, const char *path,
 		size_t lacking = sdc_coverage_of(&atlas, machine).modules[SDC_FIT_MISSING];
 
 		if (lacking && sdc_targets_have_capability(targets, capability))
-			sdc_violation(report, path,
+			sdc_contract_error(report, path,
 				"has no code for %u in %zu of its modules, though %s claims "
 				"it" SDC_FIX "give every source file the same -gencode flags",
 				capability, lacking, backend->manifest);
 	}
-	sdc_atlas_free(&atlas);
+	sdc_kernel_index_free(&atlas);
 }
 
 static bool read_exports(
-	const struct sdc_input *input, struct sdc_symbols *exports, struct sdc_report *report)
+	const struct sdc_code_input *input, struct sdc_symbols *exports, struct sdc_report *report)
 {
 	int error = sdc_symbols_read(input->fd, exports);
 
@@ -189,7 +189,7 @@ static bool read_exports(
 
 /* False unless all of the library's device code could be read. */
 static bool read_code(
-	const struct sdc_input *input, struct sdc_code *code, struct sdc_report *report)
+	const struct sdc_code_input *input, struct sdc_code *code, struct sdc_report *report)
 {
 	const char *problem = NULL;
 
@@ -215,7 +215,7 @@ static void check_library(const struct sdc_backend *backend, const struct built_
 {
 	const struct sidecar_record *row = package ? library_row(package, backend) : NULL;
 	struct sdc_symbols exports = { 0 };
-	struct sdc_input input = {
+	struct sdc_code_input input = {
 		.name = path, .fd = -1, .depth = SDC_READ_KERNELS, .threads = threads
 	};
 	struct sdc_code code = { 0 };
@@ -235,7 +235,7 @@ static void check_library(const struct sdc_backend *backend, const struct built_
 	check_modules(backend, path, &code, &targets, report);
 	if (backend->abi_macro[0] && !(row && package->loaded.registry.abi) &&
 		!has_in_any_case(&exports.functions, backend->abi_macro))
-		sdc_violation(report, path,
+		sdc_contract_error(report, path,
 			"exports no function that returns %s" SDC_FIX
 			"export one of that name in lower case",
 			backend->abi_macro);
@@ -243,10 +243,10 @@ static void check_library(const struct sdc_backend *backend, const struct built_
 		goto done;
 	if (targets_minus(&targets, &package->targets).count ||
 		targets_minus(&package->targets, &targets).count)
-		sdc_violation(report, path,
+		sdc_contract_error(report, path,
 			"has %s, but %s declares %s" SDC_FIX "build again, or correct SIDECAR_CUDA",
-			sdc_targets_in_words(&targets).text, package->path,
-			sdc_targets_in_words(&package->targets).text);
+			sdc_targets_describe(&targets).text, package->path,
+			sdc_targets_describe(&package->targets).text);
 	check_symbols(package, path, &exports, report);
 	check_pin(package, row->name, path, input.fd, input.size, report);
 done:
@@ -258,7 +258,7 @@ done:
 static bool load_registry(
 	const struct sdc_source *source, struct built_package *package, struct sdc_report *report)
 {
-	struct sdc_loaded *loaded = &package->loaded;
+	struct sdc_loaded_registry *loaded = &package->loaded;
 
 	package->path = source->path;
 	if (sdc_source_read(source, &loaded->records, report) != SIDECAR_OK ||
@@ -280,7 +280,7 @@ static void report_unmatched(const char *file, const char *what,
 			sdc_text_printf(&outputs, "%s%s", outputs.length ? ", " : "",
 				backends->items[i].output);
 	}
-	sdc_violation(report, file,
+	sdc_contract_error(report, file,
 		"%s the build.output of any backend here (%.400s)" SDC_FIX
 		"give the right file, or correct the manifest",
 		what, outputs.data ? outputs.data : "there is none");

@@ -23,28 +23,28 @@ static void check_targets(
 			continue;
 		if (build->unbounded || sdc_targets_have_capability(&build->possible, capability) ||
 			(!build->compiles && !build->possible.count))
-			sdc_caution(report, script,
+			sdc_contract_warning(report, script,
 				"cannot confirm that it builds %u, which build.architectures "
 				"claims" SDC_FIX "pass nvcc a plain -gencode flag for it, or give "
 				"the built library with --library",
 				capability);
 		else
-			sdc_violation(report, script,
+			sdc_contract_error(report, script,
 				"does not build %u, which build.architectures claims: its -gencode "
 				"flags reach %s" SDC_FIX "correct the script or the manifest",
-				capability, sdc_targets_in_words(&build->targets).text);
+				capability, sdc_targets_describe(&build->targets).text);
 	}
 	for (size_t i = 0; i < build->targets.count; i++) {
 		struct sdc_target target = build->targets.items[i];
 
 		if (target.capability < backend->min_capability)
-			sdc_violation(report, script,
+			sdc_contract_error(report, script,
 				"builds %s, below build.min_capability %u" SDC_FIX
 				"drop it, or lower the minimum",
 				sdc_target_name(target).text, backend->min_capability);
 		else if (backend->architectures.count &&
 			!sdc_targets_have_capability(&backend->architectures, target.capability))
-			sdc_caution(report, script,
+			sdc_contract_warning(report, script,
 				"also builds %s, which build.architectures omits" SDC_FIX
 				"add %u there",
 				sdc_target_name(target).text, target.capability);
@@ -59,11 +59,11 @@ static void check_output(
 	if (!backend->output || build->writes_output)
 		return;
 	if (build->other_output[0] && !build->writes_unknown)
-		sdc_violation(report, script,
+		sdc_contract_error(report, script,
 			"writes %s, but build.output is %s" SDC_FIX "make them the same",
 			build->other_output, backend->output);
 	else
-		sdc_caution(report, script,
+		sdc_contract_warning(report, script,
 			"cannot confirm that it writes %s, which is build.output" SDC_FIX
 			"name that file after -o",
 			backend->output);
@@ -79,8 +79,8 @@ static void check_script(struct sdc_backend *backend, struct sdc_report *report)
 		sdc_join_path(script, backend->folder, backend->script, report) != SIDECAR_OK ||
 		sdc_script_read(script, build, report) != SIDECAR_OK)
 		return;
-	for (size_t i = 0; i < build->doubt_count; i++)
-		sdc_caution(report, script,
+	for (size_t i = 0; i < build->unresolved_count; i++)
+		sdc_contract_warning(report, script,
 			"line %u: %s" SDC_FIX "keep the targets to plain variables and loops, or "
 			"check the built library with --library",
 			build->unresolved[i].line, build->unresolved[i].reason);
@@ -109,7 +109,7 @@ enum sidecar_status sdc_contract_check(const struct sdc_contract_request *reques
 	if (backends->count > 0)
 		sdc_contract_check_built(request, backends, report);
 	else if (report->errors == earlier_errors)
-		sdc_violation(report, request->root,
+		sdc_contract_error(report, request->root,
 			"holds no NAME" SDC_BACKEND_ENDING " and no NAME/NAME" SDC_BACKEND_ENDING
 			", so nothing was checked" SDC_FIX
 			"name the folder that holds the backends");

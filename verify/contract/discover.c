@@ -29,7 +29,7 @@ static void add_backend(
 	backends->items = items;
 	for (size_t i = 0; i < backends->count; i++) {
 		if (strcmp(items[i].name, backend->name) == 0)
-			sdc_violation(report, backend->manifest,
+			sdc_contract_error(report, backend->manifest,
 				"declares the backend %s, and so does %s" SDC_FIX
 				"keep one of them",
 				backend->name, items[i].manifest);
@@ -122,13 +122,13 @@ static void check_file(struct stray_search *search, const struct sdc_walk_entry 
 			strcmp(sdc_base_name(backend->manifest), name) == 0;
 	}
 	if (!is_known_manifest && looks_like_manifest(name)) {
-		sdc_violation(search->report, entry->path,
+		sdc_contract_error(search->report, entry->path,
 			"is a manifest under another name or in another place, so it is never "
 			"checked" SDC_FIX "make it %s%s%s" SDC_BACKEND_ENDING,
 			folder, *folder ? "/" : "", *folder ? folder : "NAME");
 	} else if (!covered && strcmp(search->reported_folder, folder) != 0 &&
 		(sdc_ends_with(name, ".cu") || sdc_ends_with(name, ".cuh"))) {
-		sdc_violation(search->report, entry->path,
+		sdc_contract_error(search->report, entry->path,
 			"is a kernel in a folder with no manifest" SDC_FIX
 			"add %s%s%s" SDC_BACKEND_ENDING
 			", or list it in the sources of a manifest in the top folder",

@@ -21,9 +21,9 @@ struct manifest_reader {
 };
 
 #define manifest_error(reader, ...) \
-	sdc_violation((reader)->report, (reader)->backend->manifest, __VA_ARGS__)
+	sdc_contract_error((reader)->report, (reader)->backend->manifest, __VA_ARGS__)
 #define manifest_warning(reader, ...) \
-	sdc_caution((reader)->report, (reader)->backend->manifest, __VA_ARGS__)
+	sdc_contract_warning((reader)->report, (reader)->backend->manifest, __VA_ARGS__)
 
 typedef bool validator_fn(const cJSON *item);
 

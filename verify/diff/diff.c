@@ -62,14 +62,14 @@ static void report_difference(
 
 static int compare_entry_names(const void *a, const void *b)
 {
-	const struct sdc_entry *first = *(struct sdc_entry *const *)a;
-	const struct sdc_entry *second = *(struct sdc_entry *const *)b;
+	const struct sdc_zip_entry *first = *(struct sdc_zip_entry *const *)a;
+	const struct sdc_zip_entry *second = *(struct sdc_zip_entry *const *)b;
 	int order = strcmp(first->name, second->name);
 
 	return order ? order : (first->place > second->place) - (first->place < second->place);
 }
 
-static bool has_changed(const struct sdc_entry *a, const struct sdc_entry *b)
+static bool has_changed(const struct sdc_zip_entry *a, const struct sdc_zip_entry *b)
 {
 	return a->readable && b->readable && !sdc_digest_equal(&a->contents, &b->contents);
 }
@@ -78,7 +78,7 @@ static bool has_changed(const struct sdc_entry *a, const struct sdc_entry *b)
  * Sets each entry's partner. @a and @b are sorted by name and end with NULL. If a name occurs more
  * than once, its entries are paired in order.
  */
-static void pair_by_name(struct sdc_entry **a, struct sdc_entry **b)
+static void pair_by_name(struct sdc_zip_entry **a, struct sdc_zip_entry **b)
 {
 	while (*a && *b) {
 		int order = strcmp((*a)->name, (*b)->name);
@@ -98,7 +98,7 @@ static void read_changed_libraries(struct zip_comparison *c)
 	bool any = false;
 
 	for (size_t i = 0; i < c->a.count; i++) {
-		struct sdc_entry *a = &c->a.entries[i], *b = a->partner;
+		struct sdc_zip_entry *a = &c->a.entries[i], *b = a->partner;
 
 		if (!b || !has_changed(a, b) || !a->elf || !b->elf)
 			continue;
@@ -109,13 +109,13 @@ static void read_changed_libraries(struct zip_comparison *c)
 		any = true;
 	}
 	if (any) {
-		sdc_archive_dissect(&c->a, c->report);
-		sdc_archive_dissect(&c->b, c->report);
+		sdc_archive_read_parts(&c->a, c->report);
+		sdc_archive_read_parts(&c->b, c->report);
 	}
 }
 
 static void compare_pair(
-	struct zip_comparison *c, const struct sdc_entry *a, const struct sdc_entry *b)
+	struct zip_comparison *c, const struct sdc_zip_entry *a, const struct sdc_zip_entry *b)
 {
 	if (!a->readable || !b->readable) {
 		sdc_text_printf(&c->detail, "its contents cannot be compared; CRC %08x -> %08x",
@@ -134,7 +134,8 @@ static void compare_pair(
 	report_difference(c, "metadata", a->name, &c->others);
 }
 
-static void compare_members(struct zip_comparison *c, struct sdc_entry **a, struct sdc_entry **b)
+static void compare_members(
+	struct zip_comparison *c, struct sdc_zip_entry **a, struct sdc_zip_entry **b)
 {
 	while (*a || *b) {
 		if (*a && (*a)->partner && (*a)->partner == *b) {
@@ -152,10 +153,10 @@ static void compare_members(struct zip_comparison *c, struct sdc_entry **a, stru
 /* Reports the first two members whose order differs, among those that both archives have. */
 static void compare_order(struct zip_comparison *c)
 {
-	const struct sdc_entry *last = NULL;
+	const struct sdc_zip_entry *last = NULL;
 
 	for (size_t i = 0; i < c->a.count && !c->detail.length; i++) {
-		const struct sdc_entry *entry = &c->a.entries[i];
+		const struct sdc_zip_entry *entry = &c->a.entries[i];
 
 		if (!entry->partner)
 			continue;
@@ -182,8 +183,8 @@ static void free_parts(struct sdc_archive *archive)
 /* Reports every difference. Returns false if there is no memory to start. */
 static bool compare_archives(struct zip_comparison *c, uint64_t first_difference)
 {
-	struct sdc_entry **a = sdc_archive_sorted(&c->a, compare_entry_names);
-	struct sdc_entry **b = sdc_archive_sorted(&c->b, compare_entry_names);
+	struct sdc_zip_entry **a = sdc_archive_sorted(&c->a, compare_entry_names);
+	struct sdc_zip_entry **b = sdc_archive_sorted(&c->b, compare_entry_names);
 	bool allocated = a && b;
 
 	if (allocated) {

@@ -13,7 +13,7 @@ struct header_field_text {
 	char text[32];
 };
 
-static struct header_field_text format_method(const struct sdc_entry *entry)
+static struct header_field_text format_method(const struct sdc_zip_entry *entry)
 {
 	static const char *const names[] = { [0] = "stored",
 		[8] = "deflate",
@@ -33,7 +33,7 @@ static struct header_field_text format_method(const struct sdc_entry *entry)
 }
 
 /* An MS-DOS time has no zone, so it is shown as it is stored. */
-static struct header_field_text format_time(const struct sdc_entry *entry)
+static struct header_field_text format_time(const struct sdc_zip_entry *entry)
 {
 	unsigned time = entry->time;
 	struct header_field_text result;
@@ -45,7 +45,7 @@ static struct header_field_text format_time(const struct sdc_entry *entry)
 }
 
 void sdc_describe_compression(
-	const struct sdc_entry *a, const struct sdc_entry *b, struct sdc_text *detail)
+	const struct sdc_zip_entry *a, const struct sdc_zip_entry *b, struct sdc_text *detail)
 {
 	bool same_contents =
 		a->readable && b->readable && sdc_digest_equal(&a->contents, &b->contents);
@@ -67,7 +67,7 @@ static void add_if_different(struct sdc_text *detail, const char *name, unsigned
 }
 
 void sdc_describe_metadata(
-	const struct sdc_entry *a, const struct sdc_entry *b, struct sdc_text *detail)
+	const struct sdc_zip_entry *a, const struct sdc_zip_entry *b, struct sdc_text *detail)
 {
 	if (a->time != b->time)
 		add_detail(detail, "time %s -> %s", format_time(a).text, format_time(b).text);

@@ -7,9 +7,9 @@
 
 /* Each appends its description to @detail, or nothing if there is no such difference. */
 void sdc_describe_compression(
-	const struct sdc_entry *a, const struct sdc_entry *b, struct sdc_text *detail);
+	const struct sdc_zip_entry *a, const struct sdc_zip_entry *b, struct sdc_text *detail);
 void sdc_describe_metadata(
-	const struct sdc_entry *a, const struct sdc_entry *b, struct sdc_text *detail);
+	const struct sdc_zip_entry *a, const struct sdc_zip_entry *b, struct sdc_text *detail);
 void sdc_describe_container(
 	const struct sdc_archive *a, const struct sdc_archive *b, struct sdc_text *detail);
 

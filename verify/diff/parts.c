@@ -13,10 +13,10 @@
  * Hashes @part's bytes at @offset in @fd and appends it. An @offset of UINT64_MAX means that it has
  * no bytes in the file, like .bss. Returns 0 or an errno value.
  */
-static int add_part(
-	struct sdc_parts *parts, struct sdc_part part, const char *name, int fd, uint64_t offset)
+static int add_part(struct sdc_parts *parts, struct sdc_elf_part part, const char *name, int fd,
+	uint64_t offset)
 {
-	struct sdc_part *items = sdc_grow(parts->items, parts->count, sizeof(*items));
+	struct sdc_elf_part *items = sdc_grow(parts->items, parts->count, sizeof(*items));
 	struct sdc_sha256 hash;
 	int error;
 
@@ -55,7 +55,7 @@ static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
 			break;
 		}
 		bytes_left -= stored ? header.sh_size : 0;
-		error = add_part(parts, (struct sdc_part){ .size = header.sh_size }, name, fd,
+		error = add_part(parts, (struct sdc_elf_part){ .size = header.sh_size }, name, fd,
 			stored ? header.sh_offset : UINT64_MAX);
 	}
 	if (sdc_elf_close(&elf))
@@ -77,7 +77,7 @@ static int add_targets(
 			const struct sdc_image *image = &module->images[n];
 
 			error = add_part(parts,
-				(struct sdc_part){ .is_target = true, .size = image->stored },
+				(struct sdc_elf_part){ .is_target = true, .size = image->stored },
 				sdc_target_name(image->target).text, fd, image->offset);
 		}
 	}
@@ -85,7 +85,7 @@ static int add_targets(
 	return error;
 }
 
-static int compare_names(const struct sdc_part *a, const struct sdc_part *b)
+static int compare_names(const struct sdc_elf_part *a, const struct sdc_elf_part *b)
 {
 	return a->is_target != b->is_target ? a->is_target - b->is_target
 					    : strcmp(a->name, b->name);
@@ -93,7 +93,7 @@ static int compare_names(const struct sdc_part *a, const struct sdc_part *b)
 
 static int compare_parts(const void *first, const void *second)
 {
-	const struct sdc_part *a = first, *b = second;
+	const struct sdc_elf_part *a = first, *b = second;
 	int order = compare_names(a, b);
 
 	return order ? order : (a->index > b->index) - (a->index < b->index);
@@ -106,7 +106,8 @@ static void sort_and_merge(struct sdc_parts *parts)
 	if (parts->count)
 		qsort(parts->items, parts->count, sizeof(*parts->items), compare_parts);
 	for (size_t i = 0; i < parts->count; i++) {
-		struct sdc_part *part = &parts->items[i], *last = &parts->items[kept - (kept > 0)];
+		struct sdc_elf_part *part = &parts->items[i],
+				    *last = &parts->items[kept - (kept > 0)];
 		struct sdc_digest both[] = { last->digest, part->digest };
 
 		if (kept == 0 || compare_names(last, part) != 0) {
@@ -124,7 +125,7 @@ static void sort_and_merge(struct sdc_parts *parts)
 enum sidecar_status sdc_parts_read(int fd, uint64_t size, const char *archive, const char *member,
 	struct sdc_parts *parts, struct sdc_report *report)
 {
-	struct sdc_input input = {
+	struct sdc_code_input input = {
 		.name = member, .fd = fd, .size = size, .depth = SDC_READ_TARGETS
 	};
 	struct sdc_code code = { 0 };
@@ -157,7 +158,7 @@ struct part_size_text {
 	char text[64];
 };
 
-static struct part_size_text format_size(const struct sdc_part *part)
+static struct part_size_text format_size(const struct sdc_elf_part *part)
 {
 	struct part_size_text result;
 
@@ -176,8 +177,8 @@ void sdc_parts_compare(const struct sdc_parts *a, const struct sdc_parts *b, con
 		int order = i == a->count ? 1
 			: n == b->count   ? -1
 					  : compare_names(&a->items[i], &b->items[n]);
-		const struct sdc_part *part = order <= 0 ? &a->items[i++] : &b->items[n++];
-		const struct sdc_part *other = order == 0 ? &b->items[n++] : NULL;
+		const struct sdc_elf_part *part = order <= 0 ? &a->items[i++] : &b->items[n++];
+		const struct sdc_elf_part *other = order == 0 ? &b->items[n++] : NULL;
 		char detail[160];
 
 		if (part->is_target ? !a->has_targets || !b->has_targets

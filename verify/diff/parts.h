@@ -9,7 +9,7 @@
 #include "verify/diff/diff.h"
 
 /* Sections with the same name are merged into one part, as are all images for one target. */
-struct sdc_part {
+struct sdc_elf_part {
 	bool is_target; /* otherwise it is a section */
 	char *name;
 	size_t index; /* the order in which it was read, which keeps sorting stable */
@@ -19,7 +19,7 @@ struct sdc_part {
 };
 
 struct sdc_parts {
-	struct sdc_part *items; /* sections, then targets, each sorted by name */
+	struct sdc_elf_part *items; /* sections, then targets, each sorted by name */
 	size_t count;
 	bool has_sections, has_targets; /* whether those could be read */
 };

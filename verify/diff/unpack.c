@@ -24,18 +24,18 @@ struct member_pass {
 	unsigned char buffer[64 * KIB];
 };
 
-typedef enum sidecar_status visit_fn(struct member_pass *pass, struct sdc_entry *entry);
+typedef enum sidecar_status visit_fn(struct member_pass *pass, struct sdc_zip_entry *entry);
 
 static int compare_offsets(const void *a, const void *b)
 {
-	uint64_t first = (*(struct sdc_entry *const *)a)->offset;
-	uint64_t second = (*(struct sdc_entry *const *)b)->offset;
+	uint64_t first = (*(struct sdc_zip_entry *const *)a)->offset;
+	uint64_t second = (*(struct sdc_zip_entry *const *)b)->offset;
 
 	return (first > second) - (first < second);
 }
 
 static enum sidecar_status refuse(
-	struct member_pass *pass, const struct sdc_entry *entry, const char *cause)
+	struct member_pass *pass, const struct sdc_zip_entry *entry, const char *cause)
 {
 	if (pass->reader.error)
 		return sdc_fail_errno(
@@ -46,7 +46,7 @@ static enum sidecar_status refuse(
 		entry->name, (int)strcspn(cause, "\n"), cause);
 }
 
-static enum sidecar_status hash_member(struct member_pass *pass, struct sdc_entry *entry)
+static enum sidecar_status hash_member(struct member_pass *pass, struct sdc_zip_entry *entry)
 {
 	const char *link = pass->header ? archive_entry_symlink(pass->header) : NULL;
 	struct sdc_sha256 hash;
@@ -56,7 +56,7 @@ static enum sidecar_status hash_member(struct member_pass *pass, struct sdc_entr
 	if (entry->flags & ENCRYPTED)
 		return refuse(pass, entry, "it is encrypted");
 	if (!pass->header)
-		return refuse(pass, entry, sdc_reader_cause(&pass->reader));
+		return refuse(pass, entry, sdc_reader_error_text(&pass->reader));
 	sdc_sha256_start(&hash);
 	/* libarchive reads a link's target as part of its header. */
 	if (link)
@@ -70,7 +70,7 @@ static enum sidecar_status hash_member(struct member_pass *pass, struct sdc_entr
 			break;
 	}
 	if (got < 0)
-		return refuse(pass, entry, sdc_reader_cause(&pass->reader));
+		return refuse(pass, entry, sdc_reader_error_text(&pass->reader));
 	if (size != entry->size || !sdc_archive_hash_stored(pass->archive, entry))
 		return refuse(pass, entry, "its size is not the one in the directory");
 	entry->contents = sdc_sha256_end(&hash);
@@ -78,7 +78,7 @@ static enum sidecar_status hash_member(struct member_pass *pass, struct sdc_entr
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status read_member_parts(struct member_pass *pass, struct sdc_entry *entry)
+static enum sidecar_status read_member_parts(struct member_pass *pass, struct sdc_zip_entry *entry)
 {
 	uint64_t size = 0;
 	la_ssize_t got = 0;
@@ -104,7 +104,7 @@ static enum sidecar_status read_member_parts(struct member_pass *pass, struct sd
 static enum sidecar_status each_member(struct member_pass *pass, visit_fn *visit)
 {
 	const struct sdc_archive *archive = pass->archive;
-	struct sdc_entry **sorted = sdc_archive_sorted(archive, compare_offsets);
+	struct sdc_zip_entry **sorted = sdc_archive_sorted(archive, compare_offsets);
 	enum sidecar_status status = SIDECAR_OK;
 	bool more;
 
@@ -147,7 +147,7 @@ enum sidecar_status sdc_archive_hash(struct sdc_archive *archive, struct sdc_rep
 		&(struct member_pass){ .archive = archive, .report = report }, hash_member);
 }
 
-enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_report *report)
+enum sidecar_status sdc_archive_read_parts(struct sdc_archive *archive, struct sdc_report *report)
 {
 	struct member_pass pass = { .archive = archive, .report = report, .scratch = -1 };
 	char folder[SDC_PATH_MAX], path[SDC_PATH_MAX];

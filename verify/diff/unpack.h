@@ -8,6 +8,6 @@
 enum sidecar_status sdc_archive_hash(struct sdc_archive *archive, struct sdc_report *report);
 
 /* Fills in @parts for each entry where it is not NULL, unpacking each to a temporary file. */
-enum sidecar_status sdc_archive_dissect(struct sdc_archive *archive, struct sdc_report *report);
+enum sidecar_status sdc_archive_read_parts(struct sdc_archive *archive, struct sdc_report *report);
 
 #endif

@@ -8,59 +8,59 @@
 
 struct case_run {
 	const struct sdc_shard *shard;
-	struct sdc_result *result;
+	struct sdc_test_result *result;
 	FILE *log;
 	unsigned skipped;
 };
 
 static enum sidecar_status call_in_probe(
-	struct sdc_talk *talk, struct sdc_message request, const char *function)
+	struct sdc_probe_client *client, struct sdc_message request, const char *function)
 {
 	snprintf(request.name, sizeof(request.name), "%s", function);
-	return sdc_talk_ask(talk, "running", function, &request, -1);
+	return sdc_probe_request(client, "running", function, &request, -1);
 }
 
 /* Calls the test function and, unless it skips the case, compares with the reference. */
 static enum sidecar_status run_case(
-	struct case_run *run, struct sdc_talk *talk, int device, unsigned index)
+	struct case_run *run, struct sdc_probe_client *client, int device, unsigned index)
 {
 	const struct sidecar_record *row = run->shard->row;
-	struct sdc_result *result = run->result;
+	struct sdc_test_result *result = run->result;
 	struct sdc_message request = { SDC_ASK_TEST, .device = device, .number = result->seed,
 		.index = index, .flag = !sdc_shard_is_smoke(run->shard),
 		.real = sdc_row_tolerance(row) };
 	enum sidecar_status status;
 
-	talk->deadline = sdc_os_now_ms() + talk->timeout_ms;
-	snprintf(talk->note, sizeof(talk->note), " (case %u, seed %" PRIu64 ")", index,
+	client->deadline = sdc_os_now_ms() + client->timeout_ms;
+	snprintf(client->note, sizeof(client->note), " (case %u, seed %" PRIu64 ")", index,
 		result->seed);
-	status = call_in_probe(talk, request, sdc_row_test_function(row));
+	status = call_in_probe(client, request, sdc_row_test_function(row));
 	if (status != SIDECAR_OK)
 		return status;
-	if (talk->answer.number) {
+	if (client->answer.number) {
 		run->skipped++;
 		sdc_text_printf(&result->skips, "%u\n", index);
 		fprintf(run->log, "case %u: skipped\n", index);
 		return SIDECAR_OK;
 	}
 	request.type = SDC_ASK_REFERENCE;
-	status = call_in_probe(talk, request, sdc_row_reference(row));
-	if (!talk->broken && talk->answer.real > result->worst_error)
-		result->worst_error = talk->answer.real;
+	status = call_in_probe(client, request, sdc_row_reference(row));
+	if (!client->broken && client->answer.real > result->worst_error)
+		result->worst_error = client->answer.real;
 	if (status == SIDECAR_OK)
-		fprintf(run->log, "case %u: passed, error %.3g\n", index, talk->answer.real);
+		fprintf(run->log, "case %u: passed, error %.3g\n", index, client->answer.real);
 	return status;
 }
 
 /* Stops at the first failure, because CUDA is unusable in a process after a kernel traps. */
-static enum sidecar_status run_cases(void *context, struct sdc_talk *talk, int device)
+static enum sidecar_status run_cases(void *context, struct sdc_probe_client *client, int device)
 {
 	struct case_run *run = context;
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (unsigned index = 0; status == SIDECAR_OK && index < run->shard->cases; index++)
-		status = run_case(run, talk, device, index);
-	talk->note[0] = '\0';
+		status = run_case(run, client, device, index);
+	client->note[0] = '\0';
 	return status;
 }
 
@@ -72,23 +72,23 @@ static bool is_test_failure(enum sidecar_status status)
 }
 
 enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const struct sdc_shard *shard,
-	FILE *log, struct sdc_result *result, struct sdc_report *report)
+	FILE *log, struct sdc_test_result *result, struct sdc_report *report)
 {
 	struct case_run run = { shard, result, log, 0 };
-	struct sdc_trial_settings settings = *runner->settings;
+	struct sdc_probe_settings settings = *runner->settings;
 	struct sdc_report test_report = SDC_REPORT_INIT;
-	struct sdc_trials trials;
+	struct sdc_probes probes;
 	char cause[sizeof(test_report.verdict.message) + 32];
 	enum sidecar_status status;
 
-	settings.examiner = (struct sdc_examiner){ run_cases, &run };
+	settings.test_runner = (struct sdc_test_runner){ run_cases, &run };
 	if (shard->entry && shard->entry->timeout)
 		settings.timeout_ms = shard->entry->timeout * 1000;
 	settings.log = log;
-	settings.outside.package = runner->package.directory.path;
-	sdc_trials_begin(&trials, runner->scope->registry, &settings);
-	status = sdc_trials_run(&trials, &runner->package.contents, &test_report);
-	sdc_trials_end(&trials);
+	settings.places.package = runner->package.directory.path;
+	sdc_probes_start(&probes, runner->scope->registry, &settings);
+	status = sdc_probes_run(&probes, &runner->package.copies, &test_report);
+	sdc_probes_end(&probes);
 
 	if (status == SIDECAR_OK) {
 		result->outcome = run.skipped == shard->cases ? SDC_SKIPPED : SDC_PASSED;

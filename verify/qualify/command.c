@@ -114,7 +114,7 @@ static bool ends_in_time(struct sdc_process process, unsigned seconds)
 }
 
 static void wait_for_outcome(const struct sdc_runner *runner, struct sdc_process process,
-	unsigned seconds, struct sdc_result *result)
+	unsigned seconds, struct sdc_test_result *result)
 {
 	struct sdc_process_end end;
 	bool in_time;
@@ -141,7 +141,7 @@ static void wait_for_outcome(const struct sdc_runner *runner, struct sdc_process
 }
 
 static enum sidecar_status read_skips(
-	const char *path, struct sdc_result *result, struct sdc_report *report)
+	const char *path, struct sdc_test_result *result, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
 	enum sidecar_status status = SIDECAR_OK;
@@ -183,7 +183,7 @@ static enum sidecar_status check_stage(const struct sdc_runner *runner, struct s
 
 static enum sidecar_status run_and_wait(const struct test_command *command,
 	const struct sdc_runner *runner, const struct sdc_shard *shard, FILE *log,
-	struct sdc_result *result, struct sdc_report *report)
+	struct sdc_test_result *result, struct sdc_report *report)
 {
 	const struct sdc_suite *suite = &runner->scope->suite;
 	unsigned timeout = shard->entry->timeout;
@@ -199,7 +199,7 @@ static enum sidecar_status run_and_wait(const struct test_command *command,
 }
 
 enum sidecar_status sdc_run_command(const struct sdc_runner *runner, const struct sdc_shard *shard,
-	FILE *log, struct sdc_result *result, struct sdc_report *report)
+	FILE *log, struct sdc_test_result *result, struct sdc_report *report)
 {
 	struct test_command command = { 0 };
 	enum sidecar_status status = check_stage(runner, report);

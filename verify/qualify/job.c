@@ -54,7 +54,7 @@ enum sidecar_status sdc_job_begin(struct sdc_job *job, const struct sdc_scope *s
 }
 
 static enum sidecar_status use_device(
-	struct sdc_job *job, const struct sdc_census *list, struct sdc_report *report)
+	struct sdc_job *job, const struct sdc_gpu_list *list, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = job->scope->registry;
 	size_t ordinal = (size_t)job->request->settings.devices[0];
@@ -91,7 +91,7 @@ static enum sidecar_status use_device(
 enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = job->scope->registry;
-	struct sdc_census *list;
+	struct sdc_gpu_list *list;
 	enum sidecar_status status;
 
 	if (!sdc_platform_is_here(registry->platform))
@@ -105,7 +105,7 @@ enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *
 	list = malloc(sizeof(*list));
 	if (!list)
 		return sdc_fail_memory(report);
-	sdc_census_take(&job->request->settings, list);
+	sdc_gpu_list_query(&job->request->settings, list);
 	status = use_device(job, list, report);
 	free(list);
 	return status;
@@ -160,7 +160,7 @@ enum sidecar_status sdc_job_open(struct sdc_job *job)
 		"put the pinned files in the stage (--stage), or run `sidecar pin` if the change "
 		"is meant",
 		request->threads, job->report);
-	package->contents = sdc_directory_contents(&package->directory, job->scope->registry);
+	package->copies = sdc_directory_copies(&package->directory, job->scope->registry);
 	if (status == SIDECAR_OK)
 		status = sdc_directory_check_sizes(&package->directory, job->report);
 	return status == SIDECAR_OK ? sdc_startup_seal(package, job->report) : status;
@@ -181,13 +181,13 @@ static enum sidecar_status run_test(
 	struct sdc_job *job, struct sdc_task *task, const char *log_path)
 {
 	const struct sdc_shard *shard = task->shard;
-	struct sdc_result *result = &task->result;
+	struct sdc_test_result *result = &task->result;
 	int64_t began = sdc_os_now_ms();
 	enum sidecar_status status;
 	FILE *log;
 	int error = 0;
 
-	*result = (struct sdc_result){ .inputs = shard->inputs,
+	*result = (struct sdc_test_result){ .inputs = shard->inputs,
 		.cases = shard->cases,
 		.tolerance = shard->row ? sdc_row_tolerance(shard->row) : 0,
 		.origin = job->origin };
@@ -217,8 +217,8 @@ static enum sidecar_status run_test(
 	return status;
 }
 
-static void format_receipt(
-	const struct sdc_job *job, struct sdc_result *results, size_t count, struct sdc_text *text)
+static void format_receipt(const struct sdc_job *job, struct sdc_test_result *results, size_t count,
+	struct sdc_text *text)
 {
 	const struct sdc_scope *scope = job->scope;
 	struct sdc_receipt receipt = { .package = scope->package,
@@ -234,7 +234,7 @@ static void format_receipt(
 	sdc_receipt_write(&receipt, text);
 }
 
-enum sidecar_status sdc_job_do(struct sdc_job *job, struct sdc_task *task)
+enum sidecar_status sdc_job_run_task(struct sdc_job *job, struct sdc_task *task)
 {
 	struct sdc_text text = { 0 };
 	char path[SDC_PATH_MAX];
@@ -275,11 +275,11 @@ static void mark_results_finished(const struct sdc_job *job)
 
 enum sidecar_status sdc_job_finish(struct sdc_job *job)
 {
-	struct sdc_result *results = calloc(job->scope->count, sizeof(*results));
+	struct sdc_test_result *results = calloc(job->scope->count, sizeof(*results));
 	struct sdc_text text = { 0 };
 	struct sdc_output outputs[2];
 	char path[SDC_PATH_MAX];
-	const struct sdc_signed file = { path, SDC_RECEIPT_NAMESPACE, &text };
+	const struct sdc_signed_file file = { path, SDC_RECEIPT_NAMESPACE, &text };
 	enum sidecar_status status;
 	size_t count = 0;
 

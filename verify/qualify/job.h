@@ -14,7 +14,7 @@
 struct sdc_job_request {
 	const char *stage, *work, *receipts;
 	unsigned threads;
-	struct sdc_trial_settings settings;
+	struct sdc_probe_settings settings;
 	volatile sig_atomic_t *group; /* see struct sdc_runner */
 
 	const char *const *only; /* the tests to run, besides the smoke test */
@@ -47,7 +47,7 @@ struct sdc_task {
 	const struct sdc_shard *shard;
 	enum sdc_action action;
 	bool done; /* @result is valid */
-	struct sdc_result result;
+	struct sdc_test_result result;
 };
 
 /* After sdc_job_begin(), call sdc_job_end() even if it failed. */
@@ -84,13 +84,13 @@ enum sidecar_status sdc_job_open(struct sdc_job *job);
 enum sidecar_status sdc_job_prepare(struct sdc_job *job);
 
 /* Runs a task if it has no result, and saves the result. A failed test gives SIDECAR_OK. */
-enum sidecar_status sdc_job_do(struct sdc_job *job, struct sdc_task *task);
+enum sidecar_status sdc_job_run_task(struct sdc_job *job, struct sdc_task *task);
 
 /*
  * For --merge, in place of the five calls above: takes the results for @architecture from the work
  * @folders.
  */
-enum sidecar_status sdc_job_gather(
+enum sidecar_status sdc_job_merge(
 	struct sdc_job *job, const char *architecture, const char *const *folders, size_t count);
 
 /* Writes the receipt, once every task is done. A later run does not resume these results. */

@@ -42,7 +42,7 @@ bool sdc_policy_expects_skip(const struct sdc_policy *policy, const char *archit
 	const char *test, const char *part, size_t length);
 
 /* A receipt that has met a policy. */
-struct sdc_accepted {
+struct sdc_accepted_receipt {
 	char path[SDC_PATH_MAX];
 	struct sdc_signer signer;
 	struct sdc_architecture architecture;
@@ -51,13 +51,13 @@ struct sdc_accepted {
 };
 
 /* Initialize it to { 0 }, and free() @items even after a failure. */
-struct sdc_acceptance {
-	struct sdc_accepted *items;
+struct sdc_accepted_receipts {
+	struct sdc_accepted_receipt *items;
 	size_t count;
 };
 
 /* Checks the receipts in @folder against the policy, and reports every shortcoming. */
-enum sidecar_status sdc_policy_judge(const struct sdc_policy *policy, const struct sdc_scope *scope,
-	const char *folder, struct sdc_acceptance *acceptance, struct sdc_report *report);
+enum sidecar_status sdc_policy_check(const struct sdc_policy *policy, const struct sdc_scope *scope,
+	const char *folder, struct sdc_accepted_receipts *acceptance, struct sdc_report *report);
 
 #endif

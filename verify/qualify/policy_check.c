@@ -59,7 +59,7 @@ static void report_test_changes(struct receipt_check *check)
 
 	for (const struct sdc_shard *shard = scope->shards; shard < scope->shards + scope->count;
 		shard++) {
-		const struct sdc_result *result = sdc_receipt_result(receipt, shard->name);
+		const struct sdc_test_result *result = sdc_receipt_result(receipt, shard->name);
 
 		if (shard->row && !result && check->status == SIDECAR_OK)
 			reject(check,
@@ -170,7 +170,7 @@ static void check_skip(
 			test, length ? "/" : "", (int)MIN(length, 400), part, check->policy->path);
 }
 
-static void check_outcome(struct receipt_check *check, const struct sdc_result *result)
+static void check_outcome(struct receipt_check *check, const struct sdc_test_result *result)
 {
 	if (result->outcome == SDC_FAILED)
 		reject(check, "the test %s failed (%s)" SDC_FIX "correct that, and " QUALIFY_AGAIN,
@@ -242,7 +242,7 @@ static void check_results(struct receipt_check *check)
 	bool receipt_passed = check_origin(check, &receipt->origin, "", false);
 
 	for (size_t i = 0; i < receipt->result_count; i++) {
-		const struct sdc_result *result = &receipt->results[i];
+		const struct sdc_test_result *result = &receipt->results[i];
 		const struct sdc_shard *shard = sdc_scope_shard(check->scope, result->name);
 
 		if (!shard)
@@ -287,7 +287,7 @@ static void check_receipt(struct receipt_check *check, const char *architecture)
 	check_results(check);
 }
 
-static void summarize(const struct receipt_check *check, struct sdc_accepted *accepted)
+static void summarize(const struct receipt_check *check, struct sdc_accepted_receipt *accepted)
 {
 	const struct sdc_receipt *receipt = &check->receipt;
 	bool outside = false;
@@ -309,7 +309,7 @@ static void summarize(const struct receipt_check *check, struct sdc_accepted *ac
 
 /* Checks the receipt for one architecture. @check is copied, so that each starts afresh. */
 static enum sidecar_status check_architecture(struct receipt_check check, const char *folder,
-	const char *architecture, struct sdc_accepted *accepted)
+	const char *architecture, struct sdc_accepted_receipt *accepted)
 {
 	const struct sdc_policy *policy = check.policy;
 
@@ -394,8 +394,8 @@ static void note_untested_targets(
 	sdc_text_free(&names);
 }
 
-enum sidecar_status sdc_policy_judge(const struct sdc_policy *policy, const struct sdc_scope *scope,
-	const char *folder, struct sdc_acceptance *acceptance, struct sdc_report *report)
+enum sidecar_status sdc_policy_check(const struct sdc_policy *policy, const struct sdc_scope *scope,
+	const char *folder, struct sdc_accepted_receipts *acceptance, struct sdc_report *report)
 {
 	const struct receipt_check check = { policy, scope, report, .now = time(NULL) };
 	struct sdc_architectures required = { 0 };

@@ -87,7 +87,7 @@ static void write_digests(struct sdc_json *json, cJSON *parent, const char *key,
 	}
 }
 
-static void write_result(struct sdc_json *json, cJSON *item, const struct sdc_result *result)
+static void write_result(struct sdc_json *json, cJSON *item, const struct sdc_test_result *result)
 {
 	char text[1024];
 	cJSON *skips;
@@ -184,7 +184,8 @@ static void read_digests(struct sdc_fields *fields, const cJSON *object, const c
 	}
 }
 
-static void read_result(struct sdc_fields *fields, const cJSON *item, struct sdc_result *result)
+static void read_result(
+	struct sdc_fields *fields, const cJSON *item, struct sdc_test_result *result)
 {
 	const cJSON *skips, *skip;
 
@@ -220,7 +221,8 @@ static void read_result(struct sdc_fields *fields, const cJSON *item, struct sdc
 
 static int compare_results(const void *a, const void *b)
 {
-	return strcmp(((const struct sdc_result *)a)->name, ((const struct sdc_result *)b)->name);
+	return strcmp(((const struct sdc_test_result *)a)->name,
+		((const struct sdc_test_result *)b)->name);
 }
 
 static void read_results(struct sdc_fields *fields, const cJSON *tests, struct sdc_receipt *receipt)
@@ -228,13 +230,13 @@ static void read_results(struct sdc_fields *fields, const cJSON *tests, struct s
 	const cJSON *item;
 
 	cJSON_ArrayForEach (item, tests) {
-		struct sdc_result *results = sdc_fields_grow(
+		struct sdc_test_result *results = sdc_fields_grow(
 			fields, receipt->results, receipt->result_count, sizeof(*results));
 
 		if (!results)
 			return;
 		receipt->results = results;
-		results[receipt->result_count] = (struct sdc_result){ 0 };
+		results[receipt->result_count] = (struct sdc_test_result){ 0 };
 		read_result(fields, item, &results[receipt->result_count++]);
 	}
 	if (receipt->result_count == 0) {
@@ -316,7 +318,7 @@ enum sidecar_status sdc_receipt_read_signed(const char *path, const struct sdc_s
 	struct sdc_receipt *receipt, struct sdc_signer *signer, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
-	const struct sdc_signed file = { path, SDC_RECEIPT_NAMESPACE, &text };
+	const struct sdc_signed_file file = { path, SDC_RECEIPT_NAMESPACE, &text };
 	enum sidecar_status status = sdc_read_file(path, SDC_RECEIPT_LIMIT, &text, report);
 
 	if (status == SIDECAR_OK)
@@ -327,9 +329,9 @@ enum sidecar_status sdc_receipt_read_signed(const char *path, const struct sdc_s
 	return status;
 }
 
-struct sdc_result *sdc_receipt_result(const struct sdc_receipt *receipt, const char *name)
+struct sdc_test_result *sdc_receipt_result(const struct sdc_receipt *receipt, const char *name)
 {
-	struct sdc_result key = { 0 };
+	struct sdc_test_result key = { 0 };
 
 	if (!receipt->results ||
 		(size_t)snprintf(key.name, sizeof(key.name), "%s", name) >= sizeof(key.name))

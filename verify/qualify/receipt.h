@@ -55,7 +55,7 @@ const char *sdc_outcome_name(enum sdc_outcome outcome);
 /* A larger error is written as this, because JSON cannot represent infinity. */
 #define SDC_MAX_ERROR 1e9
 
-struct sdc_result {
+struct sdc_test_result {
 	char name[SDC_MAX_TEST_NAME + 1];
 	struct sdc_digest inputs; /* see struct sdc_shard */
 	unsigned cases; /* 0 for a command, which has no tolerance or worst error either */
@@ -90,7 +90,7 @@ struct sdc_receipt {
 	struct sdc_architecture architecture;
 	struct sdc_origin origin;
 	struct sdc_named_digests files, sources;
-	struct sdc_result *results; /* sorted by name in a parsed receipt */
+	struct sdc_test_result *results; /* sorted by name in a parsed receipt */
 	size_t result_count;
 };
 
@@ -110,7 +110,7 @@ void sdc_receipt_write(const struct sdc_receipt *receipt, struct sdc_text *text)
 void sdc_receipt_free(struct sdc_receipt *receipt);
 
 /* The result of the test @name in a parsed receipt, or NULL. */
-struct sdc_result *sdc_receipt_result(const struct sdc_receipt *receipt, const char *name);
+struct sdc_test_result *sdc_receipt_result(const struct sdc_receipt *receipt, const char *name);
 
 /* Writes FOLDER/RELEASE.ARCHITECTURE and then @ending to @out. */
 enum sidecar_status sdc_receipt_path(char out[SDC_PATH_MAX], const char *folder,

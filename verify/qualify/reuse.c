@@ -5,7 +5,8 @@
 #include "verify/qualify/job.h"
 
 /* Moves @result into @task, which then owns its list of skips. */
-static void take_result(struct sdc_task *task, enum sdc_action action, struct sdc_result *result)
+static void take_result(
+	struct sdc_task *task, enum sdc_action action, struct sdc_test_result *result)
 {
 	sdc_text_free(&task->result.skips);
 	task->result = *result;
@@ -23,7 +24,7 @@ static bool is_absent(const char *path)
 static const char *why_unusable(
 	const struct sdc_job *job, const struct sdc_task *task, const struct sdc_receipt *saved)
 {
-	const struct sdc_result *result = sdc_receipt_result(saved, task->shard->name);
+	const struct sdc_test_result *result = sdc_receipt_result(saved, task->shard->name);
 
 	if (!result || strcmp(saved->architecture.text, job->architecture.text) != 0)
 		return "it is the result of another test or architecture";
@@ -48,7 +49,7 @@ static void resume(struct sdc_job *job, struct sdc_task *task)
 	if (sdc_task_path(path, job->folder, task, SDC_RESULT_ENDING, &quiet) == SIDECAR_OK &&
 		sdc_receipt_read_unsigned(path, &saved, &quiet) == SIDECAR_OK &&
 		!why_unusable(job, task, &saved)) {
-		struct sdc_result *result = sdc_receipt_result(&saved, task->shard->name);
+		struct sdc_test_result *result = sdc_receipt_result(&saved, task->shard->name);
 
 		if (!result->carried && result->origin.tree == job->origin.tree &&
 			(!seed || *seed == result->seed))
@@ -57,8 +58,8 @@ static void resume(struct sdc_job *job, struct sdc_task *task)
 	sdc_receipt_free(&saved);
 }
 
-static bool can_carry(
-	const struct sdc_job *job, const struct sdc_task *task, const struct sdc_result *result)
+static bool can_carry(const struct sdc_job *job, const struct sdc_task *task,
+	const struct sdc_test_result *result)
 {
 	const struct sdc_policy *policy = job->request->policy;
 	int64_t age = time(NULL) - result->origin.time;
@@ -97,7 +98,7 @@ static enum sidecar_status carry(struct sdc_job *job)
 			earlier.architecture.text, job->architecture.text);
 	for (size_t i = 0; status == SIDECAR_OK && i < job->scope->count; i++) {
 		struct sdc_task *task = &job->tasks[i];
-		struct sdc_result *result = sdc_receipt_result(&earlier, task->shard->name);
+		struct sdc_test_result *result = sdc_receipt_result(&earlier, task->shard->name);
 
 		if (task->action == SDC_RUN && result && can_carry(job, task, result)) {
 			result->carried = true;
@@ -130,7 +131,7 @@ enum sidecar_status sdc_job_plan(struct sdc_job *job)
  * Of two results for one test, a failure wins, so that a merge cannot hide it. Otherwise the later
  * one wins.
  */
-static bool supersedes(const struct sdc_result *result, const struct sdc_task *task)
+static bool supersedes(const struct sdc_test_result *result, const struct sdc_task *task)
 {
 	if (!task->done)
 		return true;
@@ -171,7 +172,7 @@ static enum sidecar_status merge_from(
 	if (status == SIDECAR_OK && why_unusable(job, task, &saved)) {
 		*why_not = why_unusable(job, task, &saved);
 	} else if (status == SIDECAR_OK) {
-		struct sdc_result *result = sdc_receipt_result(&saved, task->shard->name);
+		struct sdc_test_result *result = sdc_receipt_result(&saved, task->shard->name);
 
 		merge_origin(&job->origin, &saved.origin);
 		if (supersedes(result, task))
@@ -181,7 +182,7 @@ static enum sidecar_status merge_from(
 	return status;
 }
 
-enum sidecar_status sdc_job_gather(
+enum sidecar_status sdc_job_merge(
 	struct sdc_job *job, const char *architecture, const char *const *folders, size_t count)
 {
 	enum sidecar_status status, worst = SIDECAR_OK;

@@ -9,7 +9,7 @@
 
 struct sdc_runner {
 	const struct sdc_scope *scope;
-	const struct sdc_trial_settings *settings;
+	const struct sdc_probe_settings *settings;
 	struct sdc_startup package;
 
 	/* The ID of the running command, or 0, so that an interrupt handler can kill it. */
@@ -22,8 +22,8 @@ struct sdc_runner {
  * outcome, for example because the GPU is busy.
  */
 enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const struct sdc_shard *shard,
-	FILE *log, struct sdc_result *result, struct sdc_report *report);
+	FILE *log, struct sdc_test_result *result, struct sdc_report *report);
 enum sidecar_status sdc_run_command(const struct sdc_runner *runner, const struct sdc_shard *shard,
-	FILE *log, struct sdc_result *result, struct sdc_report *report);
+	FILE *log, struct sdc_test_result *result, struct sdc_report *report);
 
 #endif

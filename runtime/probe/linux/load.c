@@ -88,7 +88,7 @@ static void add_alias(const char *name, void *library, struct sdc_message *answe
 		answer_load_error(&error, answer);
 }
 
-void sdc_load_supply(const struct sdc_message *request, struct sdc_message *answer)
+void sdc_load_external(const struct sdc_message *request, struct sdc_message *answer)
 {
 	const char *path = request->text[0] ? request->text : request->name;
 	void *handle = sdc_alias_resolve(request->name, NULL);
@@ -103,7 +103,7 @@ void sdc_load_supply(const struct sdc_message *request, struct sdc_message *answ
 	}
 	if (!sdc_linker_path(handle, answer->text))
 		answer->text[0] = '\0';
-	if (!sdc_linker_resident(request->name))
+	if (!sdc_linker_open_loaded(request->name))
 		add_alias(request->name, handle, answer);
 	add(&externals, handle, answer);
 }

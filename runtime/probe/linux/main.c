@@ -10,7 +10,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 	void *address = dlsym(RTLD_NEXT, "dlclose");
 	int (*next)(void *handle);
 
-	sdc_shadow_note();
+	sdc_other_copies_scan();
 	memcpy(&next, &address, sizeof(next));
 	return next(handle);
 }

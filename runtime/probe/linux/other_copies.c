@@ -30,12 +30,12 @@ static int count_library(struct dl_phdr_info *library, size_t size, void *contex
 	return 0;
 }
 
-void sdc_shadow_begin(void)
+void sdc_other_copies_begin(void)
 {
 	dl_iterate_phdr(count_library, NULL);
 }
 
-void sdc_shadow_watch(const struct sdc_message *request, struct sdc_message *answer)
+void sdc_other_copies_reserve_name(const struct sdc_message *request, struct sdc_message *answer)
 {
 	struct reserved_name *added = malloc(sizeof(*added));
 
@@ -94,7 +94,7 @@ static int check_library(struct dl_phdr_info *library, size_t size, void *contex
 	return bundled != NULL;
 }
 
-void sdc_shadow_note(void)
+void sdc_other_copies_scan(void)
 {
 	size_t seen = 0;
 
@@ -102,10 +102,10 @@ void sdc_shadow_note(void)
 		dl_iterate_phdr(check_library, &seen);
 }
 
-void sdc_shadow_check(const struct sdc_message *request, struct sdc_message *answer)
+void sdc_other_copies_check(const struct sdc_message *request, struct sdc_message *answer)
 {
 	(void)request;
-	sdc_shadow_note();
+	sdc_other_copies_scan();
 	answer->status = finding.status;
 	memcpy(answer->text, finding.text, sizeof(answer->text));
 	memcpy(answer->fix, finding.fix, sizeof(answer->fix));

@@ -29,7 +29,7 @@ static void require_same_meaning(const struct sdc_text *text, const struct sdc_t
 
 enum sidecar_status fuzz(const uint8_t *data, size_t size, struct sdc_report *report)
 {
-	const struct sdc_archive_facts facts = { .size = 1000 };
+	const struct sdc_archive_summary facts = { .size = 1000 };
 	const struct sdc_registry *registry = fuzz_package();
 	struct sdc_text text = { 0 }, written = { 0 };
 	struct sdc_release release;

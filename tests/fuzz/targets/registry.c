@@ -53,8 +53,8 @@ static void use(const struct sdc_registry *registry, struct sdc_report *report)
 {
 	struct sdc_zip_member *members = sdc_zip_members(registry);
 	struct sdc_text manifest = { 0 }, pins = { 0 };
-	unsigned char header[SDC_ZIP_RECORD_ROOM];
-	struct sdc_archive_facts facts = { 0 };
+	unsigned char header[SDC_ZIP_RECORD_MAX];
+	struct sdc_archive_summary facts = { 0 };
 	struct sdc_release release;
 
 	require_harmless(registry->release);

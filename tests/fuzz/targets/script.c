@@ -9,7 +9,7 @@ enum sidecar_status fuzz(const uint8_t *data, size_t size, struct sdc_report *re
 
 	REQUIRE(sdc_script_read(fuzz_file(data, size)->path, &build, report) == SIDECAR_OK);
 	/* What is not known is never passed over in silence. */
-	REQUIRE(!build.unbounded || build.doubt_count > 0);
+	REQUIRE(!build.unbounded || build.unresolved_count > 0);
 	for (size_t i = 0; i < build.targets.count; i++) {
 		struct sdc_targets again;
 

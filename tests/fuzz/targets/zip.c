@@ -20,7 +20,7 @@ static void require_same_by_directory(const struct sdc_container *container)
 
 		REQUIRE(sdc_reader_next(&reader, &entry) == 1);
 		sdc_entry_read(&reader, registry->files[i].size, -1, &outcome);
-		REQUIRE(sdc_member_judge(&registry->files[i], &outcome, "", &unheard) ==
+		REQUIRE(sdc_member_check(&registry->files[i], &outcome, "", &unheard) ==
 			SIDECAR_OK);
 	}
 	REQUIRE(sdc_reader_next(&reader, &entry) == 0);
@@ -47,11 +47,11 @@ enum sidecar_status fuzz(const uint8_t *data, size_t size, struct sdc_report *re
 	const struct sdc_registry *registry = fuzz_package();
 	struct sdc_container container = { registry, "input", fuzz_file(data, size)->fd, size,
 		.members = sdc_zip_members(registry) };
-	enum sidecar_status status = sdc_container_walk(&container, report);
+	enum sidecar_status status = sdc_container_compare(&container, report);
 	bool plain = lists_plainly(&container);
 
 	REQUIRE(status == SIDECAR_OK);
-	status = sdc_container_judge(&container, report);
+	status = sdc_container_check(&container, report);
 	for (size_t i = 0; container.exact && i < registry->file_count; i++)
 		status = sdc_worse(
 			status, sdc_member_fetch(&container, &registry->files[i], -1, report));
