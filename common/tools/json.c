@@ -27,6 +27,18 @@ static bool rounds_to_integer(const char *text)
 		(significant > DBL_DIG || (significant && value == 0));
 }
 
+/* cJSON accepts whatever strtod() does, such as 01 and 1., which other parsers refuse. */
+static bool is_json_number(const char *text)
+{
+	size_t digits;
+
+	text += *text == '-';
+	digits = strspn(text, SDC_DIGITS);
+	if (digits == 0 || (digits > 1 && *text == '0'))
+		return false;
+	return text[digits] != '.' || strspn(text + digits + 1, SDC_DIGITS) > 0;
+}
+
 /* Moves *at to the quote that ends a string, or to a problem in it, which it returns. */
 static const char *skip_string(const char **at)
 {
@@ -49,24 +61,26 @@ static const char *skip_string(const char **at)
 }
 
 /*
- * Scans text that cJSON has accepted for a value that cJSON reads differently from other parsers.
- * Returns the problem, with *at pointing to it, or NULL. To locate a key, pass its index as @keys.
+ * Scans text that cJSON has accepted for what other parsers would refuse or read differently, since
+ * a manifest must mean the same to all of them. Returns the problem, with *at at it, or NULL.
  */
-static const char *find_misread(const char **at, size_t keys)
+static const char *find_misread(const char **at)
 {
-	for (const char *string = *at; **at; (*at)++) {
+	for (; **at; (*at)++) {
 		const char *problem = NULL;
 
 		if (**at == '"') {
-			string = *at;
 			problem = skip_string(at);
-		} else if (**at == ':' && keys-- == 0) {
-			*at = string;
-			return NULL;
 		} else if (strchr("-" SDC_DIGITS, **at)) {
+			if (!is_json_number(*at))
+				return "a number that is not spelt as JSON has it";
 			if (rounds_to_integer(*at))
 				return "a number that a double cannot hold";
 			*at += strspn(*at, "+-.eE" SDC_DIGITS) - 1;
+		} else if ((unsigned char)**at >= 0x80) {
+			problem = "a second byte order mark";
+		} else if (**at < ' ' && !strchr("\t\n\r", **at)) {
+			problem = "a control character";
 		}
 		if (problem)
 			return problem;
@@ -74,64 +88,40 @@ static const char *find_misread(const char **at, size_t keys)
 	return NULL;
 }
 
-struct repeat {
-	size_t keys; /* how many keys come before it in the text */
-	char path[PATH_SIZE];
-	bool no_memory;
-};
-
-struct key {
+/* Returns a key that @object has twice, or NULL. It sorts them, since an object may be huge. */
+static const char *repeated_key(const cJSON *object, bool *no_memory)
+{
+	const char **keys = calloc((size_t)cJSON_GetArraySize(object) + 1, sizeof(*keys));
+	const char *found = NULL;
 	const cJSON *item;
-	size_t place;
-};
-
-static int by_key(const void *a, const void *b)
-{
-	const struct key *first = a, *second = b;
-	int order = strcmp(first->item->string, second->item->string);
-
-	return order ? order : first->place < second->place ? -1 : 1;
-}
-
-/* A member whose key an earlier one has, or NULL. It sorts, since an object may be huge. */
-static const cJSON *repeated_member(const cJSON *object, bool *no_memory)
-{
-	struct key *keys = calloc((size_t)cJSON_GetArraySize(object) + 1, sizeof(*keys));
-	const cJSON *item, *found = NULL;
 	size_t count = 0;
 
 	if (!keys) {
 		*no_memory = true;
 		return NULL;
 	}
-	cJSON_ArrayForEach (item, object) {
-		keys[count] = (struct key){ item, count };
-		count++;
-	}
-	qsort(keys, count, sizeof(*keys), by_key);
+	cJSON_ArrayForEach (item, object)
+		keys[count++] = item->string;
+	qsort(keys, count, sizeof(*keys), sdc_compare_strings);
 	for (size_t i = 1; !found && i < count; i++) {
-		if (strcmp(keys[i - 1].item->string, keys[i].item->string) == 0)
-			found = keys[i].item;
+		if (strcmp(keys[i - 1], keys[i]) == 0)
+			found = keys[i];
 	}
 	free(keys);
 	return found;
 }
 
-/* Finds a repeated key, since parsers disagree about which of its values counts. */
-static bool find_repeat(const cJSON *parent, struct repeat *repeat)
+/* Parsers disagree about which value of a repeated key counts. This gives such a key's @path. */
+static bool find_repeat(const cJSON *parent, char path[PATH_SIZE], bool *no_memory)
 {
-	const cJSON *twice =
-		cJSON_IsObject(parent) ? repeated_member(parent, &repeat->no_memory) : NULL;
-	size_t used = strlen(repeat->path);
+	const char *twice = cJSON_IsObject(parent) ? repeated_key(parent, no_memory) : NULL;
+	size_t used = strlen(path);
 	const cJSON *item;
 
 	cJSON_ArrayForEach (item, parent) {
-		snprintf(repeat->path + used, sizeof(repeat->path) - used, "%s%s",
-			used && item->string ? "." : "", item->string ? item->string : "[]");
-		if (item == twice)
-			return true;
-		repeat->keys += item->string != NULL;
-		if (find_repeat(item, repeat))
+		snprintf(path + used, PATH_SIZE - used, "%s%s", used && item->string ? "." : "",
+			item->string ? item->string : "[]");
+		if ((twice && item->string == twice) || find_repeat(item, path, no_memory))
 			return true;
 	}
 	return false;
@@ -155,8 +145,8 @@ enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file
 {
 	const char *start = text->data + sdc_byte_order_mark_length(text->data);
 	const char *at = start + strlen(start), *problem = "a NUL byte (is it saved as UTF-16?)";
-	struct repeat repeat = { 0 };
-	char repeated[PATH_SIZE + 32];
+	bool repeated, no_memory = false;
+	char path[PATH_SIZE] = "";
 	size_t line = 1, column = 1;
 
 	*json = NULL;
@@ -170,18 +160,16 @@ enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file
 	}
 	if (!problem) {
 		at = start;
-		problem = find_misread(&at, SIZE_MAX);
+		problem = find_misread(&at);
 	}
-	if (!problem && find_repeat(*json, &repeat)) {
-		at = start;
-		find_misread(&at, repeat.keys);
-		snprintf(repeated, sizeof(repeated), "the key %s is repeated", repeat.path);
-		problem = repeated;
-	}
-	if (!problem && !repeat.no_memory)
+	repeated = !problem && find_repeat(*json, path, &no_memory);
+	if (!problem && !repeated && !no_memory)
 		return SIDECAR_OK;
 	cJSON_Delete(*json);
 	*json = NULL;
+	if (repeated)
+		return sdc_fail(report, invalid, file,
+			"the key %s is repeated" SDC_FIX "restore or correct the file", path);
 	if (!problem)
 		return sdc_fail_memory(report);
 	for (; start < at; start++) {

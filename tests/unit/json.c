@@ -39,10 +39,10 @@ TEST(accepted)
 TEST(refused)
 {
 	static const char *const cases[][2] = {
-		{ "{\"a\": 1,\r\n \"a\": 1}", "line 2, column 2: the key a is repeated" },
-		{ "{\"a\": 1, \"\\u0061\": 2}", "column 10: the key a is repeated" },
+		{ "{\"a\": 1,\r\n \"a\": 1}", "the key a is repeated" },
+		{ "{\"a\": 1, \"\\u0061\": 2}", "the key a is repeated" },
 		{ "{\"x\": {\"y\": \":\"}, \"f\": [{\"b\": 1, \"b\": 2}]}",
-			"column 34: the key f[].b is repeated" },
+			"the key f[].b is repeated" },
 		{ "{} {}", "column 4: text after the end" },
 		{ " \n", "no JSON" },
 		{ "{\"\xc3\xa9\": x}", "column 7: not valid JSON" },
@@ -50,10 +50,15 @@ TEST(refused)
 		{ "[1.00000000000000001]", "double" },
 		{ "[1e400]", "double" },
 		{ "[1e-400]", "double" },
+		{ "[010]", "not spelt as JSON" },
+		{ "[1.]", "not spelt as JSON" },
+		{ "[-.5]", "not spelt as JSON" },
 		{ "[\"a\\u0000b\"]", "column 4: a NUL" },
 		{ "[\"a\\uzzzzb\"]", "line 1, column" },
 		{ "[\"a\tb\"]", "control character" },
+		{ "[\1]", "control character" },
 		{ "[\"\xe9\"]", "not UTF-8" },
+		{ BYTE_ORDER_MARK BYTE_ORDER_MARK "[1, 2]", "second byte order mark" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

@@ -7,7 +7,7 @@
 #include "runtime/sealed_copies.h"
 
 /*
- * Reports every problem, not just the first. The descriptors in contents->libraries are only read,
+ * Reports every problem, not just the first. The descriptors in copies->libraries are only read,
  * so they need not be sealed copies. Data files that may hold device code are fetched through
  * @copies.
  */
