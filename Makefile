@@ -20,6 +20,9 @@ DEP_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGE
 DEP_LIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 CRYPTO_LIBS ?= $(shell $(PKG_CONFIG) --libs libcrypto 2>/dev/null)
 SYSTEM_LIBS := -pthread -ldl
+# The tools take only the demangler from the C++ runtime: statically, where that is installed.
+DEMANGLER_LIBS ?= $(or $(wildcard $(shell $(CC) -print-file-name=libsupc++.a)),-l:libstdc++.so.6)
+TOOL_LIBS = $(DEP_LIBS) $(DEMANGLER_LIBS) $(SYSTEM_LIBS)
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
@@ -108,7 +111,7 @@ $(BUILD)/lib/libsidecar.so: $(BUILD)/lib/$(SONAME)
 
 $(SIDECAR): $(CLI_OBJECTS) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(DEP_LIBS) $(SYSTEM_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
 
 $(BUILD)/bin/pack $(BUILD)/bin/verify: | $(SIDECAR)
 	ln -sf sidecar $@

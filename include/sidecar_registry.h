@@ -52,6 +52,8 @@ enum sidecar_row {
 	SIDECAR_ROW_REQUIRE = 20,
 	SIDECAR_ROW_TEST = 21,
 	SIDECAR_ROW_HOST_SYMBOL = 22,
+	SIDECAR_ROW_AUDIT = 23,
+	SIDECAR_ROW_CPU = 24,
 };
 
 /* One row. Fields that its kind does not use are zero. */
@@ -91,6 +93,12 @@ struct sidecar_record {
  * this row, the package needs no GPU.
  */
 #define SIDECAR_CUDA(targets) SIDECAR_ROW_(CUDA, targets, "", "", "", 0, 0)
+
+/*
+ * The instruction set that the libraries need: "x86-64", "x86-64-v2", "x86-64-v3" or "x86-64-v4".
+ * On a lesser CPU, the package is refused before any of its code runs.
+ */
+#define SIDECAR_CPU(level) SIDECAR_ROW_(CPU, level, "", "", "", 0, 0)
 
 /*
  * One of the package's own libraries. Symbols are looked up in these, in the order of the rows. Any
@@ -156,6 +164,12 @@ struct sidecar_record {
 
 /* The compression profile of the zip: "deflate-1", the default, or "store". */
 #define SIDECAR_COMPRESSION(profile) SIDECAR_ROW_(COMPRESSION, profile, "", "", "", 0, 0)
+
+/*
+ * The edition of the release audit: 1, the default, or 2. The rules that edition 2 added are errors
+ * with SIDECAR_AUDIT(2), and warnings without it.
+ */
+#define SIDECAR_AUDIT(edition) SIDECAR_ROW_(AUDIT, "", "", "", "", 0, edition)
 
 /*
  * Makes the release audit accept what @rule finds for @name, which may be a shell pattern. The

@@ -42,7 +42,8 @@ PORTABLE_LIBS ?= $(if $(ARCHIVE_STATIC),$(patsubst -larchive,$(ARCHIVE_STATIC), 
 $(BUILD)/portable/sidecar: $(CLI_OBJECTS) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -s -Wl,--as-needed,--disable-new-dtags \
-		-Wl,-rpath,'$$ORIGIN/../lib/sidecar' $^ $(PORTABLE_LIBS) $(SYSTEM_LIBS) -o $@
+		-Wl,-rpath,'$$ORIGIN/../lib/sidecar' $^ $(PORTABLE_LIBS) $(DEMANGLER_LIBS) \
+		$(SYSTEM_LIBS) -o $@
 
 dist:
 	@$(PACKAGING)/dist.sh

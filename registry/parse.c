@@ -60,6 +60,7 @@ static enum sidecar_status read_rows(
 	if (!package)
 		return invalid(
 			report, NULL, "the registry has no SIDECAR_PACKAGE row" SDC_FIX "add one");
+	registry->audit_edition = 1;
 	registry->name = package->name;
 	registry->version = package->text[0];
 	registry->platform = package->text[1];
@@ -69,6 +70,10 @@ static enum sidecar_status read_rows(
 	registry->smoke = first[SIDECAR_ROW_SMOKE];
 	registry->max_glibc = first[SIDECAR_ROW_MAX_GLIBC];
 	registry->max_cuda = first[SIDECAR_ROW_MAX_CUDA];
+	if (first[SIDECAR_ROW_AUDIT])
+		registry->audit_edition = (unsigned)first[SIDECAR_ROW_AUDIT]->number[0];
+	if (first[SIDECAR_ROW_CPU])
+		registry->cpu_level = sdc_cpu_level_parse(first[SIDECAR_ROW_CPU]->name);
 	registry->required_facts = SIDECAR_FACT_CORRECT |
 		(first[SIDECAR_ROW_REQUIRE] ? first[SIDECAR_ROW_REQUIRE]->number[0] : 0);
 	if (first[SIDECAR_ROW_COMPRESSION])
@@ -78,6 +83,11 @@ static enum sidecar_status read_rows(
 		    registry->version, registry->platform, registry->variant) < 0)
 		return sdc_fail_memory(report);
 
+	if (registry->cpu_level && !sdc_ends_with(registry->platform, "-x86_64"))
+		status = invalid(report, NULL,
+			"SIDECAR_CPU names an x86-64 level, but the platform is %s" SDC_FIX
+			"remove that row",
+			registry->platform);
 	if (first[SIDECAR_ROW_LIBRARY] && !registry->smoke)
 		status = invalid(report, NULL,
 			"a package with a SIDECAR_LIBRARY must have a smoke test" SDC_FIX

@@ -42,6 +42,8 @@ struct sdc_registry {
 	char release[SIDECAR_NAME_SIZE]; /* name-version-platform-variant */
 	const struct sidecar_record *cuda, *abi, *smoke; /* each may be NULL */
 	const struct sidecar_record *max_glibc, *max_cuda; /* each may be NULL */
+	unsigned audit_edition; /* 1 without a SIDECAR_AUDIT row */
+	unsigned cpu_level; /* the x86-64 level in SIDECAR_CPU, from 1 to 4; or 0 */
 	enum sdc_profile profile;
 
 	struct sdc_file *files; /* in byte order of their names */

@@ -5,6 +5,7 @@
 #include "binary/targets.h"
 #include "common/text.h"
 #include "registry/operations.h"
+#include "registry/system.h"
 
 #define MAX_RELEASE_NAME 200
 #define MAX_DIMENSION ((uint64_t)1 << 48)
@@ -24,6 +25,16 @@ static const char *const rule_names[SDC_RULES] = {
 	[SDC_RULE_CUDA_VERSION] = "cuda-version",
 	[SDC_RULE_EXPORTS] = "exports",
 	[SDC_RULE_UNREADABLE] = "unreadable",
+	[SDC_RULE_UNDEFINED] = "undefined-symbol",
+	[SDC_RULE_EXECUTABLE_STACK] = "executable-stack",
+	[SDC_RULE_RUNTIME_VERSION] = "runtime-version",
+	[SDC_RULE_ELF_LAYOUT] = "elf-layout",
+	[SDC_RULE_CPU] = "cpu",
+	[SDC_RULE_STATIC_TLS] = "static-tls",
+	[SDC_RULE_FAST_MATH] = "fast-math",
+	[SDC_RULE_OPENMP] = "openmp",
+	[SDC_RULE_COMPANION] = "companion",
+	[SDC_RULE_STAGE] = "stage",
 };
 
 const char *sdc_rule_name(enum sdc_rule rule)
@@ -205,10 +216,11 @@ static struct sdc_problem check_waive_row(const struct sidecar_record *row)
 		if (strcmp(row->text[0], rule_names[i]) == 0)
 			return SDC_NO_PROBLEM;
 	}
-	return SDC_PROBLEM(
-		"the rules that can be waived are target, coverage, device-code, trap, runpath, "
-		"glibc, cuda-version, exports and unreadable; a wrong platform, symbol or "
-		"dependency would make every host refuse the package",
+	return SDC_PROBLEM("the rules that can be waived are target, coverage, device-code, trap, "
+			   "runpath, glibc, cuda-version, exports, unreadable, undefined-symbol, "
+			   "executable-stack, runtime-version, elf-layout, cpu, static-tls, "
+			   "fast-math, openmp, companion and stage; a wrong platform, symbol or "
+			   "dependency would make every host refuse the package",
 		"correct the rule's name");
 }
 
@@ -242,6 +254,22 @@ static struct sdc_problem check_max_cuda_row(const struct sidecar_record *row)
 		return SDC_PROBLEM(
 			"the version is out of range", "give a CUDA major version such as 12");
 	return SDC_NO_PROBLEM;
+}
+
+static struct sdc_problem check_audit_row(const struct sidecar_record *row)
+{
+	if (row->name[0] || row->number[0] < 1 || row->number[0] > SDC_LATEST_AUDIT)
+		return SDC_PROBLEM("this sidecar knows the audit's editions 1 and 2",
+			"give one of them, or use a later sidecar");
+	return SDC_NO_PROBLEM;
+}
+
+static struct sdc_problem check_cpu_row(const struct sidecar_record *row)
+{
+	if (sdc_cpu_level_parse(row->name))
+		return SDC_NO_PROBLEM;
+	return SDC_PROBLEM("not an instruction set that sidecar knows",
+		"give x86-64, x86-64-v2, x86-64-v3 or x86-64-v4");
 }
 
 static struct sdc_problem check_file_row(const struct sidecar_record *row)
@@ -333,6 +361,8 @@ static const struct row_kind {
 	[SIDECAR_ROW_TEST] = { "SIDECAR_TEST", check_test_row, .numbers = 1, .texts = 2,
 		.real = true },
 	[SIDECAR_ROW_HOST_SYMBOL] = { "SIDECAR_HOST_SYMBOL", .check = check_host_symbol_row },
+	[SIDECAR_ROW_AUDIT] = { "SIDECAR_AUDIT", check_audit_row, .numbers = 1, .single = true },
+	[SIDECAR_ROW_CPU] = { "SIDECAR_CPU", check_cpu_row, .single = true },
 };
 
 const char *sdc_row_macro(const struct sidecar_record *row)

@@ -5,12 +5,14 @@
 #include "registry/names.h"
 
 /* One more than the highest enum sidecar_row. */
-#define SDC_ROW_KINDS (SIDECAR_ROW_HOST_SYMBOL + 1)
+#define SDC_ROW_KINDS (SIDECAR_ROW_CPU + 1)
 
 /* The name of the smoke test in receipts. No other test may have it. */
 #define SDC_SMOKE_NAME "smoke"
 #define SDC_MAX_TEST_NAME 100
 #define SDC_MAX_CASES 1000000
+
+#define SDC_LATEST_AUDIT 2
 
 /* The audit rules that SIDECAR_WAIVE can turn off. Faults that prevent loading cannot be waived. */
 enum sdc_rule {
@@ -23,6 +25,18 @@ enum sdc_rule {
 	SDC_RULE_CUDA_VERSION,
 	SDC_RULE_EXPORTS,
 	SDC_RULE_UNREADABLE,
+
+	/* Edition 2 added these. */
+	SDC_RULE_UNDEFINED,
+	SDC_RULE_EXECUTABLE_STACK,
+	SDC_RULE_RUNTIME_VERSION,
+	SDC_RULE_ELF_LAYOUT,
+	SDC_RULE_CPU,
+	SDC_RULE_STATIC_TLS,
+	SDC_RULE_FAST_MATH,
+	SDC_RULE_OPENMP,
+	SDC_RULE_COMPANION,
+	SDC_RULE_STAGE,
 	SDC_RULES
 };
 

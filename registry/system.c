@@ -63,6 +63,22 @@ const char *sdc_platform_of_machine(unsigned machine)
 	}
 }
 
+static const char *const cpu_levels[] = { "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4" };
+
+const char *sdc_cpu_level_name(unsigned level)
+{
+	return cpu_levels[level - 1];
+}
+
+unsigned sdc_cpu_level_parse(const char *name)
+{
+	for (unsigned i = 0; i < ARRAY_LEN(cpu_levels); i++) {
+		if (strcmp(name, cpu_levels[i]) == 0)
+			return i + 1;
+	}
+	return 0;
+}
+
 static const struct base_library *find_base_library(const char *soname)
 {
 	for (size_t i = 0; i < ARRAY_LEN(base_libraries); i++) {

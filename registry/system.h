@@ -18,6 +18,12 @@ bool sdc_platform_is_elf(const char *platform);
 /* The platform whose libraries have the ELF machine @machine, or NULL. */
 const char *sdc_platform_of_machine(unsigned machine);
 
+/* The name of an x86-64 microarchitecture level from 1 to 4, such as "x86-64-v3". */
+const char *sdc_cpu_level_name(unsigned level);
+
+/* The level that has this name, or 0. */
+unsigned sdc_cpu_level_parse(const char *name);
+
 /* Whether a library may need @soname without bundling or declaring it. */
 bool sdc_is_base_library(const char *soname);
 

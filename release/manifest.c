@@ -11,6 +11,7 @@
 #include "binary/targets.h"
 #include "common/tools/json.h"
 #include "registry/operations.h"
+#include "registry/system.h"
 
 #define FORMAT "sidecar-manifest"
 #define FORMAT_VERSION 1
@@ -66,6 +67,10 @@ static void add_audit_settings(struct sdc_json *json, const struct sdc_registry 
 {
 	cJSON *kernels = NULL, *waivers = NULL, *item;
 
+	if (sdc_registry_next(registry, NULL, SIDECAR_ROW_AUDIT))
+		sdc_json_integer(json, json->root, "audit", registry->audit_edition);
+	if (registry->cpu_level)
+		sdc_json_string(json, json->root, "cpu", sdc_cpu_level_name(registry->cpu_level));
 	if (registry->max_glibc)
 		sdc_json_string(json, json->root, "max_glibc", registry->max_glibc->name);
 	if (registry->max_cuda)

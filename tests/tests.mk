@@ -7,7 +7,7 @@ CMOCKA_LIBS ?= $(shell $(PKG_CONFIG) --libs cmocka 2>/dev/null)
 $(BUILD)/tests/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(TOOL_OBJECTS) $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CMOCKA_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(filter-out %.h,$^) \
-		$(CMOCKA_LIBS) $(DEP_LIBS) $(SYSTEM_LIBS) -lm -o $@
+		$(CMOCKA_LIBS) $(TOOL_LIBS) -lm -o $@
 
 TEST_HOST := $(call objects,tests/fixtures/host.c)
 -include $(TEST_HOST:.o=.d)

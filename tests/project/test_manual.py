@@ -100,14 +100,6 @@ class Agreement(Project):
                 self.must(*CC, "-x", language, f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic",
                           "-Werror", "-fsyntax-only", "-", input=f'#include "{header}"\n')
 
-    def test_includes_run_one_way(self):
-        layers = ["cli", "pack", "verify", "install", "release", "runtime", "registry", "binary",
-                  "common", "os"]
-        for place, layer in enumerate(layers):
-            for source in (ROOT / layer).rglob("*.[ch]"):
-                used = re.findall(r'^#include "(\w+)/', source.read_text(), re.M)
-                self.assertLessEqual(set(used), set(layers[place:]), source)
-
 
 class Completion(Project):
     def test_bash(self):

@@ -20,6 +20,12 @@ struct sdc_auditor {
 	enum sidecar_status status;
 };
 
+/* The level of a fault that the audit's second edition added: an error only if it is chosen. */
+static inline enum sdc_level sdc_edition_2_level(const struct sdc_registry *registry)
+{
+	return registry->audit_edition >= 2 ? SDC_ERROR : SDC_WARNING;
+}
+
 /* Finds the waiver for @rule and @name and marks it as used. Returns NULL if there is none. */
 const struct sidecar_record *sdc_use_waiver(
 	struct sdc_auditor *auditor, enum sdc_rule rule, const char *name);
