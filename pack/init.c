@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/cuda/coverage.h"
 #include "common/tools/output.h"
 #include "pack/stage.h"
 #include "pack/stub.h"
@@ -166,42 +165,13 @@ static enum sidecar_status inspect_stage(struct registry_draft *draft)
 	return status;
 }
 
-/* Whether every kernel has code that does more than trap, for each GPU that @target runs on. */
-static bool is_fully_covered(const struct sdc_kernel_index *kernels, struct sdc_target target)
+/* Declares every target that was built. The audit then reports what is missing or traps on any. */
+static void add_targets(struct registry_draft *draft)
 {
-	struct sdc_devices devices = sdc_devices_of(target);
+	struct sdc_targets found = sdc_code_targets(&draft->survey.code);
 
-	for (size_t i = 0; i < devices.count; i++) {
-		struct sdc_coverage coverage =
-			sdc_coverage_of(kernels, (struct sdc_machine){ devices.items[i], 0 });
-
-		if (coverage.modules[SDC_FIT_MISSING] || coverage.absent || coverage.traps)
-			return false;
-	}
-	return true;
-}
-
-static enum sidecar_status add_targets(struct registry_draft *draft)
-{
-	struct sdc_targets found = sdc_code_targets(&draft->survey.code), covered = { 0 },
-			   partial = { 0 };
-	struct sdc_kernel_index kernels;
-	enum sidecar_status status =
-		sdc_kernel_index_make(&draft->survey.code, &kernels, draft->report);
-
-	for (size_t i = 0; status == SIDECAR_OK && i < found.count; i++)
-		sdc_targets_add(is_fully_covered(&kernels, found.items[i]) ? &covered : &partial,
-			found.items[i]);
-	sdc_kernel_index_free(&kernels);
 	if (found.count > 0)
-		add_row(draft, "SIDECAR_CUDA",
-			sdc_targets_list(covered.count ? &covered : &found).text);
-	if (partial.count > 0 && covered.count > 0)
-		sdc_warn(draft->report, SIDECAR_CONTRACT_VIOLATED, NULL,
-			"on %s some kernels are missing or only trap, so SIDECAR_CUDA leaves that "
-			"out" SDC_FIX "`sidecar inspect` shows which",
-			sdc_targets_list(&partial).text);
-	return status;
+		add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&found).text);
 }
 
 /* For a package whose own libraries have no kernels: lists the bundled libraries' targets. */
@@ -384,7 +354,7 @@ static enum sidecar_status write_draft(struct registry_draft *draft, const char 
 	else if (request->library_count > 0 && sdc_code_targets(&draft->survey.code).count == 0)
 		status = add_bundled_targets(draft);
 	else
-		status = add_targets(draft);
+		add_targets(draft);
 	if (status == SIDECAR_OK && request->library_count > 0)
 		status = add_libraries(draft);
 	else if (status == SIDECAR_OK)

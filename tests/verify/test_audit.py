@@ -306,10 +306,10 @@ class Init(Auditing):
                                        "/* SIDECAR_MAX_CUDA(12), */", '/* SIDECAR_MAX_GLIBC("2.'])
         self.assertEqual(self.sidecar("pack", "--release")["findings"], [])
 
-    def test_it_leaves_out_a_target_on_which_a_kernel_traps(self):
+    def test_it_declares_a_target_on_which_a_kernel_traps_and_the_audit_asks(self):
         self.build(module(kernel("sm_75", TRAPS), kernel("sm_80", WORKS)))
-        self.assertIn('SIDECAR_CUDA("sm_80")', self.init(saying="on sm_75 some kernels"))
-        self.sidecar("pack", "--release")
+        self.assertIn('SIDECAR_CUDA("sm_75 sm_80")', self.init(saying="only traps in sm_75"))
+        self.sidecar("pack", "--release", status=REFUSED, saying="SIDECAR_KERNEL_NEEDS")
 
     def test_it_finds_the_kernels_of_a_bundled_library(self):
         self.library("stage/libvendor.so", "dependency.c", linkable(self.dir, module("sm_80")))
