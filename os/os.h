@@ -323,8 +323,11 @@ int sdc_os_random(void *bytes, size_t size);
 /* How many cores this process may use, given its affinity and any container's limit. */
 unsigned sdc_os_core_count(void);
 
-/* This CPU's instruction set, such as "x86-64-v3, without AVX-512". */
+/* This CPU's instruction set, such as "x86-64-v3". */
 const char *sdc_os_cpu_description(void);
+
+/* A feature that the x86-64 level @level has and this CPU lacks, or NULL. Level 0 has none. */
+const char *sdc_os_cpu_missing_feature(unsigned level);
 
 struct sdc_os_text {
 	char text[128];

@@ -12,7 +12,7 @@
 #include "os/os.h"
 
 /* Raise this with any change here, because an installed probe may come from another build. */
-#define SDC_PROTOCOL 4
+#define SDC_PROTOCOL 5
 
 /* The probe is started with this last argument, and with this environment variable set. */
 #define SDC_PROBE_ARGUMENT "--sidecar-probe"
@@ -84,6 +84,12 @@ enum sdc_message_type {
 
 	/* Fail if an unverified library was loaded under a name given with SDC_ASK_RESERVE_NAME. */
 	SDC_ASK_OTHER_COPIES,
+
+	/*
+	 * Name the next library that was loaded from outside the package. index: 0, or the previous
+	 * answer's -> text: its path, index: 0 if there are no more
+	 */
+	SDC_ASK_OUTSIDE,
 
 	/* From the probe: the answer to a request. status; on failure, text: the cause, and fix */
 	SDC_ANSWER,

@@ -11,6 +11,7 @@
 #include "registry/system.h"
 #include "runtime/jit.h"
 #include "runtime/pass_cache.h"
+#include "runtime/platform.h"
 
 struct probe_session {
 	struct sdc_probes *probes;
@@ -181,6 +182,23 @@ static enum sidecar_status run_smoke_test(struct probe_session *session)
 	return status;
 }
 
+static enum sidecar_status list_outside_libraries(struct probe_session *session)
+{
+	const struct sdc_outside_listener *listener = &session->probes->settings.outside;
+	struct sdc_message request = { .type = SDC_ASK_OUTSIDE };
+	struct sdc_probe_client *client = &session->client;
+
+	for (;;) {
+		enum sidecar_status status =
+			sdc_probe_request(client, "listing", "its libraries", &request, -1);
+
+		if (status != SIDECAR_OK || client->answer.index <= request.index)
+			return status;
+		listener->on_library(listener->context, client->answer.text);
+		request.index = client->answer.index;
+	}
+}
+
 static enum sidecar_status test_unless_cached(struct probe_session *session)
 {
 	const struct sdc_probes *probes = session->probes;
@@ -204,6 +222,8 @@ static enum sidecar_status test_unless_cached(struct probe_session *session)
 		status = check_done(session, "shadows",
 			sdc_probe_request(
 				&session->client, "listing", "its libraries", &list_copies, -1));
+	if (status == SIDECAR_OK && probes->settings.outside.on_library)
+		status = list_outside_libraries(session);
 	session->probe->result.smoke_passed = status == SIDECAR_OK;
 	if (status == SIDECAR_OK && folder)
 		sdc_pass_cache_add(folder, &key);
@@ -287,7 +307,7 @@ static enum sidecar_status test_on_all_devices(
 
 static bool needs_probe(const struct sdc_registry *registry)
 {
-	return (registry->cuda || registry->smoke) && sdc_platform_is_here(registry->platform);
+	return (registry->cuda || registry->smoke) && sdc_platform_fits(registry);
 }
 
 static void start_probe(const struct sdc_probes *probes, struct sdc_probe *probe)
@@ -355,13 +375,8 @@ enum sidecar_status sdc_probes_run(
 {
 	const struct sdc_registry *registry = probes->registry;
 	const struct sdc_probe_settings *settings = &probes->settings;
-	enum sidecar_status status = SIDECAR_OK;
+	enum sidecar_status status = sdc_platform_check(registry, main_file(registry), report);
 
-	if (!sdc_platform_is_here(registry->platform))
-		status = sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, main_file(registry),
-			"is for %s, and this machine is %s" SDC_FIX
-			"use the package for that platform",
-			registry->platform, sdc_this_platform());
 	if (sdc_check_done(settings, "platform", SDC_NO_DEVICE, status) != SIDECAR_OK ||
 		!needs_probe(registry))
 		return status;

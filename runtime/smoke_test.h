@@ -19,6 +19,12 @@ struct sdc_check_listener {
 	void *context;
 };
 
+/* After a smoke test passes, is told each library from outside the package that it had loaded. */
+struct sdc_outside_listener {
+	void (*on_library)(void *context, const char *path);
+	void *context;
+};
+
 /* Runs other tests instead of the smoke test, once the probe has loaded the package. */
 struct sdc_test_runner {
 	enum sidecar_status (*run)(void *context, struct sdc_probe_client *client, int device);
@@ -37,6 +43,7 @@ struct sdc_probe_settings {
 	struct sdc_search_places places;
 	struct sdc_check_listener listener;
 	struct sdc_test_runner test_runner;
+	struct sdc_outside_listener outside;
 };
 
 struct sdc_probe_result {

@@ -69,6 +69,7 @@ for group; do
 		need zsh have zsh
 		need gdb have gdb
 		need valgrind have valgrind
+		need qemu-user have qemu-x86_64
 		# A JDK is too large to install unasked for one test.
 		[ -z "${CI:-}" ] || need default-jdk-headless have javac
 		;;

@@ -67,6 +67,16 @@ void sdc_other_copies_scan(void);
 
 sdc_handler sdc_other_copies_reserve_name, sdc_other_copies_check;
 
+/* Whether the library that was loaded from @path is the package's own. */
+bool sdc_other_copies_is_verified(const char *path);
+
+/* ---- outside.c ---- */
+
+/* Libraries that were loaded before the first call of this are not listed. */
+void sdc_outside_begin(void);
+
+sdc_handler sdc_outside_next;
+
 /* ---- test_memory.c ---- */
 
 /* The size that struct sidecar_test had when the library that holds @function was compiled. */

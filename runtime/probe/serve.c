@@ -41,6 +41,7 @@ void sdc_serve(int channel)
 		[SDC_ASK_TEST] = sdc_smoke_run_test,
 		[SDC_ASK_REFERENCE] = sdc_smoke_run_reference,
 		[SDC_ASK_OTHER_COPIES] = sdc_other_copies_check,
+		[SDC_ASK_OUTSIDE] = sdc_outside_next,
 	};
 	struct sdc_message request;
 

@@ -10,6 +10,7 @@
 #include "common/tools/output.h"
 #include "registry/fields.h"
 #include "registry/system.h"
+#include "runtime/platform.h"
 #include "verify/gpus.h"
 
 static bool is_chosen(const struct sdc_job_request *request, const struct sdc_shard *shard)
@@ -98,6 +99,9 @@ enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *
 		return sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, registry->release,
 			"is for %s, and this machine is %s" SDC_FIX "qualify it on that platform",
 			registry->platform, sdc_this_platform());
+	status = sdc_platform_check(registry, registry->release, report);
+	if (status != SIDECAR_OK)
+		return status;
 	if (!registry->cuda) {
 		job->architecture = sdc_architecture_of(0);
 		return SIDECAR_OK;

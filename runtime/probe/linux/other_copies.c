@@ -65,7 +65,7 @@ static const char *matching_name(const char *file_name, const char *soname)
 }
 
 /* An alias is loaded by its descriptor's path. */
-static bool is_verified(const char *path)
+bool sdc_other_copies_is_verified(const char *path)
 {
 	char real[SDC_PATH_MAX];
 
@@ -80,7 +80,7 @@ static int check_library(struct dl_phdr_info *library, size_t size, void *contex
 	struct sdc_dynamic dynamic;
 
 	(void)size;
-	if ((*seen)++ < first_count || is_verified(path))
+	if ((*seen)++ < first_count || sdc_other_copies_is_verified(path))
 		return 0;
 	sdc_dynamic_read_path(path, &dynamic);
 	bundled = matching_name(file_name, dynamic.soname);
