@@ -118,6 +118,10 @@ static const struct {
 		.value = "FILE",
 		.help = "whose signatures to trust: an SSH allowed_signers file, or public keys "
 			"(default: the policy's, if any)" },
+	[SDC_OPT_REVOKED] = { .name = "--revoked",
+		.value = "FILE",
+		.help = "never trust the keys in this SSH revocation list (KRL) or list of public "
+			"keys; may be repeated (default: none)" },
 	[SDC_OPT_NO_REGISTRY] = { .name = "--no-registry",
 		.help = "check the release against its signature alone, and run no package code; "
 			"needs --signers" },

@@ -7,7 +7,14 @@
 
 #define SDC_POLICY_INPUTS (SDC_TAKES(SDC_OPT_SUITE) | SDC_TAKES(SDC_OPT_RECEIPTS))
 #define SDC_POLICY_OPTIONS \
-	(SDC_TAKES(SDC_OPT_POLICY) | SDC_TAKES(SDC_OPT_SIGNERS) | SDC_POLICY_INPUTS)
+	(SDC_TAKES(SDC_OPT_POLICY) | SDC_TAKES(SDC_OPT_SIGNERS) | SDC_TAKES(SDC_OPT_REVOKED) | \
+		SDC_POLICY_INPUTS)
+
+/* These read --signers and --policy. A key that either or --revoked revokes is revoked in both. */
+enum sidecar_status sdc_command_read_signers(
+	const struct sdc_command *command, struct sdc_signers *signers, struct sdc_report *report);
+enum sidecar_status sdc_command_read_policy(
+	const struct sdc_command *command, struct sdc_policy *policy, struct sdc_report *report);
 
 /* Checks the receipts against --policy, if given. Free the items of @acceptance in every case. */
 enum sidecar_status sdc_command_check_policy(struct sdc_command *command,

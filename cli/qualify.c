@@ -44,7 +44,8 @@ static enum sidecar_status check_usage(struct sdc_command *command)
 		SDC_TAKES(SDC_OPT_PAUSE_AFTER);
 	struct sdc_report *report = &command->report;
 	enum sidecar_status status = sdc_options_need(options,
-		SDC_TAKES(SDC_OPT_FROM) | SDC_TAKES(SDC_OPT_SIGNERS) | SDC_TAKES(SDC_OPT_POLICY),
+		SDC_TAKES(SDC_OPT_FROM) | SDC_TAKES(SDC_OPT_SIGNERS) | SDC_TAKES(SDC_OPT_REVOKED) |
+			SDC_TAKES(SDC_OPT_POLICY),
 		SDC_OPT_REFRESH, report);
 
 	if (status == SIDECAR_OK)
@@ -69,8 +70,8 @@ static enum sidecar_status read_refresh_signers(
 			"say who may have signed it, with --policy or --signers");
 	arguments->request.policy = policy ? &arguments->policy : NULL;
 	arguments->request.signers = policy ? &arguments->policy.signers : &arguments->signers;
-	return policy ? sdc_policy_read(policy, signers, &arguments->policy, &command->report)
-		      : sdc_signers_read(signers, &arguments->signers, &command->report);
+	return policy ? sdc_command_read_policy(command, &arguments->policy, &command->report)
+		      : sdc_command_read_signers(command, &arguments->signers, &command->report);
 }
 
 static enum sidecar_status parse_arguments(

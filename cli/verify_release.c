@@ -126,7 +126,7 @@ static enum sidecar_status check_signature(struct sdc_command *command,
 		(!path && !sdc_release_has(release, SDC_SIGNATURE)))
 		return SIDECAR_OK;
 	if (path) {
-		status = sdc_signers_read(path, &signers, report);
+		status = sdc_command_read_signers(command, &signers, report);
 		if (status == SIDECAR_OK)
 			status = sdc_signed_list_check_signature(list, &signers, signer, report);
 		sdc_signers_free(&signers);
@@ -218,7 +218,8 @@ enum sidecar_status sdc_command_verify_signature(struct sdc_command *command)
 {
 	const uint64_t taken = SDC_BASIC_OPTIONS | SDC_TAKES(SDC_OPERAND) |
 		SDC_TAKES(SDC_OPT_RELEASE) | SDC_TAKES(SDC_OPT_NO_REGISTRY) |
-		SDC_TAKES(SDC_OPT_SIGNERS) | SDC_TAKES(SDC_OPT_DIST) | SDC_TAKES(SDC_OPT_NO_SMOKE);
+		SDC_TAKES(SDC_OPT_SIGNERS) | SDC_TAKES(SDC_OPT_REVOKED) | SDC_TAKES(SDC_OPT_DIST) |
+		SDC_TAKES(SDC_OPT_NO_SMOKE);
 	const struct sdc_options *options = &command->options;
 	const char *list = sdc_option(options, SDC_OPERAND);
 	struct sdc_report *report = &command->report;
@@ -239,7 +240,7 @@ enum sidecar_status sdc_command_verify_signature(struct sdc_command *command)
 		list = found;
 	}
 	if (status == SIDECAR_OK)
-		status = sdc_signers_read(sdc_option(options, SDC_OPT_SIGNERS), &signers, report);
+		status = sdc_command_read_signers(command, &signers, report);
 	if (status == SIDECAR_OK)
 		status = sdc_verify_by_signature(
 			list, &signers, command->threads, &signer, &count, report);

@@ -19,7 +19,16 @@ struct keygen_session {
 	struct sdc_report *report;
 	char scratch[SDC_PATH_MAX], signature[SDC_PATH_MAX], signers[SDC_PATH_MAX];
 	struct sdc_printed printed;
+	int finder_signal; /* the signal of which find-principals has died, or 0 */
 };
+
+static enum sidecar_status report_crash(const struct keygen_session *session, int signal)
+{
+	return sdc_fail(session->report, SIDECAR_IO_ERROR, session->file->path,
+		"ssh-keygen died of signal %d (%s), which is this machine's fault and not the "
+		"signature's" SDC_FIX "update OpenSSH, or do this step on another machine",
+		signal, sdc_os_signal_text(signal).text);
+}
 
 static enum sidecar_status run_keygen(struct keygen_session *session, const char *const *argv)
 {
@@ -31,6 +40,8 @@ static enum sidecar_status run_keygen(struct keygen_session *session, const char
 			"install OpenSSH's client, or do this step on another machine");
 	if (error)
 		return sdc_fail_errno(session->report, error, "ssh-keygen", "run it");
+	if (session->printed.signal && strcmp(argv[2], "find-principals") != 0)
+		return report_crash(session, session->printed.signal);
 	if (!session->printed.succeeded &&
 		strstr(session->printed.errors.data, "usage: ssh-keygen"))
 		return sdc_fail(session->report, SIDECAR_IO_ERROR, session->file->path,
@@ -108,80 +119,172 @@ static enum sidecar_status verify_signature(
 	return SIDECAR_OK;
 }
 
-/* Sets @principal to a name that the allowed_signers @lines accept the signature for, or to "". */
-static enum sidecar_status find_principal(
-	struct keygen_session *session, const struct sdc_text *lines, char *principal, size_t size)
+/* Sets @principal to the first of the @names for which the session's signers accept the signature.
+ */
+static enum sidecar_status try_names(
+	struct keygen_session *session, struct sdc_text *names, struct sdc_text *principal)
 {
-	enum sidecar_status status = write_temporary(session, session->signers, "signers", lines);
-	struct sdc_text found = { 0 };
+	enum sidecar_status status = names->failed ? sdc_fail_memory(session->report) : SIDECAR_OK;
 
-	principal[0] = '\0';
-	if (status == SIDECAR_OK)
-		status = KEYGEN(session, "find-principals", "-f", session->signers, "-s",
-			session->signature);
-	if (status != SIDECAR_OK || !session->printed.succeeded)
-		return status;
-	found = session->printed.output;
-	session->printed.output = (struct sdc_text){ 0 };
-	for (char *rest = found.data; status == SIDECAR_OK && !principal[0] && rest && *rest;) {
-		const char *name = strsep(&rest, ",\n");
+	for (char *rest = names->data; status == SIDECAR_OK && !principal->data && rest && *rest;) {
+		const char *name = strsep(&rest, ",\r\n");
 
 		status = KEYGEN(session, "verify", "-n", session->file->space, "-f",
 			session->signers, "-s", session->signature, "-I", name);
 		if (status == SIDECAR_OK && session->printed.succeeded)
-			snprintf(principal, size, "%s", name);
+			sdc_text_printf(principal, "%s", name);
+		if (principal->failed)
+			status = sdc_fail_memory(session->report);
 	}
-	sdc_text_free(&found);
 	return status;
 }
 
-/*
- * Tries each line by itself. ssh-keygen stops at the first line that has the key, although a later
- * one may allow it for this namespace.
- */
-static enum sidecar_status find_principal_by_line(
-	struct keygen_session *session, const struct sdc_text *lines, char *principal, size_t size)
+static void append_first_field(struct sdc_text *names, const char *line)
 {
-	enum sidecar_status status = SIDECAR_OK;
+	for (const char *end = line + sdc_signers_field_length(line); line < end; line++) {
+		if (*line != '"')
+			sdc_text_append(names, line, 1);
+	}
+}
 
-	for (char *at = lines->data; status == SIDECAR_OK && !principal[0] && *at;) {
+/*
+ * Sets @principal to a name that the allowed_signers @lines accept the signature for, if there is
+ * one. Once find-principals has crashed, as OpenSSH 8.7's does, it tries the first line's names.
+ */
+static enum sidecar_status find_principal(
+	struct keygen_session *session, const struct sdc_text *lines, struct sdc_text *principal)
+{
+	enum sidecar_status status = write_temporary(session, session->signers, "signers", lines);
+	struct sdc_text names = { 0 };
+
+	if (status == SIDECAR_OK && !session->finder_signal) {
+		status = KEYGEN(session, "find-principals", "-f", session->signers, "-s",
+			session->signature);
+		session->finder_signal = session->printed.signal;
+	}
+	if (status != SIDECAR_OK)
+		return status;
+	if (session->finder_signal)
+		append_first_field(&names, lines->data);
+	else if (session->printed.succeeded)
+		sdc_text_append(
+			&names, session->printed.output.data, session->printed.output.length);
+	status = try_names(session, &names, principal);
+	sdc_text_free(&names);
+	return status;
+}
+
+/* Sets *why if ssh-keygen has just said why it refused a line. */
+static void note_refusal(const struct keygen_session *session, const char **why)
+{
+	const char *errors = session->printed.errors.data;
+
+	if (strstr(errors, "not permitted for use in signature namespace"))
+		*why = " for this namespace";
+	else if (strstr(errors, "expired") || strstr(errors, "not yet valid"))
+		*why = " at this date";
+	else if (strstr(errors, "invalid key") || strstr(errors, "bad options"))
+		*why = " (ssh-keygen cannot read one of its lines)";
+}
+
+/*
+ * If the file as a whole gives no principal, each line may have to be tried by itself:
+ * find-principals stops at the first line that has the key, although only a later one may allow it
+ * for this namespace.
+ */
+static enum sidecar_status search_signers(struct keygen_session *session,
+	const struct sdc_text *lines, struct sdc_text *principal, const char **why)
+{
+	enum sidecar_status status = find_principal(session, lines, principal);
+
+	if (status != SIDECAR_OK)
+		return status;
+	note_refusal(session, why);
+	if (!session->finder_signal && !strstr(session->printed.errors.data, "namespace"))
+		return SIDECAR_OK;
+	for (char *at = lines->data; status == SIDECAR_OK && !principal->data && *at;) {
 		struct sdc_text line = { .data = at, .length = strcspn(at, "\n") + 1 };
 
-		status = find_principal(session, &line, principal, size);
+		status = find_principal(session, &line, principal);
+		if (status == SIDECAR_OK)
+			note_refusal(session, why);
 		at += line.length;
 	}
 	return status;
+}
+
+/* `verify -r` fails in the same way for a revoked key and a damaged list. This tells them apart. */
+static enum sidecar_status check_readable(
+	struct keygen_session *session, const struct sdc_revocations *list, const char *copy)
+{
+	char converted[SDC_PATH_MAX];
+	const char *const query[] = { "ssh-keygen", "-Q", "-f", copy, NULL };
+	const char *const convert[] = { "ssh-keygen", "-k", "-f", converted, copy, NULL };
+	enum sidecar_status status =
+		sdc_join_path(converted, session->scratch, "krl", session->report);
+
+	if (status == SIDECAR_OK)
+		status = run_keygen(session, list->is_krl ? query : convert);
+	if (status != SIDECAR_OK || session->printed.succeeded)
+		return status;
+	return sdc_fail(session->report, SIDECAR_UNREADABLE_INPUT, list->path,
+		"has revocations that ssh-keygen cannot read, so no key is trusted (%.300s)" SDC_FIX
+		"get the file again, or correct its keys",
+		session->printed.errors.data);
+}
+
+/* Repeats the check that has just passed for @principal, now with a revocation list. */
+static enum sidecar_status check_not_revoked(struct keygen_session *session,
+	const struct sdc_revocations *list, const char *principal, const struct sdc_signer *key)
+{
+	char copy[SDC_PATH_MAX];
+	enum sidecar_status status = write_temporary(session, copy, "revoked", &list->bytes);
+
+	if (status == SIDECAR_OK)
+		status = KEYGEN(session, "verify", "-n", session->file->space, "-f",
+			session->signers, "-s", session->signature, "-I", principal, "-r", copy);
+	if (status != SIDECAR_OK || session->printed.succeeded)
+		return status;
+	status = check_readable(session, list, copy);
+	if (status != SIDECAR_OK)
+		return status;
+	return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, session->file->path,
+		"is signed by %s, which is revoked in %s" SDC_FIX
+		"have it made again and signed with another key",
+		key->text, list->path);
+}
+
+static enum sidecar_status report_not_allowed(const struct keygen_session *session,
+	const struct sdc_signers *signers, const struct sdc_signer *key, const char *why)
+{
+	/* Only find-principals can match a certificate's names against a pattern. */
+	if (session->finder_signal && strstr(key->text, "-CERT "))
+		return report_crash(session, session->finder_signal);
+	return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, session->file->path,
+		"is signed by %s, which is not an allowed signer in %s%s" SDC_FIX
+		"have an allowed signer sign it, or add that key if you trust it and it is not "
+		"revoked",
+		key->text, signers->path, why);
 }
 
 static enum sidecar_status check_signer(struct keygen_session *session,
 	const struct sdc_signers *signers, struct sdc_signer *signer)
 {
 	const struct sdc_signer key = *signer;
-	char principal[200];
+	struct sdc_text principal = { 0 };
 	const char *why = "";
-	enum sidecar_status status =
-		find_principal(session, &signers->lines, principal, sizeof(principal));
+	enum sidecar_status status = signers->lines.length
+		? search_signers(session, &signers->lines, &principal, &why)
+		: SIDECAR_OK;
 
-	if (status == SIDECAR_OK && !principal[0]) {
-		const char *errors = session->printed.errors.data;
-
-		if (strstr(errors, "expired") || strstr(errors, "not yet valid"))
-			why = " at this date";
-		else if (strstr(errors, "invalid key") || strstr(errors, "bad options"))
-			why = " (ssh-keygen cannot read one of its lines)";
-		if (strstr(errors, "namespace")) {
-			why = " for this namespace";
-			status = find_principal_by_line(
-				session, &signers->lines, principal, sizeof(principal));
-		}
-	}
-	if (status == SIDECAR_OK && !principal[0])
-		return sdc_fail(session->report, SIDECAR_SIGNATURE_INVALID, session->file->path,
-			"is signed by %s, which is not an allowed signer in %s%s" SDC_FIX
-			"have an allowed signer sign it, or add that key if you trust it",
-			key.text, signers->path, why);
-	if (status == SIDECAR_OK && strcmp(principal, "*") != 0)
-		snprintf(signer->text, sizeof(signer->text), "%s (%.150s)", principal, key.text);
+	if (status == SIDECAR_OK && !principal.data)
+		return report_not_allowed(session, signers, &key, why);
+	for (size_t i = 0; status == SIDECAR_OK && i < signers->revoked_count; i++)
+		status = check_not_revoked(session, &signers->revoked[i], principal.data, &key);
+	if (status == SIDECAR_OK && strcmp(principal.data, "*") != 0)
+		snprintf(signer->text, sizeof(signer->text), "%.199s (%.150s)", principal.data,
+			key.text);
+	sdc_text_free(&principal);
 	return status;
 }
 

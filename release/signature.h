@@ -3,21 +3,11 @@
 #define SDC_RELEASE_SIGNATURE_H
 
 #include "common/tools/output.h"
+#include "release/signers.h"
 
 /* A signature is valid in one namespace only, so a signed receipt cannot pass as a release. */
 #define SDC_RELEASE_NAMESPACE "sidecar"
 #define SDC_RECEIPT_NAMESPACE "sidecar-receipt"
-
-/* The keys that are trusted to sign. Initialize it to { 0 }, and free it in every case. */
-struct sdc_signers {
-	char path[SDC_PATH_MAX];
-	struct sdc_text lines; /* in the allowed_signers form, each with its newline */
-};
-
-/* Reads an allowed_signers file, plain public keys, or a mixture. */
-enum sidecar_status sdc_signers_read(
-	const char *path, struct sdc_signers *signers, struct sdc_report *report);
-void sdc_signers_free(struct sdc_signers *signers);
 
 /* Who signed, for display: "ED25519 key SHA256:...", after the principal if there is one. */
 struct sdc_signer {

@@ -13,37 +13,38 @@ static void read_all(int fd, struct sdc_text *text)
 		sdc_text_append(text, buffer, got);
 }
 
-/* With -1 for @errors, they go to @output too. */
+/* With -1 for its errors, they go to @output too. */
 static int run(
-	const char *const *argv, int input, int errors, struct sdc_text *output, bool *succeeded)
+	struct sdc_process_options options, struct sdc_text *output, struct sdc_process_end *end)
 {
-	struct sdc_process_options options = SDC_PROCESS_OPTIONS_INIT;
-	struct sdc_process_end end;
 	struct sdc_process process;
 	int ends[2], error = sdc_os_pipe(ends, true);
 
 	if (error)
 		return error;
-	options.argv = argv;
-	options.input = input;
 	options.output = ends[1];
-	options.errors = errors >= 0 ? errors : ends[1];
+	if (options.errors < 0)
+		options.errors = ends[1];
 	error = sdc_os_process_start(&options, &process);
 	sdc_os_close(&ends[1]);
 	if (!error)
 		read_all(ends[0], output);
 	sdc_os_close(&ends[0]);
 	if (!error)
-		error = sdc_os_process_wait(process, &end);
-	if (error)
-		return error;
-	*succeeded = end.signal == 0 && end.code == 0;
-	return output->failed ? ENOMEM : 0;
+		error = sdc_os_process_wait(process, end);
+	return !error && output->failed ? ENOMEM : error;
 }
 
 int sdc_run_program(const char *const *argv, struct sdc_text *output, bool *succeeded)
 {
-	return run(argv, -1, -1, output, succeeded);
+	struct sdc_process_options options = SDC_PROCESS_OPTIONS_INIT;
+	struct sdc_process_end end = { .code = -1 };
+	int error;
+
+	options.argv = argv;
+	error = run(options, output, &end);
+	*succeeded = end.signal == 0 && end.code == 0;
+	return error;
 }
 
 static void join_lines(struct sdc_text *text)
@@ -57,27 +58,38 @@ static void join_lines(struct sdc_text *text)
 }
 
 /* Only one of the three streams is a pipe, so neither side can wait for the other. */
+int sdc_run_filter_with(const char *const *argv, const char *const *variables,
+	const struct sdc_text *input, struct sdc_printed *printed)
+{
+	struct sdc_process_options options = SDC_PROCESS_OPTIONS_INIT;
+	struct sdc_process_end end = { .code = -1 };
+	struct sdc_file_info written = { 0 };
+	int error = sdc_os_sealed_make("input", input ? input->data : "", input ? input->length : 0,
+		false, &options.input);
+
+	options.argv = argv;
+	options.variables = variables;
+	sdc_printed_free(printed);
+	if (!error)
+		error = sdc_os_sealed_create("errors", 0, false, &options.errors);
+	if (!error)
+		error = run(options, &printed->output, &end);
+	if (!error)
+		error = sdc_os_open_info(options.errors, &written);
+	if (!error)
+		error = sdc_text_append_file(&printed->errors, options.errors, written.size);
+	printed->succeeded = end.signal == 0 && end.code == 0;
+	printed->signal = end.signal;
+	join_lines(&printed->errors);
+	sdc_os_close(&options.input);
+	sdc_os_close(&options.errors);
+	return !error && printed->errors.failed ? ENOMEM : error;
+}
+
 int sdc_run_filter(
 	const char *const *argv, const struct sdc_text *input, struct sdc_printed *printed)
 {
-	struct sdc_file_info written = { 0 };
-	int in = -1, errors = -1;
-	int error = sdc_os_sealed_make(
-		"input", input ? input->data : "", input ? input->length : 0, false, &in);
-
-	sdc_printed_free(printed);
-	if (!error)
-		error = sdc_os_sealed_create("errors", 0, false, &errors);
-	if (!error)
-		error = run(argv, in, errors, &printed->output, &printed->succeeded);
-	if (!error)
-		error = sdc_os_open_info(errors, &written);
-	if (!error)
-		error = sdc_text_append_file(&printed->errors, errors, written.size);
-	join_lines(&printed->errors);
-	sdc_os_close(&in);
-	sdc_os_close(&errors);
-	return !error && printed->errors.failed ? ENOMEM : error;
+	return sdc_run_filter_with(argv, NULL, input, printed);
 }
 
 void sdc_printed_free(struct sdc_printed *printed)

@@ -14,11 +14,16 @@ int sdc_run_program(const char *const *argv, struct sdc_text *output, bool *succ
 struct sdc_printed {
 	struct sdc_text output, errors; /* errors is on one line */
 	bool succeeded;
+	int signal; /* the signal that ended it, or 0 */
 };
 
 /* Runs @argv on @input, which may be NULL, and replaces @printed. Returns 0 or an errno value. */
 int sdc_run_filter(
 	const char *const *argv, const struct sdc_text *input, struct sdc_printed *printed);
+
+/* The same, with @variables as in struct sdc_process_options. */
+int sdc_run_filter_with(const char *const *argv, const char *const *variables,
+	const struct sdc_text *input, struct sdc_printed *printed);
 
 void sdc_printed_free(struct sdc_printed *printed);
 

@@ -133,6 +133,14 @@ def receipt_seeds(folder):
             "twice": text.replace("other", "wide"), "no-date": text.replace("01-31", "04-31")}
 
 
+def signers_seeds(folder):
+    key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 43
+    return {"good": f'\ufeff# ours\r\n{key} c\r"a b",*@c namespaces="x y,\\"z" {key}\n',
+            "good-options": f'cert-authority,Valid-Before="20200101Z"\t{key}\n',
+            "good-revoked": f"a {key}\n@revoked * {key}\n", "krl": b"SSHKRL\n\0\0\0\0\1",
+            "mixed": f'a,valid-after="20200101" {key}', "late": f"a @revoked {key}"}
+
+
 def script_seeds(folder):
     return {"never": "cat <<E\n$(nvcc `x`)\nE\neval \"$1\"; . ./more.sh",
             **{f"good-{number}": text for number, (_, text) in enumerate(READABLE)}}

@@ -65,7 +65,8 @@ static void read_requirements(struct sdc_fields *fields, struct sdc_policy *poli
 
 	sdc_fields_format(fields, root, "sidecar-policy");
 	sdc_fields_allow(fields, root, "the policy",
-		"format format_version signers architectures tests expected_skips max_age_days "
+		"format format_version signers revoked architectures tests expected_skips "
+		"max_age_days "
 		"allow_dirty allow_carried max_carried_days");
 	policy->architectures =
 		read_list_or_word(fields, root, "architectures", architectures, &word);
@@ -84,33 +85,46 @@ static void read_requirements(struct sdc_fields *fields, struct sdc_policy *poli
 		sdc_field(root, "allow_carried") && sdc_field_flag(fields, root, "allow_carried");
 }
 
+/* The file that @key names, relative to the policy's folder; or NULL if there is no such key. */
+static const char *read_path(struct sdc_fields *fields, const struct sdc_policy *policy,
+	const char *key, char out[SDC_PATH_MAX])
+{
+	char folder[SDC_PATH_MAX];
+	const char *name;
+
+	if (!sdc_field(policy->root, key))
+		return NULL;
+	name = sdc_field_text(fields, policy->root, key);
+	if (fields->status != SIDECAR_OK || name[0] == '/')
+		return name;
+	sdc_parent_path(folder, policy->path);
+	fields->status = sdc_join_path(out, folder, name, fields->report);
+	return out;
+}
+
 enum sidecar_status sdc_policy_read(
 	const char *path, const char *signers, struct sdc_policy *policy, struct sdc_report *report)
 {
 	struct sdc_fields fields = { path, report, SIDECAR_OK };
-	char folder[SDC_PATH_MAX], joined[SDC_PATH_MAX];
-	bool named;
+	char signers_path[SDC_PATH_MAX], revoked_path[SDC_PATH_MAX];
+	const char *own_signers, *revoked;
+	enum sidecar_status status;
 
 	policy->path = path;
 	policy->root = sdc_fields_load(&fields);
 	if (policy->root)
 		read_requirements(&fields, policy);
-	named = sdc_field(policy->root, "signers");
-	if (named)
-		signers = sdc_field_text(&fields, policy->root, "signers");
+	own_signers = read_path(&fields, policy, "signers", signers_path);
+	revoked = read_path(&fields, policy, "revoked", revoked_path);
 	if (fields.status != SIDECAR_OK)
 		return fields.status;
-	if (!signers)
+	if (!own_signers && !signers)
 		return sdc_fail(report, SIDECAR_USAGE, path,
 			"does not say who may sign a receipt" SDC_FIX
 			"give it \"signers\": FILE, or use --signers");
-	if (named && signers[0] != '/') {
-		sdc_parent_path(folder, path);
-		fields.status = sdc_join_path(joined, folder, signers, report);
-		signers = joined;
-	}
-	return fields.status == SIDECAR_OK ? sdc_signers_read(signers, &policy->signers, report)
-					   : fields.status;
+	status = sdc_signers_read(own_signers ? own_signers : signers, &policy->signers, report);
+	return status == SIDECAR_OK ? sdc_signers_revoke(revoked, &policy->signers, report)
+				    : status;
 }
 
 void sdc_policy_free(struct sdc_policy *policy)
