@@ -109,7 +109,8 @@ class Completion(Project):
                              SIDECAR, *words).split()
 
         self.assertEqual(complete("ins"), ["install", "inspect"])
-        self.assertEqual(complete("pack", "--re"), ["--release", "--receipts", "--registry"])
+        self.assertEqual(complete("pack", "--re"),
+                         ["--release", "--revoked", "--receipts", "--registry"])
         self.assertEqual(complete("pin", "--rel"), [])
 
     @needs("zsh")
