@@ -113,13 +113,13 @@ static int read_relocations(struct dynsym_reader *reader)
 
 /* Each version has its own index, so a repeated index means damage or a loop. */
 static int add_version(
-	struct dynsym_reader *reader, unsigned index, uint32_t name, const char *file)
+	struct dynsym_reader *reader, unsigned index, struct sdc_symbol_version version)
 {
 	index &= VERSION_HIDDEN - 1;
 	if (index >= SDC_MAX_SYMBOL_VERSIONS || reader->table->versions[index].name)
 		return EBADMSG;
-	reader->table->versions[index] =
-		(struct sdc_symbol_version){ string_at(reader, name), file };
+	reader->table->versions[index] = version;
+	reader->table->version_count = MAX(reader->table->version_count, index + 1);
 	return 0;
 }
 
@@ -136,7 +136,9 @@ static int read_defined_versions(struct dynsym_reader *reader)
 			error = sdc_elf_read_address(
 				&reader->elf, at + version.vd_aux, &name, sizeof(name));
 		if (!error)
-			error = add_version(reader, version.vd_ndx, name.vda_name, NULL);
+			error = add_version(reader, version.vd_ndx,
+				(struct sdc_symbol_version){
+					.name = string_at(reader, name.vda_name) });
 		at = version.vd_next ? at + version.vd_next : 0;
 	}
 	return error;
@@ -155,8 +157,11 @@ static int read_needed_versions(struct dynsym_reader *reader)
 
 			error = sdc_elf_read_address(&reader->elf, next, &version, sizeof(version));
 			if (!error)
-				error = add_version(reader, version.vna_other, version.vna_name,
-					string_at(reader, file.vn_file));
+				error = add_version(reader, version.vna_other,
+					(struct sdc_symbol_version){
+						string_at(reader, version.vna_name),
+						string_at(reader, file.vn_file),
+						version.vna_flags & VER_FLG_WEAK });
 			next = version.vna_next ? next + version.vna_next : 0;
 		}
 		at = file.vn_next ? at + file.vn_next : 0;
@@ -250,6 +255,11 @@ int sdc_dynsym_read_unsorted(int fd, uint64_t size, struct sdc_dynsym *table)
 	return error;
 }
 
+void sdc_dynsym_sort(struct sdc_dynsym *table)
+{
+	qsort(table->symbols, table->count, sizeof(*table->symbols), compare_symbols);
+}
+
 int sdc_dynsym_read(int fd, struct sdc_dynsym *table)
 {
 	struct sdc_file_info info;
@@ -260,9 +270,10 @@ int sdc_dynsym_read(int fd, struct sdc_dynsym *table)
 		error = sdc_dynsym_read_unsorted(fd, info.size, table);
 	if (error)
 		return error;
-	qsort(table->symbols, table->count, sizeof(*table->symbols), compare_symbols);
+	sdc_dynsym_sort(table);
 	free(table->versions);
 	table->versions = NULL;
+	table->version_count = 0;
 	return 0;
 }
 

@@ -21,6 +21,7 @@ struct sdc_symbol {
 struct sdc_symbol_version {
 	const char *name; /* NULL for an unused index */
 	const char *file; /* the library that should define it; NULL if this file does */
+	bool weak; /* the loader accepts a library that lacks it */
 };
 
 #define SDC_MAX_SYMBOL_VERSIONS 4096
@@ -31,6 +32,7 @@ struct sdc_dynsym {
 	size_t count;
 	char *strings;
 	struct sdc_symbol_version *versions; /* by index; only from sdc_dynsym_read_unsorted() */
+	size_t version_count; /* one more than the highest index in use, or 0 */
 	bool bad_name; /* a name lay outside the string table, and is given as "" */
 };
 
@@ -40,6 +42,9 @@ int sdc_dynsym_read_path(const char *path, struct sdc_dynsym *table);
 
 /* Keeps the file's order, so the result cannot be searched, and also gives @versions. */
 int sdc_dynsym_read_unsorted(int fd, uint64_t size, struct sdc_dynsym *table);
+
+/* Makes the result of sdc_dynsym_read_unsorted() searchable. */
+void sdc_dynsym_sort(struct sdc_dynsym *table);
 
 /* The first symbol called @name, or NULL. Its other versions follow it. */
 const struct sdc_symbol *sdc_dynsym_find(const struct sdc_dynsym *table, const char *name);

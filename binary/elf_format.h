@@ -134,6 +134,7 @@ struct Elf64_Rela {
 };
 
 #define STB_LOCAL 0
+#define STB_WEAK 2
 #define STT_FUNC 2
 #define STT_GNU_IFUNC 10
 #define STV_DEFAULT 0
@@ -145,6 +146,8 @@ struct Elf64_Rela {
 #define SDC_ELF_R_SYM(info) ((info) >> 32)
 
 /* ---- Symbol versions: those that a file defines, and those that it needs ---- */
+
+#define VER_FLG_WEAK 0x2
 
 struct Elf64_Verdef {
 	uint16_t vd_version, vd_flags, vd_ndx, vd_cnt;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "cli/policy.h"
+#include "cli/probe_options.h"
 
 #define RELEASE_OPTIONS (SDC_TAKES(SDC_OPT_SIGN) | SDC_TAKES(SDC_OPT_SBOM) | SDC_POLICY_OPTIONS)
 
@@ -38,9 +39,23 @@ static enum sidecar_status check_usage(struct sdc_command *command)
 				    : status;
 }
 
+/* A missing path is only a warning: scripts give every verb the same options, on any machine. */
+static struct sdc_search_places find_places(struct sdc_command *command)
+{
+	const struct sdc_search_places places = sdc_command_search_places(command);
+
+	for (size_t i = 0; i < places.provided_count; i++) {
+		if (sdc_os_access(places.provided[i]) != 0)
+			sdc_warn(&command->report, SIDECAR_IO_ERROR, places.provided[i],
+				"cannot be found, so no import is checked against it" SDC_FIX
+				"correct --provide");
+	}
+	return places;
+}
+
 static enum sidecar_status run(struct sdc_command *command)
 {
-	const struct sdc_pack_request request = {
+	struct sdc_pack_request request = {
 		.stage = sdc_option(&command->options, SDC_OPT_STAGE),
 		.threads = command->threads,
 		.release = sdc_has_option(&command->options, SDC_OPT_RELEASE),
@@ -55,6 +70,8 @@ static enum sidecar_status run(struct sdc_command *command)
 
 	if (status == SIDECAR_OK)
 		status = sdc_command_load_registry(command, &loaded);
+	if (status == SIDECAR_OK && request.release)
+		request.places = find_places(command);
 	/* The receipts are checked against the pins here, and the files when they are packed. */
 	if (status == SIDECAR_OK)
 		status = sdc_command_check_policy(
@@ -82,9 +99,11 @@ const struct sdc_verb sdc_verb_pack = {
 		"  sidecar pack --release\n"
 		"  sidecar pack --release --registry build/host --stage build/stage\n",
 	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPT_RELEASE) | RELEASE_OPTIONS,
-	.unused_options = SDC_TAKES(SDC_OPT_PROVIDE),
 	.option_help[SDC_OPT_RELEASE] = "also check the binaries for faults such as missing GPU "
 					"code, and write a manifest and a checksum list",
+	.option_help[SDC_OPT_PROVIDE] =
+		"with --release: a library that the host would supply, or a folder of them, to "
+		"check imports against; repeatable (default: none)",
 	.option_help[SDC_OPT_DIST] = "the folder to write to (default: dist)",
 	.run = run,
 };

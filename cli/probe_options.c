@@ -15,6 +15,16 @@ static const char *find_host(const struct sdc_command *command)
 	return is_binary ? registry : sdc_option(&command->options, SDC_OPT_PROBE);
 }
 
+struct sdc_search_places sdc_command_search_places(const struct sdc_command *command)
+{
+	const struct sdc_option_values *provided = &command->options.given[SDC_OPT_PROVIDE];
+
+	return (struct sdc_search_places){ .host = find_host(command),
+		.package = sdc_option(&command->options, SDC_OPT_STAGE),
+		.provided = provided->items,
+		.provided_count = provided->count };
+}
+
 enum sidecar_status sdc_command_probe_settings(
 	struct sdc_command *command, struct sdc_probe_settings *settings, int32_t *device)
 {
@@ -44,10 +54,7 @@ enum sidecar_status sdc_command_probe_settings(
 		.device_count = 1,
 		.timeout_ms = seconds * 1000,
 		.probe.path = sdc_option(options, SDC_OPT_PROBE),
-		.places = { .host = find_host(command),
-			.package = sdc_option(options, SDC_OPT_STAGE),
-			.provided = provided->items,
-			.provided_count = provided->count },
+		.places = sdc_command_search_places(command),
 	};
 	return status;
 }

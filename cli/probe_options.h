@@ -8,6 +8,9 @@
 #define SDC_PROBE_OPTIONS \
 	(SDC_TAKES(SDC_OPT_DEVICE) | SDC_TAKES(SDC_OPT_TIMEOUT) | SDC_TAKES(SDC_OPT_PROBE))
 
+/* Where the options say that outside libraries are: --provide, the host and the stage. */
+struct sdc_search_places sdc_command_search_places(const struct sdc_command *command);
+
 /* Fills in @settings from the options. They point to @device, which gets the value of --device. */
 enum sidecar_status sdc_command_probe_settings(
 	struct sdc_command *command, struct sdc_probe_settings *settings, int32_t *device);

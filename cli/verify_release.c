@@ -5,6 +5,7 @@
 
 #include "binary/targets.h"
 #include "cli/policy.h"
+#include "cli/probe_options.h"
 #include "cli/verify.h"
 #include "verify/release.h"
 #include "verify/signed.h"
@@ -166,6 +167,7 @@ static enum sidecar_status check_package(struct sdc_command *command,
 	struct sdc_verification *check, const struct sdc_release *release, bool smoke,
 	bool qualified)
 {
+	const struct sdc_search_places places = sdc_command_search_places(command);
 	struct sdc_probe_settings settings = { 0 };
 	bool gate_reached = false;
 	enum sidecar_status status;
@@ -175,7 +177,7 @@ static enum sidecar_status check_package(struct sdc_command *command,
 		settings = *check->settings;
 	/* The first gate is reached only after all hashes match and the audit has passed. */
 	settings.listener = (struct sdc_check_listener){ on_gate, &gate_reached };
-	status = sdc_verify_release(check->registry, release, command->threads,
+	status = sdc_verify_release(check->registry, release, command->threads, &places,
 		smoke ? &settings : NULL, &check->result, buffer_begin(&buffer, &command->report));
 	check->by_receipt = qualified && gate_reached && has_no_device(check, status);
 	buffer_flush(&buffer, check->by_receipt ? SDC_NOTE : SDC_ERROR, &command->report);

@@ -227,7 +227,7 @@ static void add_need(
 {
 	const struct sdc_staged_file *linked = sdc_stage_find_link(&draft->stage, need);
 
-	if (strchr(need, '/') || sdc_is_base_library(need) ||
+	if (strchr(need, '/') || sdc_is_base_library(need) || sdc_is_musl(need) ||
 		sdc_stage_find_library(&draft->stage, need))
 		return;
 	if (linked) {
@@ -387,7 +387,8 @@ static size_t report_remaining_problems(
 		sdc_directory_open(&stage, &loaded.registry, request->pin.stage, NULL,
 			request->pin.threads, &audit_report) == SIDECAR_OK &&
 		sdc_directory_open_libraries(&stage, &copies, &audit_report) == SIDECAR_OK)
-		sdc_audit(&copies, request->pin.threads, &audit_report);
+		sdc_audit(&copies, &(struct sdc_search_places){ .package = request->pin.stage },
+			request->pin.threads, &audit_report);
 	sdc_copies_free(&copies);
 	sdc_directory_close(&stage);
 	sdc_source_unload(&loaded);

@@ -20,13 +20,14 @@ bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_release_pa
 
 /* Also generates the SBOM while the libraries are open, unless @sbom is NULL. */
 static enum sidecar_status audit_stage(struct sdc_directory *stage,
-	const struct sdc_archive_summary *archive, struct sdc_text *sbom, struct sdc_report *report)
+	const struct sdc_search_places *places, const struct sdc_archive_summary *archive,
+	struct sdc_text *sbom, struct sdc_report *report)
 {
 	struct sdc_copies copies = sdc_directory_copies(stage, stage->registry);
 	enum sidecar_status status = sdc_directory_open_libraries(stage, &copies, report);
 
 	if (status == SIDECAR_OK)
-		status = sdc_audit(&copies, stage->threads, report);
+		status = sdc_audit(&copies, places, stage->threads, report);
 	if (status == SIDECAR_OK && sbom)
 		status = sdc_sbom_write(stage->registry, copies.libraries, archive, sbom, report);
 	sdc_copies_free(&copies);
@@ -59,7 +60,7 @@ static enum sidecar_status finish_release(struct sdc_directory *stage,
 	struct sdc_signer signer;
 	/* The hashes were checked first, so a corrupt library is not reported as badly built. */
 	enum sidecar_status status =
-		audit_stage(stage, archive, request->sbom ? &sbom : NULL, report);
+		audit_stage(stage, &request->places, archive, request->sbom ? &sbom : NULL, report);
 
 	sdc_manifest_write(stage->registry, release, archive, &manifest);
 	if (status == SIDECAR_OK && request->sbom)

@@ -3,6 +3,7 @@
 #define SDC_PACK_PACK_H
 
 #include "release/release.h"
+#include "runtime/search.h"
 
 struct sdc_pack_request {
 	const char *stage;
@@ -10,6 +11,7 @@ struct sdc_pack_request {
 	bool release; /* audit, and write the manifest and checksum list too */
 	bool sbom; /* only with @release, as is @key */
 	const char *key; /* the SSH key that signs the checksum list, or NULL */
+	struct sdc_search_places places; /* where the audit looks for outside libraries */
 };
 
 /* Whether sdc_pack() writes this file of the release. */

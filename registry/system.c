@@ -102,6 +102,16 @@ bool sdc_is_never_bundled(const char *soname)
 
 bool sdc_is_c_library(const char *soname)
 {
-	return sdc_is_never_bundled(soname) && strcmp(soname, SDC_DRIVER_SONAME) != 0 &&
-		!sdc_starts_with(soname, "libnvidia-");
+	return sdc_is_never_bundled(soname) && !sdc_is_driver_library(soname);
+}
+
+bool sdc_is_driver_library(const char *soname)
+{
+	return strcmp(soname, SDC_DRIVER_SONAME) == 0 || strcmp(soname, "libnvidia-ml.so.1") == 0;
+}
+
+bool sdc_is_musl(const char *soname)
+{
+	return strcmp(soname, "libc.so") == 0 || sdc_starts_with(soname, "libc.musl-") ||
+		sdc_starts_with(soname, "ld-musl-");
 }

@@ -33,4 +33,10 @@ bool sdc_is_never_bundled(const char *soname);
 /* Whether @soname is part of the C library. */
 bool sdc_is_c_library(const char *soname);
 
+/* Whether @soname is part of the driver. */
+bool sdc_is_driver_library(const char *soname);
+
+/* Whether @soname is musl's C library, under its own name or Alpine's. */
+bool sdc_is_musl(const char *soname);
+
 #endif

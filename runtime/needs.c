@@ -49,13 +49,16 @@ static enum sidecar_status check_need(const struct sdc_registry *registry,
 			"needs %s, its own alias, which cannot be loaded before it" SDC_FIX
 			"link it without that",
 			need);
-	if (!bundled && !sdc_is_base_library(need) &&
-		!sdc_registry_row(registry, SIDECAR_ROW_NEEDS, need))
-		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
-			"needs %s, which is neither bundled, declared nor a base system "
-			"library" SDC_FIX "put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
-			need, need);
-	return SIDECAR_OK;
+	if (bundled || sdc_is_base_library(need) ||
+		sdc_registry_row(registry, SIDECAR_ROW_NEEDS, need))
+		return SIDECAR_OK;
+	if (sdc_is_musl(need))
+		return sdc_fail(
+			report, SIDECAR_CONTRACT_VIOLATED, library->name, SDC_MUSL_FINDING, need);
+	return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+		"needs %s, which is neither bundled, declared nor a base system "
+		"library" SDC_FIX "put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
+		need, need);
 }
 
 enum sidecar_status sdc_library_check(const struct sdc_registry *registry,

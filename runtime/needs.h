@@ -5,6 +5,11 @@
 #include "binary/dynamic.h"
 #include "registry/registry.h"
 
+/* The finding for a library that needs musl. Its argument is the name under which it does. */
+#define SDC_MUSL_FINDING \
+	"is built for musl (it needs %s), so no host can load it, since they all use " \
+	"glibc" SDC_FIX "build it on a system with glibc, such as a manylinux image"
+
 /*
  * Reads the library in @fd. Its SONAME must be the pinned one, and each dependency must be in the
  * package, declared with SIDECAR_NEEDS, or a base system library.

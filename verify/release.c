@@ -206,7 +206,7 @@ static enum sidecar_status check_bytes(const struct release_check *check)
 }
 
 enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
-	const struct sdc_release *release, unsigned threads,
+	const struct sdc_release *release, unsigned threads, const struct sdc_search_places *places,
 	const struct sdc_probe_settings *settings, struct sdc_probe_result *result,
 	struct sdc_report *report)
 {
@@ -226,7 +226,7 @@ enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 	if (status == SIDECAR_OK)
 		status = check_bytes(&check);
 	if (status == SIDECAR_OK)
-		status = sdc_audit(&check.copies, threads, report);
+		status = sdc_audit(&check.copies, places, threads, report);
 	if (status == SIDECAR_OK && check.sbom.data)
 		status = sdc_sbom_check(registry, check.copies.libraries, &check.archive,
 			sdc_part_name(release, SDC_SBOM), &check.sbom, report);

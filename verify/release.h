@@ -10,7 +10,7 @@
  * even on failure.
  */
 enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
-	const struct sdc_release *release, unsigned threads,
+	const struct sdc_release *release, unsigned threads, const struct sdc_search_places *places,
 	const struct sdc_probe_settings *settings, struct sdc_probe_result *result,
 	struct sdc_report *report);
 

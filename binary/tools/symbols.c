@@ -22,8 +22,10 @@ static bool add_name(struct sdc_names *list, const char *name)
 	return true;
 }
 
-static bool add_import(struct sdc_symbols *symbols, const char *version, const char *symbol)
+static bool add_import(struct sdc_symbols *symbols, const struct sdc_dynsym *table, unsigned index,
+	const char *symbol)
 {
+	const struct sdc_symbol_version *version = &table->versions[index];
 	struct sdc_import *imports =
 		sdc_grow(symbols->imports, symbols->import_count, sizeof(*imports));
 	struct sdc_import *import;
@@ -32,8 +34,9 @@ static bool add_import(struct sdc_symbols *symbols, const char *version, const c
 		return false;
 	symbols->imports = imports;
 	import = &imports[symbols->import_count++];
-	*import = (struct sdc_import){ strdup(version), symbol ? strdup(symbol) : NULL };
-	return import->version && (!symbol || import->symbol);
+	*import = (struct sdc_import){ strdup(version->name), symbol ? strdup(symbol) : NULL,
+		strdup(version->file), index };
+	return import->version && import->file && (!symbol || import->symbol);
 }
 
 static void sort_unique(struct sdc_names *list)
@@ -94,13 +97,13 @@ static bool add_all(struct sdc_symbols *symbols, const struct sdc_dynsym *table)
 		if (symbol->defined) {
 			ok = add_definition(symbols, symbol);
 		} else if (symbol->version_file) {
-			ok = add_import(symbols, symbol->version, symbol->name);
+			ok = add_import(symbols, table, symbol->version_index, symbol->name);
 			imported[symbol->version_index] = true;
 		}
 	}
-	for (size_t i = 0; ok && i < ARRAY_LEN(imported); i++) {
+	for (unsigned i = 0; ok && i < table->version_count; i++) {
 		if (table->versions[i].file && !imported[i])
-			ok = add_import(symbols, table->versions[i].name, NULL);
+			ok = add_import(symbols, table, i, NULL);
 	}
 	return ok;
 }
@@ -164,6 +167,7 @@ void sdc_symbols_free(struct sdc_symbols *symbols)
 	for (size_t i = 0; i < symbols->import_count; i++) {
 		free(symbols->imports[i].version);
 		free(symbols->imports[i].symbol);
+		free(symbols->imports[i].file);
 	}
 	free(symbols->imports);
 	*symbols = (struct sdc_symbols){ 0 };

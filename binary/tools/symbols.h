@@ -14,6 +14,8 @@ struct sdc_names {
 struct sdc_import {
 	char *version; /* such as "GLIBC_2.34" */
 	char *symbol; /* NULL if the version is needed but no symbol uses it */
+	char *file; /* the library that should define the version */
+	unsigned version_index; /* below SDC_MAX_SYMBOL_VERSIONS */
 };
 
 /* Start it as { 0 }, and free it in every case. */

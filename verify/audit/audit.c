@@ -192,16 +192,17 @@ static void warn_of_unused_waivers(const struct sdc_auditor *auditor)
 	}
 }
 
-enum sidecar_status sdc_audit(
-	const struct sdc_copies *copies, unsigned threads, struct sdc_report *report)
+enum sidecar_status sdc_audit(const struct sdc_copies *copies,
+	const struct sdc_search_places *places, unsigned threads, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = copies->registry;
-	struct sdc_auditor auditor = { registry, report, threads,
-		.waiver_used = calloc(registry->count, sizeof(bool)) };
+	struct sdc_auditor auditor = { registry, report, threads, .places = places };
 	bool have_symbols = true;
 
-	if (!auditor.waiver_used)
+	if (!sdc_waivers_read(&auditor)) {
+		sdc_waivers_free(&auditor);
 		return sdc_fail_memory(report);
+	}
 	for (size_t i = 0; i < registry->library_count; i++) {
 		if (!audit_library(&auditor, registry->libraries[i], copies->libraries[i]) &&
 			registry->libraries[i]->own)
@@ -210,6 +211,8 @@ enum sidecar_status sdc_audit(
 	warn_of_ignored_needs(registry, report);
 	if (have_symbols)
 		sdc_audit_symbols(&auditor);
+	if (sdc_platform_is_elf(registry->platform) && !auditor.read_failed)
+		auditor.read_failed = !record_status(&auditor, sdc_audit_imports(&auditor, copies));
 	audit_data_files(&auditor, copies);
 	if (registry->cuda && sdc_code_targets(&auditor.binaries.code).count == 0)
 		read_bundled_targets(&auditor, copies);
@@ -218,6 +221,6 @@ enum sidecar_status sdc_audit(
 		warn_of_unused_waivers(&auditor);
 	}
 	sdc_binaries_free(&auditor.binaries);
-	free(auditor.waiver_used);
+	sdc_waivers_free(&auditor);
 	return auditor.status;
 }

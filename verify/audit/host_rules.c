@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "registry/fields.h"
 #include "registry/system.h"
+#include "runtime/needs.h"
 
 static void check_platform(struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
 {
@@ -28,6 +29,32 @@ static void check_platform(struct sdc_auditor *auditor, const struct sdc_binary_
 				"is built for ELF machine %u, which sidecar cannot match to the "
 				"registry's platform, %s" SDC_FIX "use that platform's compiler",
 				binary->dynamic.machine, declared));
+}
+
+const char *sdc_musl_need(const struct sdc_dynamic *dynamic)
+{
+	for (size_t i = 0; i < dynamic->need_count; i++) {
+		if (sdc_is_musl(dynamic->needs[i]))
+			return dynamic->needs[i];
+	}
+	return NULL;
+}
+
+/* If musl is neither bundled nor declared, sdc_library_check() has refused the library already. */
+static void check_musl(struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
+{
+	const struct sdc_registry *registry = auditor->registry;
+	const char *need = sdc_musl_need(&binary->dynamic);
+	enum sdc_level level = sdc_edition_2_level(registry);
+
+	if (!need ||
+		(!sdc_registry_library(registry, need) &&
+			!sdc_registry_row(registry, SIDECAR_ROW_NEEDS, need)))
+		return;
+	sdc_report_add(auditor->report, level, SIDECAR_CONTRACT_VIOLATED, binary->name,
+		SDC_MUSL_FINDING, need);
+	if (level == SDC_ERROR)
+		auditor->status = sdc_worse(auditor->status, SIDECAR_CONTRACT_VIOLATED);
 }
 
 /*
@@ -156,9 +183,11 @@ static void check_undeclared_exports(
 void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_binary_info *binary, bool own)
 {
 	check_platform(auditor, binary);
+	check_musl(auditor, binary);
 	check_search_path(auditor, binary->name, "RUNPATH", binary->dynamic.runpath);
 	check_search_path(auditor, binary->name, "RPATH", binary->dynamic.rpath);
 	check_glibc(auditor, binary);
+	sdc_audit_runtime_versions(auditor, binary);
 	if (own)
 		check_undeclared_exports(auditor, binary);
 }

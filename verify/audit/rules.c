@@ -2,36 +2,67 @@
 #include "verify/audit/rules.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "registry/fields.h"
 
-bool sdc_name_matches(const char *pattern, const char *name)
+bool sdc_waivers_read(struct sdc_auditor *auditor)
 {
-	return strcmp(pattern, name) == 0 || sdc_os_pattern_matches(pattern, name);
+	auditor->waiver_used = calloc(auditor->registry->count, sizeof(bool));
+	SDC_EACH_ROW (row, auditor->registry, SIDECAR_ROW_WAIVE) {
+		for (enum sdc_rule rule = 0; rule < SDC_RULES; rule++) {
+			if (strcmp(sdc_row_waived_rule(row), sdc_rule_name(rule)) == 0 &&
+				!sdc_patterns_add(
+					&auditor->waivers[rule], sdc_row_waived_name(row), row))
+				return false;
+		}
+	}
+	for (enum sdc_rule rule = 0; rule < SDC_RULES; rule++)
+		sdc_patterns_sort(&auditor->waivers[rule]);
+	return auditor->waiver_used;
+}
+
+void sdc_waivers_free(struct sdc_auditor *auditor)
+{
+	for (enum sdc_rule rule = 0; rule < SDC_RULES; rule++)
+		sdc_patterns_free(&auditor->waivers[rule]);
+	free(auditor->waiver_used);
 }
 
 const struct sidecar_record *sdc_use_waiver(
 	struct sdc_auditor *auditor, enum sdc_rule rule, const char *name)
 {
-	SDC_EACH_ROW (row, auditor->registry, SIDECAR_ROW_WAIVE) {
-		if (strcmp(sdc_row_waived_rule(row), sdc_rule_name(rule)) == 0 &&
-			sdc_name_matches(sdc_row_waived_name(row), name)) {
-			auditor->waiver_used[row - auditor->registry->records] = true;
-			return row;
-		}
-	}
-	return NULL;
+	const struct sidecar_record *row = sdc_patterns_find(&auditor->waivers[rule], name);
+
+	if (row)
+		auditor->waiver_used[row - auditor->registry->records] = true;
+	return row;
+}
+
+SDC_PRINTF(6, 0)
+static void report_broken_rule(struct sdc_auditor *auditor, enum sdc_level level,
+	enum sdc_rule rule, const char *name, const char *file, const char *format,
+	va_list arguments)
+{
+	enum sidecar_status status =
+		rule == SDC_RULE_UNREADABLE ? SIDECAR_UNREADABLE_INPUT : SIDECAR_CONTRACT_VIOLATED;
+	bool fits = strlen(name) < SIDECAR_TEXT_SIZE;
+	struct sdc_finding_part cause, fix;
+
+	sdc_format_finding(&cause, &fix, format, arguments);
+	sdc_report_add(auditor->report, level, status, file,
+		"%s" SDC_FIX "%s, or add SIDECAR_WAIVE(\"%s\", \"%.*s%s\", \"why\")", cause.text,
+		fix.text, sdc_rule_name(rule), SIDECAR_TEXT_SIZE - (fits ? 1 : 2), name,
+		fits ? "" : "*");
+	if (level == SDC_ERROR)
+		auditor->status = sdc_worse(auditor->status, status);
 }
 
 bool sdc_rule_report(struct sdc_auditor *auditor, enum sdc_level level, enum sdc_rule rule,
 	const char *name, const char *file, const char *format, ...)
 {
-	enum sidecar_status status =
-		rule == SDC_RULE_UNREADABLE ? SIDECAR_UNREADABLE_INPUT : SIDECAR_CONTRACT_VIOLATED;
 	const struct sidecar_record *waiver = sdc_use_waiver(auditor, rule, name);
-	bool fits = strlen(name) < SIDECAR_TEXT_SIZE;
-	struct sdc_finding_part cause, fix;
 	va_list arguments;
 
 	if (waiver) {
@@ -40,13 +71,17 @@ bool sdc_rule_report(struct sdc_auditor *auditor, enum sdc_level level, enum sdc
 		return false;
 	}
 	va_start(arguments, format);
-	sdc_format_finding(&cause, &fix, format, arguments);
+	report_broken_rule(auditor, level, rule, name, file, format, arguments);
 	va_end(arguments);
-	sdc_report_add(auditor->report, level, status, file,
-		"%s" SDC_FIX "%s, or add SIDECAR_WAIVE(\"%s\", \"%.*s%s\", \"why\")", cause.text,
-		fix.text, sdc_rule_name(rule), SIDECAR_TEXT_SIZE - (fits ? 1 : 2), name,
-		fits ? "" : "*");
-	if (level == SDC_ERROR)
-		auditor->status = sdc_worse(auditor->status, status);
 	return true;
+}
+
+void sdc_rule_report_unwaived(struct sdc_auditor *auditor, enum sdc_level level, enum sdc_rule rule,
+	const char *pattern, const char *file, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	report_broken_rule(auditor, level, rule, pattern, file, format, arguments);
+	va_end(arguments);
 }

@@ -6,14 +6,19 @@
 #define SDC_VERIFY_AUDIT_RULES_H
 
 #include "registry/rows.h"
+#include "runtime/sealed_copies.h"
+#include "runtime/search.h"
 #include "verify/audit/binaries.h"
+#include "verify/audit/patterns.h"
 
 struct sdc_auditor {
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
 	unsigned threads;
+	const struct sdc_search_places *places;
 	struct sdc_binaries binaries;
 	struct sdc_targets bundled_targets; /* read only if no other file has a kernel */
+	struct sdc_patterns waivers[SDC_RULES];
 	bool *waiver_used; /* indexed by registry row */
 	bool incomplete; /* a file was skipped or unreadable, so what seems missing may be in it */
 	bool read_failed; /* a system error interrupted a file, so its data may be partial */
@@ -25,6 +30,10 @@ static inline enum sdc_level sdc_edition_2_level(const struct sdc_registry *regi
 {
 	return registry->audit_edition >= 2 ? SDC_ERROR : SDC_WARNING;
 }
+
+/* Indexes the registry's waivers. Returns false if memory runs out. Free them in every case. */
+bool sdc_waivers_read(struct sdc_auditor *auditor);
+void sdc_waivers_free(struct sdc_auditor *auditor);
 
 /* Finds the waiver for @rule and @name and marks it as used. Returns NULL if there is none. */
 const struct sidecar_record *sdc_use_waiver(
@@ -39,11 +48,22 @@ SDC_PRINTF(6, 7)
 bool sdc_rule_report(struct sdc_auditor *auditor, enum sdc_level level, enum sdc_rule rule,
 	const char *name, const char *file, const char *format, ...);
 
-/* Whether @name equals @pattern, or matches it as a shell pattern. */
-bool sdc_name_matches(const char *pattern, const char *name);
+/* The same for a group of names that have no waiver. @pattern is one that would match them all. */
+SDC_PRINTF(6, 7)
+void sdc_rule_report_unwaived(struct sdc_auditor *auditor, enum sdc_level level, enum sdc_rule rule,
+	const char *pattern, const char *file, const char *format, ...);
 
 /* Checks a library's CPU code. @own means that it is the package's own, not a bundled one. */
 void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_binary_info *binary, bool own);
+
+/* The name under which a library needs musl, or NULL if it does not. */
+const char *sdc_musl_need(const struct sdc_dynamic *dynamic);
+
+/* Checks the versions of libstdc++, libgcc_s and zlib that it needs against SIDECAR_MAX_GLIBC. */
+void sdc_audit_runtime_versions(struct sdc_auditor *auditor, const struct sdc_binary_info *binary);
+
+/* Checks that every library's imports resolve. It fails only if the check could not be made. */
+enum sidecar_status sdc_audit_imports(struct sdc_auditor *auditor, const struct sdc_copies *copies);
 
 /* Checks that the package's own libraries export every symbol that the registry names. */
 void sdc_audit_symbols(struct sdc_auditor *auditor);
