@@ -45,6 +45,18 @@ function(_sidecar_stage name stage stamp libraries files)
   add_custom_target(${name}-stage DEPENDS "${stamp}")
 endfunction()
 
+# Makes building the host also link DIRECTORY, beside it, to the stage. The host's folder is written
+# to a script, since a command that named it would depend on the host.
+function(_sidecar_link name host directory work)
+  set(beside "$<TARGET_FILE_DIR:${host}>/${directory}")
+  get_filename_component(parent "${beside}" DIRECTORY)
+  file(GENERATE OUTPUT "${work}/link.cmake" CONTENT
+    "file(MAKE_DIRECTORY [==[${parent}]==])
+file(CREATE_LINK [==[${work}/stage]==] [==[${beside}]==] SYMBOLIC)\n")
+  add_custom_target(${name}-link ALL COMMAND "${CMAKE_COMMAND}" -P "${work}/link.cmake" VERBATIM)
+  add_dependencies(${host} ${name}-link)
+endfunction()
+
 function(sidecar_add_package name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "LOCKED;SHARED" "HOST;REGISTRY;DIRECTORY;DIST"
     "LIBRARIES;FILES;DEFINITIONS;PACK_OPTIONS;VERIFY_OPTIONS")
@@ -76,17 +88,28 @@ function(sidecar_add_package name)
   string(REGEX REPLACE "\\.c$" ".pins" lock "${registry}")
   get_filename_component(pins "${lock}" NAME)
   set(pins "${work}/${pins}")
+  set(compiled "${registry}")
+  set(registry_folder "")
+  set(prepare "")
+  # This configures again once `sidecar init` has written that file.
+  file(GLOB unused CONFIGURE_DEPENDS "${lock}")
   if(arg_LOCKED)
     set(pins "${lock}")
   elseif(EXISTS "${lock}")
-    message(FATAL_ERROR "${call}: the compiler would take ${lock}, not this build's pins; "
+    message(NOTICE "${call}: this build writes its own pins, and does not use ${lock}; "
       "add LOCKED to hold the build to that file, or delete it")
+    # A compiler looks for the pins beside the registry first, so it gets a copy beside ours.
+    get_filename_component(registry_folder "${registry}" DIRECTORY)
+    get_filename_component(compiled "${registry}" NAME)
+    set(compiled "${work}/${compiled}")
+    set(prepare COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${registry}" "${compiled}"
+      COMMAND "${CMAKE_COMMAND}" -E touch "${pins}")
   endif()
 
   _sidecar_stage(${name} "${work}/stage" "${work}/staged" "${arg_LIBRARIES}" "${arg_FILES}")
 
   # The registry sees the headers that the host and the libraries see.
-  set(includes "$<TARGET_PROPERTY:${arg_HOST},INCLUDE_DIRECTORIES>")
+  set(includes ${registry_folder} "$<TARGET_PROPERTY:${arg_HOST},INCLUDE_DIRECTORIES>")
   foreach(library IN LISTS arg_LIBRARIES)
     if(TARGET "${library}")
       list(APPEND includes "$<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>")
@@ -99,17 +122,18 @@ function(sidecar_add_package name)
 
   # In a project without C, the registry compiles as C++.
   if(CMAKE_C_COMPILER_LOADED)
-    set(source "${work}/${name}.c")
+    set(source "${work}/object/${name}.c")
     set(compiler "${CMAKE_C_COMPILER}")
   else()
-    set(source "${work}/${name}.cpp")
+    set(source "${work}/object/${name}.cpp")
     set(compiler "${CMAKE_CXX_COMPILER}")
   endif()
   set(sidecar "${CMAKE_COMMAND}" -E env "CC=${compiler}" "$<TARGET_FILE:sidecar::program>")
-  set(from_source --registry "${registry}" --package ${name} --pins "${pins}"
+  set(from_source --registry "${compiled}" --package ${name} --pins "${pins}"
     --stage "${work}/stage" ${flags})
 
-  add_custom_target(${name}-pin COMMAND ${sidecar} pin ${from_source} COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(${name}-pin ${prepare} COMMAND ${sidecar} pin ${from_source}
+    COMMAND_EXPAND_LISTS VERBATIM)
   add_dependencies(${name}-pin ${name}-stage sidecar::program)
   set(pin_inputs "${registry}")
   set(pin_outputs "${pins}")
@@ -122,15 +146,17 @@ function(sidecar_add_package name)
     if(EXISTS "${lock}")
       list(APPEND pin_inputs "${lock}")
     endif()
+  elseif(prepare)
+    list(APPEND pin_outputs "${compiled}")
   endif()
-  add_custom_command(OUTPUT "${work}/pinned" BYPRODUCTS ${pin_outputs}
+  add_custom_command(OUTPUT "${work}/pinned" BYPRODUCTS ${pin_outputs} ${prepare}
     COMMAND ${sidecar} pin ${pin_options} ${from_source}
     COMMAND "${CMAKE_COMMAND}" -E touch "${work}/pinned"
     DEPENDS "${work}/staged" ${pin_inputs}
     COMMENT "Pinning ${name}${advice}" COMMAND_EXPAND_LISTS VERBATIM)
 
   # Through a file of its own, so that two packages can share a registry's source.
-  file(GENERATE OUTPUT "${source}" CONTENT "#include \"${registry}\"\n")
+  file(GENERATE OUTPUT "${source}" CONTENT "#include \"${compiled}\"\n")
   add_library(${name}-registry OBJECT "${source}" "${work}/pinned")
   set_source_files_properties("${source}" PROPERTIES OBJECT_DEPENDS "${work}/pinned")
   set_target_properties(${name}-registry PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -148,12 +174,7 @@ function(sidecar_add_package name)
   endif()
 
   if(arg_DIRECTORY)
-    set(beside "$<TARGET_FILE_DIR:${arg_HOST}>/${arg_DIRECTORY}")
-    get_filename_component(parent "${beside}" DIRECTORY)
-    add_custom_target(${name}-link ALL
-      COMMAND "${CMAKE_COMMAND}" -E make_directory "${parent}"
-      COMMAND "${CMAKE_COMMAND}" -E create_symlink "${work}/stage" "${beside}" VERBATIM)
-    add_dependencies(${name}-link ${arg_HOST})
+    _sidecar_link(${name} ${arg_HOST} "${arg_DIRECTORY}" "${work}")
   endif()
 
   set(from_host --release --registry "$<TARGET_FILE:${arg_HOST}>" --package ${name} --dist "${dist}")

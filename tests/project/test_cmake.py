@@ -24,7 +24,7 @@ class CMake(Installed):
 
     def test_a_change_to_the_backend_reaches_the_pins_the_host_and_the_release(self):
         self.configure()
-        self.assertIn("gh release upload v1.0.0", self.build())
+        self.build("host")
         self.assertEqual(self.must("out/host"), "42 on the backend\n")
         before = (self.dir / "out/host").read_bytes()
         self.assertNotIn("Pinning", self.build("host"))
@@ -33,6 +33,25 @@ class CMake(Installed):
         self.assertNotEqual((self.dir / "out/host").read_bytes(), before)
         self.assertEqual(self.must("out/host"), "42 on the backend\n")
         self.assertIn("gh release upload v1.0.0", self.build())
+
+    def test_a_first_registry_from_init(self):
+        shutil.copytree(EXAMPLES / "cmake", self.dir / "source")
+        (self.dir / "source/registry.c").unlink()
+        self.configure()
+        self.build("scale_package-stage")
+        self.sidecar("init", "--stage", "../out/scale_package.sidecar/stage", "--package",
+                     "scale_package", "--name", "scale", "--version", "1.0.0", "--variant", "cpu",
+                     "--library", "libscale.so", cwd=self.dir / "source")
+        first_pins = (self.dir / "source/registry.pins").read_text()
+        (self.dir / "source/version.h").write_text('#define VERSION "1.0.1"\n')
+        self.edit("registry.c", '"1.0.0"', "VERSION")
+        self.edit("registry.c", "#include <", '#include "version.h"\n#include <')
+        self.edit("scale.cu", "7919u", "7907u")
+        self.build("host")
+        self.configure()
+        self.assertIn("gh release upload v1.0.1", self.build())
+        self.assertEqual(self.must("out/host"), "42 on the backend\n")
+        self.assertEqual((self.dir / "source/registry.pins").read_text(), first_pins)
 
     def test_committed_pins_stop_a_build_that_differs(self):
         shutil.copytree(EXAMPLES / "cmake", self.dir / "source")
