@@ -33,6 +33,7 @@ enum sidecar_status sdc_export(
 {
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_text bytes = { 0 };
+	char target[SDC_PATH_MAX];
 	bool same = false;
 
 	sdc_text_append(
@@ -46,9 +47,11 @@ enum sidecar_status sdc_export(
 			"with --registry");
 	else if (sdc_os_access(path) == 0)
 		status = check_existing_file(path, &bytes, &same, report);
+	if (status == SIDECAR_OK)
+		status = sdc_follow_links(target, path, report);
 	/* Do not rewrite an unchanged file: a new modification time would cause rebuilds. */
 	if (status == SIDECAR_OK && !same)
-		status = sdc_replace_file(path, &bytes, report);
+		status = sdc_replace_file(target, &bytes, report);
 	sdc_text_free(&bytes);
 	return status;
 }

@@ -95,10 +95,13 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 	const struct sdc_registry *updated, struct sdc_report *report)
 {
 	struct sdc_text before = { 0 }, after = { 0 };
-	char path[SDC_PATH_MAX];
-	enum sidecar_status status = sdc_source_pins_path(source, path, report);
-	bool existed = status == SIDECAR_OK && sdc_os_access(path) == 0, written = false;
+	char included[SDC_PATH_MAX], path[SDC_PATH_MAX];
+	enum sidecar_status status = sdc_source_pins_path(source, included, report);
+	bool existed, written = false;
 
+	if (status == SIDECAR_OK)
+		status = sdc_follow_links(path, included, report);
+	existed = status == SIDECAR_OK && sdc_os_access(path) == 0;
 	if (existed)
 		status = sdc_read_file(path, PINS_LIMIT, &before, report);
 	if (status == SIDECAR_OK && before.length > 0 && !strstr(before.data, "SIDECAR_PIN") &&
@@ -114,7 +117,7 @@ static enum sidecar_status write_pins(const struct sdc_source *source,
 		written = status == SIDECAR_OK;
 	}
 	if (status == SIDECAR_OK)
-		status = check_included(source, path, updated, report);
+		status = check_included(source, included, updated, report);
 	if (status != SIDECAR_OK && written && existed)
 		sdc_replace_file(path, &before, report);
 	else if (status != SIDECAR_OK && written)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define MAX_OUTPUTS 8
+#define MAX_LINKS 40
 
 static bool temporary_name(char name[SDC_PATH_MAX], const char *path, int owner, unsigned number)
 {
@@ -171,6 +172,32 @@ enum sidecar_status sdc_replace_file(
 		status = sdc_output_commit(&output, 1, report);
 	sdc_output_close(&output);
 	return status;
+}
+
+enum sidecar_status sdc_follow_links(
+	char target[SDC_PATH_MAX], const char *path, struct sdc_report *report)
+{
+	char link[SDC_PATH_MAX];
+	struct sdc_file_info info;
+	int error = snprintf(target, SDC_PATH_MAX, "%s", path) < SDC_PATH_MAX ? 0 : ENAMETOOLONG;
+
+	for (unsigned links = 0; !error; links++) {
+		size_t kept;
+
+		error = sdc_os_link_info(SDC_WORKING_FOLDER, target, &info);
+		if (error == ENOENT || (!error && info.kind != SDC_LINK))
+			return SIDECAR_OK;
+		if (!error)
+			error = links < MAX_LINKS ? sdc_os_read_link(target, link) : ELOOP;
+		if (error)
+			break;
+		kept = link[0] == '/' ? 0 : (size_t)(sdc_base_name(target) - target);
+		if (kept + strlen(link) < SDC_PATH_MAX)
+			memcpy(target + kept, link, strlen(link) + 1);
+		else
+			error = ENAMETOOLONG;
+	}
+	return sdc_fail_errno(report, error, path, "write it");
 }
 
 enum sidecar_status sdc_remove_stale(const char *path, struct sdc_report *report)

@@ -35,6 +35,13 @@ void sdc_output_close(struct sdc_output *output);
 enum sidecar_status sdc_replace_file(
 	const char *path, const struct sdc_text *text, struct sdc_report *report);
 
+/*
+ * Gives the path that the links at the end of @path lead to, which need not exist. Replacing that
+ * file keeps the links.
+ */
+enum sidecar_status sdc_follow_links(
+	char target[SDC_PATH_MAX], const char *path, struct sdc_report *report);
+
 /* Removes a file, if it exists, that belonged with outputs that have been replaced. */
 enum sidecar_status sdc_remove_stale(const char *path, struct sdc_report *report);
 

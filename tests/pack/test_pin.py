@@ -160,6 +160,22 @@ class Pin(Project):
         self.sidecar("pin", status="registry-invalid", saying='#include "registry.pins"')
         self.assertFalse((self.dir / "registry.pins").exists())
 
+    def test_a_link_is_kept_and_its_file_is_written(self):
+        (self.dir / "locks").mkdir()
+        (self.dir / "registry.pins").symlink_to("locks/current")
+        (self.dir / "locks/current").symlink_to("1.pins")
+        (self.dir / "records").symlink_to(self.dir / "locks/1.records")
+        for name in "first", "second":
+            self.put(name, b"x")
+            self.pin()
+            self.sidecar("export", "records")
+            for written in "1.pins", "1.records":
+                self.assertIn(name.encode(), (self.dir / "locks" / written).read_bytes())
+            for link in "registry.pins", "locks/current", "records":
+                self.assertTrue((self.dir / link).is_symlink())
+        (self.dir / "loop").symlink_to("loop")
+        self.sidecar("export", "loop", status="io-error", saying="symbolic links")
+
     def test_another_file_is_never_overwritten(self):
         self.put("a", b"1")
         self.pin()
