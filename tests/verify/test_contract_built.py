@@ -1,5 +1,6 @@
 """sidecar contract with a registry, a built library or both."""
 
+from fixtures.device_code import linkable, module
 from support import BACKEND_ROWS, FIXTURES, NVCC, flip, needs
 from verify.test_contract import Backends
 
@@ -50,6 +51,24 @@ class Built(Backends):
     def test_a_library_without_its_version_function(self):
         self.library("stage/libb.so", "dependency.c")
         self.refused("exports no function that returns B_ABI_VERSION", *LIBRARY)
+
+    def test_symbols_may_be_in_any_of_several_libraries(self):
+        self.backend(script="make")
+        self.library("stage/libb.so", "backend.c", linkable(self.dir, module("sm_89")))
+        second = self.library("stage/libsecond.so", "dependency.c")
+        rows = [CUDA_ROW, *BACKEND_ROWS, 'SIDECAR_LIBRARY("libsecond.so")']
+        self.pin(*rows, 'SIDECAR_SYMBOL("dependency_answer")')
+        self.assertNotIn("dependency_answer", str(self.contract(*LIBRARY, *REGISTRY)))
+        self.write_registry(*rows, 'SIDECAR_SYMBOL("b_gone")')
+        saying = "declares b_gone, but none of its libraries (stage/libb.so, "
+        self.assertEqual(self.refused(saying, *LIBRARY, *REGISTRY)["backends"][0]["errors"], 1)
+        second = second.rename(self.dir / second.name)
+        self.warned("exports b_gone, since libsecond.so was not seen", *LIBRARY, *REGISTRY)
+        self.refused(saying, *LIBRARY, *REGISTRY, "--library", second)
+        self.write_registry(*rows)
+        self.contract(*LIBRARY, *REGISTRY, "--library", second)
+        flip(second, 15)
+        self.refused("but registry.c pins", *LIBRARY, *REGISTRY, "--library", second)
 
     def test_a_library_that_cannot_be_checked(self):
         self.contract(*LIBRARY, status="io-error", saying="libb.so: cannot open")

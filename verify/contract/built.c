@@ -7,6 +7,7 @@
 #include "binary/cuda/coverage.h"
 #include "binary/tools/symbols.h"
 #include "registry/fields.h"
+#include "verify/contract/package.h"
 
 struct built_package {
 	const char *path; /* of the registry */
@@ -14,15 +15,9 @@ struct built_package {
 	struct sdc_targets targets;
 };
 
-/* libb.so may be shipped as libb.so.1. */
 static bool is_output(const struct sdc_backend *backend, const char *path)
 {
-	const char *name = sdc_base_name(path), *rest;
-
-	if (!backend->output || !sdc_starts_with(name, backend->output))
-		return false;
-	rest = name + strlen(backend->output);
-	return !*rest || (*rest == '.' && sdc_made_of(rest, "." SDC_DIGITS));
+	return backend->output && sdc_is_library_name(sdc_base_name(path), backend->output);
 }
 
 /* The row that names the backend's library, or NULL. */
@@ -109,53 +104,6 @@ static bool has_in_any_case(const struct sdc_names *names, const char *name)
 	return false;
 }
 
-/* A registry that is pinned only at build time has no pin to compare. */
-static void check_pin(const struct built_package *package, const char *name, const char *path,
-	int fd, uint64_t size, struct sdc_report *report)
-{
-	const struct sidecar_record *pin =
-		sdc_registry_row(&package->loaded.registry, SIDECAR_ROW_PIN_LIBRARY, name);
-	struct sdc_sha256 hash;
-	struct sdc_digest digest;
-	int error;
-
-	if (!pin)
-		return;
-	sdc_sha256_start(&hash);
-	error = sdc_sha256_add_file(&hash, fd, 0, size);
-	digest = sdc_sha256_end(&hash);
-	if (error)
-		sdc_fail_errno(report, error, path, "read it");
-	else if (strcasecmp(sdc_hex(&digest).text, sdc_row_sha256(pin)) != 0)
-		sdc_contract_error(report, path,
-			"has the SHA-256 %s, but %s pins %s" SDC_FIX
-			"give the staged library, or run `sidecar pin`",
-			sdc_hex(&digest).text, package->path, sdc_row_sha256(pin));
-}
-
-static void check_symbols(const struct built_package *package, const char *path,
-	const struct sdc_symbols *exports, struct sdc_report *report)
-{
-	const struct sdc_registry *registry = &package->loaded.registry;
-	bool alone = !sdc_registry_next(registry,
-		sdc_registry_next(registry, NULL, SIDECAR_ROW_LIBRARY), SIDECAR_ROW_LIBRARY);
-	const char *name;
-
-	if (!alone)
-		sdc_note(report, package->path,
-			"names several libraries, so its symbols are left to `pack --release`");
-	for (size_t i = 0; alone && i < registry->count; i++) {
-		for (size_t n = 0; (name = sdc_row_symbol(&registry->records[i], n)); n++) {
-			if (!sdc_names_have(&exports->functions, name) &&
-				!sdc_names_have(&exports->objects, name))
-				sdc_contract_error(report, path,
-					"does not export %s, which %s declares" SDC_FIX
-					"export it, or drop the row",
-					name, package->path);
-		}
-	}
-}
-
 /* A target that only some modules have leaves the others' kernels without code. */
 static void check_modules(const struct sdc_backend *backend, const char *path,
 	const struct sdc_code *code, const struct sdc_targets *targets, struct sdc_report *report)
@@ -175,16 +123,6 @@ static void check_modules(const struct sdc_backend *backend, const char *path,
 				capability, lacking, backend->manifest);
 	}
 	sdc_kernel_index_free(&atlas);
-}
-
-static bool read_exports(
-	const struct sdc_code_input *input, struct sdc_symbols *exports, struct sdc_report *report)
-{
-	int error = sdc_symbols_read(input->fd, exports);
-
-	if (error)
-		(void)sdc_fail_errno(report, error, input->name, "read its symbols");
-	return !error;
 }
 
 /* False unless all of the library's device code could be read. */
@@ -210,7 +148,8 @@ static bool read_code(
 	return !problem;
 }
 
-static void check_library(const struct sdc_backend *backend, const struct built_package *package,
+/* Returns false if the library could not be read. */
+static bool check_library(const struct sdc_backend *backend, const struct built_package *package,
 	const char *path, unsigned threads, struct sdc_report *report)
 {
 	const struct sidecar_record *row = package ? library_row(package, backend) : NULL;
@@ -220,16 +159,13 @@ static void check_library(const struct sdc_backend *backend, const struct built_
 	};
 	struct sdc_code code = { 0 };
 	struct sdc_targets targets;
+	bool readable = false;
 
 	if (sdc_open_input(path, &input.fd, &input.size, report) != SIDECAR_OK ||
-		!read_code(&input, &code, report) || !read_exports(&input, &exports, report))
+		!read_code(&input, &code, report) ||
+		!sdc_contract_read_exports(path, &exports, report))
 		goto done;
-	if (!exports.readable) {
-		(void)sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"its dynamic symbol table is absent or damaged" SDC_FIX
-			"give the shared library that the script built");
-		goto done;
-	}
+	readable = true;
 	targets = sdc_code_targets(&code);
 	check_targets(backend, path, &targets, report);
 	check_modules(backend, path, &code, &targets, report);
@@ -247,12 +183,12 @@ static void check_library(const struct sdc_backend *backend, const struct built_
 			"has %s, but %s declares %s" SDC_FIX "build again, or correct SIDECAR_CUDA",
 			sdc_targets_describe(&targets).text, package->path,
 			sdc_targets_describe(&package->targets).text);
-	check_symbols(package, path, &exports, report);
-	check_pin(package, row->name, path, input.fd, input.size, report);
+	sdc_contract_check_pin(&package->loaded.registry, package->path, row->name, path, report);
 done:
 	sdc_symbols_free(&exports);
 	sdc_code_free(&code);
 	sdc_os_close(&input.fd);
+	return readable;
 }
 
 static bool load_registry(
@@ -287,12 +223,26 @@ static void report_unmatched(const char *file, const char *what,
 	sdc_text_free(&outputs);
 }
 
+/* The symbols belong to the whole package, so a missing one counts against each of its backends. */
+static void check_symbols(const struct sdc_contract_request *request,
+	const struct built_package *package, struct sdc_backends *backends,
+	struct sdc_report *report)
+{
+	size_t errors = report->errors;
+
+	sdc_contract_check_symbols(request, &package->loaded.registry, report);
+	for (size_t i = 0; i < backends->count; i++) {
+		if (library_row(package, &backends->items[i]))
+			backends->items[i].errors += report->errors - errors;
+	}
+}
+
 void sdc_contract_check_built(const struct sdc_contract_request *request,
 	struct sdc_backends *backends, struct sdc_report *report)
 {
 	struct built_package package = { 0 };
 	bool loaded = request->registry && load_registry(request->registry, &package, report),
-	     used = false;
+	     used = false, unreadable = false;
 
 	for (size_t i = 0; i < backends->count; i++) {
 		struct sdc_backend *backend = &backends->items[i];
@@ -304,18 +254,27 @@ void sdc_contract_check_built(const struct sdc_contract_request *request,
 		}
 		for (size_t n = 0; n < request->library_count; n++) {
 			if (is_output(backend, request->libraries[n]))
-				check_library(backend, loaded ? &package : NULL,
+				unreadable |= !check_library(backend, loaded ? &package : NULL,
 					request->libraries[n], request->threads, report);
 		}
 		backend->errors += report->errors - errors;
 	}
 	if (loaded && !used)
 		report_unmatched(package.path, "has no SIDECAR_LIBRARY row for", backends, report);
+	if (used && !unreadable)
+		check_symbols(request, &package, backends, report);
 	for (size_t n = 0; n < request->library_count; n++) {
+		const struct sidecar_record *row = loaded
+			? sdc_library_row(&package.loaded.registry, request->libraries[n])
+			: NULL;
+
 		used = false;
 		for (size_t i = 0; i < backends->count; i++)
 			used |= is_output(&backends->items[i], request->libraries[n]);
-		if (!used)
+		if (!used && row)
+			sdc_contract_check_pin(&package.loaded.registry, package.path, row->name,
+				request->libraries[n], report);
+		else if (!used)
 			report_unmatched(
 				request->libraries[n], "is not named as", backends, report);
 	}
