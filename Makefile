@@ -67,6 +67,7 @@ remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
 
 $(BUILD)/settings: FORCE
 	@[ -n '$(DEP_LIBS)' ] || { SIDECAR_NO_INSTALL=1 scripts/packages.sh build; exit 1; }
+	@[ '$(origin DEP_LIBS)' != file ] || PKG_CONFIG='$(PKG_CONFIG)' scripts/packages.sh versions
 	$(call remember,$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(DEP_LIBS))
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/settings

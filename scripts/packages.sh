@@ -25,6 +25,24 @@ library() {
 	"${PKG_CONFIG:-pkg-config}" --exists "$1"
 }
 
+# A library that is too old cannot be mended by installing the same system's package again.
+at_least() {
+	found=$("${PKG_CONFIG:-pkg-config}" --modversion "$1" 2>/dev/null) || return 0
+	"${PKG_CONFIG:-pkg-config}" --atleast-version="$2" "$1" && return
+	echo "sidecar needs $1 $2 or later, and this system has $found." >&2
+	too_old=1
+}
+
+check_versions() {
+	too_old=''
+	at_least libcjson 1.7.13
+	at_least libarchive 3.2
+	at_least libzstd 1.0
+	[ -n "$too_old" ] || return 0
+	echo 'Install a later one, and put its pkgconfig folder in PKG_CONFIG_PATH.' >&2
+	exit 1
+}
+
 compiles() {
 	# shellcheck disable=SC2086 # CC may be several words.
 	echo '#include <stdio.h>' | ${CC:-cc} -E -x c -
@@ -37,7 +55,11 @@ has_libfuzzer() {
 
 for group; do
 	case $group in
+	versions)
+		check_versions
+		;;
 	build)
+		check_versions
 		need build-essential compiles
 		need pkg-config have "${PKG_CONFIG:-pkg-config}"
 		need libssl-dev library libcrypto
