@@ -13,6 +13,24 @@ struct magic {
 #define XML "XML, such as a server's error message"
 #define JSON_ERROR "JSON, such as a server's error message"
 
+bool sdc_sniff_http(const void *bytes, size_t size)
+{
+	char head[sizeof("HTTP/1.1 200")] = "";
+	const char *code = head + strlen("HTTP/");
+
+	memcpy(head, bytes, MIN(size, sizeof(head) - 1));
+	code += strspn(code, "." SDC_DIGITS);
+	return sdc_starts_with(head, "HTTP/") && *code == ' ' && strspn(code + 1, SDC_DIGITS) == 3;
+}
+
+bool sdc_is_split_name(const char *name)
+{
+	const char *ending = strrchr(sdc_base_name(name), '.');
+
+	return ending && strlen(ending) == strlen(".001") && strchr("0zZ", ending[1]) &&
+		sdc_made_of(ending + 2, SDC_DIGITS);
+}
+
 const char *sdc_sniff_stand_in(const void *bytes, size_t size)
 {
 	static const struct magic magics[] = {
@@ -39,13 +57,14 @@ const char *sdc_sniff_stand_in(const void *bytes, size_t size)
 	}
 	if (text[0] == '{' && (strstr(text, "\"message\"") || strstr(text, "\"error")))
 		return JSON_ERROR;
-	return NULL;
+	return sdc_sniff_http(bytes, size) ? SDC_SAVED_HTTP : NULL;
 }
 
 const char *sdc_sniff_format(const void *bytes, size_t size)
 {
 	static const struct magic magics[] = {
 		{ "PK\3\4", "a zip archive" },
+		{ "PK\7\10PK\3\4", SDC_SPLIT_PART },
 		{ "PK\5\6", "an empty zip archive" },
 		{ "\x1f\x8b", "a gzip file" },
 		{ "\3757zXZ", "an xz file" },

@@ -12,7 +12,19 @@
  */
 const char *sdc_sniff_stand_in(const void *bytes, size_t size);
 
-/* The same for common binary formats, such as "a zip archive". */
+#define SDC_SAVED_HTTP "a download that was saved with its HTTP headers, as by `curl -i`"
+
+/* Whether a file starts with a server's status line. */
+bool sdc_sniff_http(const void *bytes, size_t size);
+
+/* Whether a file is named as 7-Zip and zip name the parts of a split archive: .001 or .z01. */
+bool sdc_is_split_name(const char *name);
+
+#define SDC_SPLIT_PART \
+	"one part of a split archive (join the parts first: .001 with `cat`, .z01 with `zip -s " \
+	"0`)"
+
+/* Describes common binary formats, such as "a zip archive". */
 const char *sdc_sniff_format(const void *bytes, size_t size);
 
 /* Either of those for an open file, or else "text" if it looks like it, or else NULL. */

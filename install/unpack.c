@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/sniff.h"
 #include "common/workers.h"
 #include "install/record.h"
 #include "release/zip/damage.h"
@@ -172,7 +173,7 @@ static enum sidecar_status unpack_entries(
 		return SIDECAR_OK;
 	if (entries->seen + entries->others == 0 &&
 		(sdc_os_read_at(input->fd, start, 2, 0) != 0 || memcmp(start, GZIP_MAGIC, 2) != 0))
-		cause = sdc_diagnose_zip(input->fd, input->size, 0);
+		cause = sdc_diagnose_zip(input->fd, input->size, input->name, 0);
 	if (cause.text[0])
 		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, input->name,
 			"%s" SDC_FIX "%s", cause.text, unpacker->fix);
@@ -193,6 +194,16 @@ static enum sidecar_status check_file(const struct unpacker *unpacker, const str
 		return sdc_fail(unpacker->report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"%s" SDC_FIX "%s", match->cause, unpacker->fix);
 	return sdc_member_check(file, &match->outcome, unpacker->fix, unpacker->report);
+}
+
+static void note_repacked(const struct unpacker *unpacker, const struct sdc_install_source *input)
+{
+	const char *what = sdc_sniff_file(input->fd, input->size);
+
+	sdc_note(unpacker->report, input->name,
+		"%s, but every file of the package in it is intact (entries left out: %zu)",
+		what && strcmp(what, SDC_SAVED_HTTP) == 0 ? "is " SDC_SAVED_HTTP : "was repacked",
+		unpacker->entries.others);
 }
 
 static enum sidecar_status unpack(
@@ -220,10 +231,7 @@ static enum sidecar_status unpack(
 	if (error)
 		status = sdc_fail_errno(unpacker->report, error, unpacker->path, "write to it");
 	if (status == SIDECAR_OK && !container->exact)
-		sdc_note(unpacker->report, input->name,
-			"was repacked, but every file of the package in it is intact (entries left "
-			"out: %zu)",
-			unpacker->entries.others);
+		note_repacked(unpacker, input);
 	return status;
 }
 

@@ -12,6 +12,8 @@
 
 #define BLANKS " \t"
 #define ALGORITHM_CHARACTERS SDC_LETTERS SDC_DIGITS "-/"
+#define PGP_START "-----BEGIN PGP"
+#define PGP_END "\n-----END PGP SIGNATURE-----"
 #define FIX "write the list again with sha256sum or `pack --release`"
 
 void sdc_checksums_append(struct sdc_text *text, const char *name, const struct sdc_digest *sha256)
@@ -29,13 +31,23 @@ struct checksum_fields {
 struct line_reader {
 	char *rest;
 	size_t number;
+	bool dash_escaped; /* PGP may have put "- " before a line */
+	char raw[2 * SDC_PATH_MAX]; /* the last line with its blanks, or "" if it is too long */
 };
 
 static char *next_line(struct line_reader *lines)
 {
+	size_t length;
+
 	if (!lines->rest)
 		return NULL;
 	lines->number++;
+	if (lines->dash_escaped && sdc_starts_with(lines->rest, "- "))
+		lines->rest += 2;
+	length = strcspn(lines->rest, "\n");
+	length = length < sizeof(lines->raw) ? length : 0;
+	memcpy(lines->raw, lines->rest, length);
+	lines->raw[length] = '\0';
 	return sdc_next_line(&lines->rest);
 }
 
@@ -172,28 +184,58 @@ static const char *other_algorithm(const struct checksum_fields *fields)
 	return fields->algorithm;
 }
 
-/*
- * Turns backslashes into slashes and drops any leading "./", in place. If the line is @escaped
- * (sha256sum starts such a line with a backslash), backslash escapes are decoded first.
- */
-static const char *normalize_name(char *name, bool escaped)
+/* Decodes the backslash escapes of a line that sha256sum has started with a backslash, in place. */
+static void unescape(char *name)
 {
 	char *kept = name;
 
 	for (const char *at = name; *at; at++) {
-		if (*at != '\\')
+		if (*at != '\\' || !at[1])
 			*kept++ = *at;
-		else if (!escaped || !at[1])
-			*kept++ = '/';
 		else if (*++at == 'n' || *at == 'r')
 			*kept++ = *at == 'n' ? '\n' : '\r';
 		else
-			*kept++ = (char)(*at == '\\' ? '/' : *at);
+			*kept++ = *at;
 	}
 	*kept = '\0';
+}
+
+static const char *skip_current_folder(const char *name)
+{
 	while (sdc_starts_with(name, "./") && name[2])
 		name += 2;
 	return name;
+}
+
+/* All that follows "HASH  " or "HASH *" in @line, or NULL if sha256sum did not write it. */
+static char *sha256sum_name(char *line)
+{
+	char *after = line + strspn(line, SDC_HEX_DIGITS);
+
+	if (after == line || after[0] != ' ' || (after[1] != ' ' && after[1] != '*'))
+		return NULL;
+	return after[2] && strcmp(after + 2, "-") != 0 ? after + 2 : NULL;
+}
+
+/* Sets both readings of the @name in the line @raw. Returns false if memory runs out. */
+static bool set_name(struct sdc_checksum *entry, char *name, char *raw, bool escaped)
+{
+	char *verbatim = sha256sum_name(raw + (raw[0] == '\\'));
+
+	if (escaped)
+		unescape(name);
+	if (escaped && verbatim)
+		unescape(verbatim);
+	verbatim = verbatim ? verbatim : name;
+	if (strcmp(verbatim, name) != 0 || strchr(name, '\\')) {
+		entry->verbatim = strdup(skip_current_folder(verbatim));
+		if (!entry->verbatim)
+			return false;
+	}
+	for (char *slash = name; (slash = strchr(slash, '\\'));)
+		*slash = '/';
+	entry->name = skip_current_folder(name);
+	return true;
 }
 
 static enum sidecar_status read_entry(char *line, struct line_reader *lines, const char *path,
@@ -201,30 +243,22 @@ static enum sidecar_status read_entry(char *line, struct line_reader *lines, con
 {
 	bool escaped = line[0] == '\\';
 	struct checksum_fields fields = { 0 };
-	const char *other;
 
-	entry->line = lines->number;
-	if (sdc_starts_with(line, "-----BEGIN PGP"))
-		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"is signed with PGP" SDC_FIX
-			"`gpg --decrypt` checks that and prints the list itself");
+	*entry = (struct sdc_checksum){ .name = "", .line = lines->number };
 	line += escaped;
 	if (!read_plain(line, &fields) && !read_tagged(line, &fields) &&
 		!read_certutil(line, lines, &fields) && !read_powershell(line, lines, &fields))
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"line %zu is not a SHA-256 and a file name" SDC_FIX FIX, lines->number);
-	other = other_algorithm(&fields);
-	if (other)
-		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
-			"line %zu has a checksum of the kind %.40s, and only SHA-256 is "
-			"checked" SDC_FIX "use the release's SHA-256 list",
-			entry->line, other);
-	if (!sdc_digest_parse(fields.digits, strlen(fields.digits), &entry->sha256))
+	entry->other_algorithm = other_algorithm(&fields);
+	if (!entry->other_algorithm &&
+		!sdc_digest_parse(fields.digits, strlen(fields.digits), &entry->sha256))
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"line %zu has %.80s, which is not the 64 hexadecimal digits of a "
 			"SHA-256" SDC_FIX FIX,
 			entry->line, fields.digits[0] ? fields.digits : "no checksum");
-	entry->name = fields.name ? normalize_name(fields.name, escaped) : "";
+	if (fields.name && !set_name(entry, fields.name, lines->raw, escaped))
+		return sdc_fail_memory(report);
 	return SIDECAR_OK;
 }
 
@@ -260,17 +294,12 @@ static enum sidecar_status decode_list(const void *bytes, size_t size, const cha
 	return text->failed ? sdc_fail_memory(report) : SIDECAR_OK;
 }
 
-enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const char *path,
+static enum sidecar_status read_entries(struct line_reader *lines, const char *path,
 	struct sdc_checksums *list, struct sdc_report *report)
 {
-	enum sidecar_status status = decode_list(bytes, size, path, &list->text, report);
-	struct line_reader lines = { 0 };
-
-	if (status != SIDECAR_OK)
-		return status;
-	lines.rest = list->text.data;
-	for (char *line; (line = next_line(&lines));) {
+	for (char *line; (line = next_line(lines));) {
 		struct sdc_checksum *entries;
+		enum sidecar_status status;
 
 		if (is_ignored_line(line))
 			continue;
@@ -278,19 +307,152 @@ enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const ch
 		if (!entries)
 			return sdc_fail_memory(report);
 		list->entries = entries;
-		status = read_entry(line, &lines, path, &entries[list->count], report);
+		status = read_entry(line, lines, path, &entries[list->count], report);
 		if (status != SIDECAR_OK)
 			return status;
 		list->count++;
 	}
-	if (list->count == 0)
+	return SIDECAR_OK;
+}
+
+/*
+ * Narrows @lines to the signed text of a PGP message (RFC 9580, section 7). Text around the message
+ * is refused: gpg would call the signature good, though it does not cover that text.
+ */
+static enum sidecar_status unwrap_pgp(
+	struct line_reader *lines, const char *path, struct sdc_report *report)
+{
+	char *signature = strstr(lines->rest, "\n-----BEGIN PGP SIGNATURE-----");
+	const char *end = signature ? strstr(signature, PGP_END) : NULL, *line;
+
+	if (!end)
+		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
+			"has no whole PGP clear-signed message" SDC_FIX
+			"download it again, or name the list rather than its signature");
+	*signature = '\0';
+	end += strlen(PGP_END);
+	do
+		line = next_line(lines);
+	while (line && !line[0]);
+	if (!line || strcmp(line, "-----BEGIN PGP SIGNED MESSAGE-----") != 0 ||
+		end[strspn(end, BLANKS "\n")])
+		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
+			"has text that its PGP signature does not cover" SDC_FIX
+			"`gpg --decrypt` prints only the signed list");
+	/* The headers end at a blank line. */
+	do
+		line = next_line(lines);
+	while (line && line[0]);
+	lines->dash_escaped = true;
+	sdc_note(report, path,
+		"its PGP signature was not checked" SDC_FIX "`gpg --verify` checks that");
+	return SIDECAR_OK;
+}
+
+static bool is_same_file(const struct sdc_checksum *a, const struct sdc_checksum *b)
+{
+	return strcmp(a->name, b->name) == 0 &&
+		strcmp(a->verbatim ? a->verbatim : "", b->verbatim ? b->verbatim : "") == 0;
+}
+
+static int compare_files(const void *a, const void *b)
+{
+	const struct sdc_checksum *first = a, *second = b;
+	int order = strcmp(first->name, second->name);
+
+	if (order == 0)
+		order = strcmp(first->verbatim ? first->verbatim : "",
+			second->verbatim ? second->verbatim : "");
+	return order ? order : !second->other_algorithm - !first->other_algorithm;
+}
+
+/* An entry for a file that has no SHA-256 in the list, or NULL. It reorders the list. */
+static const struct sdc_checksum *find_without_sha256(struct sdc_checksums *list)
+{
+	const struct sdc_checksum *entries = list->entries;
+
+	qsort(list->entries, list->count, sizeof(*entries), compare_files);
+	for (size_t i = 0; i < list->count; i++) {
+		if (entries[i].other_algorithm &&
+			(i == 0 || !is_same_file(&entries[i - 1], &entries[i])))
+			return &entries[i];
+	}
+	return NULL;
+}
+
+static enum sidecar_status drop_other_algorithms(
+	struct sdc_checksums *list, const char *path, struct sdc_report *report)
+{
+	const struct sdc_checksum *lacking;
+	size_t others = 0, kept = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		others += list->entries[i].other_algorithm != NULL;
+	if (others == 0)
 		return SIDECAR_OK;
+	lacking = list->partial && others < list->count ? NULL : find_without_sha256(list);
+	if (lacking)
+		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
+			"line %zu has a checksum of the kind %.40s, and no line has that file's "
+			"SHA-256, which is all that is checked" SDC_FIX
+			"use the release's SHA-256 list",
+			lacking->line, lacking->other_algorithm);
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->entries[i].other_algorithm)
+			free(list->entries[i].verbatim);
+		else
+			list->entries[kept++] = list->entries[i];
+	}
+	list->count = kept;
+	sdc_note(report, path, "only its SHA-256 lines count, not the %zu of other kinds", others);
+	return SIDECAR_OK;
+}
+
+enum sidecar_status sdc_checksums_parse(const void *bytes, size_t size, const char *path,
+	struct sdc_checksums *list, struct sdc_report *report)
+{
+	enum sidecar_status status = decode_list(bytes, size, path, &list->text, report);
+	struct line_reader lines = { .rest = list->text.data };
+
+	if (status == SIDECAR_OK &&
+		(sdc_starts_with(lines.rest, PGP_START) || strstr(lines.rest, "\n" PGP_START)))
+		status = unwrap_pgp(&lines, path, report);
+	if (status == SIDECAR_OK)
+		status = read_entries(&lines, path, list, report);
+	if (status == SIDECAR_OK)
+		status = drop_other_algorithms(list, path, report);
+	if (status != SIDECAR_OK || list->count == 0)
+		return status;
 	qsort(list->entries, list->count, sizeof(*list->entries), compare_entries);
 	if (!list->entries[0].name[0] && list->entries[list->count - 1].name[0])
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, path,
 			"line %zu names no file, though others do" SDC_FIX FIX,
 			list->entries[0].line);
 	return SIDECAR_OK;
+}
+
+void sdc_checksums_choose_names(struct sdc_checksums *list,
+	bool (*exists)(const void *context, const char *name), const void *context)
+{
+	struct sdc_checksum *entries = list->entries;
+
+	for (size_t first = 0, end = 0; first < list->count; first = end) {
+		bool several_files = false;
+
+		for (; end < list->count && strcmp(entries[end].name, entries[first].name) == 0;
+			end++)
+			several_files |= !is_same_file(&entries[first], &entries[end]);
+		for (size_t i = first; i < end; i++) {
+			const char *verbatim = entries[i].verbatim;
+
+			/* A Windows path and the same path with slashes are one file. */
+			if (verbatim &&
+				((several_files && !strchr(verbatim, '\\')) ||
+					exists(context, verbatim)))
+				entries[i].name = verbatim;
+		}
+	}
+	qsort(entries, list->count, sizeof(*entries), compare_entries);
 }
 
 enum sidecar_status sdc_checksums_read(
@@ -352,6 +514,8 @@ const struct sdc_checksum *sdc_checksums_find(
 
 void sdc_checksums_free(struct sdc_checksums *list)
 {
+	for (size_t i = 0; i < list->count; i++)
+		free(list->entries[i].verbatim);
 	free(list->entries);
 	sdc_text_free(&list->text);
 	*list = (struct sdc_checksums){ 0 };

@@ -16,6 +16,7 @@
 #define FORMAT "sidecar-manifest"
 #define FORMAT_VERSION 1
 #define DIFFERENCE_SIZE 700
+#define REPACK_ADVICE "run `pack --release` again with this registry"
 
 static void add_package(struct sdc_json *json, const struct sdc_registry *registry)
 {
@@ -248,32 +249,40 @@ enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
 	const struct sdc_text *text, struct sdc_report *report)
 {
 	const char *name = sdc_part_name(release, SDC_MANIFEST);
-	struct sdc_json expected;
+	struct sdc_json expected = build_manifest(registry, release, archive);
 	char difference[DIFFERENCE_SIZE];
-	cJSON *found;
-	enum sidecar_status status =
-		sdc_json_parse(text, name, SIDECAR_RELEASE_MISMATCH, &found, report);
+	enum sidecar_status status;
+	cJSON *found = NULL;
 
-	if (status != SIDECAR_OK)
-		return status;
-	expected = build_manifest(registry, release, archive);
 	if (expected.failed)
 		status = sdc_fail_memory(report);
-	else if (sdc_json_differs(expected.root, found, difference, sizeof(difference)))
+	else if (sdc_json_is_far_larger(text, expected.root))
 		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, name,
-			"%s: %s" SDC_FIX "run `pack --release` again with this registry",
-			describe_mismatch(expected.root, found), difference);
+			"holds far more than this registry's manifest" SDC_FIX REPACK_ADVICE);
+	else
+		status = sdc_json_parse(text, name, SIDECAR_RELEASE_MISMATCH, &found, report);
+	if (status == SIDECAR_OK &&
+		sdc_json_differs(expected.root, found, difference, sizeof(difference)))
+		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, name,
+			"%s: %s" SDC_FIX REPACK_ADVICE, describe_mismatch(expected.root, found),
+			difference);
 	cJSON_Delete(expected.root);
 	cJSON_Delete(found);
 	return status;
 }
 
-uint64_t sdc_manifest_claimed_size(const struct sdc_text *text)
+uint64_t sdc_manifest_claimed_size(const struct sdc_registry *registry,
+	const struct sdc_release *release, const struct sdc_text *text)
 {
-	cJSON *manifest = cJSON_Parse(text->data);
+	struct sdc_json expected =
+		build_manifest(registry, release, &(struct sdc_archive_summary){ .size = 0 });
+	cJSON *manifest = expected.failed || sdc_json_is_far_larger(text, expected.root)
+		? NULL
+		: cJSON_Parse(text->data);
 	double size = cJSON_GetNumberValue(
 		cJSON_GetObjectItem(cJSON_GetObjectItem(manifest, "archive"), "size"));
 
+	cJSON_Delete(expected.root);
 	cJSON_Delete(manifest);
 	return size > 0 && size < 0x1p53 ? (uint64_t)size : 0;
 }

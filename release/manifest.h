@@ -15,6 +15,7 @@ enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
 	const struct sdc_text *text, struct sdc_report *report);
 
 /* The zip's size according to @text, or 0. It is not verified, so use it only in messages. */
-uint64_t sdc_manifest_claimed_size(const struct sdc_text *text);
+uint64_t sdc_manifest_claimed_size(const struct sdc_registry *registry,
+	const struct sdc_release *release, const struct sdc_text *text);
 
 #endif

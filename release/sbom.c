@@ -187,6 +187,10 @@ enum sidecar_status sdc_sbom_check(const struct sdc_registry *registry, const in
 	char difference[700];
 	enum sidecar_status status = build_sbom(registry, libraries, archive, &expected, report);
 
+	if (status == SIDECAR_OK && !expected.failed && sdc_json_is_far_larger(text, expected.root))
+		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, name,
+			"holds far more than this package's SBOM" SDC_FIX
+			"run `pack --release --sbom` again");
 	if (status == SIDECAR_OK)
 		status = sdc_json_parse(text, name, SIDECAR_RELEASE_MISMATCH, &found, report);
 	if (status == SIDECAR_OK &&

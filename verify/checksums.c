@@ -13,6 +13,8 @@ struct checksum_check {
 	struct sdc_checked_files *checked;
 	const char *list_path;
 	int folder_length; /* the length of list_path's folder part, with its slash */
+	const char *const *files; /* those that the user named */
+	size_t file_count;
 	struct sdc_report *report;
 };
 
@@ -71,9 +73,14 @@ static enum sidecar_status add_named(const struct checksum_check *check, const c
 
 	if (relative && strcmp(entry->name, conflict->name) != 0)
 		entry = sdc_checksums_find(list, relative, &conflict);
+	if (!entry && sdc_is_split_name(path))
+		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, path,
+			"is " SDC_SPLIT_PART ", and has no entry in %s" SDC_FIX
+			"check the joined file",
+			check->list_path);
 	if (!entry)
 		return sdc_fail(check->report, SIDECAR_RELEASE_MISMATCH, path,
-			"there is no entry for it in %s, which lists %.200s%s" SDC_FIX
+			"there is no entry for it in %s, which has the SHA-256 of %.200s%s" SDC_FIX
 			"use the list that came with it, and keep its name",
 			check->list_path, list->entries[0].name,
 			list->count > 1 ? " and more" : "");
@@ -87,6 +94,20 @@ static bool is_beside_list(
 	return snprintf(path, SDC_PATH_MAX, "%.*s%s", check->folder_length, check->list_path,
 		       name) < SDC_PATH_MAX &&
 		sdc_os_access(path) == 0;
+}
+
+/* Whether the list's @name could be a file that is to be checked. */
+static bool is_file_to_check(const void *context, const char *name)
+{
+	const struct checksum_check *check = context;
+	char path[SDC_PATH_MAX];
+
+	for (size_t i = 0; i < check->file_count; i++) {
+		if (strcmp(sdc_base_name(check->files[i]), sdc_base_name(name)) == 0)
+			return true;
+	}
+	return is_beside_list(check, name, path) ||
+		is_beside_list(check, sdc_base_name(name), path) || sdc_os_access(name) == 0;
 }
 
 /* Adds the file for a checksum that has no name: for the list s.zip.sha256, that is s.zip. */
@@ -134,10 +155,11 @@ static enum sidecar_status add_listed(
 	error = sdc_os_access(name);
 	if (error != ENOENT && error != ENOTDIR)
 		return add_file(check, name, entry);
+	is_beside_list(check, base, path);
 	return sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE, name,
-		"is on line %zu of the list, but is missing" SDC_FIX
+		"is on line %zu of the list, but is missing%s" SDC_FIX
 		"download it, or name the files to check after the list",
-		entry->line);
+		entry->line, sdc_diagnose_missing_zip(path).text);
 }
 
 static void hash_file(void *context, size_t task, unsigned worker)
@@ -159,7 +181,7 @@ static void hash_file(void *context, size_t task, unsigned worker)
 }
 
 /* Says what a file with the wrong hash looks like, such as a truncated zip. May be empty. */
-static struct sdc_cause diagnose_mismatch(const char *path)
+static struct sdc_cause diagnose_mismatch(const char *path, const struct sdc_checksum *entry)
 {
 	struct sdc_cause cause = { "" };
 	struct sdc_file_info info;
@@ -168,8 +190,8 @@ static struct sdc_cause diagnose_mismatch(const char *path)
 
 	if (sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info) != 0)
 		return cause;
-	if (sdc_ends_with(path, ".zip")) {
-		cause = sdc_diagnose_zip(fd, info.size, 0);
+	if (sdc_ends_with(path, ".zip") || (!entry->name[0] && sdc_is_split_name(path))) {
+		cause = sdc_diagnose_zip(fd, info.size, path, 0);
 		if (!cause.text[0])
 			cause = sdc_diagnose_nested_zip(fd, info.size, sdc_base_name(path));
 	} else if ((what = sdc_sniff_file(fd, info.size))) {
@@ -191,7 +213,7 @@ static enum sidecar_status report_file(
 			"not a regular file" SDC_FIX "name the file itself");
 	if (item->error)
 		return sdc_fail_errno(report, item->error, item->path, "read it");
-	cause = diagnose_mismatch(item->path);
+	cause = diagnose_mismatch(item->path, item->entry);
 	return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, item->path,
 		"its SHA-256 is %s, but line %zu of the list says %s%s%s" SDC_FIX
 		"download it again",
@@ -203,16 +225,19 @@ enum sidecar_status sdc_verify_checksums(struct sdc_checked_files *checked, cons
 	const char *const *files, size_t count, unsigned threads, struct sdc_report *report)
 {
 	const struct checksum_check check = { checked, list_path,
-		(int)(sdc_base_name(list_path) - list_path), report };
+		(int)(sdc_base_name(list_path) - list_path), files, count, report };
 	const struct sdc_checksums *list = &checked->list;
-	enum sidecar_status status = sdc_checksums_read(list_path, &checked->list, report);
+	enum sidecar_status status;
 
+	checked->list.partial = count > 0;
+	status = sdc_checksums_read(list_path, &checked->list, report);
 	if (status != SIDECAR_OK)
 		return status;
 	if (list->count == 0)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, list_path,
 			"has no checksum in it, so nothing was checked" SDC_FIX
 			"download it again");
+	sdc_checksums_choose_names(&checked->list, is_file_to_check, &check);
 	for (size_t i = 0; i < count; i++)
 		status = sdc_worse(status, add_named(&check, files[i]));
 	for (size_t i = 0; count == 0 && i < list->count; i++) {

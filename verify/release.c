@@ -13,6 +13,7 @@
 #include "release/manifest.h"
 #include "release/sbom.h"
 #include "release/zip/container_check.h"
+#include "release/zip/damage.h"
 #include "release/zip/members.h"
 #include "verify/audit/audit.h"
 
@@ -50,7 +51,8 @@ static enum sidecar_status check_presence(const struct release_check *check)
 		if (absent[part] && !sdc_part_is_optional(part))
 			status = sdc_fail(check->report, SIDECAR_PACKAGE_INCOMPLETE,
 				check->release->paths[part],
-				"is missing from the release" SDC_FIX "run `pack --release`");
+				"is missing from the release%s" SDC_FIX "run `pack --release`",
+				sdc_diagnose_missing_zip(check->release->paths[part]).text);
 	}
 	return status;
 }
@@ -83,7 +85,9 @@ static enum sidecar_status open_parts(struct release_check *check)
 		return sdc_fail_memory(check->report);
 	status = sdc_container_compare(container, check->report);
 	if (status == SIDECAR_OK && !container->exact)
-		sdc_container_diagnose(container, sdc_manifest_claimed_size(&check->manifest));
+		sdc_container_diagnose(container,
+			sdc_manifest_claimed_size(
+				check->registry, check->release, &check->manifest));
 	return status;
 }
 

@@ -6,6 +6,7 @@
 
 #include "binary/elf.h"
 #include "common/file.h"
+#include "common/sniff.h"
 
 #define AR_MAGIC "!<arch>\n"
 
@@ -161,6 +162,18 @@ static int read_bare(const struct sdc_code_input *input, bool ptx, struct sdc_co
 	return error;
 }
 
+static const char *describe_unknown(const struct sdc_code_input *input)
+{
+	char start[16];
+
+	if (sdc_is_split_name(input->name))
+		return "it is " SDC_SPLIT_PART;
+	if (sdc_os_read_at(input->fd, start, sizeof(start), 0) == 0 &&
+		sdc_sniff_http(start, sizeof(start)))
+		return "it is " SDC_SAVED_HTTP;
+	return input->size ? "it is no ELF file, fatbin, cubin or PTX" : "it is empty";
+}
+
 static int read_headers(const struct sdc_code_input *input, struct sdc_code *code)
 {
 	switch (sdc_format_of(input->fd, input->size)) {
@@ -179,8 +192,7 @@ static int read_headers(const struct sdc_code_input *input, struct sdc_code *cod
 	case SDC_FORMAT_FOREIGN:
 		return add_problem(input, code, "sidecar does not read Windows or macOS binaries");
 	default:
-		return add_problem(input, code,
-			input->size ? "it is no ELF file, fatbin, cubin or PTX" : "it is empty");
+		return add_problem(input, code, describe_unknown(input));
 	}
 }
 

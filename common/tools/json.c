@@ -9,22 +9,44 @@
 
 #define PATH_SIZE 400
 
-/* Whether the number at @text has more significant digits than its double can account for. */
-static bool rounds_to_integer(const char *text)
+/* A file with this many values too many is still parsed, to say how it differs. */
+#define SPARE_VALUES 100000
+
+/* The largest double has this many digits before the point. */
+#define MAX_DIGITS (DBL_MAX_10_EXP + 1)
+
+/*
+ * Counts the digits of the number at @text from its first to its last that is not 0, and copies as
+ * many as fit.
+ */
+static size_t significant_digits(const char *text, char digits[MAX_DIGITS])
 {
-	size_t digits = 0, significant = 0;
-	double value = strtod(text, NULL);
+	size_t seen = 0, count = 0;
 
 	for (; *text && strchr("-." SDC_DIGITS, *text); text++) {
-		if (*text >= '1' && *text <= '9')
-			significant = ++digits;
-		else if (*text == '0' && digits > 0)
-			digits++;
+		if (*text < '0' || (*text == '0' && seen == 0))
+			continue;
+		if (seen < MAX_DIGITS)
+			digits[seen] = *text;
+		seen++;
+		count = *text == '0' ? count : seen;
 	}
-	if (value < -0x1p53 || value > 0x1p53)
-		return significant > DBL_DIG || isinf(value);
-	return value == (double)(int64_t)value &&
-		(significant > DBL_DIG || (significant && value == 0));
+	return count;
+}
+
+/* Whether the double for the number at @text is an integer that has other digits, or infinite. */
+static bool rounds_to_integer(const char *text)
+{
+	char written[MAX_DIGITS], held[MAX_DIGITS], printed[MAX_DIGITS + 16];
+	size_t count = significant_digits(text, written);
+	double value = strtod(text, NULL);
+
+	if (count == 0 || (value > -0x1p53 && value < 0x1p53 && value != (double)(int64_t)value))
+		return false;
+	if (count <= DBL_DIG || count > MAX_DIGITS)
+		return count > MAX_DIGITS || value == 0 || isinf(value);
+	snprintf(printed, sizeof(printed), "%.*e", (int)count - 1, value);
+	return significant_digits(printed, held) != count || memcmp(written, held, count) != 0;
 }
 
 /* cJSON accepts whatever strtod() does, such as 01 and 1., which other parsers refuse. */
@@ -179,6 +201,33 @@ enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file
 	return sdc_fail(report, invalid, file,
 		"line %zu, column %zu: %s" SDC_FIX "restore or correct the file", line, column,
 		problem);
+}
+
+/* One of these stands before each value but the first, and some may be within strings. */
+static size_t count_separators(const char *text)
+{
+	size_t count = 0;
+
+	for (; text && (text = strpbrk(text, ",[{")); text++)
+		count++;
+	return count;
+}
+
+/* At least as many as count_separators() finds in the text of @item. */
+static size_t most_separators(const cJSON *item)
+{
+	size_t count = 2 + count_separators(item->string) + count_separators(item->valuestring);
+
+	for (item = item->child; item; item = item->next)
+		count += most_separators(item);
+	return count;
+}
+
+bool sdc_json_is_far_larger(const struct sdc_text *text, const cJSON *expected)
+{
+	size_t count = count_separators(text->data);
+
+	return count > SPARE_VALUES && count - SPARE_VALUES > most_separators(expected);
 }
 
 static bool describe_values(

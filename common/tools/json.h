@@ -16,6 +16,12 @@
 enum sidecar_status sdc_json_parse(const struct sdc_text *text, const char *file,
 	enum sidecar_status invalid, cJSON **json, struct sdc_report *report);
 
+/*
+ * Whether @text could hold far more values than @expected. A parsed value takes 40 times the memory
+ * of its text, so ask this before parsing a file that only needs to equal @expected.
+ */
+bool sdc_json_is_far_larger(const struct sdc_text *text, const cJSON *expected);
+
 /* Describes the first place where @found is not @expected. */
 bool sdc_json_differs(const cJSON *expected, const cJSON *found, char *how, size_t size);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/sniff.h"
 
 #define LOCAL_SIZE 30
 #define CENTRAL_SIZE 46
@@ -171,6 +172,19 @@ static bool read_entry(struct directory_parser *parser)
 	return entry->name;
 }
 
+static const char *describe_damage(struct directory_parser *parser, bool has_end_record)
+{
+	if (sdc_is_split_name(parser->archive->path))
+		return "is " SDC_SPLIT_PART;
+	if (has_end_record)
+		return "its central directory is damaged";
+	if (parser->archive->size == 0)
+		return "is empty";
+	return read_record(parser, 0, 4, "PK\3\4")
+		? "is a zip that is cut short or damaged at its end"
+		: "is not a zip archive";
+}
+
 enum sidecar_status sdc_archive_list(struct sdc_archive *archive, struct sdc_report *report)
 {
 	struct directory_parser parser = { .archive = archive, .bytes = malloc(BUFFER_SIZE) };
@@ -191,11 +205,7 @@ enum sidecar_status sdc_archive_list(struct sdc_archive *archive, struct sdc_rep
 		status = sdc_fail(report, SIDECAR_UNREADABLE_INPUT, archive->path,
 			"%s, so its members cannot be compared" SDC_FIX
 			"fetch it again, or name the right file",
-			found                        ? "its central directory is damaged"
-				: archive->size == 0 ? "is empty"
-				: read_record(&parser, 0, 4, "PK\3\4")
-				? "is a zip that is cut short or damaged at its end"
-				: "is not a zip archive");
+			describe_damage(&parser, found));
 	free(parser.bytes);
 	return status;
 }

@@ -127,7 +127,8 @@ void sdc_container_diagnose(struct sdc_container *container, uint64_t expected)
 	struct sdc_entries entries = { .registry = container->registry };
 	struct sdc_report ignored = SDC_REPORT_INIT;
 
-	container->cause = sdc_diagnose_zip(container->fd, container->size, expected);
+	container->cause =
+		sdc_diagnose_zip(container->fd, container->size, container->name, expected);
 	container->no_zip = container->cause.text[0];
 	if (!container->no_zip && sdc_entries_match(&entries, container, &ignored) == SIDECAR_OK &&
 		!entries.broken[0]) {

@@ -16,26 +16,49 @@
 /* An archive around a release has only a few entries, so the search can stop early. */
 #define MAX_ENTRIES_SEARCHED 1000
 
-static bool lacks_end_record(int fd, uint64_t size)
+enum zip_end { END_MISSING, END_OF_WHOLE, END_OF_LAST_PART };
+
+static enum zip_end find_end_record(int fd, uint64_t size)
 {
-	char tail[END_SIZE + MAX_COMMENT_SIZE];
+	unsigned char tail[END_SIZE + MAX_COMMENT_SIZE];
 	size_t length = MIN(size, sizeof(tail));
 
-	return length < END_SIZE ||
-		(sdc_os_read_at(fd, tail, length, size - length) == 0 &&
-			!memmem(tail, length - END_SIZE + 4, "PK\5\6", 4));
+	if (length < END_SIZE)
+		return END_MISSING;
+	/* The caller reports a file that cannot be read. */
+	if (sdc_os_read_at(fd, tail, length, size - length) != 0)
+		return END_OF_WHOLE;
+	for (size_t at = length - END_SIZE + 1; at-- > 0;) {
+		/* The number of this part. With Zip64 it may be 0xffff, and stand elsewhere. */
+		uint64_t part = sdc_get_le(tail + at + 4, 2);
+
+		if (memcmp(tail + at, "PK\5\6", 4) == 0)
+			return part == 0 || part == 0xffff ? END_OF_WHOLE : END_OF_LAST_PART;
+	}
+	return END_MISSING;
 }
 
-struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, uint64_t expected)
+struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, const char *name, uint64_t expected)
 {
 	struct sdc_cause cause = { "" };
-	char start[4];
+	enum zip_end end = find_end_record(fd, size);
+	char start[16];
 	size_t length = MIN(size, sizeof(start));
 	const char *what;
+	bool starts_as_zip;
 
-	if (sdc_os_read_at(fd, start, length, 0) != 0 || !lacks_end_record(fd, size))
+	if (sdc_os_read_at(fd, start, length, 0) != 0)
 		return cause;
-	if (size == 0 || memcmp(start, "PK\3\4", length) != 0) {
+	starts_as_zip = size > 0 && memcmp(start, "PK\3\4", MIN(length, (size_t)4)) == 0;
+	what = sdc_sniff_http(start, length) ? SDC_SAVED_HTTP : NULL;
+	if ((end == END_OF_LAST_PART && !starts_as_zip) ||
+		(sdc_is_split_name(name) && (end == END_MISSING || !starts_as_zip)))
+		what = SDC_SPLIT_PART;
+	if (what)
+		snprintf(cause.text, sizeof(cause.text), "is %s", what);
+	if (what || end != END_MISSING)
+		return cause;
+	if (!starts_as_zip) {
 		what = sdc_sniff_file(fd, size);
 		snprintf(cause.text, sizeof(cause.text), "is no zip archive%s%s",
 			what ? ": it is " : "", what ? what : "");
@@ -47,6 +70,22 @@ struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, uint64_t expected)
 			"is truncated: it stops after %" PRIu64
 			" bytes, without a zip's end record",
 			size);
+	}
+	return cause;
+}
+
+struct sdc_cause sdc_diagnose_missing_zip(const char *path)
+{
+	static const char *const endings[] = { ".zip.001", ".z01" };
+	struct sdc_cause cause = { "" };
+	char part[SDC_PATH_MAX];
+
+	for (size_t i = 0; sdc_ends_with(path, ".zip") && i < ARRAY_LEN(endings); i++) {
+		snprintf(part, sizeof(part), "%.*s%s", (int)(strlen(path) - strlen(".zip")), path,
+			endings[i]);
+		if (sdc_os_access(part) == 0)
+			snprintf(cause.text, sizeof(cause.text), ", and %.200s is " SDC_SPLIT_PART,
+				sdc_base_name(part));
 	}
 	return cause;
 }

@@ -7,8 +7,11 @@
 
 #include "runtime/diagnose.h"
 
-/* Why the file is not a complete zip, or "". @expected is its correct size, or 0 if unknown. */
-struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, uint64_t expected);
+/* Why the file @name is not a complete zip, or "". @expected is its correct size, or 0. */
+struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, const char *name, uint64_t expected);
+
+/* Words to follow "is missing" if the zip at @path is there in parts; otherwise "". */
+struct sdc_cause sdc_diagnose_missing_zip(const char *path);
 
 /* If this archive contains a file called @name (or any zip, for NULL), says so; otherwise "". */
 struct sdc_cause sdc_diagnose_nested_zip(int fd, uint64_t size, const char *name);

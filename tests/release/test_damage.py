@@ -139,6 +139,38 @@ class Archives(Damaged):
             self.run_on("verify", "--release", status="integrity-failed",
                         saying=f"{size} of {len(whole)} bytes")
 
+    def test_http_headers_before_the_zip(self):
+        whole = self.zip.read_bytes()
+        for headers in b"HTTP/1.1 200 OK\r\n\r\n", b"HTTP/2 302 \r\n\r\nHTTP/2 200 \r\n\r\n":
+            self.zip.write_bytes(headers + whole)
+            self.run_on("verify", "--release", status="integrity-failed", saying="HTTP headers")
+            self.sidecar("verify", "--checksums", self.part(".sha256"), status="integrity-failed",
+                         saying="HTTP headers")
+            self.sidecar("inspect", self.zip, status="unreadable-input", saying="HTTP headers")
+            self.run_on("install", self.zip, "--to", "intact", saying="HTTP headers")
+            self.zip.write_bytes(headers + whole[:1000])
+            self.refused("HTTP headers")
+
+    def test_one_part_of_a_split_archive(self):
+        whole, saying = self.zip.read_bytes(), "one part of a split archive"
+        first, last = b"PK\7\10" + whole[:1000], whole[1000:-18] + b"\1\0\1\0" + whole[-14:]
+        for part in first, last:
+            self.zip.write_bytes(part)
+            self.refused(saying)
+        self.zip.unlink()
+        for ending, data in [(".zip.001", whole[:1000]), (".zip.002", whole[1000:2000]),
+                             (".zip.003", whole[2000:]), (".z01", first)]:
+            part = self.part(ending)
+            part.write_bytes(data)
+            self.run_on("install", part, "--to", "to", status="integrity-failed", saying=saying)
+            self.sidecar("inspect", part, status="unreadable-input", saying=saying)
+            self.sidecar("diff", part, self.library_path, status="release-mismatch", saying=saying)
+            self.sidecar("verify", "--checksums", self.part(".sha256"), part,
+                         status="release-mismatch", saying=saying)
+        self.run_on("verify", "--release", status="package-incomplete", saying=saying)
+        self.sidecar("verify", "--checksums", self.part(".sha256"), status="package-incomplete",
+                     saying=saying)
+
     def test_a_zip_in_a_zip(self):
         whole = self.zip.read_bytes()
         for method in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:

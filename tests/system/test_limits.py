@@ -57,8 +57,19 @@ class Limits(Project):
         os.truncate(self.part(".manifest.json"), 512 * MIB + 1)
         self.refused("verify", "--release", saying=str(512 * MIB))
 
+    def test_a_manifest_or_sbom_of_millions_of_values_is_not_parsed(self):
+        self.sidecar("pack", "--release", "--sbom")
+        listed = [path for path in self.dist.iterdir() if path != self.part(".sha256")]
+        for path in self.dist.glob("*.json"):
+            good = path.read_bytes()
+            path.write_bytes(b"[" + b"0," * (4 * MIB) + b"0]")
+            self.part(".sha256").write_text(self.must("sha256sum", *listed))
+            self.refused("verify", "--release", "--threads", "1", status="release-mismatch",
+                         saying=f"{path.name}: holds far more")
+            path.write_bytes(good)
+
     def test_a_manifest_nested_without_end(self):
-        self.part(".manifest.json").write_bytes(b"[" * MIB)
+        self.part(".manifest.json").write_bytes(b"[" * 50000)
         self.refused("verify", "--release", status="integrity-failed", saying="not valid JSON")
 
     def test_an_archive_far_larger_than_the_package_is_not_read(self):

@@ -9,6 +9,16 @@ DATA = b"PK\3\4" + noise(100)
 H = sha256(DATA)
 OTHER = sha256(b"other")
 DONE = "CertUtil: -hashfile command completed successfully.\r\n"
+PGP = """-----BEGIN PGP SIGNED MESSAGE-----
+Hash: SHA512
+
+{}
+-----BEGIN PGP SIGNATURE-----
+
+c2lnbmF0dXJl
+=AAAA
+-----END PGP SIGNATURE-----
+"""
 
 
 class Checksums(Project):
@@ -49,13 +59,46 @@ class Checksums(Project):
                     self.check(bad, *files, status="integrity-failed", saying=[H, OTHER])
 
     def test_what_sha256sum_writes_for_odd_names(self):
-        names = ["a b (1).zip", "née 😀.zip", "two\nlines", "-dash", "x) = y"]
+        names = ["a b (1).zip", "née 😀.zip", "two\nlines", "-dash", "x) = y", "*star",
+                 "trail ", "trail", " lead", "tab\t", "back\\slash", "?what"]
         for name in names:
             self.save(name, name)
         for flags in [], ["--tag"], ["--binary"]:
             text = self.must("sha256sum", *flags, "--", *names)
             for saved in text, text.encode("utf-16"):
                 self.assertEqual(len(self.check(saved)), len(names))
+            self.assertEqual(self.check(text, "*star", "trail "), ["*star", "trail "])
+        self.save("star", "*star")
+        self.save("*star", "changed")
+        self.check(text, status="integrity-failed", saying="*star: its SHA-256")
+
+    def test_a_missing_file_is_not_taken_for_one_with_a_like_name(self):
+        self.check(f"{H}  s.zip\n{H}  s.zip \n", status="package-incomplete")
+
+    def test_a_list_signed_with_pgp(self):
+        signed = PGP.format(f"- # a comment\n- {H}  s.zip")
+        for text in signed, "\n" + signed.replace("\n", "\r\n"):
+            self.assertEqual(self.check(text, saying="PGP signature was not checked"), ["s.zip"])
+        self.check(PGP.format(f"{OTHER}  s.zip"), status="integrity-failed", saying="line 4")
+        line = f"{H}  s.zip\n"
+        for text, saying in [(line + signed, "does not cover"), (signed + line, "does not cover"),
+                             (signed * 2, "does not cover"), (signed[:-10], "no whole PGP"),
+                             (signed[signed.index("-----BEGIN PGP SIGNAT"):], "no whole PGP"),
+                             (PGP.format("").replace("Hash:", line + "Hash:"), "no checksum")]:
+            with self.subTest(text):
+                self.check(text, status="unreadable-input", saying=saying)
+
+    def test_of_several_algorithms_sha256_counts(self):
+        for flags in [], ["--tag"]:
+            text = "".join(self.must(f"{kind}sum", *flags, "s.zip")
+                           for kind in ("md5", "sha256", "sha512"))
+            self.assertEqual(self.check(text, saying="not the 2 of other kinds"), ["s.zip"])
+            self.check(text.replace(H, OTHER), status="integrity-failed")
+        self.save("t.zip", DATA)
+        text += self.must("md5sum", "t.zip")
+        self.check(text, status="unreadable-input", saying="line 4 has a checksum of the kind MD5")
+        self.check(text, "t.zip", status="release-mismatch", saying="no entry")
+        self.assertEqual(self.check(text, "s.zip"), ["s.zip"])
 
     def test_the_whole_name_wins_over_a_base_name(self):
         self.save("dl/a/x", DATA)
@@ -103,7 +146,8 @@ class Checksums(Project):
             ("# only this\n", "unreadable-input", "nothing was checked"),
             ("<!DOCTYPE html>\n<title>404</title>", "unreadable-input", "HTML page"),
             (DATA + b"\0", "unreadable-input", "a zip archive"),
-            ("-----BEGIN PGP SIGNED MESSAGE-----\n" + good, "unreadable-input", "gpg"),
+            ("-----BEGIN PGP SIGNED MESSAGE-----\n" + good, "unreadable-input", "PGP"),
+            ("HTTP/2 200\r\n\r\n" + good, "unreadable-input", "HTTP headers"),
         ]:
             with self.subTest(text):
                 self.assertEqual(self.check(text, "s.zip", status=status, saying=saying), [])

@@ -140,6 +140,10 @@ class Discovery(Backends):
 
 
 class Keys(Backends):
+    def test_a_timestamp_in_microseconds(self):
+        self.backend({"built": 1735140888123456})
+        self.clean()
+
     def test_each_required_key(self):
         for key in ("name abi_version status sources build build.script build.output "
                     "build.architectures numerics.tolerance reference.entrypoint").split():

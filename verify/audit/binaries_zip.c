@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/sniff.h"
 #include "common/tools/json.h"
 #include "release/manifest.h"
 #include "release/zip/reader.h"
@@ -70,6 +71,8 @@ static enum sidecar_status fail_reading(struct zip_scan *scan)
 
 	if (scan->reader.error)
 		return sdc_fail_errno(scan->report, scan->reader.error, scan->zip->name, "read it");
+	if (sdc_is_split_name(scan->zip->name))
+		cause = "it is " SDC_SPLIT_PART;
 	return sdc_fail(scan->report, SIDECAR_UNREADABLE_INPUT, scan->zip->name,
 		"the zip is cut short or damaged (%s)" SDC_FIX "fetch or pack it again", cause);
 }
