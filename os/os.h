@@ -209,7 +209,9 @@ struct sdc_process_options {
 	const char *const *argv; /* up to a NULL */
 	const char *program; /* a path; NULL to search PATH for argv[0] */
 	int program_fd; /* a sealed program to run instead, or -1 */
-	const char *const *variables; /* NAME=VALUE, up to a NULL, added to ours; may be NULL */
+	/* Up to a NULL: NAME=VALUE is added to our environment, and NAME is removed. May be NULL.
+	 */
+	const char *const *variables;
 	int input, output, errors; /* -1: the null device */
 	int channel; /* or -1 */
 
@@ -351,12 +353,24 @@ bool sdc_os_pattern_matches(const char *pattern, const char *text);
  */
 bool sdc_os_program_start(int argc, char **argv);
 
+/* Creates or empties a file, and opens it for writing as a stream of bytes. */
+int sdc_os_create_stream(const char *path, FILE **stream);
+
+/* A command, and the system's means of ending all that it starts. */
+struct sdc_process_tree {
+	struct sdc_process command, watcher;
+	int handle;
+};
+
 /*
- * sdc_os_process_start() for a command that runs in @folder, in a group of its own, and is killed
- * if this process dies. @options has no program and no channel.
+ * sdc_os_process_start() for a command that runs in @folder, in a group of its own. It and all that
+ * it starts are killed if this process dies. @options has no program and no channel.
  */
-int sdc_os_command_start(
-	const struct sdc_process_options *options, const char *folder, struct sdc_process *process);
+int sdc_os_command_start(const struct sdc_process_options *options, const char *folder,
+	struct sdc_process_tree *tree);
+
+/* Kills the command and all that it has started. Wait for the command afterwards. */
+void sdc_os_command_stop(struct sdc_process_tree *tree);
 
 enum sdc_interrupt { SDC_INTERRUPT_KEY, SDC_INTERRUPT_TERMINATE, SDC_INTERRUPT_PAUSE };
 

@@ -30,6 +30,6 @@ struct sdc_device_code sdc_device_code_for(const struct sdc_registry *registry, 
 	if (is_set("CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"))
 		ptx = 0;
 	if (cubin && is_set("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"))
-		return (struct sdc_device_code){ MIN(cubin, ptx), ptx > 0 };
-	return (struct sdc_device_code){ cubin ? cubin : ptx, !cubin && ptx > 0 };
+		return (struct sdc_device_code){ MIN(cubin, ptx), ptx > 0, true };
+	return (struct sdc_device_code){ cubin ? cubin : ptx, !cubin && ptx > 0, false };
 }

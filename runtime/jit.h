@@ -7,6 +7,7 @@
 struct sdc_device_code {
 	unsigned capability; /* what it was compiled for; 0 if none of it will run */
 	bool compiled; /* the driver has to compile it from PTX */
+	bool ignores_cubin; /* a cubin fits, but the environment forces PTX */
 };
 
 /* Like the driver, this obeys CUDA_FORCE_PTX_JIT and related environment variables. */

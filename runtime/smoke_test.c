@@ -132,13 +132,15 @@ static enum sidecar_status check_abi(
 }
 
 /* Names every symbol that is missing, not only the first. */
-static enum sidecar_status check_symbols(
-	struct sdc_probe_client *client, const struct sdc_registry *registry)
+static enum sidecar_status check_symbols(struct sdc_probe_client *client,
+	const struct sdc_registry *registry, const struct sidecar_record *only_test)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (const struct sidecar_record *row = registry->records; row->kind != SIDECAR_ROW_END;
 		row++) {
+		if (only_test && row->kind == SIDECAR_ROW_TEST && row != only_test)
+			continue;
 		for (size_t i = 0; !client->broken && sdc_row_symbol(row, i); i++)
 			status = sdc_worse(status,
 				ask_by_name(client, "finding", sdc_row_symbol(row, i),
@@ -250,7 +252,9 @@ static enum sidecar_status run_probe_checks(struct probe_session *session)
 	if (status == SIDECAR_OK && registry->abi)
 		status = check_done(session, "ABI", check_abi(client, registry->abi));
 	if (status == SIDECAR_OK)
-		status = check_done(session, "symbols", check_symbols(client, registry));
+		status = check_done(session, "symbols",
+			check_symbols(
+				client, registry, session->probes->settings.test_runner.only));
 	return status == SIDECAR_OK ? test_unless_cached(session) : status;
 }
 

@@ -29,6 +29,7 @@ struct sdc_outside_listener {
 struct sdc_test_runner {
 	enum sidecar_status (*run)(void *context, struct sdc_probe_client *client, int device);
 	void *context;
+	const struct sidecar_record *only; /* if set, other SIDECAR_TEST rows are not checked */
 };
 
 /* Everything that these point to must stay valid until sdc_probes_run() returns. */

@@ -21,19 +21,28 @@ static size_t count_strings(const char *const *strings)
 	return count;
 }
 
-/* Our environment with @variables in it, for the caller to free; or NULL without memory. */
+static bool has_same_name(const char *variable, const char *entry)
+{
+	size_t length = strcspn(variable, "=");
+
+	return strncmp(variable, entry, length) == 0 && entry[length] == '=';
+}
+
+/* Our environment as @variables change it, for the caller to free; or NULL without memory. */
 static const char **make_environment(const char *const *variables)
 {
 	const size_t added = count_strings(variables), ours = count_strings((const char **)environ);
 	const char **all = calloc(added + ours + 1, sizeof(*all)), **next = all;
 
-	for (size_t i = 0; all && i < added; i++)
-		*next++ = variables[i];
+	for (size_t i = 0; all && i < added; i++) {
+		if (strchr(variables[i], '='))
+			*next++ = variables[i];
+	}
 	for (size_t i = 0; all && i < ours; i++) {
 		bool replaced = false;
 
 		for (size_t j = 0; j < added; j++)
-			replaced |= strncmp(all[j], environ[i], strcspn(all[j], "=") + 1) == 0;
+			replaced |= has_same_name(variables[j], environ[i]);
 		if (!replaced)
 			*next++ = environ[i];
 	}

@@ -1,10 +1,13 @@
 """sidecar qualify, under a stand-in driver: shards, receipts, pausing, merging and refreshing."""
 
 import json
+import os
+import select
 import shutil
+import subprocess
 
 from proof import SHARDS, TEST_ROWS, Checkout, days_ago
-from support import SIDECAR, flip, sha256
+from support import BACKEND_ROWS, SIDECAR, flip, sha256
 
 
 def actions(answer):
@@ -123,6 +126,21 @@ class Running(Checkout):
         self.qualify(status="integrity-failed")
         self.assertEqual((self.take_marks(), (self.dir / "receipts").exists()), ([], False))
 
+    def test_forced_ptx_gives_no_receipt_for_a_cubin(self):
+        self.pin('SIDECAR_CUDA("sm_80 sm_90 compute_90")', *BACKEND_ROWS, *TEST_ROWS)
+        for name in "CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT":
+            self.qualify(env={name: "1"}, status="usage", saying="ignore its cubins")
+            self.sidecar("qualify", "--shard", "1/2", env={name: "1"}, status="usage")
+        self.assertEqual((self.take_marks(), (self.dir / "receipts").exists()), ([], False))
+        self.qualify(env={"CUDA_FORCE_PTX_JIT": "0", "CUDA_FORCE_JIT": "1"})
+        self.qualify(env={"CUDA_FORCE_PTX_JIT": "1", "DRIVER_DEVICES": "120"})
+        self.assertEqual(self.results("outcome", "sm_120"), passed_but())
+
+    def test_a_shard_looks_up_only_its_own_tests_symbols(self):
+        self.repin([*TEST_ROWS[:2], TEST_ROWS[2].replace("n_shaky", "n_absent")])
+        self.qualify(status="unqualified", saying="shaky failed: symbol-missing")
+        self.assertEqual(self.results("outcome"), passed_but(smoke="failed", shaky="failed"))
+
     def test_bad_suites_and_options(self):
         for arguments in (["--shard", "0/2"], ["--shard", "3/2"], ["--shard", "1"], ["--refresh"],
                           ["--only", "other"], ["--seed", "-1"], ["--commit", "main"], ["work"],
@@ -146,6 +164,45 @@ class Running(Checkout):
         self.write_suite(sources=["gone"])
         self.qualify(status="io-error", saying="gone, which does not exist")
         self.assertEqual(self.take_calls(), [])
+
+
+class Leftovers(Checkout):
+    """Each process that the command starts holds a FIFO open, which closes when the last dies."""
+
+    SCRIPT = """import subprocess
+fifo = open(os.environ["FIFO"], "w")
+for command, options in [("exec sleep 60", {"env": {"PATH": os.defpath}}),
+                         ("exec sleep 60", {"start_new_session": True}),
+                         ("sleep 60 &", {"start_new_session": True})]:
+    subprocess.Popen(command, shell=True, stdout=fifo, **options)
+os.write(fifo.fileno(), b"started")
+time.sleep(float(os.environ["SECONDS_TO_RUN"]))"""
+
+    def start(self, seconds):
+        os.mkfifo(self.scratch / "fifo")
+        self.fifo = os.open(self.scratch / "fifo", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, self.fifo)
+        process = subprocess.Popen([SIDECAR, "qualify", "--quiet"], cwd=self.dir, env={
+            **self.env, "SCRIPT": self.SCRIPT, "FIFO": str(self.scratch / "fifo"),
+            "SECONDS_TO_RUN": str(seconds), "TMPDIR": str(self.scratch)}, start_new_session=True)
+        self.addCleanup(process.kill)
+        self.assertEqual(self.read(), b"started")
+        return process
+
+    def read(self):
+        self.assertTrue(select.select([self.fifo], [], [], 45)[0], "the FIFO stayed silent")
+        return os.read(self.fifo, 100)
+
+    def test_after_kill_9(self):
+        process = self.start(60)
+        os.killpg(process.pid, 9)
+        self.assertEqual((process.wait(), self.read()), (-9, b""))
+
+    def test_after_the_command_has_passed(self):
+        bystander = subprocess.Popen(["sleep", "60"])
+        self.addCleanup(bystander.wait)
+        self.addCleanup(bystander.kill)
+        self.assertEqual((self.start(0).wait(), self.read(), bystander.poll()), (0, b"", None))
 
 
 class Resuming(Checkout):

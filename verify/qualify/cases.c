@@ -81,7 +81,9 @@ enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const stru
 	char cause[sizeof(test_report.verdict.message) + 32];
 	enum sidecar_status status;
 
-	settings.test_runner = (struct sdc_test_runner){ run_cases, &run };
+	/* If every shard looked for every test's symbols, the time would be quadratic. */
+	settings.test_runner = (struct sdc_test_runner){ run_cases, &run,
+		sdc_shard_is_smoke(shard) ? NULL : shard->row };
 	if (shard->entry && shard->entry->timeout)
 		settings.timeout_ms = shard->entry->timeout * 1000;
 	settings.log = log;

@@ -87,7 +87,7 @@ static enum sidecar_status make_argv(
  * the run pauses after this test instead of failing it.
  */
 static int start_command(const struct test_command *command, const char *folder, FILE *log,
-	struct sdc_process *process)
+	struct sdc_process_tree *processes)
 {
 	struct sdc_process_options options = SDC_PROCESS_OPTIONS_INIT;
 	const char *variables[VARIABLE_COUNT + 1] = { NULL };
@@ -97,7 +97,7 @@ static int start_command(const struct test_command *command, const char *folder,
 	options.argv = command->argv;
 	options.variables = variables;
 	options.output = options.errors = fileno(log);
-	return sdc_os_command_start(&options, folder, process);
+	return sdc_os_command_start(&options, folder, processes);
 }
 
 /* Does not reap the process, so its group's ID cannot be reused before the group is killed. */
@@ -113,16 +113,17 @@ static bool ends_in_time(struct sdc_process process, unsigned seconds)
 	return false;
 }
 
-static void wait_for_outcome(const struct sdc_runner *runner, struct sdc_process process,
+static void wait_for_outcome(const struct sdc_runner *runner, struct sdc_process_tree *processes,
 	unsigned seconds, struct sdc_test_result *result)
 {
+	const struct sdc_process process = processes->command;
 	struct sdc_process_end end;
 	bool in_time;
 
 	*runner->group = process.id;
 	in_time = ends_in_time(process, seconds);
-	/* Kill the group even after a normal exit: a leftover child could keep the GPU busy. */
-	sdc_os_process_kill(process);
+	/* Needed even after a normal exit: a leftover child could keep the GPU busy. */
+	sdc_os_command_stop(processes);
 	*runner->group = 0;
 	sdc_os_process_wait(process, &end);
 
@@ -187,14 +188,14 @@ static enum sidecar_status run_and_wait(const struct test_command *command,
 {
 	const struct sdc_suite *suite = &runner->scope->suite;
 	unsigned timeout = shard->entry->timeout;
-	struct sdc_process process;
-	int error = start_command(command, suite->folder, log, &process);
+	struct sdc_process_tree processes;
+	int error = start_command(command, suite->folder, log, &processes);
 
 	if (error)
 		return sdc_fail(report, SIDECAR_IO_ERROR, suite->path,
 			"the test %s cannot start %s: %s" SDC_FIX "install it, or correct \"run\"",
 			shard->name, command->argv[0], sdc_os_error_text(error).text);
-	wait_for_outcome(runner, process, timeout ? timeout : DEFAULT_TIMEOUT_SECONDS, result);
+	wait_for_outcome(runner, &processes, timeout ? timeout : DEFAULT_TIMEOUT_SECONDS, result);
 	return read_skips(command->skips, result, report);
 }
 

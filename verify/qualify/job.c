@@ -10,6 +10,7 @@
 #include "common/tools/output.h"
 #include "registry/fields.h"
 #include "registry/system.h"
+#include "runtime/jit.h"
 #include "runtime/platform.h"
 #include "verify/gpus.h"
 
@@ -79,6 +80,14 @@ static enum sidecar_status use_device(
 			"has code for %s, and none of that runs on GPU %zu (%s, sm_%u)" SDC_FIX
 			"qualify it on another",
 			registry->cuda->name, ordinal, gpu->name, gpu->capability);
+	if (sdc_device_code_for(registry, gpu->capability).ignores_cubin)
+		return sdc_fail(report, SIDECAR_USAGE, registry->release,
+			"the environment makes the driver ignore its cubins, so a receipt for "
+			"sm_%u "
+			"would not be for the code that users run" SDC_FIX
+			"unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT; to test the PTX as well, set "
+			"them in a command of the suite",
+			gpu->capability);
 	job->architecture = sdc_architecture_of(gpu->capability);
 	version = sdc_driver_version(gpu);
 	sdc_printable(job->origin.gpu, sizeof(job->origin.gpu), gpu->name);
@@ -203,9 +212,9 @@ static enum sidecar_status run_test(
 		error = sdc_os_random(&result->seed, sizeof(result->seed));
 	if (error)
 		return sdc_fail_errno(job->report, error, shard->name, "draw a seed for this test");
-	log = fopen(log_path, "we");
-	if (!log)
-		return sdc_fail_errno(job->report, errno, log_path, "create it");
+	error = sdc_os_create_stream(log_path, &log);
+	if (error)
+		return sdc_fail_errno(job->report, error, log_path, "create it");
 	setvbuf(log, NULL, _IONBF, 0);
 	fprintf(log, "%s on %s at %s, seed %" PRIu64 "\n", shard->name, job->architecture.text,
 		sdc_date_of(result->origin.time).text, result->seed);

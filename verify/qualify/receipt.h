@@ -12,6 +12,13 @@
 #define SDC_RECEIPT_ENDING ".receipt.json"
 #define SDC_RECEIPT_LIMIT (64 * MIB)
 
+/* Receipts and their signatures are not sources, so that committing one does not make it stale. */
+static inline bool sdc_is_receipt_name(const char *name)
+{
+	return sdc_ends_with(name, SDC_RECEIPT_ENDING) ||
+		sdc_ends_with(name, SDC_RECEIPT_ENDING ".sig");
+}
+
 /* The architecture of a package without CUDA. */
 #define SDC_NO_ARCHITECTURE "cpu"
 

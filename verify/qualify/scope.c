@@ -35,10 +35,14 @@ static enum sidecar_status add_sources(
 	const cJSON *path;
 
 	cJSON_ArrayForEach (path, paths) {
-		if (status != SIDECAR_OK || sdc_digest_named(&scope->sources, path->valuestring))
+		bool known = sdc_digest_named(&scope->sources, path->valuestring);
+
+		/* A link that another test's sources cover may lead out of this test's. */
+		if (status != SIDECAR_OK || (known && !scope->tree.links_need_own))
 			continue;
-		status = sdc_tree_fingerprint(&scope->tree, path->valuestring, &digest, report);
-		if (status == SIDECAR_OK)
+		status = sdc_tree_fingerprint(
+			&scope->tree, path->valuestring, paths, &digest, report);
+		if (status == SIDECAR_OK && !known)
 			status = add_digest(&scope->sources, path->valuestring, &digest, report);
 	}
 	return status;
@@ -180,7 +184,7 @@ enum sidecar_status sdc_scope_recheck(
 		cJSON_ArrayForEach (path, lists[i]) {
 			const char *name = path->valuestring;
 			enum sidecar_status status =
-				sdc_tree_fingerprint(&tree, name, &now, report);
+				sdc_tree_fingerprint(&tree, name, lists[i], &now, report);
 
 			if (status != SIDECAR_OK)
 				return status;

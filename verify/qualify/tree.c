@@ -5,12 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/tools/run_program.h"
 #include "common/tools/walk.h"
-
-#define GIT(folder, ...) \
-	((const char *const[]){ "git", "--no-optional-locks", "--literal-pathspecs", "-C", folder, \
-		__VA_ARGS__, NULL })
+#include "verify/qualify/git.h"
+#include "verify/qualify/links.h"
 
 struct source_file {
 	char *name; /* relative to the source path; "" for that path itself */
@@ -19,6 +16,7 @@ struct source_file {
 
 struct source_listing {
 	struct sdc_tree *tree;
+	struct sdc_link_check links;
 	struct sdc_report *report;
 	char root[SDC_PATH_MAX];
 	struct source_file *entries;
@@ -26,31 +24,9 @@ struct source_listing {
 	enum sidecar_status walk_status;
 };
 
-/* @argv comes from GIT(), so argv[4] is the folder and argv[5] is the subcommand. */
-static enum sidecar_status run_git(
-	const char *const *argv, struct sdc_printed *printed, struct sdc_report *report)
-{
-	int error = sdc_run_filter(argv, NULL, printed);
-
-	if (error)
-		return sdc_fail_errno(report, error, "git", "run it");
-	if (!printed->succeeded)
-		return sdc_fail(report, SIDECAR_IO_ERROR, argv[4],
-			"`git %s` failed here (%.500s)" SDC_FIX "repair the checkout", argv[5],
-			printed->errors.data);
-	return SIDECAR_OK;
-}
-
 static void first_line(char *out, size_t size, const struct sdc_printed *printed)
 {
 	snprintf(out, size, "%.*s", (int)strcspn(printed->output.data, "\n"), printed->output.data);
-}
-
-/* Receipts are not sources, so that committing one does not make it stale. */
-static bool is_receipt(const char *name)
-{
-	return sdc_ends_with(name, SDC_RECEIPT_ENDING) ||
-		sdc_ends_with(name, SDC_RECEIPT_ENDING ".sig");
 }
 
 static bool is_ignored_name(const struct sdc_suite *suite, const char *name)
@@ -61,7 +37,8 @@ static bool is_ignored_name(const struct sdc_suite *suite, const char *name)
 		if (sdc_os_pattern_matches(pattern->valuestring, name))
 			return true;
 	}
-	return is_receipt(name) || strcmp(name, ".git") == 0 || strcmp(name, SDC_DEFAULT_WORK) == 0;
+	return sdc_is_receipt_name(name) || strcmp(name, ".git") == 0 ||
+		strcmp(name, SDC_DEFAULT_WORK) == 0;
 }
 
 static bool is_ignored(const struct sdc_suite *suite, const char *path)
@@ -76,12 +53,33 @@ static bool is_ignored(const struct sdc_suite *suite, const char *path)
 	return false;
 }
 
+static enum sidecar_status find_changes(struct sdc_tree *tree, struct sdc_report *report)
+{
+	struct sdc_printed printed = { 0 };
+	struct sdc_text hidden = { 0 };
+	enum sidecar_status status = sdc_git_run(
+		SDC_GIT(tree->top, "status", "--porcelain", "-z", "--untracked-files=no",
+			"--no-renames", "--ignore-submodules=untracked"),
+		&printed, report);
+
+	SDC_EACH_RECORD (record, &printed) {
+		if (!sdc_is_receipt_name(record))
+			tree->state = SDC_TREE_DIRTY;
+	}
+	if (status == SIDECAR_OK && tree->state == SDC_TREE_CLEAN)
+		status = sdc_git_hidden_changes(tree->top, &hidden, report);
+	if (hidden.length)
+		tree->state = SDC_TREE_DIRTY;
+	sdc_text_free(&hidden);
+	sdc_printed_free(&printed);
+	return status;
+}
+
 enum sidecar_status sdc_tree_read(
 	const struct sdc_suite *suite, struct sdc_tree *tree, struct sdc_report *report)
 {
 	struct sdc_printed printed = { 0 };
-	int error =
-		sdc_run_filter(GIT(suite->folder, "rev-parse", "--show-toplevel"), NULL, &printed);
+	int error = sdc_git_try(SDC_GIT(suite->folder, "rev-parse", "--show-toplevel"), &printed);
 	enum sidecar_status status = SIDECAR_OK;
 
 	*tree = (struct sdc_tree){ .suite = suite };
@@ -94,18 +92,11 @@ enum sidecar_status sdc_tree_read(
 	}
 	first_line(tree->top, sizeof(tree->top), &printed);
 	/* This fails in a checkout that has no commit yet. */
-	if (sdc_run_filter(GIT(tree->top, "rev-parse", "--verify", "HEAD"), NULL, &printed) == 0 &&
+	if (sdc_git_try(SDC_GIT(tree->top, "rev-parse", "--verify", "HEAD"), &printed) == 0 &&
 		printed.succeeded)
 		first_line(tree->commit, sizeof(tree->commit), &printed);
 	tree->state = tree->commit[0] ? SDC_TREE_CLEAN : SDC_TREE_DIRTY;
-	status = run_git(GIT(tree->top, "status", "--porcelain", "-z", "--untracked-files=no",
-				 "--no-renames", "--ignore-submodules=untracked"),
-		&printed, report);
-	for (size_t at = 0; status == SIDECAR_OK && at < printed.output.length;
-		at += strlen(printed.output.data + at) + 1) {
-		if (!is_receipt(printed.output.data + at))
-			tree->state = SDC_TREE_DIRTY;
-	}
+	status = find_changes(tree, report);
 done:
 	sdc_printed_free(&printed);
 	return status;
@@ -159,22 +150,45 @@ static enum sidecar_status list_by_git(struct source_listing *listing)
 	char parent[SDC_PATH_MAX];
 
 	sdc_parent_path(parent, listing->root);
-	status = run_git(GIT(whole ? listing->root : parent, "ls-files", "-z", "-t", "--stage",
-				 "--others", "--exclude-standard", "--", whole ? "." : base),
+	status = sdc_git_run(
+		SDC_GIT(whole ? listing->root : parent, "ls-files", "-z", "-t", "--stage",
+			"--others", "--exclude-standard", "--", whole ? "." : base),
 		&printed, listing->report);
-	/* Each record is "? NAME" or "H MODE OBJECT STAGE\tNAME". Mode 160000 is a submodule. */
-	for (size_t at = 0; status == SIDECAR_OK && at < printed.output.length;
-		at += strlen(printed.output.data + at) + 1) {
-		const char *line = printed.output.data + at, *tab = strchr(line, '\t');
+	/* Each record is "? NAME" or "H MODE OBJECT STAGE\tNAME". */
+	SDC_EACH_RECORD (line, &printed) {
+		const char *tab = strchr(line, '\t');
 		bool tracked = line[0] != '?' && tab;
 		const char *name = (tracked ? tab + 1 : line + 2) + strlen(base);
 
-		if (is_ignored(listing->tree->suite, name))
+		if (status != SIDECAR_OK || is_ignored(listing->tree->suite, name))
 			continue;
 		if (!tracked)
 			listing->tree->state = SDC_TREE_DIRTY;
 		status = add_entry(listing, name,
-			tracked && sdc_starts_with(line + 2, "160000 ") ? line + 9 : "");
+			tracked && sdc_starts_with(line + 2, SDC_GIT_SUBMODULE_MODE) ? line + 9
+										     : "");
+	}
+	sdc_printed_free(&printed);
+	return status;
+}
+
+static enum sidecar_status check_submodule_links(struct source_listing *listing, const char *top)
+{
+	struct sdc_printed printed = { 0 };
+	char path[SDC_PATH_MAX];
+	enum sidecar_status status =
+		sdc_git_run(SDC_GIT(top, "ls-files", "-z", "--stage", "--recurse-submodules"),
+			&printed, listing->report);
+
+	SDC_EACH_RECORD (record, &printed) {
+		const char *tab = strchr(record, '\t');
+
+		if (status != SIDECAR_OK || !tab || !sdc_starts_with(record, SDC_GIT_LINK_MODE) ||
+			is_ignored(listing->tree->suite, tab + 1))
+			continue;
+		status = sdc_join_path(path, top, tab + 1, listing->report);
+		if (status == SIDECAR_OK)
+			status = sdc_link_check(&listing->links, path, listing->report);
 	}
 	sdc_printed_free(&printed);
 	return status;
@@ -184,9 +198,10 @@ static enum sidecar_status list_by_git(struct source_listing *listing)
  * Hashes a submodule's commit and its uncommitted changes. If it is not checked out, the commit in
  * the index is used.
  */
-static enum sidecar_status hash_submodule(const struct source_file *entry, const char *path,
-	struct sdc_sha256 *hash, struct sdc_report *report)
+static enum sidecar_status hash_submodule(struct source_listing *listing,
+	const struct source_file *entry, const char *path, struct sdc_sha256 *hash)
 {
+	struct sdc_report *report = listing->report;
 	struct sdc_printed printed = { 0 };
 	char marker[SDC_PATH_MAX], commit[sizeof(entry->submodule)];
 	enum sidecar_status status = sdc_join_path(marker, path, ".git", report);
@@ -195,18 +210,20 @@ static enum sidecar_status hash_submodule(const struct source_file *entry, const
 		sdc_sha256_add(hash, entry->submodule, strlen(entry->submodule));
 		return status;
 	}
-	status = run_git(GIT(path, "rev-parse", "--verify", "HEAD"), &printed, report);
+	status = sdc_git_run(SDC_GIT(path, "rev-parse", "--verify", "HEAD"), &printed, report);
 	if (status == SIDECAR_OK) {
 		first_line(commit, sizeof(commit), &printed);
 		sdc_sha256_add(hash, commit, strlen(commit));
-		status = run_git(GIT(path, "diff", "--no-ext-diff", "--no-textconv", "--no-color",
-					 "--binary", "HEAD", "--"),
+		status = sdc_git_run(SDC_GIT(path, "diff", "--no-ext-diff", "--no-textconv",
+					     "--no-color", "--binary", "HEAD", "--"),
 			&printed, report);
 	}
 	if (status == SIDECAR_OK)
+		status = sdc_git_hidden_changes(path, &printed.output, report);
+	if (status == SIDECAR_OK)
 		sdc_sha256_add(hash, printed.output.data, printed.output.length);
 	sdc_printed_free(&printed);
-	return status;
+	return status == SIDECAR_OK ? check_submodule_links(listing, path) : status;
 }
 
 static enum sidecar_status hash_file(
@@ -227,7 +244,7 @@ static enum sidecar_status hash_file(
  * Sets *kind to 'f' for a file, 'l' for a link or 'm' for a submodule; or to 0 for a deleted file
  * that git still lists.
  */
-static enum sidecar_status hash_entry(const struct source_listing *listing,
+static enum sidecar_status hash_entry(struct source_listing *listing,
 	const struct source_file *entry, char *kind, struct sdc_sha256 *hash)
 {
 	char joined[SDC_PATH_MAX], target[SDC_PATH_MAX];
@@ -247,7 +264,7 @@ static enum sidecar_status hash_entry(const struct source_listing *listing,
 		return sdc_fail_errno(listing->report, error, path, "read it");
 	if (info.kind == SDC_FOLDER) {
 		*kind = 'm';
-		return hash_submodule(entry, path, hash, listing->report);
+		return hash_submodule(listing, entry, path, hash);
 	}
 	*kind = info.kind == SDC_LINK ? 'l' : 'f';
 	if (*kind == 'f')
@@ -256,7 +273,7 @@ static enum sidecar_status hash_entry(const struct source_listing *listing,
 	if (error)
 		return sdc_fail_errno(listing->report, error, path, "read this link");
 	sdc_sha256_add(hash, target, strlen(target));
-	return SIDECAR_OK;
+	return sdc_link_check(&listing->links, path, listing->report);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -298,9 +315,10 @@ static bool is_in_checkout(const struct sdc_tree *tree, const char *path)
 }
 
 enum sidecar_status sdc_tree_fingerprint(struct sdc_tree *tree, const char *source,
-	struct sdc_digest *fingerprint, struct sdc_report *report)
+	const cJSON *own, struct sdc_digest *fingerprint, struct sdc_report *report)
 {
-	struct source_listing listing = { tree, .report = report };
+	struct source_listing listing = { tree, { tree->suite, listing.root, .own = own },
+		.report = report };
 	char path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(path, tree->suite->folder, source, report);
 	int error;
@@ -328,5 +346,6 @@ enum sidecar_status sdc_tree_fingerprint(struct sdc_tree *tree, const char *sour
 	for (size_t i = 0; i < listing.count; i++)
 		free(listing.entries[i].name);
 	free(listing.entries);
+	tree->links_need_own = tree->links_need_own || listing.links.needs_own;
 	return status;
 }
