@@ -108,6 +108,13 @@ for group; do
 		need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
 		need qemu-user have qemu-aarch64
 		;;
+	slurm)
+		need munge have munged /usr/sbin/munged
+		need slurmctld have slurmctld /usr/sbin/slurmctld
+		need slurmd have slurmd /usr/sbin/slurmd
+		need slurm-client have sbatch
+		need iproute2 have ss
+		;;
 	coverage)
 		need gcovr have gcovr
 		;;

@@ -49,7 +49,7 @@ coverage:
 
 .PHONY: test-slow
 test-slow:
-	@scripts/packages.sh build test
+	@scripts/packages.sh build test slurm
 	@$(BUILD_QUIETLY) all $(TEST_HOST)
 	@$(RUN_TESTS) --only '$(ONLY)' tests/slow
 
