@@ -42,6 +42,20 @@ bool sdc_targets_parse(const char *text, struct sdc_targets *targets)
 	return targets->count > 0;
 }
 
+unsigned sdc_capability_parse(const char *text)
+{
+	const char *number = text + (sdc_starts_with(text, "sm_") ? 3 : 0);
+	size_t digits = strspn(number, SDC_DIGITS);
+	unsigned capability = digits <= 4 ? (unsigned)strtoul(number, NULL, 10) : 0;
+	const char *rest = number + digits;
+
+	if (digits > 0 && rest[0] == '.' && strspn(rest + 1, SDC_DIGITS) == 1) {
+		capability = 10 * capability + (unsigned)(rest[1] - '0');
+		rest += 2;
+	}
+	return digits > 0 && !rest[0] && capability >= 30 && capability <= 999 ? capability : 0;
+}
+
 struct sdc_target_name sdc_target_name(struct sdc_target target)
 {
 	struct sdc_target_name name;
@@ -84,10 +98,10 @@ struct sdc_target_list sdc_targets_list(const struct sdc_targets *targets)
 }
 
 /* 10.1 is what CUDA 12 called Thor, which CUDA 13 numbers 11.0. */
-static bool is_tegra(unsigned capability)
+bool sdc_is_tegra(unsigned capability)
 {
 	return capability == 32 || capability == 53 || capability == 62 || capability == 72 ||
-		capability == 87 || capability == 101;
+		capability == 87 || capability == 101 || capability == 110;
 }
 
 bool sdc_target_runs_on(struct sdc_target target, unsigned capability)
@@ -100,7 +114,7 @@ bool sdc_target_runs_on(struct sdc_target target, unsigned capability)
 	if (target.ptx && !target.suffix)
 		return true;
 	/* NVIDIA promises no binary compatibility to, from or between Tegra chips. */
-	if (is_tegra(capability) || is_tegra(target.capability))
+	if (sdc_is_tegra(capability) || sdc_is_tegra(target.capability))
 		return capability == target.capability;
 	return capability / 10 == target.capability / 10;
 }
@@ -175,6 +189,8 @@ unsigned sdc_cuda_for_target(struct sdc_target target)
 	 * These targets were introduced later than a higher capability, so the table cannot place
 	 * them.
 	 */
+	if (target.capability == 107)
+		return SDC_CUDA(13, 4);
 	if (target.capability == 88 || target.capability == 110)
 		return SDC_CUDA(13, 0);
 	if (target.capability == 103 || target.suffix == 'f')
@@ -233,4 +249,10 @@ unsigned sdc_driver_cuda(unsigned branch)
 			return releases[i].cuda;
 	}
 	return 0;
+}
+
+bool sdc_driver_is_unlisted(unsigned branch)
+{
+	/* NVIDIA numbers its branches in steps of at least 5. */
+	return branch >= releases[ARRAY_LEN(releases) - 1].branch + 5;
 }

@@ -27,6 +27,9 @@ struct sdc_target_name {
 /* Reads one or more targets, separated by spaces or commas. */
 bool sdc_targets_parse(const char *text, struct sdc_targets *targets);
 
+/* Reads a capability written as "8.6", "86" or "sm_86". Returns 0 if @text is none. */
+unsigned sdc_capability_parse(const char *text);
+
 /* As nvcc spells it. */
 struct sdc_target_name sdc_target_name(struct sdc_target target);
 
@@ -47,6 +50,9 @@ struct sdc_target_list {
 
 /* The names, separated by spaces. */
 struct sdc_target_list sdc_targets_list(const struct sdc_targets *targets);
+
+/* Whether @capability is that of a Jetson's chip, which runs only cubins of its own. */
+bool sdc_is_tegra(unsigned capability);
 
 bool sdc_target_runs_on(struct sdc_target target, unsigned capability);
 bool sdc_targets_run_on(const struct sdc_targets *targets, unsigned capability);
@@ -75,5 +81,8 @@ unsigned sdc_driver_branch(unsigned cuda);
 
 /* The newest CUDA version that @branch is known to have; 0 if it is older than any listed. */
 unsigned sdc_driver_cuda(unsigned branch);
+
+/* Whether @branch is later than any listed, so that it may have a newer CUDA version than that. */
+bool sdc_driver_is_unlisted(unsigned branch);
 
 #endif

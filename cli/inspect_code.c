@@ -1,18 +1,102 @@
-/* `sidecar inspect`: lists the CUDA modules, their targets, and the kernels that only trap. */
+/* `sidecar inspect`: lists the CUDA modules and their targets. */
 #include "cli/inspect.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
-#define MAX_TRAP_WARNINGS 20
+#include "cli/sizes.h"
+#include "common/tools/json_fields.h"
+
+#define TARGETS_PER_LINE 3
+
+void sdc_inspect_summary(struct sdc_inspection *inspection, const char *format, ...)
+{
+	struct sdc_command *command = inspection->command;
+	char line[sizeof(command->summary)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	if (inspection->json == command->json.root)
+		sdc_print_summary(command, "%s", line);
+	else
+		sdc_inspect_print(inspection, "%s", line);
+}
+
+/* Adds @target to @list, and describes it in @cell. */
+static void add_target(const struct sdc_inspection *inspection, cJSON *list,
+	struct sdc_target target, bool embedded, char cell[SDC_LINE_WIDTH])
+{
+	const struct sdc_code *code = &inspection->binaries.code;
+	struct sdc_json *json = &inspection->command->json;
+	struct sdc_target_name name = sdc_target_name(target);
+	cJSON *item = sdc_json_object(json, list, NULL);
+	uint64_t bytes = 0;
+	size_t modules = 0;
+
+	for (size_t m = 0; !sdc_is_declaration(inspection) && m < code->count; m++) {
+		const struct sdc_module *module = &code->modules[m];
+
+		if ((module->origin == SDC_EMBEDDED) != embedded)
+			continue;
+		modules += sdc_module_has_target(module, target);
+		for (size_t i = 0; i < module->image_count; i++) {
+			if (sdc_target_equal(module->images[i].target, target))
+				bytes += sdc_image_file_bytes(&module->images[i]);
+		}
+	}
+	sdc_json_string(json, item, "name", name.text);
+	sdc_json_integer(json, item, "modules", modules);
+	sdc_json_integer(json, item, "bytes", bytes);
+	if (modules)
+		snprintf(cell, SDC_LINE_WIDTH, "%-12s in %-4zu %8s", name.text, modules,
+			sdc_size_text(bytes).text);
+	else
+		snprintf(cell, SDC_LINE_WIDTH, "%s", name.text);
+}
+
+static void list_targets(const struct sdc_inspection *inspection, cJSON *list,
+	const struct sdc_targets *targets, bool embedded)
+{
+	for (size_t first = 0; first < targets->count; first += TARGETS_PER_LINE) {
+		char line[TARGETS_PER_LINE * (SDC_LINE_WIDTH + 4)], cell[SDC_LINE_WIDTH];
+		size_t used = 0;
+
+		for (size_t t = first; t < MIN(first + TARGETS_PER_LINE, targets->count); t++) {
+			add_target(inspection, list, targets->items[t], embedded, cell);
+			used += (size_t)snprintf(line + used, sizeof(line) - used, "%s%s",
+				used ? "    " : "  ", cell);
+		}
+		sdc_inspect_print(inspection, "%s", line);
+	}
+}
+
+static void show_heading(struct sdc_inspection *inspection, const char *modules)
+{
+	const struct sdc_binaries *binaries = &inspection->binaries;
+	const char *path = inspection->path ? inspection->path : "together";
+	size_t with_code = 0;
+
+	for (size_t f = 0; f < binaries->count; f++)
+		with_code += binaries->files[f].module_count > 0;
+	if (binaries->count == 0)
+		sdc_inspect_summary(inspection, "%s: no binaries", path);
+	else if (binaries->count > 1)
+		sdc_inspect_summary(inspection, "%s: %zu binaries, %zu with CUDA code; %s", path,
+			binaries->count, with_code, modules);
+	else
+		sdc_inspect_summary(
+			inspection, "%s: %s", path, with_code ? modules : "no CUDA code");
+}
 
 static void add_targets(struct sdc_inspection *inspection, cJSON *parent, bool embedded)
 {
 	const struct sdc_code *code = &inspection->binaries.code;
-	struct sdc_command *command = inspection->command;
+	struct sdc_json *json = &inspection->command->json;
 	struct sdc_targets targets = { 0 };
 	size_t modules = 0, empty = 0;
 	char summary[80];
-	cJSON *list;
 
 	for (size_t m = 0; m < code->count; m++) {
 		const struct sdc_module *module = &code->modules[m];
@@ -20,37 +104,42 @@ static void add_targets(struct sdc_inspection *inspection, cJSON *parent, bool e
 		if ((module->origin == SDC_EMBEDDED) != embedded ||
 			(module->problem && module->image_count == 0))
 			continue;
-		modules++;
+		modules += !sdc_is_declaration(inspection);
 		empty += sdc_module_is_empty(module);
 		for (size_t i = 0; i < module->image_count; i++)
 			sdc_targets_add(&targets, module->images[i].target);
 	}
-	if (inspection->registry)
-		modules = 0;
-	sdc_json_integer(&command->json, parent, "modules", modules);
-	list = sdc_json_array(&command->json, parent, "targets");
+	sdc_json_integer(json, parent, "modules", modules);
 	snprintf(summary, sizeof(summary),
 		empty ? "%zu module%s, %zu with no kernel" : "%zu module%s", modules,
 		sdc_plural(modules), empty);
 	if (embedded && modules)
-		sdc_print_line(
-			command, "and among its data, for its own code to load: %s", summary);
-	else if (!embedded && !inspection->registry)
-		sdc_print_summary(command, "%s: %s", inspection->path, summary);
-	for (size_t t = 0; t < targets.count; t++) {
-		struct sdc_target_name name = sdc_target_name(targets.items[t]);
-		cJSON *item = sdc_json_object(&command->json, list, NULL);
-		size_t with_target = 0;
+		sdc_inspect_print(
+			inspection, "and among its data, for its own code to load: %s", summary);
+	else if (!embedded && !sdc_is_declaration(inspection))
+		show_heading(inspection, summary);
+	list_targets(inspection, sdc_json_array(json, parent, "targets"), &targets, embedded);
+}
 
-		for (size_t m = 0; modules && m < code->count; m++)
-			with_target += (code->modules[m].origin == SDC_EMBEDDED) == embedded &&
-				sdc_module_has_target(&code->modules[m], targets.items[t]);
-		sdc_json_string(&command->json, item, "name", name.text);
-		sdc_json_integer(&command->json, item, "modules", with_target);
-		if (modules)
-			sdc_print_line(command, "  %-13s in %zu", name.text, with_target);
-		else
-			sdc_print_line(command, "  %s", name.text);
+/* Names each other maker of GPUs once, with the number of binaries that have code for it. */
+static void show_other_gpus(const struct sdc_inspection *inspection)
+{
+	const struct sdc_binaries *binaries = &inspection->binaries;
+	struct sdc_json *json = &inspection->command->json;
+	cJSON *list = sdc_json_array(json, inspection->json, "other_gpus");
+
+	for (size_t f = 0; f < binaries->count; f++) {
+		const char *maker = binaries->files[f].other_gpus;
+		size_t count = 0;
+
+		if (!maker || sdc_texts_have(list, maker))
+			continue;
+		sdc_json_string(json, list, NULL, maker);
+		for (size_t i = f; i < binaries->count; i++)
+			count += binaries->files[i].other_gpus == maker;
+		sdc_inspect_print(inspection,
+			"code for %s GPUs, which sidecar does not read, in %zu %s", maker, count,
+			count == 1 ? "binary" : "binaries");
 	}
 }
 
@@ -85,83 +174,14 @@ void sdc_inspect_targets(struct sdc_inspection *inspection)
 	struct sdc_json *json = &command->json;
 	cJSON *list;
 
-	add_targets(inspection, json->root, false);
-	if (inspection->registry)
+	add_targets(inspection, inspection->json, false);
+	if (sdc_is_declaration(inspection))
 		return;
-	add_targets(inspection, sdc_json_object(json, json->root, "embedded"), true);
-	list = sdc_json_array(json, json->root, "module_list");
+	add_targets(inspection, sdc_json_object(json, inspection->json, "embedded"), true);
+	show_other_gpus(inspection);
+	list = sdc_json_array(json, inspection->json, "module_list");
 	for (size_t m = 0; command->as_json && m < code->count; m++) {
 		if (code->modules[m].origin != SDC_EMBEDDED)
 			add_module(command, list, &code->modules[m]);
 	}
-}
-
-struct trap_counts {
-	cJSON *list;
-	size_t stubs; /* kernels that trap on every target */
-	size_t partial; /* traps in kernels that work on another target */
-	const char *first_stub;
-};
-
-static void add_traps(struct sdc_inspection *inspection, const struct sdc_module *module,
-	size_t index, struct trap_counts *counts)
-{
-	const struct sdc_image *image = &module->images[index];
-	struct sdc_target_name target = sdc_target_name(image->target);
-	struct sdc_command *command = inspection->command;
-
-	for (size_t k = 0; k < image->kernel_count; k++) {
-		const struct sdc_kernel *kernel = &image->kernels[k];
-		const struct sdc_image *real;
-		cJSON *item;
-
-		if (!kernel->traps)
-			continue;
-		real = sdc_find_working_image(
-			&inspection->kernel_index, module, image, kernel->key);
-		item = sdc_json_object(&command->json, counts->list, NULL);
-		sdc_command_add_text(command, item, "name", kernel->name);
-		sdc_json_string(&command->json, item, "target", target.text);
-		if (!real) {
-			counts->stubs += sdc_is_first_image_with(module, index, kernel->key);
-			counts->first_stub = counts->first_stub ? counts->first_stub : kernel->name;
-			continue;
-		}
-		sdc_json_string(
-			&command->json, item, "real_on", sdc_target_name(real->target).text);
-		if (counts->partial++ < MAX_TRAP_WARNINGS)
-			sdc_warn(&command->report, SIDECAR_CONTRACT_VIOLATED, module->file,
-				"the kernel %.600s only traps in %s, and has a real body in "
-				"%s" SDC_FIX "do not launch it on the former",
-				kernel->name, target.text, sdc_target_name(real->target).text);
-	}
-}
-
-void sdc_inspect_traps(struct sdc_inspection *inspection)
-{
-	const struct sdc_code *code = &inspection->binaries.code;
-	struct sdc_command *command = inspection->command;
-	struct trap_counts counts = { .list = sdc_json_array(
-					      &command->json, command->json.root, "trap_kernels") };
-	struct sdc_targets unknown = { 0 };
-
-	for (size_t m = 0; m < code->count; m++) {
-		for (size_t i = 0; i < code->modules[m].image_count; i++) {
-			add_traps(inspection, &code->modules[m], i, &counts);
-			if (code->modules[m].images[i].traps_unknown)
-				sdc_targets_add(&unknown, code->modules[m].images[i].target);
-		}
-	}
-	sdc_json_integer(&command->json, command->json.root, "trap_stubs", counts.stubs);
-	if (counts.partial > MAX_TRAP_WARNINGS)
-		sdc_note(&command->report, NULL,
-			"and %zu more of those" SDC_FIX "--json lists them all",
-			counts.partial - MAX_TRAP_WARNINGS);
-	if (counts.stubs)
-		sdc_print_line(command, "kernels that trap on every target: %zu, such as %.200s",
-			counts.stubs, counts.first_stub);
-	if (unknown.count)
-		sdc_warn(&command->report, SIDECAR_UNREADABLE_INPUT, inspection->path,
-			"not checked for traps: sidecar cannot read the instructions of %s",
-			sdc_targets_list(&unknown).text);
 }

@@ -1,5 +1,5 @@
 /* `sidecar inspect`: which GPUs can run the code, as a Markdown table or for one machine. */
-#include "cli/inspect.h"
+#include "cli/inspect_support.h"
 
 #include <stdio.h>
 
@@ -7,94 +7,6 @@
 
 /* Older GPUs are listed only where something runs on them: CUDA 13 builds for none. */
 #define OLDEST_LISTED 75
-
-struct gpu_support {
-	struct sdc_coverage coverage;
-	size_t running, total; /* modules */
-	unsigned driver; /* the CUDA version that the driver must support */
-	bool too_old; /* some code would run with a newer driver */
-	const char *level; /* the JSON's "coverage" */
-	char text[64]; /* the JSON's "support" */
-};
-
-struct driver_name {
-	char text[48];
-};
-
-static struct driver_name name_driver(unsigned cuda)
-{
-	struct driver_name name;
-
-	if (sdc_driver_branch(cuda))
-		snprintf(name.text, sizeof(name.text), "%u (CUDA %u.%u)", sdc_driver_branch(cuda),
-			SDC_CUDA_PARTS(cuda));
-	else
-		snprintf(name.text, sizeof(name.text), "CUDA %u.%u", SDC_CUDA_PARTS(cuda));
-	return name;
-}
-
-static bool is_damaged(const struct sdc_binaries *binaries)
-{
-	for (size_t f = 0; f < binaries->count; f++) {
-		if (binaries->files[f].problem)
-			return true;
-	}
-	return false;
-}
-
-/* The oldest driver for the CUDA runtime, whether that is shared or static (nvcc's default). */
-static unsigned runtime_minimum(const struct sdc_binaries *binaries)
-{
-	unsigned cuda = sdc_binaries_linked_cuda(binaries);
-
-	for (size_t m = 0; m < binaries->code.count; m++) {
-		const struct sdc_module *module = &binaries->code.modules[m];
-
-		for (size_t i = 0; module->origin == SDC_LINKED && i < module->image_count; i++)
-			cuda = MAX(cuda, module->images[i].toolkit);
-	}
-	return sdc_cuda_for_toolkit(cuda);
-}
-
-static struct gpu_support compute_support(
-	const struct sdc_inspection *inspection, struct sdc_machine machine)
-{
-	struct gpu_support support = { sdc_coverage_of(&inspection->kernel_index, machine),
-		.level = "partial" };
-	const size_t *modules = support.coverage.modules;
-	unsigned runtime = runtime_minimum(&inspection->binaries);
-	bool no_runtime = machine.cuda && machine.cuda < runtime;
-	const char *words = NULL;
-
-	support.running = modules[SDC_FIT_NATIVE] + modules[SDC_FIT_PTX];
-	support.total = support.running + modules[SDC_FIT_MISSING] + modules[SDC_FIT_TOO_NEW];
-	support.driver = MAX(support.coverage.driver, runtime);
-	support.too_old = modules[SDC_FIT_TOO_NEW] || (no_runtime && support.running);
-	if (modules[SDC_FIT_UNKNOWN] || is_damaged(&inspection->binaries)) {
-		words = support.level = "unknown";
-	} else if (support.running == 0 || no_runtime) {
-		support.running = 0;
-		support.level = "none";
-		words = support.too_old ? "needs a newer driver" : "not supported";
-	} else if (support.running < support.total) {
-		snprintf(support.text, sizeof(support.text), "partial: %zu/%zu modules",
-			support.running, support.total);
-	} else if (support.coverage.absent) {
-		snprintf(support.text, sizeof(support.text), "partial: %zu kernel%s absent",
-			support.coverage.absent, sdc_plural(support.coverage.absent));
-	} else if (support.coverage.traps) {
-		snprintf(support.text, sizeof(support.text), "partial: %zu trap-only",
-			support.coverage.traps);
-	} else {
-		support.level = "full";
-		words = !modules[SDC_FIT_PTX]     ? "native"
-			: modules[SDC_FIT_NATIVE] ? "native and through PTX"
-						  : "through PTX";
-	}
-	if (words)
-		snprintf(support.text, sizeof(support.text), "%s", words);
-	return support;
-}
 
 static void add_driver(struct sdc_json *json, cJSON *parent, unsigned cuda)
 {
@@ -109,124 +21,176 @@ static void add_driver(struct sdc_json *json, cJSON *parent, unsigned cuda)
 		sdc_json_integer(json, driver, "branch", sdc_driver_branch(cuda));
 }
 
-/* The oldest driver with which any of the code runs, on a device of its own target. */
-static unsigned oldest_driver(const struct sdc_inspection *inspection)
+static void explain_per_gpu_modules(const struct sdc_inspection *inspection)
 {
-	struct sdc_targets targets = sdc_code_targets(&inspection->binaries.code);
-	unsigned oldest = targets.count ? UINT32_MAX : runtime_minimum(&inspection->binaries);
-
-	for (size_t i = 0; i < targets.count; i++) {
-		unsigned driver = compute_support(
-			inspection, (struct sdc_machine){ targets.items[i].capability, 0 })
-					  .driver;
-
-		oldest = MIN(oldest, driver);
-	}
-	return oldest;
+	sdc_note(inspection->report, inspection->path,
+		"NVIDIA's libraries have separate modules for each GPU and choose among them, so "
+		"it "
+		"is normal that a GPU uses only some");
 }
 
-static void show_table_row(
-	struct sdc_inspection *inspection, cJSON *list, const struct sdc_gpu_model *gpu)
+/* Returns whether the row counts per-GPU modules. */
+static bool show_table_row(
+	const struct sdc_inspection *inspection, cJSON *list, const struct sdc_gpu_model *gpu)
 {
-	struct sdc_command *command = inspection->command;
-	struct sdc_json *json = &command->json;
-	struct gpu_support support = compute_support(
+	struct sdc_json *json = &inspection->command->json;
+	struct sdc_support support = sdc_support_of(
 		inspection, (struct sdc_machine){ gpu->capability, inspection->machine.cuda });
-	unsigned driver = sdc_cuda_for_target((struct sdc_target){ .capability = gpu->capability });
 	char capability[24] = "";
 	cJSON *item;
 
 	if (gpu->capability < OLDEST_LISTED && support.running == 0)
-		return;
-	driver = MAX(driver, support.driver);
-	if (inspection->registry || gpu->capability == SDC_FUTURE_DEVICE ||
+		return false;
+	if (sdc_is_declaration(inspection) || gpu->capability == SDC_FUTURE_DEVICE ||
 		!(support.running || support.too_old))
-		driver = 0;
+		support.driver = 0;
 	if (gpu->capability != SDC_FUTURE_DEVICE)
 		snprintf(capability, sizeof(capability), "%u.%u", gpu->capability / 10,
 			gpu->capability % 10);
-	sdc_print_line(command, TABLE_ROW, gpu->generation, capability, gpu->cards, support.text,
-		driver ? name_driver(driver).text : "");
+	sdc_inspect_print(inspection, TABLE_ROW, gpu->generation, capability, gpu->cards,
+		support.text, sdc_driver_name(support.driver).text);
 	item = sdc_json_object(json, list, NULL);
 	sdc_json_string(json, item, "generation", gpu->generation);
 	sdc_json_string(json, item, "capability", capability);
 	sdc_json_string(json, item, "cards", gpu->cards);
 	sdc_json_string(json, item, "coverage", support.level);
 	sdc_json_string(json, item, "support", support.text);
-	add_driver(json, item, driver);
+	add_driver(json, item, support.driver);
+	return support.per_gpu;
 }
 
 void sdc_inspect_table(struct sdc_inspection *inspection)
 {
-	struct sdc_command *command = inspection->command;
-	struct sdc_json *json = &command->json;
-	cJSON *list = sdc_json_array(json, json->root, "gpus");
+	struct sdc_json *json = &inspection->command->json;
+	cJSON *list = sdc_json_array(json, inspection->json, "gpus");
 	/* A registry does not say which toolkit built the code. */
-	unsigned oldest = inspection->registry ? 0 : oldest_driver(inspection);
+	unsigned oldest = sdc_is_declaration(inspection) ? 0 : sdc_oldest_driver(inspection);
+	struct sdc_inspection shown = *inspection;
+	bool per_gpu = false;
 
-	add_driver(json, json->root, oldest);
+	/* For alternatives, the table of libraries says more than one of the best of them would. */
+	shown.silent |= inspection->has_alternatives;
+	add_driver(json, inspection->json, oldest);
 	if (oldest)
-		sdc_print_line(command, "driver: %s or later", name_driver(oldest).text);
+		sdc_inspect_print(&shown, "driver: %s or later", sdc_driver_name(oldest).text);
 	if (sdc_code_targets(&inspection->binaries.code).count == 0)
 		return;
-	sdc_print_line(command, "%s", "");
-	sdc_print_line(
-		command, TABLE_ROW, "Generation", "Capability", "Cards", "Support", "Driver, from");
-	sdc_print_line(command, TABLE_ROW, "---", "---", "---", "---", "---");
+	sdc_inspect_print(&shown, "%s", "");
+	sdc_inspect_print(
+		&shown, TABLE_ROW, "Generation", "Capability", "Cards", "Support", "Driver, from");
+	sdc_inspect_print(&shown, TABLE_ROW, "---", "---", "---", "---", "---");
 	for (const struct sdc_gpu_model *gpu = sdc_gpu_models; gpu->capability; gpu++)
-		show_table_row(inspection, list, gpu);
+		per_gpu |= show_table_row(&shown, list, gpu);
+	if (per_gpu)
+		explain_per_gpu_modules(inspection);
 }
 
-static enum sidecar_status fail_driver(struct sdc_inspection *inspection, unsigned needed)
+static enum sidecar_status fail_driver(const struct sdc_inspection *inspection, unsigned needed)
 {
-	return sdc_fail(&inspection->command->report, SIDECAR_DRIVER_TOO_OLD, inspection->path,
-		"needs driver %s or later, not %s" SDC_FIX
-		"update the driver, or build cubins for the device with an older toolkit",
-		name_driver(needed).text,
-		sdc_option(&inspection->command->options, SDC_OPT_DRIVER));
+	bool for_gpu = needed == sdc_driver_for_gpu(inspection->machine.capability);
+
+	return sdc_fail(inspection->report, SIDECAR_DRIVER_TOO_OLD, inspection->path,
+		"needs driver %s or later, not %s" SDC_FIX "update the driver, %s",
+		sdc_driver_name(needed).text,
+		sdc_option(&inspection->command->options, SDC_OPT_DRIVER),
+		for_gpu ? "since no older one knows that GPU"
+			: "or build cubins for the device with an older toolkit");
 }
 
-enum sidecar_status sdc_inspect_machine(struct sdc_inspection *inspection)
+/* For a driver that was not found too old: warns if it may still be. */
+static void show_whether_checked(const struct sdc_inspection *inspection, unsigned needed)
+{
+	const char *driver = sdc_option(&inspection->command->options, SDC_OPT_DRIVER);
+	bool unlisted = inspection->least_driver && needed > inspection->least_driver;
+
+	if (!driver)
+		return;
+	sdc_json_add(&inspection->command->json, inspection->json, "driver_checked",
+		cJSON_CreateBool(!unlisted && !sdc_is_declaration(inspection)));
+	if (sdc_is_declaration(inspection))
+		sdc_warn(inspection->report, SIDECAR_DRIVER_TOO_OLD, inspection->path,
+			"driver %s was not checked against the code, since this does not say which "
+			"toolkit built it" SDC_FIX "inspect the library or the release's zip",
+			driver);
+	else if (unlisted)
+		sdc_warn(inspection->report, SIDECAR_DRIVER_TOO_OLD, inspection->path,
+			"driver %s was not checked: the code needs CUDA %u.%u, and sidecar does "
+			"not "
+			"know that driver's version" SDC_FIX
+			"give --driver the CUDA version that nvidia-smi shows",
+			driver, SDC_CUDA_PARTS(needed));
+}
+
+static enum sidecar_status check_driver(const struct sdc_inspection *inspection)
+{
+	unsigned oldest = sdc_oldest_driver(inspection);
+
+	if (inspection->machine.cuda && inspection->machine.cuda < oldest)
+		return fail_driver(inspection, oldest);
+	show_whether_checked(inspection, oldest);
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status fail_device(const struct sdc_inspection *inspection)
 {
 	struct sdc_targets targets = sdc_code_targets(&inspection->binaries.code);
-	struct sdc_command *command = inspection->command;
-	struct sdc_machine machine = inspection->machine;
-	unsigned major = machine.capability / 10, minor = machine.capability % 10;
-	struct gpu_support support;
+	unsigned capability = inspection->machine.capability;
+	const char *other = NULL;
 
-	if (!machine.capability) {
-		unsigned oldest = oldest_driver(inspection);
+	for (size_t f = 0; !other && f < inspection->binaries.count; f++)
+		other = inspection->binaries.files[f].other_gpus;
+	if (other && targets.count == 0)
+		return sdc_fail(inspection->report, SIDECAR_UNSUPPORTED_DEVICE, inspection->path,
+			"has code for %s GPUs, and none for NVIDIA's" SDC_FIX "use a CUDA build",
+			other);
+	return sdc_fail(inspection->report, SIDECAR_UNSUPPORTED_DEVICE, inspection->path,
+		"has no code for a device of capability %u.%u, %s%.600s" SDC_FIX
+		"build it with -gencode arch=compute_%u,code=sm_%u",
+		capability / 10, capability % 10,
+		targets.count ? "only for " : "and no kernel at all",
+		sdc_targets_list(&targets).text, capability, capability);
+}
 
-		return machine.cuda < oldest ? fail_driver(inspection, oldest) : SIDECAR_OK;
-	}
-	if (inspection->registry && !inspection->registry->cuda) {
-		sdc_json_string(&command->json, command->json.root, "coverage", "full");
-		sdc_print_summary(command, "it needs no GPU");
-		return SIDECAR_OK;
-	}
-	support = compute_support(inspection, machine);
-	sdc_json_string(&command->json, command->json.root, "coverage", support.level);
-	sdc_json_string(&command->json, command->json.root, "support", support.text);
-	if (!inspection->registry && (support.running || support.too_old))
-		add_driver(&command->json, command->json.root, support.driver);
-	sdc_print_summary(command, "capability %u.%u: %s", major, minor, support.text);
+static enum sidecar_status check_device(struct sdc_inspection *inspection)
+{
+	struct sdc_support support = sdc_support_of(inspection, inspection->machine);
+	unsigned major = inspection->machine.capability / 10,
+		 minor = inspection->machine.capability % 10;
+	struct sdc_json *json = &inspection->command->json;
+
+	sdc_json_string(json, inspection->json, "coverage", support.level);
+	sdc_json_string(json, inspection->json, "support", support.text);
+	if (!sdc_is_declaration(inspection) && (support.running || support.too_old))
+		add_driver(json, inspection->json, support.driver);
+	sdc_inspect_summary(inspection, "capability %u.%u: %s%s", major, minor, support.text,
+		inspection->has_alternatives && support.running ? ", with the best alternative"
+								: "");
 	/* The unreadable input has already been reported. */
-	if (support.coverage.modules[SDC_FIT_UNKNOWN] || is_damaged(&inspection->binaries))
+	if (support.unknown)
 		return SIDECAR_UNREADABLE_INPUT;
 	if (support.too_old)
 		return fail_driver(inspection, support.driver);
 	if (support.running == 0)
-		return sdc_fail(&command->report, SIDECAR_UNSUPPORTED_DEVICE, inspection->path,
-			"has no code for a device of capability %u.%u, %s%.600s" SDC_FIX
-			"build it with -gencode arch=compute_%u,code=sm_%u",
-			major, minor, targets.count ? "only for " : "and no kernel at all",
-			sdc_targets_list(&targets).text, machine.capability, machine.capability);
+		return fail_device(inspection);
 	if (support.running < support.total || support.coverage.absent || support.coverage.traps)
-		sdc_warn(&command->report, SIDECAR_UNSUPPORTED_DEVICE, inspection->path,
+		sdc_warn(inspection->report, SIDECAR_UNSUPPORTED_DEVICE, inspection->path,
 			"on a device of capability %u.%u, %zu of its %zu modules have no code, %zu "
 			"other kernels are absent and %zu only trap; it works only if it never "
 			"launches those there",
 			major, minor, support.total - support.running, support.total,
 			support.coverage.absent, support.coverage.traps);
+	if (support.per_gpu)
+		explain_per_gpu_modules(inspection);
+	show_whether_checked(inspection, support.driver);
 	return SIDECAR_OK;
+}
+
+enum sidecar_status sdc_inspect_machine(struct sdc_inspection *inspection)
+{
+	if (sdc_is_declaration(inspection) && inspection->binaries.code.count == 0) {
+		sdc_json_string(&inspection->command->json, inspection->json, "coverage", "full");
+		sdc_inspect_summary(inspection, "it needs no GPU");
+		return SIDECAR_OK;
+	}
+	return inspection->machine.capability ? check_device(inspection) : check_driver(inspection);
 }

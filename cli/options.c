@@ -173,6 +173,8 @@ static const struct {
 		.help = "the number of threads (default: all available cores)" },
 	[SDC_OPT_JSON] = { .name = "--json",
 		.help = "print the result as one JSON object, even on failure" },
+	[SDC_OPT_VERBOSE] = { .name = "--verbose",
+		.help = "print every library, name and finding, instead of a summary" },
 	[SDC_OPT_QUIET] = { .name = "--quiet", .help = "print only warnings and errors" },
 	[SDC_OPT_HELP] = { .name = "--help", .help = "print this help" },
 };

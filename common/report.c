@@ -133,6 +133,9 @@ static const char *fix_for(int error)
 	case ENOSPC:
 	case EDQUOT:
 		return "free some space";
+	case ENOENT:
+	case ENOTDIR:
+		return "check the path";
 	case EMFILE:
 		return "raise `ulimit -n`";
 	case EFBIG:

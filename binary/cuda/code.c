@@ -56,6 +56,20 @@ static bool has_section(struct sdc_elf *elf, const char *wanted)
 	return false;
 }
 
+int sdc_find_other_gpu_code(int fd, uint64_t size, const char **maker)
+{
+	struct sdc_elf elf;
+
+	if (sdc_elf_open(&elf, fd, 0, size) == 0) {
+		if (has_section(&elf, ".hip_fatbin"))
+			*maker = "AMD (ROCm)";
+		else if (has_section(&elf, "__CLANG_OFFLOAD_BUNDLE__sycl-spir64") ||
+			has_section(&elf, "__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen"))
+			*maker = "Intel (SYCL)";
+	}
+	return sdc_elf_close(&elf);
+}
+
 static int read_sections(
 	const struct sdc_code_input *input, struct sdc_elf *elf, struct sdc_code *code)
 {
@@ -154,8 +168,8 @@ static int read_bare(const struct sdc_code_input *input, bool ptx, struct sdc_co
 
 	if (!image)
 		return ENOMEM;
-	*image =
-		(struct sdc_image){ .target.ptx = ptx, .stored = input->size, .size = input->size };
+	image->target.ptx = ptx;
+	image->entry.size = image->stored = image->size = image->part.size = input->size;
 	error = sdc_images_read(input, code, code->count - 1, false);
 	if (image->target.capability == 0)
 		module->image_count = 0;

@@ -37,11 +37,21 @@ struct sdc_kernel {
 	bool traps; /* every path through it ends in a trap */
 };
 
+struct sdc_range {
+	uint64_t start, size;
+};
+
 struct sdc_image {
 	struct sdc_target target;
 	enum sdc_compression packing;
-	uint64_t offset, stored; /* where it is in the file, and its size there */
-	uint64_t size; /* after decompression */
+	struct sdc_range entry; /* its fatbin entry in the file, with header and padding */
+	uint64_t offset, stored; /* where the entry's data is in the file, and its size there */
+	uint64_t size; /* of that data after decompression */
+
+	/* Which of that data is this image: all, unless `nvcc --concat` put several in one entry.
+	 */
+	struct sdc_range part;
+
 	unsigned toolkit; /* the CUDA version that made it, or 0 */
 	unsigned driver; /* the CUDA version that a driver needs for it, or 0 */
 
@@ -58,7 +68,8 @@ struct sdc_module {
 	const char *file; /* as given to sdc_code_read(); not owned */
 	size_t number; /* in that file, from 1 */
 	enum sdc_module_origin origin;
-	struct sdc_image *images;
+	struct sdc_range fatbin; /* in the file, with its header; empty for a lone cubin or PTX */
+	struct sdc_image *images; /* in the file's order */
 	size_t image_count;
 	const char *problem; /* why @images may be wrong or incomplete, or NULL */
 };
@@ -93,6 +104,12 @@ enum sdc_format sdc_format_of(int fd, uint64_t size);
 enum sidecar_status sdc_code_read(
 	const struct sdc_code_input *input, struct sdc_code *code, struct sdc_report *report);
 
+/*
+ * If the ELF file has code for another maker's GPUs, sets *maker to words such as "AMD (ROCm)".
+ * Returns 0 or an errno value.
+ */
+int sdc_find_other_gpu_code(int fd, uint64_t size, const char **maker);
+
 void sdc_code_free(struct sdc_code *code);
 
 /* Whether @module was fully read and has no kernel, like the one that nvcc's link step adds. */
@@ -102,6 +119,9 @@ bool sdc_module_has_target(const struct sdc_module *module, struct sdc_target ta
 
 /* The targets of all modules that are not known to be empty, sorted as by sdc_targets_add(). */
 struct sdc_targets sdc_code_targets(const struct sdc_code *code);
+
+/* The bytes that @image takes in the file. Images in one entry share it by their sizes. */
+uint64_t sdc_image_file_bytes(const struct sdc_image *image);
 
 /* Looks up a kernel by its key. NULL if @image does not have it. */
 const struct sdc_kernel *sdc_image_kernel(const struct sdc_image *image, uint64_t key);

@@ -19,6 +19,7 @@ const struct sdc_gpu_model sdc_gpu_models[] = {
 	{ 90, "Hopper", "H100, H200, GH200" },
 	{ 100, "Blackwell", "B200, GB200" },
 	{ 103, "Blackwell", "B300, GB300" },
+	{ 107, "Rubin", "Rubin GPUs" },
 	{ 110, "Blackwell", "Jetson Thor" },
 	{ 120, "Blackwell", "RTX 50 series, RTX PRO 6000" },
 	{ 121, "Blackwell", "DGX Spark (GB10)" },
@@ -259,6 +260,22 @@ static size_t count_absent(const struct sdc_kernel_index *index, const struct sd
 	return count;
 }
 
+/* Placeholders, which trap on every target, are not counted. */
+static size_t count_traps(const struct sdc_kernel_index *index, const struct sdc_module *module,
+	const struct sdc_image *loaded, struct sdc_machine machine)
+{
+	size_t count = 0;
+
+	for (size_t k = 0; k < loaded->kernel_count; k++) {
+		uint64_t key = loaded->kernels[k].key;
+
+		count += loaded->kernels[k].traps &&
+			sdc_find_working_image(index, module, loaded, key) &&
+			!is_in_alternative(index, module, key, machine, true);
+	}
+	return count;
+}
+
 struct sdc_coverage sdc_coverage_of(
 	const struct sdc_kernel_index *index, struct sdc_machine machine)
 {
@@ -274,11 +291,10 @@ struct sdc_coverage sdc_coverage_of(
 		if (fit == SDC_FIT_IGNORED || fit == SDC_FIT_UNKNOWN)
 			continue;
 		coverage.driver = MAX(coverage.driver, driver);
-		if (image)
-			coverage.absent += count_absent(index, module, image, machine);
-		for (size_t k = 0; image && k < image->kernel_count; k++)
-			coverage.traps += sdc_kernel_traps_on(
-				index, module, image, &image->kernels[k], machine);
+		if (!image)
+			continue;
+		coverage.absent += count_absent(index, module, image, machine);
+		coverage.traps += count_traps(index, module, image, machine);
 	}
 	return coverage;
 }

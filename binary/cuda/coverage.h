@@ -88,7 +88,7 @@ enum sdc_fit sdc_module_fit(const struct sdc_kernel_index *index, const struct s
 
 struct sdc_coverage {
 	size_t modules[SDC_FIT_COUNT]; /* how many have each fit */
-	size_t traps; /* kernels that trap here but work on a higher target */
+	size_t traps; /* kernels that trap here but work on another target */
 	size_t absent; /* kernels that are left out of an image that is loaded */
 	unsigned driver; /* the CUDA version that all the modules for this device need */
 };

@@ -79,7 +79,10 @@ static const char *read_header(struct cubin *cubin, struct sdc_image *image)
 		return "a cubin has a layout that sidecar does not know";
 	image->target =
 		(struct sdc_target){ .capability = header->e_flags >> (old ? 0 : 8) & 0xff };
-	if (header->e_flags & (old ? OLD_ARCHITECTURE_FLAG : NEW_ARCHITECTURE_FLAG))
+	/* Targets such as sm_90a begin with Hopper. In older cubins the bit means something else.
+	 */
+	if (image->target.capability >= 90 &&
+		(header->e_flags & (old ? OLD_ARCHITECTURE_FLAG : NEW_ARCHITECTURE_FLAG)))
 		image->target.suffix = 'a';
 	if (old && header->e_version >= 50 && header->e_version < 1000)
 		image->toolkit = SDC_CUDA(header->e_version / 10, header->e_version % 10);
@@ -151,7 +154,7 @@ static const char *read_sections(struct cubin *cubin, struct sdc_image *image)
 			cubin->symbols = i;
 			cubin->symbol_names = section.sh_link;
 			cubin->symbol_count = section.sh_size / sizeof(struct Elf64_Sym);
-		} else if (strcmp(name, ".nv.compat") == 0 &&
+		} else if (strcmp(name, ".nv.compat") == 0 && image->target.capability >= 90 &&
 			is_for_one_architecture(bytes, section.sh_size)) {
 			image->target.suffix = 'a';
 		} else if (strcmp(name, ".note.nv.tkinfo") == 0) {

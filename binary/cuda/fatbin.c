@@ -12,10 +12,11 @@
 #define MODULE_HEADER 16
 #define ENTRY_HEADER 64
 #define MAX_IMAGES 1024
+#define MAX_SHARED_HEADER MIB
 #define MAX_PADDING 256
 #define WINDOW (256 * KIB)
 
-enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
+enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8, KIND_CONCATENATED = 256 };
 
 #define FLAG_LZ4 0x2000U
 #define FLAG_ZSTD 0x8000U
@@ -25,24 +26,17 @@ enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
 #define FLAGS_IGNORED 0x1000fffU
 #define FLAGS_KNOWN (FLAGS_IGNORED | FLAG_LZ4 | FLAG_ZSTD | FLAG_ARCHITECTURE | FLAG_FAMILY)
 
-/* Fills in @image from an entry header. Returns what is wrong with it, or NULL. */
-static const char *parse_entry(const unsigned char *entry, struct sdc_image *image)
+#define DAMAGED_ENTRIES "its entries are damaged"
+#define UNKNOWN_FLAGS "an image has flags that sidecar does not know"
+
+/* Reads how an entry's data is stored. Returns what is wrong with it, or NULL. */
+static const char *parse_packing(const unsigned char *entry, struct sdc_image *image)
 {
-	uint64_t kind = sdc_get_le(entry, 2), capability = sdc_get_le(entry + 28, 4);
 	uint64_t flags = sdc_get_le(entry + 40, 8), packed = sdc_get_le(entry + 16, 4);
 
-	if (kind != KIND_PTX && kind != KIND_CUBIN)
-		return "an image is of a kind that sidecar does not know";
-	if (flags & ~(uint64_t)FLAGS_KNOWN)
-		return "an image has flags that sidecar does not know";
-	if (capability < 10 || capability > 999 ||
-		((flags & FLAG_ARCHITECTURE) && (flags & FLAG_FAMILY)))
-		return "an image names no possible target";
-	image->target = (struct sdc_target){ (unsigned)capability, kind == KIND_PTX, 0 };
-	if (flags & (FLAG_ARCHITECTURE | FLAG_FAMILY))
-		image->target.suffix = flags & FLAG_FAMILY ? 'f' : 'a';
-	image->driver = sdc_cuda_for_target(image->target);
 	image->size = image->stored;
+	if (flags & ~(uint64_t)FLAGS_KNOWN)
+		return UNKNOWN_FLAGS;
 	if (!(flags & (FLAG_LZ4 | FLAG_ZSTD)))
 		return NULL;
 	if (packed > image->stored)
@@ -52,8 +46,115 @@ static const char *parse_entry(const unsigned char *entry, struct sdc_image *ima
 	image->size = sdc_get_le(entry + 56, 8);
 	/* Older drivers cannot unpack zstd. */
 	if (flags & FLAG_ZSTD)
-		image->driver = MAX(image->driver, SDC_CUDA(12, 4));
+		image->driver = SDC_CUDA(12, 4);
 	return NULL;
+}
+
+/* Reads what an image is for. Returns what is wrong with it, or NULL. */
+static const char *parse_target(const unsigned char *entry, struct sdc_image *image)
+{
+	uint64_t kind = sdc_get_le(entry, 2), capability = sdc_get_le(entry + 28, 4);
+	uint64_t flags = sdc_get_le(entry + 40, 8);
+
+	if (kind != KIND_PTX && kind != KIND_CUBIN)
+		return "an image is of a kind that sidecar does not know";
+	if (flags & ~(uint64_t)FLAGS_KNOWN)
+		return UNKNOWN_FLAGS;
+	if (capability < 10 || capability > 999 ||
+		((flags & FLAG_ARCHITECTURE) && (flags & FLAG_FAMILY)))
+		return "an image names no possible target";
+	image->target = (struct sdc_target){ (unsigned)capability, kind == KIND_PTX, 0 };
+	if (flags & (FLAG_ARCHITECTURE | FLAG_FAMILY))
+		image->target.suffix = flags & FLAG_FAMILY ? 'f' : 'a';
+	image->driver = MAX(image->driver, sdc_cuda_for_target(image->target));
+	return NULL;
+}
+
+/* Adds @image, with the target that @entry names. Sets *lto instead if it is LTO code. */
+static int add_image(
+	const unsigned char *entry, struct sdc_image image, struct sdc_module *module, bool *lto)
+{
+	const char *problem;
+
+	/* LTO code is input for the linker. No driver can run it. */
+	if (sdc_get_le(entry, 2) == KIND_LTO) {
+		*lto = true;
+		return 0;
+	}
+	problem = parse_target(entry, &image);
+	if (problem)
+		module->problem = problem;
+	else if (sdc_image_add(module))
+		module->images[module->image_count - 1] = image;
+	else
+		return ENOMEM;
+	return 0;
+}
+
+/*
+ * The size of a header inside a concatenated entry, which only its last string shows: the options
+ * if it has any, or else the name. Each is followed by a NUL. More than @room means that it is
+ * damaged.
+ */
+static uint64_t inner_header_size(const unsigned char *entry, uint64_t room)
+{
+	uint64_t options = sdc_get_le(entry + 20, 4), name = sdc_get_le(entry + 32, 4);
+	uint64_t end = name ? name + sdc_get_le(entry + 36, 4) + 1 : 0;
+
+	if (options > room - 8)
+		return UINT64_MAX;
+	if (options)
+		end = sdc_get_le(entry + options, 4) + sdc_get_le(entry + options + 4, 4) + 1;
+	return DIV_ROUND_UP(MAX(end, ENTRY_HEADER), 8) * 8;
+}
+
+/* Adds the images that a concatenated entry lists in its @header, which has @size bytes. */
+static int add_inner_images(const unsigned char *header, uint64_t size, struct sdc_image image,
+	struct sdc_module *module, bool *lto)
+{
+	uint64_t at = sdc_get_le(header + 20, 4) + 8, used = 0;
+	uint64_t left = at <= size ? sdc_get_le(header + at - 8, 4) : 0;
+	int error = 0;
+
+	/* The format came with this version, so no older driver is taken to read it. */
+	image.driver = SDC_CUDA(13, 4);
+	for (; !error && left > 0 && module->image_count < MAX_IMAGES && size - at >= ENTRY_HEADER;
+		left--) {
+		const unsigned char *entry = header + at;
+		uint64_t length = inner_header_size(entry, size - at);
+
+		image.part =
+			(struct sdc_range){ sdc_get_le(entry + 4, 4), sdc_get_le(entry + 8, 8) };
+		if (length > size - at || image.part.start < used ||
+			image.part.start > image.size ||
+			image.part.size > image.size - image.part.start ||
+			(sdc_get_le(entry + 40, 8) & (FLAG_LZ4 | FLAG_ZSTD)))
+			break;
+		error = add_image(entry, image, module, lto);
+		used = image.part.start + image.part.size;
+		at += length;
+	}
+	if (left > 0 || at != size || used == 0)
+		module->problem = DAMAGED_ENTRIES;
+	return error;
+}
+
+static int read_concatenated(int fd, struct sdc_image image, struct sdc_module *module, bool *lto)
+{
+	uint64_t size = image.offset - image.entry.start;
+	unsigned char *header;
+	int error;
+
+	if (size > MAX_SHARED_HEADER) {
+		module->problem = DAMAGED_ENTRIES;
+		return 0;
+	}
+	header = malloc(size);
+	error = header ? sdc_os_read_at(fd, header, size, image.entry.start) : ENOMEM;
+	if (!error)
+		error = add_inner_images(header, size, image, module, lto);
+	free(header);
+	return error;
 }
 
 /* Sets *complete if the entries fill the module exactly. */
@@ -75,24 +176,23 @@ static int read_entries(
 		image.stored = sdc_get_le(entry + 8, 8);
 		if (header < ENTRY_HEADER || header > end - at || image.stored > end - at - header)
 			break;
+		image.entry = (struct sdc_range){ at, header + image.stored };
 		image.offset = at + header;
-		at = image.offset + image.stored;
-		/* LTO code is input for the linker. No driver can run it. */
-		if (sdc_get_le(entry, 2) == KIND_LTO) {
-			lto = true;
-			continue;
-		}
-		problem = parse_entry(entry, &image);
+		at += image.entry.size;
+		problem = sdc_get_le(entry, 2) == KIND_LTO ? NULL : parse_packing(entry, &image);
+		image.part.size = image.size;
 		if (problem)
 			module->problem = problem;
-		else if (sdc_image_add(module))
-			module->images[module->image_count - 1] = image;
+		else if (sdc_get_le(entry, 2) == KIND_CONCATENATED)
+			error = read_concatenated(fd, image, module, &lto);
 		else
-			return ENOMEM;
+			error = add_image(entry, image, module, &lto);
+		if (error)
+			return error;
 	}
 	*complete = at == end;
 	if (!*complete)
-		module->problem = "its entries are damaged";
+		module->problem = DAMAGED_ENTRIES;
 	else if (lto && module->image_count == 0 && module->origin != SDC_EMBEDDED)
 		module->problem = "it holds only LTO input, which must be linked before it can run";
 	return 0;
@@ -119,8 +219,10 @@ static int read_module(const struct sdc_code_input *input, uint64_t *at, uint64_
 		module->problem = "its fatbin version is one that sidecar does not know";
 	else
 		error = read_entries(input->fd, start, start + size, module, complete);
-	if (*complete)
+	if (*complete) {
+		module->fatbin = (struct sdc_range){ *at, MODULE_HEADER + size };
 		*at = start + size;
+	}
 	return error;
 }
 

@@ -21,6 +21,7 @@ struct unpack_buffer {
 
 struct unpack_worker {
 	struct unpack_buffer stored, unpacked;
+	const struct sdc_image *last; /* the image whose entry's data is in @unpacked, or NULL */
 	ZSTD_DCtx *zstd;
 	int error;
 };
@@ -74,23 +75,36 @@ static int unpack(struct unpack_worker *worker, int fd, struct sdc_image *image)
 	return 0;
 }
 
+static int parse_image(unsigned char *entry_data, bool all_names, struct sdc_image *image)
+{
+	unsigned char *data = entry_data + image->part.start, next = data[image->part.size];
+	struct sdc_image_bytes bytes = { data, image->part.size, all_names };
+	int error;
+
+	/* The parsers need a NUL where the entry's next image may begin. */
+	data[bytes.size] = '\0';
+	error = image->target.ptx ? sdc_ptx_read(&bytes, image) : sdc_cubin_read(&bytes, image);
+	data[bytes.size] = next;
+	sdc_image_sort_kernels(image);
+	return error;
+}
+
 static int read_image(
 	const struct unpack_job *job, struct unpack_worker *worker, struct sdc_image *image)
 {
 	struct sdc_target labelled = image->target;
-	struct sdc_image_bytes bytes = { NULL, image->size, job->input->depth == SDC_READ_ALL };
-	int error;
+	int error = 0;
 
 	if (image->size > SDC_MAX_IMAGE || image->stored > SDC_MAX_IMAGE) {
 		image->problem = "an image claims to be over 1 GiB";
 		return 0;
 	}
-	error = unpack(worker, job->input->fd, image);
-	if (error || image->problem)
+	if (!worker->last || worker->last->offset != image->offset)
+		error = unpack(worker, job->input->fd, image);
+	worker->last = error || image->problem ? NULL : image;
+	if (!worker->last)
 		return error;
-	bytes.data = worker->unpacked.data;
-	error = labelled.ptx ? sdc_ptx_read(&bytes, image) : sdc_cubin_read(&bytes, image);
-	sdc_image_sort_kernels(image);
+	error = parse_image(worker->unpacked.data, job->input->depth == SDC_READ_ALL, image);
 	/*
 	 * The driver goes by the target in the fatbin's entry, so that is kept. But a cubin may
 	 * turn out to be for one architecture only.

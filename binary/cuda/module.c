@@ -78,6 +78,14 @@ void sdc_image_sort_kernels(struct sdc_image *image)
 			compare_kernels);
 }
 
+uint64_t sdc_image_file_bytes(const struct sdc_image *image)
+{
+	if (image->part.size == image->size)
+		return image->entry.size;
+	return (uint64_t)((double)image->entry.size * (double)image->part.size /
+		(double)image->size);
+}
+
 const struct sdc_kernel *sdc_image_kernel(const struct sdc_image *image, uint64_t key)
 {
 	struct sdc_kernel wanted = { .key = key };

@@ -209,7 +209,7 @@ bool sdc_texts_have(const cJSON *texts, const char *text)
 	const cJSON *item;
 
 	cJSON_ArrayForEach (item, texts) {
-		if (strcmp(item->valuestring, text) == 0)
+		if (cJSON_IsString(item) && strcmp(item->valuestring, text) == 0)
 			return true;
 	}
 	return false;

@@ -12,7 +12,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from fixtures.device_code import EXIT, EXIT_IF, TRAP, TRAPS, cubin, entry, linkable, module, ptx
+from fixtures.device_code import (EXIT, EXIT_IF, TRAP, TRAPS, concatenated, cubin,
+                                  entry, linkable, module, ptx)
 from support import CC, ROOT, SIDECAR
 from verify.test_contract_script import READABLE
 
@@ -86,7 +87,8 @@ def fatbin_seeds(folder):
                before='.file 1 "k.cu"\n.func (.param .b32 r) f() { call __assertfail; }')
     fatbin = module(entry("sm_52", cubin("sm_52", {"a": [0, 0xE3A00000001000C0]})),
                     entry("sm_90a", cubin("sm_90a", flow), "lz4"),
-                    entry("compute_80", text, "zstd"))
+                    entry("compute_80", text, "zstd"),
+                    concatenated(entry("sm_86"), entry("compute_90")))
     code = linkable(folder, fatbin)
     compiled(folder, "-c", code)
     subprocess.run(["ar", "qc", "a.a", "out"], cwd=folder, check=True)

@@ -25,6 +25,8 @@ static void a_cubin_needs_its_major_and_its_target(void **state)
 	assert_int_equal(sdc_cuda_for_toolkit(SDC_CUDA(10, 2)), SDC_CUDA(10, 2));
 	assert_int_equal(sdc_cuda_for_target((struct sdc_target){ 89, false, 0 }), SDC_CUDA(11, 8));
 	assert_int_equal(
+		sdc_cuda_for_target((struct sdc_target){ 107, false, 'f' }), SDC_CUDA(13, 4));
+	assert_int_equal(
 		sdc_cuda_for_target((struct sdc_target){ 120, false, 0 }), SDC_CUDA(12, 8));
 	assert_int_equal(
 		sdc_cuda_for_target((struct sdc_target){ 100, false, 'f' }), SDC_CUDA(12, 9));

@@ -28,6 +28,8 @@ static enum sidecar_status read_host_code(const struct sdc_code_input *input,
 	error = binary->wanted & SDC_WANT_LEAKS
 		? sdc_find_build_leaks(input->fd, input->size, binary->leaks)
 		: 0;
+	if (!error && (binary->wanted & SDC_WANT_CODE))
+		error = sdc_find_other_gpu_code(input->fd, input->size, &binary->other_gpus);
 	return error ? sdc_fail_errno(report, error, input->name, "read it") : SIDECAR_OK;
 }
 
@@ -44,7 +46,8 @@ enum sidecar_status sdc_binaries_add(struct sdc_binaries *binaries,
 	binaries->files = binary;
 	binary += binaries->count;
 	*binary = (struct sdc_binary_info){ strdup(input->name),
-		sdc_format_of(input->fd, input->size), .wanted = wanted };
+		sdc_format_of(input->fd, input->size), .wanted = wanted,
+		.first_module = binaries->code.count };
 	if (!binary->name)
 		return sdc_fail_memory(report);
 	binaries->count++;
@@ -55,7 +58,19 @@ enum sidecar_status sdc_binaries_add(struct sdc_binaries *binaries,
 		status = read_host_code(input, binary, report);
 	if (status == SIDECAR_OK && (wanted & SDC_WANT_CODE))
 		status = sdc_code_read(&named, &binaries->code, report);
+	binary->module_count = binaries->code.count - binary->first_module;
 	return status;
+}
+
+struct sdc_binaries sdc_binaries_one(const struct sdc_binaries *binaries, size_t file)
+{
+	struct sdc_binary_info *binary = &binaries->files[file];
+	struct sdc_binaries one = { binary, 1, { NULL, binary->module_count } };
+
+	if (binary->module_count > 0)
+		one.code.modules = binaries->code.modules +
+			(binary->first_module - binaries->files->first_module);
+	return one;
 }
 
 void sdc_binaries_free(struct sdc_binaries *binaries)
@@ -68,6 +83,17 @@ void sdc_binaries_free(struct sdc_binaries *binaries)
 	free(binaries->files);
 	sdc_code_free(&binaries->code);
 	*binaries = (struct sdc_binaries){ 0 };
+}
+
+bool sdc_is_binary(const struct sdc_code_input *file)
+{
+	enum sdc_format format = sdc_format_of(file->fd, file->size);
+
+	/* A Windows binary is recognized only by "MZ", which data may also start with. */
+	if (format == SDC_FORMAT_FOREIGN)
+		return sdc_is_foreign_name(file->name);
+	return sdc_is_code_name(file->name) ||
+		(format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP);
 }
 
 bool sdc_is_code_name(const char *name)

@@ -15,6 +15,8 @@ struct sdc_binary_info {
 	enum sdc_format format;
 	unsigned wanted; /* SDC_WANT_* */
 	const char *problem; /* why its CPU code cannot be read, or NULL */
+	const char *other_gpus; /* the maker, if it has GPU code that is not CUDA's; or NULL */
+	size_t first_module, module_count; /* in sdc_binaries.code */
 	struct sdc_dynamic dynamic; /* empty unless it is a shared library or a linked program */
 	struct sdc_symbols symbols;
 	struct sdc_build_leak leaks[SDC_LEAK_KINDS];
@@ -36,12 +38,29 @@ enum sidecar_status sdc_binaries_add(struct sdc_binaries *binaries,
 
 /*
  * Adds the binaries in a zip, without verifying it. If its manifest is beside it, the device code
- * of the libraries that the manifest marks as bundled is not read.
+ * of the libraries that the manifest marks as bundled is not read. They are named as in the zip,
+ * or with @full_names as if the zip were a folder.
  */
-enum sidecar_status sdc_binaries_add_zip(
-	struct sdc_binaries *binaries, const struct sdc_code_input *zip, struct sdc_report *report);
+enum sidecar_status sdc_binaries_add_zip(struct sdc_binaries *binaries,
+	const struct sdc_code_input *zip, bool full_names, struct sdc_report *report);
+
+/* Whether a manifest is beside the zip at @zip. If so, @path is the manifest's. */
+bool sdc_find_manifest(const char *zip, char path[SDC_PATH_MAX]);
+
+/*
+ * Adds the binaries below the folder @folder->name, and those in its .zip and .whl files. It leaves
+ * out links to folders, and links to its own files.
+ */
+enum sidecar_status sdc_binaries_add_folder(struct sdc_binaries *binaries,
+	const struct sdc_code_input *folder, struct sdc_report *report);
+
+/* File number @file and its modules alone. It points into @binaries, and must not be freed. */
+struct sdc_binaries sdc_binaries_one(const struct sdc_binaries *binaries, size_t file);
 
 void sdc_binaries_free(struct sdc_binaries *binaries);
+
+/* Whether a file among others is a binary, by its name and first bytes, rather than data. */
+bool sdc_is_binary(const struct sdc_code_input *file);
 
 /* Whether @name has the extension of a cubin, fatbin or PTX file. */
 bool sdc_is_code_name(const char *name);

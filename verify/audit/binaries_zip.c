@@ -18,22 +18,27 @@
 struct zip_scan {
 	const struct sdc_code_input *zip;
 	struct sdc_report *report;
+	bool full_names;
 	struct sdc_reader reader;
 	cJSON *manifest;
 	unsigned char *chunk;
 };
 
+bool sdc_find_manifest(const char *zip, char path[SDC_PATH_MAX])
+{
+	return sdc_ends_with(zip, ".zip") &&
+		snprintf(path, SDC_PATH_MAX, "%.*s.manifest.json", (int)strlen(zip) - 4, zip) <
+		SDC_PATH_MAX &&
+		sdc_os_access(path) == 0;
+}
+
 static enum sidecar_status read_manifest(struct zip_scan *scan)
 {
-	const char *name = scan->zip->name;
 	struct sdc_text text = { 0 };
 	enum sidecar_status status;
 	char path[SDC_PATH_MAX];
 
-	if (!sdc_ends_with(name, ".zip") ||
-		snprintf(path, sizeof(path), "%.*s.manifest.json", (int)strlen(name) - 4, name) >=
-			SDC_PATH_MAX ||
-		sdc_os_access(path) != 0)
+	if (!sdc_find_manifest(scan->zip->name, path))
 		return SIDECAR_OK;
 	status = sdc_read_file(path, SDC_MANIFEST_LIMIT, &text, scan->report);
 	if (status == SIDECAR_OK)
@@ -77,17 +82,6 @@ static enum sidecar_status fail_reading(struct zip_scan *scan)
 		"the zip is cut short or damaged (%s)" SDC_FIX "fetch or pack it again", cause);
 }
 
-static bool is_binary(const struct sdc_code_input *member)
-{
-	enum sdc_format format = sdc_format_of(member->fd, member->size);
-
-	/* A Windows binary is recognized only by "MZ", which data may also start with. */
-	if (format == SDC_FORMAT_FOREIGN)
-		return sdc_is_foreign_name(member->name);
-	return sdc_is_code_name(member->name) ||
-		(format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP);
-}
-
 /* Stops after the first chunk, with *binary false, if the member is data such as model weights. */
 static enum sidecar_status copy_member(
 	struct zip_scan *scan, struct sdc_code_input *member, bool *binary)
@@ -108,7 +102,7 @@ static enum sidecar_status copy_member(
 		member->size += (uint64_t)got;
 		if (!known && (got == 0 || member->size >= CHUNK)) {
 			known = true;
-			*binary = is_binary(member);
+			*binary = sdc_is_binary(member);
 		}
 		if (got == 0 || (known && !*binary))
 			return SIDECAR_OK;
@@ -127,7 +121,12 @@ static enum sidecar_status add_member(
 	enum sidecar_status status = error
 		? sdc_fail_errno(scan->report, error, name, "copy it to memory")
 		: copy_member(scan, &member, &binary);
+	char path[SDC_PATH_MAX];
 
+	if (status == SIDECAR_OK && binary && scan->full_names) {
+		status = sdc_join_path(path, scan->zip->name, name, scan->report);
+		member.name = path;
+	}
 	if (status == SIDECAR_OK && binary)
 		status = sdc_binaries_add(binaries, &member,
 			is_bundled(scan->manifest, name) ? 0 : SDC_WANT_CODE | SDC_WANT_LEAKS,
@@ -136,10 +135,10 @@ static enum sidecar_status add_member(
 	return status;
 }
 
-enum sidecar_status sdc_binaries_add_zip(
-	struct sdc_binaries *binaries, const struct sdc_code_input *zip, struct sdc_report *report)
+enum sidecar_status sdc_binaries_add_zip(struct sdc_binaries *binaries,
+	const struct sdc_code_input *zip, bool full_names, struct sdc_report *report)
 {
-	struct zip_scan scan = { zip, report, .chunk = malloc(CHUNK) };
+	struct zip_scan scan = { zip, report, full_names, .chunk = malloc(CHUNK) };
 	enum sidecar_status status = scan.chunk ? read_manifest(&scan) : sdc_fail_memory(report);
 	int more = sdc_reader_open(&scan.reader, SDC_BY_DIRECTORY, zip->fd, 0, zip->size) ? 1 : -1;
 	struct archive_entry *entry;

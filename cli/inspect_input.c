@@ -1,0 +1,237 @@
+/* `sidecar inspect`: reads the files and folders that the command line names. */
+#include "cli/inspect.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "binary/cuda/formats.h"
+#include "common/tools/json_fields.h"
+#include "registry/read/section.h"
+#include "release/manifest.h"
+
+#define MANIFEST ".manifest.json"
+
+static bool is_only_input(const struct sdc_inspection *inspection)
+{
+	return inspection->command->options.given[SDC_OPERAND].count == 1;
+}
+
+static enum sidecar_status fail_not_alone(struct sdc_inspection *inspection, const char *path)
+{
+	return sdc_fail(inspection->report, SIDECAR_USAGE, path,
+		"has declarations and no code, so it cannot be shown with other files" SDC_FIX
+		"inspect it by itself");
+}
+
+/* Declared targets are shown as one module that has them all. */
+static enum sidecar_status declare_targets(
+	struct sdc_inspection *inspection, const struct sdc_targets *targets)
+{
+	struct sdc_code_input input = { .name = inspection->path };
+	struct sdc_module *module;
+
+	if (targets->count == 0)
+		return SIDECAR_OK;
+	module = sdc_module_add(&inspection->binaries.code, &input, SDC_LINKED, NULL);
+	for (size_t i = 0; i < targets->count; i++) {
+		struct sdc_image *image = module ? sdc_image_add(module) : NULL;
+
+		if (!image)
+			return sdc_fail_memory(inspection->report);
+		image->target = targets->items[i];
+		image->driver = sdc_cuda_for_target(image->target);
+	}
+	return SIDECAR_OK;
+}
+
+static void declare_library(struct sdc_inspection *inspection, const char *soname)
+{
+	unsigned cuda = soname ? sdc_cuda_of_soname(soname) : 0;
+
+	inspection->declared_cuda = MAX(inspection->declared_cuda, cuda);
+}
+
+static enum sidecar_status read_registry(
+	struct sdc_inspection *inspection, const char *path, struct sdc_loaded_registry *loaded)
+{
+	const struct sdc_registry *registry = &loaded->registry;
+	struct sdc_source source = sdc_command_source(inspection->command);
+	struct sdc_targets targets = { 0 };
+	enum sidecar_status status;
+
+	if (!is_only_input(inspection))
+		return fail_not_alone(inspection, path);
+	source.path = path;
+	status = sdc_source_load(&source, loaded, inspection->report);
+	if (status != SIDECAR_OK)
+		return status;
+	inspection->registry = registry;
+	sdc_json_string(&inspection->command->json, inspection->json, "release", registry->release);
+	sdc_inspect_print(inspection, "%s: the registry of %s; this is what it declares", path,
+		registry->release);
+	inspection->declared_cuda = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
+	for (size_t i = 0; i < registry->library_count; i++)
+		declare_library(inspection, registry->libraries[i]->soname);
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
+		declare_library(inspection, row->name);
+	if (registry->cuda)
+		sdc_targets_parse(registry->cuda->name, &targets);
+	return declare_targets(inspection, &targets);
+}
+
+static bool parse_manifest_targets(const cJSON *list, struct sdc_targets *targets)
+{
+	const cJSON *item;
+
+	cJSON_ArrayForEach (item, list) {
+		struct sdc_targets one;
+
+		if (!cJSON_IsString(item) || !sdc_targets_parse(item->valuestring, &one) ||
+			!sdc_targets_add(targets, one.items[0]))
+			return false;
+	}
+	return cJSON_IsArray(list);
+}
+
+static enum sidecar_status declare_manifest(struct sdc_inspection *inspection, const char *path)
+{
+	const cJSON *manifest = inspection->manifest, *item;
+	const char *format = cJSON_GetStringValue(sdc_field(manifest, "format"));
+	const char *release = cJSON_GetStringValue(sdc_field(manifest, "release"));
+	const char *variant =
+		cJSON_GetStringValue(sdc_field(sdc_field(manifest, "package"), "variant"));
+	struct sdc_targets targets = { 0 };
+
+	if (!format || strcmp(format, "sidecar-manifest") != 0 || !release || !variant ||
+		cJSON_GetNumberValue(sdc_field(manifest, "format_version")) != 1 ||
+		!parse_manifest_targets(sdc_field(manifest, "cuda_targets"), &targets))
+		return sdc_fail(inspection->report, SIDECAR_UNREADABLE_INPUT, path,
+			"it is not a manifest that this sidecar can read" SDC_FIX
+			"inspect the release's zip, or use a later sidecar");
+	sdc_command_add_text(inspection->command, inspection->json, "release", release);
+	sdc_inspect_print(inspection,
+		"%s: the manifest of %s, without its zip; this is what it declares", path, release);
+	inspection->declared_cuda = SDC_CUDA(sdc_cuda_major_of_variant(variant), 0);
+	cJSON_ArrayForEach (item, sdc_field(manifest, "files"))
+		declare_library(inspection, cJSON_GetStringValue(sdc_field(item, "soname")));
+	cJSON_ArrayForEach (item, sdc_field(manifest, "needs"))
+		declare_library(inspection, cJSON_GetStringValue(item));
+	return declare_targets(inspection, &targets);
+}
+
+static enum sidecar_status read_manifest(struct sdc_inspection *inspection, const char *path)
+{
+	struct sdc_text text = { 0 };
+	enum sidecar_status status =
+		sdc_read_file(path, SDC_MANIFEST_LIMIT, &text, inspection->report);
+
+	if (status == SIDECAR_OK && !is_only_input(inspection))
+		status = fail_not_alone(inspection, path);
+	if (status == SIDECAR_OK)
+		status = sdc_json_parse(&text, path, SIDECAR_UNREADABLE_INPUT,
+			&inspection->manifest, inspection->report);
+	sdc_text_free(&text);
+	return status == SIDECAR_OK ? declare_manifest(inspection, path) : status;
+}
+
+static bool has_registry(int fd)
+{
+	struct sdc_report quiet = SDC_REPORT_INIT;
+	struct sidecar_record *records = NULL;
+	enum sidecar_status status = sdc_section_read(fd, "", NULL, &records, &quiet);
+
+	free(records);
+	/* SIDECAR_USAGE means that it has several registries. */
+	return status == SIDECAR_OK || status == SIDECAR_USAGE;
+}
+
+static enum sidecar_status read_open_file(struct sdc_inspection *inspection,
+	const struct sdc_code_input *input, struct sdc_loaded_registry *loaded)
+{
+	enum sdc_format format = sdc_format_of(input->fd, input->size);
+	struct sdc_binaries *binaries = &inspection->binaries;
+	bool alone = is_only_input(inspection);
+	char manifest[SDC_PATH_MAX];
+	enum sidecar_status status;
+
+	if (sdc_is_records_file(input->fd))
+		return read_registry(inspection, input->name, loaded);
+	if (format == SDC_FORMAT_ZIP) {
+		inspection->is_release = alone && sdc_find_manifest(input->name, manifest);
+		return sdc_binaries_add_zip(binaries, input, !alone, inspection->report);
+	}
+	status = sdc_binaries_add(
+		binaries, input, SDC_WANT_CODE | SDC_WANT_LEAKS, inspection->report);
+	/* For a host that has no device code of its own, show its registry instead. */
+	if (status == SIDECAR_OK && format == SDC_FORMAT_ELF &&
+		(sdc_has_option(&inspection->command->options, SDC_OPT_PACKAGE) ||
+			(alone && binaries->code.count == 0 && has_registry(input->fd)))) {
+		sdc_binaries_free(binaries);
+		status = read_registry(inspection, input->name, loaded);
+	}
+	return status;
+}
+
+static enum sidecar_status read_path(
+	struct sdc_inspection *inspection, const char *path, struct sdc_loaded_registry *loaded)
+{
+	struct sdc_code_input input = { path, -1, 0, SDC_READ_KERNELS,
+		inspection->command->threads };
+	struct sdc_file_info info;
+	enum sidecar_status status;
+
+	if (sdc_is_source_path(path))
+		return read_registry(inspection, path, loaded);
+	if (sdc_ends_with(path, MANIFEST))
+		return read_manifest(inspection, path);
+	if (sdc_os_info(SDC_WORKING_FOLDER, path, &info) == 0 && info.kind == SDC_FOLDER)
+		return sdc_binaries_add_folder(&inspection->binaries, &input, inspection->report);
+	status = sdc_open_input(path, &input.fd, &input.size, inspection->report);
+	if (status == SIDECAR_OK)
+		status = read_open_file(inspection, &input, loaded);
+	sdc_os_close(&input.fd);
+	return status;
+}
+
+/* A release may be named by any of its three files. Gives its zip, or else its manifest. */
+static const char *best_part_of(const char *path, char other[SDC_PATH_MAX])
+{
+	static const char *const wanted[] = { ".zip", MANIFEST };
+	const char *ending = sdc_ends_with(path, MANIFEST) ? MANIFEST : ".sha256";
+
+	for (size_t i = 0; sdc_ends_with(path, ending) && i < ARRAY_LEN(wanted); i++) {
+		if (snprintf(other, SDC_PATH_MAX, "%.*s%s", (int)(strlen(path) - strlen(ending)),
+			    path, wanted[i]) < SDC_PATH_MAX &&
+			sdc_os_access(other) != ENOENT)
+			return other;
+	}
+	return path;
+}
+
+static bool was_named_before(const struct sdc_option_values *operands, size_t at, const char *path)
+{
+	char other[SDC_PATH_MAX];
+
+	for (size_t i = 0; sdc_ends_with(path, ".zip") && i < at; i++) {
+		if (strcmp(best_part_of(operands->items[i], other), path) == 0)
+			return true;
+	}
+	return false;
+}
+
+enum sidecar_status sdc_inspect_read(
+	struct sdc_inspection *inspection, struct sdc_loaded_registry *loaded)
+{
+	const struct sdc_option_values *operands = &inspection->command->options.given[SDC_OPERAND];
+	enum sidecar_status status = SIDECAR_OK;
+
+	for (size_t i = 0; status == SIDECAR_OK && i < operands->count; i++) {
+		char other[SDC_PATH_MAX];
+		const char *path = best_part_of(operands->items[i], other);
+
+		if (!was_named_before(operands, i, path))
+			status = read_path(inspection, path, loaded);
+	}
+	return status;
+}
