@@ -87,8 +87,14 @@ struct Elf64_Dyn {
 #define PT_LOAD 1
 #define PT_DYNAMIC 2
 #define PT_NOTE 4
+#define PT_TLS 7
+#define PT_GNU_STACK 0x6474e551
+#define PT_GNU_PROPERTY 0x6474e553
+#define PF_X (1 << 0)
 #define ELF_NOTE_GNU "GNU"
 #define NT_GNU_BUILD_ID 3
+#define NT_GNU_PROPERTY_TYPE_0 5
+#define GNU_PROPERTY_X86_ISA_1_NEEDED 0xc0008002
 #define DT_NULL 0
 #define DT_NEEDED 1
 #define DT_PLTRELSZ 2
@@ -102,6 +108,8 @@ struct Elf64_Dyn {
 #define DT_RPATH 15
 #define DT_SYMBOLIC 16
 #define DT_JMPREL 23
+#define DT_INIT_ARRAY 25
+#define DT_INIT_ARRAYSZ 27
 #define DT_RUNPATH 29
 #define DT_FLAGS 30
 #define DT_GNU_HASH 0x6ffffef5
@@ -139,11 +147,14 @@ struct Elf64_Rela {
 #define STT_GNU_IFUNC 10
 #define STV_DEFAULT 0
 #define STV_PROTECTED 3
+#define R_X86_64_TPOFF64 18
+#define R_AARCH64_TLS_TPREL 1030
 
 #define SDC_ELF_ST_BIND(info) ((info) >> 4)
 #define SDC_ELF_ST_TYPE(info) ((info)&0xf)
 #define SDC_ELF_ST_VISIBILITY(other) ((other)&3)
 #define SDC_ELF_R_SYM(info) ((info) >> 32)
+#define SDC_ELF_R_TYPE(info) ((info)&0xffffffff)
 
 /* ---- Symbol versions: those that a file defines, and those that it needs ---- */
 

@@ -42,6 +42,24 @@ static const char *smoke_outcome(const struct sdc_verification *check, enum side
 	return "skipped";
 }
 
+static enum sidecar_status show_undeclared_libraries(
+	struct sdc_command *command, struct sdc_verification *check)
+{
+	enum sidecar_status status;
+	cJSON *paths;
+
+	if (!check->result.smoke_passed)
+		return SIDECAR_OK;
+	status = sdc_outside_check(
+		&check->outside, check->registry, &check->settings->places, &command->report);
+	paths = sdc_json_array(&command->json, command->json.root, "undeclared_libraries");
+	for (size_t i = 0; status == SIDECAR_OK && i < check->outside.count; i++) {
+		if (!check->outside.items[i].expected)
+			sdc_command_add_text(command, paths, NULL, check->outside.items[i].path);
+	}
+	return status;
+}
+
 /* The host's start-up check, except that the package is not loaded into this process. */
 static enum sidecar_status verify_installed(
 	struct sdc_command *command, struct sdc_verification *check)
@@ -56,6 +74,8 @@ static enum sidecar_status verify_installed(
 	check->result = sdc_probes_result(&startup.probes, 0);
 	sdc_startup_end(&startup);
 	if (status == SIDECAR_OK)
+		status = show_undeclared_libraries(command, check);
+	if (status == SIDECAR_OK)
 		print_success(command, path, check);
 	return status;
 }
@@ -69,6 +89,8 @@ static enum sidecar_status verify_release(
 
 	if (status == SIDECAR_OK)
 		status = sdc_command_verify_release(command, check, &release);
+	if (status == SIDECAR_OK)
+		status = show_undeclared_libraries(command, check);
 	if (status == SIDECAR_OK)
 		print_success(command, check->registry->release, check);
 	if (status == SIDECAR_OK && check->settings)
@@ -104,6 +126,7 @@ static enum sidecar_status verify_by_registry(struct sdc_command *command)
 	int32_t device;
 	enum sidecar_status status = sdc_command_probe_settings(command, &settings, &device);
 
+	settings.outside = sdc_outside_listener(&check.outside);
 	if (status == SIDECAR_OK)
 		status = check_usage(command, release);
 	if (status == SIDECAR_OK)
@@ -113,6 +136,7 @@ static enum sidecar_status verify_by_registry(struct sdc_command *command)
 		status = (release ? verify_release : verify_installed)(command, &check);
 	}
 	sdc_json_string(&command->json, command->json.root, "smoke", smoke_outcome(&check, status));
+	sdc_outside_free(&check.outside);
 	sdc_source_unload(&loaded);
 	return status;
 }

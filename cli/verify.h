@@ -3,12 +3,14 @@
 #define SDC_CLI_VERIFY_H
 
 #include "cli/probe_options.h"
+#include "verify/outside.h"
 #include "verify/release.h"
 
 struct sdc_verification {
 	const struct sdc_registry *registry; /* NULL until it has been read */
 	const struct sdc_probe_settings *settings; /* NULL with --no-smoke */
 	struct sdc_probe_result result;
+	struct sdc_outside_libraries outside;
 	bool by_receipt; /* the smoke test cannot run here, and receipts replace it */
 };
 

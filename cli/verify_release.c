@@ -7,6 +7,7 @@
 #include "cli/policy.h"
 #include "cli/probe_options.h"
 #include "cli/verify.h"
+#include "release/github.h"
 #include "verify/release.h"
 #include "verify/signed.h"
 
@@ -83,10 +84,17 @@ enum sidecar_status sdc_command_show_upload(struct sdc_command *command,
 {
 	const char *tag = sdc_option(&command->options, SDC_OPT_TAG);
 	struct sdc_text line = { 0 };
+	struct sdc_file_info zip;
+	int error = sdc_os_info(SDC_WORKING_FOLDER, release->paths[SDC_ARCHIVE], &zip);
 
+	if (error)
+		return sdc_fail_errno(
+			&command->report, error, release->paths[SDC_ARCHIVE], "read it");
 	if (tag && (tag[0] == '-' || strlen(tag) >= SIDECAR_NAME_SIZE))
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"--tag takes a Git tag, and %.80s is none", tag);
+	if (!sdc_github_check(registry, release, zip.size, tag, &command->report))
+		return SIDECAR_OK;
 	if (!can_be_uploaded(release->paths[SDC_ARCHIVE])) {
 		sdc_warn(&command->report, SIDECAR_USAGE, release->paths[SDC_ARCHIVE],
 			"gh would misread this path, so no upload command is given" SDC_FIX

@@ -6,91 +6,14 @@
 #include <string.h>
 
 #include "common/tools/output.h"
-#include "pack/stage.h"
-#include "pack/stub.h"
-#include "registry/system.h"
+#include "pack/draft.h"
+#include "registry/rows.h"
 #include "runtime/directory.h"
 #include "verify/audit/audit.h"
-#include "verify/audit/binaries.h"
-
-struct registry_draft {
-	const struct sdc_init_request *request;
-	struct sdc_report *report;
-	struct sdc_stage stage;
-	const struct sdc_staged_file **own; /* the staged file for each of request->libraries */
-	struct sdc_binaries survey;
-	struct sdc_text text;
-	char **rows; /* a sorted copy of the rows in @text, to find duplicates */
-	size_t row_count;
-	struct sdc_smoke_stub stub;
-	char smoke[SIDECAR_TEXT_SIZE - sizeof("_reference") + 1]; /* the test's name, once known */
-};
-
-/* Takes ownership of @row and returns true, unless it is a duplicate or memory runs out. */
-static bool insert_row(struct registry_draft *draft, char *row)
-{
-	size_t low = 0, high = draft->row_count;
-	char **rows;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		int order = strcmp(draft->rows[middle], row);
-
-		if (order == 0)
-			return false;
-		if (order < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	rows = sdc_grow(draft->rows, draft->row_count, sizeof(*rows));
-	if (!rows) {
-		draft->text.failed = true;
-		return false;
-	}
-	memmove(rows + low + 1, rows + low, (draft->row_count - low) * sizeof(*rows));
-	rows[low] = row;
-	draft->rows = rows;
-	draft->row_count++;
-	return true;
-}
-
-/* Adds the row MACRO("first", "second"), unless it is a duplicate. @second may be NULL. */
-static void add_row_with_arguments(
-	struct registry_draft *draft, const char *macro, const char *first, const char *second)
-{
-	struct sdc_text row = { 0 };
-
-	sdc_text_printf(&row, "\t%s(", macro);
-	sdc_text_c_string(&row, first);
-	if (second) {
-		sdc_text_printf(&row, ", ");
-		sdc_text_c_string(&row, second);
-	}
-	sdc_text_printf(&row, "),\n");
-	draft->text.failed |= row.failed;
-	if (!row.failed && insert_row(draft, row.data))
-		sdc_text_append(&draft->text, row.data, row.length);
-	else
-		sdc_text_free(&row);
-}
-
-static void add_row(struct registry_draft *draft, const char *macro, const char *value)
-{
-	add_row_with_arguments(draft, macro, value, NULL);
-}
-
-static void make_identifier(char *text)
-{
-	for (; *text; text++) {
-		if (!strchr(SDC_LETTERS SDC_DIGITS, *text))
-			*text = '_';
-	}
-}
 
 /* @given is a name in the stage, or any path that leads to a staged file. */
 static enum sidecar_status find_own_library(
-	struct registry_draft *draft, const char *given, const struct sdc_staged_file **own)
+	struct sdc_draft *draft, const char *given, const struct sdc_staged_file **own)
 {
 	const struct sdc_staged_file *file = sdc_stage_find(&draft->stage, given);
 	char path[SDC_PATH_MAX];
@@ -109,23 +32,10 @@ static enum sidecar_status find_own_library(
 	return SIDECAR_OK;
 }
 
-static const char *choose_platform(const struct registry_draft *draft)
-{
-	if (draft->request->platform)
-		return draft->request->platform;
-	for (size_t i = 0; i < draft->stage.count; i++) {
-		const struct sdc_staged_file *file = &draft->stage.files[i];
-
-		if (file->elf_error == 0 && sdc_platform_of_machine(file->dynamic.machine))
-			return sdc_platform_of_machine(file->dynamic.machine);
-	}
-	return sdc_this_platform();
-}
-
-static void add_heading(struct registry_draft *draft, const char *symbol)
+static void add_heading(struct sdc_draft *draft, const char *symbol)
 {
 	const struct sdc_init_request *request = draft->request;
-	const char *parts[] = { request->name, request->version, choose_platform(draft),
+	const char *parts[] = { request->name, request->version, sdc_draft_platform(draft),
 		request->variant };
 
 	sdc_text_printf(&draft->text,
@@ -137,9 +47,10 @@ static void add_heading(struct registry_draft *draft, const char *symbol)
 		sdc_text_c_string(&draft->text, parts[i]);
 		sdc_text_printf(&draft->text, i + 1 < ARRAY_LEN(parts) ? ", " : "),\n");
 	}
+	sdc_text_printf(&draft->text, "\tSIDECAR_AUDIT(%d),\n", SDC_LATEST_AUDIT);
 }
 
-static enum sidecar_status inspect_stage(struct registry_draft *draft)
+static enum sidecar_status inspect_stage(struct sdc_draft *draft)
 {
 	const struct sdc_init_request *request = draft->request;
 	enum sidecar_status status = SIDECAR_OK;
@@ -166,16 +77,16 @@ static enum sidecar_status inspect_stage(struct registry_draft *draft)
 }
 
 /* Declares every target that was built. The audit then reports what is missing or traps on any. */
-static void add_targets(struct registry_draft *draft)
+static void add_targets(struct sdc_draft *draft)
 {
 	struct sdc_targets found = sdc_code_targets(&draft->survey.code);
 
 	if (found.count > 0)
-		add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&found).text);
+		sdc_draft_add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&found).text);
 }
 
 /* For a package whose own libraries have no kernels: lists the bundled libraries' targets. */
-static enum sidecar_status add_bundled_targets(struct registry_draft *draft)
+static enum sidecar_status add_bundled_targets(struct sdc_draft *draft)
 {
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_code code = { 0 };
@@ -195,7 +106,7 @@ static enum sidecar_status add_bundled_targets(struct registry_draft *draft)
 	}
 	found = sdc_code_targets(&code);
 	if (found.count > 0) {
-		add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&found).text);
+		sdc_draft_add_row(draft, "SIDECAR_CUDA", sdc_targets_list(&found).text);
 		sdc_note(draft->report, NULL,
 			"the kernels are all in bundled libraries, so SIDECAR_CUDA lists their "
 			"targets" SDC_FIX "keep those that you test");
@@ -204,137 +115,17 @@ static enum sidecar_status add_bundled_targets(struct registry_draft *draft)
 	return status;
 }
 
-/*
- * Suggests SIDECAR_MAX_GLIBC and SIDECAR_MAX_CUDA with the versions that the stage needs. The rows
- * are commented out, because only the maintainer can decide to keep to those limits.
- */
-static void suggest_version_limits(struct registry_draft *draft)
+static enum sidecar_status add_libraries(struct sdc_draft *draft)
 {
-	const char *glibc = sdc_binaries_required_version(&draft->survey, "GLIBC");
-	unsigned cuda = sdc_binaries_newest_cuda(&draft->survey);
-
-	if (glibc && sdc_made_of(glibc, SDC_DIGITS "."))
-		sdc_text_printf(&draft->text, "\t/* SIDECAR_MAX_GLIBC(\"2.%.*s\"), */\n",
-			(int)strspn(glibc + MIN(strlen(glibc), 2), SDC_DIGITS),
-			glibc + MIN(strlen(glibc), 2));
-	if (cuda)
-		sdc_text_printf(&draft->text, "\t/* SIDECAR_MAX_CUDA(%u), */\n", cuda / 1000);
-}
-
-/* Adds a row for the dependency @need of @file, unless the stage or every system has it. */
-static void add_need(
-	struct registry_draft *draft, const struct sdc_staged_file *file, const char *need)
-{
-	const struct sdc_staged_file *linked = sdc_stage_find_link(&draft->stage, need);
-
-	if (strchr(need, '/') || sdc_is_base_library(need) || sdc_is_musl(need) ||
-		sdc_stage_find_library(&draft->stage, need))
-		return;
-	if (linked) {
-		add_row_with_arguments(draft, "SIDECAR_ALIAS", need, linked->name);
-		return;
-	}
-	add_row(draft, "SIDECAR_NEEDS", need);
-	sdc_note(draft->report, file->name,
-		"needs %s, which is declared as the host's to supply" SDC_FIX
-		"to bundle it, put it in the stage and remove its SIDECAR_NEEDS row",
-		need);
-}
-
-static void add_needs(struct registry_draft *draft)
-{
-	for (size_t i = 0; i < draft->stage.count; i++) {
-		const struct sdc_staged_file *file = &draft->stage.files[i];
-
-		for (size_t n = 0; sdc_staged_is_library(file) && n < file->dynamic.need_count; n++)
-			add_need(draft, file, file->dynamic.needs[n]);
-	}
-}
-
-/* Finds the first pair of exports NAME and NAME_reference where NAME contains "smoke". */
-static void find_smoke_test(struct registry_draft *draft, const struct sdc_names *exports)
-{
-	for (size_t i = 0; i < exports->count; i++) {
-		const char *name = exports->names[i];
-		size_t length = strlen(name);
-
-		if (!strstr(name, "smoke") || draft->smoke[0] || length >= sizeof(draft->smoke))
-			continue;
-		for (size_t j = i + 1;
-			j < exports->count && sdc_starts_with(exports->names[j], name); j++) {
-			if (strcmp(exports->names[j] + length, "_reference") == 0)
-				memcpy(draft->smoke, name, length + 1);
-		}
-	}
-}
-
-static bool is_smoke_function(const struct registry_draft *draft, const char *name)
-{
-	const char *rest = name + strlen(draft->smoke);
-
-	return draft->smoke[0] && sdc_starts_with(name, draft->smoke) &&
-		(!rest[0] || strcmp(rest, "_reference") == 0);
-}
-
-static void add_symbols(struct registry_draft *draft, const struct sdc_names *exports)
-{
-	find_smoke_test(draft, exports);
-	for (size_t i = 0; i < exports->count; i++) {
-		const char *name = exports->names[i];
-
-		/* Names that begin with _ are mangled C++ names or come from the toolchain. */
-		if (name[0] == '_' || is_smoke_function(draft, name) ||
-			strlen(name) >= SIDECAR_NAME_SIZE ||
-			!sdc_made_of(name, SDC_LETTERS SDC_DIGITS "_"))
-			continue;
-		if (sdc_ends_with(name, "abi_version"))
-			sdc_text_printf(&draft->text,
-				"\t/* SIDECAR_ABI(\"%s\", the number it returns), */\n", name);
-		add_row(draft, "SIDECAR_SYMBOL", name);
-	}
-}
-
-static enum sidecar_status add_stub(struct registry_draft *draft)
-{
-	const struct sdc_init_request *request = draft->request;
-	bool native = sdc_platform_is_here(choose_platform(draft));
 	enum sidecar_status status;
 
-	snprintf(draft->smoke, sizeof(draft->smoke), "%s%.50s_smoke",
-		strchr(SDC_DIGITS, request->name[0]) ? "package_" : "", request->name);
-	make_identifier(draft->smoke);
-	status = sdc_smoke_stub_make(&draft->stub, draft->smoke, request->pin.source->path,
-		native ? request->pin.stage : NULL, draft->report);
-	sdc_text_printf(&draft->text,
-		draft->stub.library[0] ? "\tSIDECAR_LIBRARY(\"%s\"),\n"
-				       : "\t/* SIDECAR_LIBRARY(\"%s\"), */\n",
-		draft->stub.name);
-	return status;
+	for (size_t i = 0; i < draft->request->library_count; i++)
+		sdc_draft_add_row(draft, "SIDECAR_LIBRARY", draft->own[i]->name);
+	status = sdc_draft_add_needs(draft);
+	return status == SIDECAR_OK ? sdc_draft_add_symbols(draft) : status;
 }
 
-static enum sidecar_status add_libraries(struct registry_draft *draft)
-{
-	const struct sdc_init_request *request = draft->request;
-	enum sidecar_status status = SIDECAR_OK;
-
-	for (size_t i = 0; i < request->library_count; i++)
-		add_row(draft, "SIDECAR_LIBRARY", draft->own[i]->name);
-	add_needs(draft);
-	suggest_version_limits(draft);
-	for (size_t i = 0; i < request->library_count; i++) {
-		for (size_t n = 0; n < draft->survey.count; n++) {
-			if (strcmp(draft->survey.files[n].name, draft->own[i]->name) == 0)
-				add_symbols(draft, &draft->survey.files[n].symbols.functions);
-		}
-	}
-	if (!draft->smoke[0])
-		status = add_stub(draft);
-	sdc_text_printf(&draft->text, "\tSIDECAR_SMOKE(\"%s\", \"%s_reference\", 1e-4),\n",
-		draft->smoke, draft->smoke);
-	return status;
-}
-
-static enum sidecar_status write_draft(struct registry_draft *draft, const char *pins)
+static enum sidecar_status write_draft(struct sdc_draft *draft, const char *pins)
 {
 	const struct sdc_init_request *request = draft->request;
 	const char *chosen = request->pin.source->symbol;
@@ -347,10 +138,10 @@ static enum sidecar_status write_draft(struct registry_draft *draft, const char 
 		snprintf(symbol, sizeof(symbol), "%s%s_%s",
 			strchr(SDC_DIGITS, request->name[0]) ? "package_" : "", request->name,
 			request->variant);
-	make_identifier(symbol);
+	sdc_make_identifier(symbol);
 	add_heading(draft, symbol);
 	if (request->cuda)
-		add_row(draft, "SIDECAR_CUDA", request->cuda);
+		sdc_draft_add_row(draft, "SIDECAR_CUDA", request->cuda);
 	else if (request->library_count > 0 && sdc_code_targets(&draft->survey.code).count == 0)
 		status = add_bundled_targets(draft);
 	else
@@ -413,21 +204,10 @@ static enum sidecar_status check_paths(
 	return SIDECAR_OK;
 }
 
-static void free_draft(struct registry_draft *draft)
-{
-	for (size_t i = 0; i < draft->row_count; i++)
-		free(draft->rows[i]);
-	free(draft->rows);
-	sdc_text_free(&draft->text);
-	sdc_binaries_free(&draft->survey);
-	sdc_stage_free(&draft->stage);
-	free(draft->own);
-}
-
 enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_init_result *result,
 	struct sdc_report *report)
 {
-	struct registry_draft draft = { .request = request, .report = report };
+	struct sdc_draft draft = { .request = request, .report = report };
 	const struct sdc_source *source = request->pin.source;
 	enum sidecar_status status;
 	char pins[SDC_PATH_MAX];
@@ -452,10 +232,9 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 			sdc_os_remove(SDC_WORKING_FOLDER, source->path);
 	}
 	if (status == SIDECAR_OK)
-		result->left =
-			report_remaining_problems(request, report) + (draft.stub.library[0] != 0);
+		result->left = report_remaining_problems(request, report);
 	else
 		sdc_smoke_stub_remove(&draft.stub);
-	free_draft(&draft);
+	sdc_draft_free(&draft);
 	return status;
 }

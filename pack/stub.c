@@ -6,6 +6,7 @@
 
 #include "common/tools/output.h"
 #include "registry/read/source.h"
+#include "verify/audit/package_rules.h"
 
 /* The source of the test. Each @ is replaced by the name of the test function. */
 static const char source_template[] =
@@ -23,9 +24,11 @@ static const char source_template[] =
 	"#ifdef __cplusplus\n"
 	"extern \"C\" sidecar_test_fn @, @_reference;\n"
 	"#endif\n\n"
-	"static int not_filled_in(const char *function)\n{\n"
-	"\tfprintf(stderr, \"fill in %s() in @.c\\n\", function);\n"
-	"\treturn 1000;\n}\n\n"
+	"/* `sidecar pack --release` refuses the library for as long as either function uses "
+	"this. */\n"
+	"#define not_filled_in(function) \\\n"
+	"\t(fprintf(stderr, \"" SDC_UNFILLED_SMOKE ": \" \\\n"
+	"\t\t\"fill in %s() in @.c\\n\", function), 1000)\n\n"
 	"/*\n"
 	" * Make inputs from test->seed, run a real operation of the library on test->device, "
 	"write\n"
@@ -93,12 +96,13 @@ enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char 
 	}
 	if (stub->source[0] && stage)
 		build_library(stub, stage);
+	if (stub->library[0])
+		return status; /* the audit says that it is not filled in */
 	sdc_warn(report, SIDECAR_SMOKE_FAILED, path,
 		"is the smoke test, and no host will load the package until it passes" SDC_FIX
-		"fill in %s and %s_reference, build it into the stage as %s%s, and run `sidecar "
-		"pin`",
-		function, function, stub->name,
-		stub->library[0] ? "" : ", take its SIDECAR_LIBRARY row out of the comment");
+		"fill in %s and %s_reference, build it into the stage as %s, take its "
+		"SIDECAR_LIBRARY row out of the comment, and run `sidecar pin`",
+		function, function, stub->name);
 	return status;
 }
 

@@ -12,7 +12,7 @@ struct sdc_smoke_stub {
 
 /*
  * Writes @function.c beside the file @registry, and compiles it into @stage unless that is NULL. It
- * overwrites no file, and adds a warning that tells the user to complete the test.
+ * overwrites no file. If it builds no library, it warns that the user must.
  */
 enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function,
 	const char *registry, const char *stage, struct sdc_report *report);

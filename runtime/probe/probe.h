@@ -75,6 +75,9 @@ bool sdc_other_copies_is_verified(const char *path);
 /* Libraries that were loaded before the first call of this are not listed. */
 void sdc_outside_begin(void);
 
+/* Records the libraries that are loaded now, so that they are listed even once unloaded. */
+void sdc_outside_scan(void);
+
 sdc_handler sdc_outside_next;
 
 /* ---- test_memory.c ---- */

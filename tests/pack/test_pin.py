@@ -199,15 +199,17 @@ class Init(Project):
     def test_a_library_without_one_gets_one_that_fails_until_it_is_filled_in(self):
         self.library("stage/libd.so", "dependency.c")
         self.sidecar(*INIT, "--library", "libd.so", saying=["demo_smoke.c", "see to the warnings"])
-        self.sidecar("pack", "--release")
-        self.sidecar("verify", "--release", status="smoke-failed",
+        self.sidecar("pack", "--release", status="contract-violated",
+                     saying=["not been filled in", "demo_smoke_reference in demo_smoke.c"])
+        self.sidecar("verify", "stage", status="smoke-failed",
                      saying="fill in demo_smoke() in demo_smoke.c")
         source = self.dir / "demo_smoke.c"
         source.write_text(source.read_text().replace("return not_filled_in(__func__);",
                                                      "*out = 42, *count = 1; return 0;"))
         self.compile("-shared", "-fPIC", source, "-o", "stage/libdemo_smoke.so")
         self.sidecar("pin")
-        self.assertEqual(self.sidecar("verify", "stage")["smoke"], "passed")
+        self.sidecar("pack", "--release")
+        self.assertEqual(self.sidecar("verify", "--release")["smoke"], "passed")
 
     def test_the_user_s_own_smoke_source_is_kept(self):
         self.library("stage/libd.so", "dependency.c")

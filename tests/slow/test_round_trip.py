@@ -50,3 +50,16 @@ class RoundTrip(Project):
             self.put(f"{index % 100}/{index}", b"%d\n" % index)
         self.round_trip()
         self.assertEqual(self.sidecar("pin", "--check")["changes"], [])
+
+    def test_a_zip_of_2_gib_gets_no_upload_command(self):
+        def release(size, **expected):
+            os.truncate(self.put("huge", b""), size)
+            self.pin('SIDECAR_COMPRESSION("store")')
+            return self.sidecar("pack", "--release", **expected)["size"]
+
+        overhead = release(1) - 1
+        release(2 * GIB - overhead - 1)
+        self.assertIn("upload_command", self.sidecar("verify", "--release"))
+        self.assertEqual(release(2 * GIB - overhead, saying="GitHub refuses"), 2 * GIB)
+        self.assertNotIn("upload_command",
+                         self.sidecar("verify", "--release", saying="GitHub refuses"))

@@ -7,6 +7,7 @@
 #include "registry/fields.h"
 #include "registry/system.h"
 #include "runtime/needs.h"
+#include "verify/audit/package_rules.h"
 #include "verify/audit/rules.h"
 
 /*
@@ -214,6 +215,7 @@ enum sidecar_status sdc_audit(const struct sdc_copies *copies,
 	if (sdc_platform_is_elf(registry->platform) && !auditor.read_failed)
 		auditor.read_failed = !record_status(&auditor, sdc_audit_imports(&auditor, copies));
 	audit_data_files(&auditor, copies);
+	sdc_audit_package(&auditor, copies);
 	if (registry->cuda && sdc_code_targets(&auditor.binaries.code).count == 0)
 		read_bundled_targets(&auditor, copies);
 	if (!auditor.read_failed) {

@@ -11,6 +11,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 	int (*next)(void *handle);
 
 	sdc_other_copies_scan();
+	sdc_outside_scan();
 	memcpy(&next, &address, sizeof(next));
 	return next(handle);
 }

@@ -1,0 +1,20 @@
+/* Searches the string constants of an ELF file, which are in its .rodata section. */
+#ifndef SDC_BINARY_TOOLS_RODATA_H
+#define SDC_BINARY_TOOLS_RODATA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SDC_RODATA_MATCH_SIZE 128
+
+/* Gets the text from a match to the end of its string, cut to fit. Returns false to stop. */
+typedef bool sdc_rodata_visitor(void *context, const char text[SDC_RODATA_MATCH_SIZE]);
+
+/*
+ * Calls @visit wherever @prefix, which is shorter than SDC_RODATA_MATCH_SIZE, occurs. A file whose
+ * sections are absent or damaged has no matches. Returns 0 or an errno value.
+ */
+int sdc_rodata_search(
+	int fd, uint64_t size, const char *prefix, sdc_rodata_visitor *visit, void *context);
+
+#endif

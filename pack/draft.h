@@ -1,0 +1,48 @@
+/* The C source of a new registry, while `sidecar init` writes it. */
+#ifndef SDC_PACK_DRAFT_H
+#define SDC_PACK_DRAFT_H
+
+#include "pack/init.h"
+#include "pack/stage.h"
+#include "pack/stub.h"
+#include "verify/audit/binaries.h"
+
+struct sdc_draft {
+	const struct sdc_init_request *request;
+	struct sdc_report *report;
+	struct sdc_stage stage;
+	const struct sdc_staged_file **own; /* the staged file for each of request->libraries */
+	struct sdc_binaries survey;
+	struct sdc_text text;
+	char **rows; /* a sorted copy of the rows in @text, to find duplicates */
+	size_t row_count;
+	struct sdc_smoke_stub stub;
+	char smoke[SIDECAR_TEXT_SIZE - sizeof("_reference") + 1]; /* the test's name, once known */
+};
+
+/* ---- draft.c ---- */
+
+/* These add the row MACRO("value") or MACRO("first", "second"), unless it is a duplicate. */
+void sdc_draft_add_row(struct sdc_draft *draft, const char *macro, const char *value);
+void sdc_draft_add_pair(
+	struct sdc_draft *draft, const char *macro, const char *first, const char *second);
+
+/* The platform that was asked for, or else that of the staged libraries, or of this machine. */
+const char *sdc_draft_platform(const struct sdc_draft *draft);
+
+/* Replaces each character that a C identifier cannot have. */
+void sdc_make_identifier(char *text);
+
+void sdc_draft_free(struct sdc_draft *draft);
+
+/* ---- draft_needs.c ---- */
+
+/* Adds the rows for what the libraries need: a CPU level, other libraries, and aliases. */
+enum sidecar_status sdc_draft_add_needs(struct sdc_draft *draft);
+
+/* ---- draft_symbols.c ---- */
+
+/* Adds the rows for the exports and the smoke test. If there is no such test, it writes one. */
+enum sidecar_status sdc_draft_add_symbols(struct sdc_draft *draft);
+
+#endif

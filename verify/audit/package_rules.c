@@ -1,0 +1,127 @@
+/* The rules for things that were left in the stage, or left out of the registry. */
+#include "verify/audit/package_rules.h"
+
+#include "binary/tools/rodata.h"
+#include "common/text.h"
+#include "runtime/installed.h"
+
+const struct sdc_file *sdc_audited_library(
+	const struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
+{
+	const struct sdc_file *file = sdc_registry_file(auditor->registry, binary->name);
+
+	return file && file->library && binary->dynamic.machine ? file : NULL;
+}
+
+void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error)
+{
+	auditor->read_failed = true;
+	auditor->status = sdc_worse(
+		auditor->status, sdc_fail_errno(auditor->report, error, file->name, "read it"));
+}
+
+static void check_install_record(struct sdc_auditor *auditor)
+{
+	const struct sdc_registry *registry = auditor->registry;
+
+	for (size_t i = 0; i < registry->file_count; i++) {
+		const char *name = registry->files[i].name;
+
+		if (sdc_starts_with(name, SDC_RECORD_NAME))
+			sdc_rule_report(auditor, sdc_edition_2_level(registry), SDC_RULE_STAGE,
+				name, name,
+				"has the name of the record that `sidecar install` keeps, so "
+				"install "
+				"would refuse the release on every machine" SDC_FIX
+				"take it out of the stage and run `sidecar pin`");
+	}
+}
+
+static bool note_match(void *found, const char text[SDC_RODATA_MATCH_SIZE])
+{
+	(void)text;
+	*(bool *)found = true;
+	return false;
+}
+
+/* No host would load the package, so this cannot be waived. */
+static void check_smoke_test(struct sdc_auditor *auditor, const struct sdc_file *library, int fd)
+{
+	const struct sidecar_record *smoke = auditor->registry->smoke;
+	const enum sdc_level level = sdc_edition_2_level(auditor->registry);
+	bool unfilled = false;
+	int error = sdc_rodata_search(fd, library->size, SDC_UNFILLED_SMOKE, note_match, &unfilled);
+
+	if (error)
+		sdc_audit_fail_read(auditor, library, error);
+	if (!unfilled)
+		return;
+	sdc_report_add(auditor->report, level, SIDECAR_CONTRACT_VIOLATED, library->name,
+		"its smoke test has not been filled in, so every host would refuse the "
+		"package" SDC_FIX "fill in %s and %s in %s.c, build it into the stage again, and "
+		"run `sidecar pin`",
+		smoke->name, sdc_row_reference(smoke), smoke->name);
+	if (level == SDC_ERROR)
+		auditor->status = sdc_worse(auditor->status, SIDECAR_CONTRACT_VIOLATED);
+}
+
+static void check_smoke_tests(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+{
+	const struct sidecar_record *smoke = auditor->registry->smoke;
+
+	for (size_t i = 0; smoke && i < auditor->binaries.count; i++) {
+		const struct sdc_binary_info *binary = &auditor->binaries.files[i];
+		const struct sdc_file *library = sdc_audited_library(auditor, binary);
+
+		if (library && library->own &&
+			sdc_names_have(&binary->symbols.functions, smoke->name))
+			check_smoke_test(auditor, library, copies->libraries[library->order]);
+	}
+}
+
+/* Returns true if @library has kernels and the finding was not waived. */
+static bool report_bundled_kernels(
+	struct sdc_auditor *auditor, const struct sdc_file *library, int fd)
+{
+	struct sdc_code_input input = { library->name, fd, library->size, SDC_READ_KERNELS,
+		auditor->threads };
+	struct sdc_code code = { 0 };
+	enum sidecar_status status = sdc_code_read(&input, &code, auditor->report);
+	struct sdc_targets built = sdc_code_targets(&code);
+
+	sdc_code_free(&code);
+	auditor->status = sdc_worse(auditor->status, status);
+	auditor->read_failed |= status != SIDECAR_OK;
+	return status == SIDECAR_OK && built.count > 0 &&
+		sdc_rule_report(auditor, sdc_edition_2_level(auditor->registry),
+			SDC_RULE_DEVICE_CODE, library->name, library->name,
+			"holds device code, but the registry has no SIDECAR_CUDA row, so a machine "
+			"with no driver or with another GPU would not be told why it fails" SDC_FIX
+			"add SIDECAR_CUDA(\"%.400s\"), keeping the targets that you test",
+			sdc_targets_list(&built).text);
+}
+
+/* One finding is enough. The last library loaded is the one that is called, and often the smallest.
+ */
+static void check_bundled_kernels(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+{
+	if (auditor->registry->cuda || sdc_code_targets(&auditor->binaries.code).count > 0)
+		return;
+	for (size_t i = auditor->binaries.count; i-- > 0;) {
+		const struct sdc_file *library =
+			sdc_audited_library(auditor, &auditor->binaries.files[i]);
+
+		if (library && !library->own &&
+			report_bundled_kernels(auditor, library, copies->libraries[library->order]))
+			return;
+	}
+}
+
+void sdc_audit_package(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+{
+	sdc_audit_loading(auditor, copies);
+	sdc_audit_companions(auditor, copies);
+	check_bundled_kernels(auditor, copies);
+	check_smoke_tests(auditor, copies);
+	check_install_record(auditor);
+}

@@ -1,0 +1,27 @@
+/* The audit's rules for what makes a package fail on machines other than the one that built it. */
+#ifndef SDC_VERIFY_AUDIT_PACKAGE_RULES_H
+#define SDC_VERIFY_AUDIT_PACKAGE_RULES_H
+
+#include "runtime/sealed_copies.h"
+#include "verify/audit/rules.h"
+
+/* Until it is filled in, the smoke test that init writes has a string that starts like this. */
+#define SDC_UNFILLED_SMOKE "this smoke test is as `sidecar init` wrote it"
+
+/* Applies the rules below too. Call it once auditor->binaries has every file that will be read. */
+void sdc_audit_package(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+
+/* The registry's entry for @binary if it is a library that was read without a problem, or NULL. */
+const struct sdc_file *sdc_audited_library(
+	const struct sdc_auditor *auditor, const struct sdc_binary_info *binary);
+
+/* Records that reading @file failed with the errno value @error. */
+void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error);
+
+/* Checks what the libraries ask of the loader, the kernel and the CPU. */
+void sdc_audit_loading(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+
+/* Checks that the package has the libraries that its NVIDIA libraries open at run time. */
+void sdc_audit_companions(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+
+#endif

@@ -1,0 +1,106 @@
+#include "verify/outside.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/file.h"
+#include "registry/system.h"
+#include "verify/audit/nvidia.h"
+
+static void add_library(void *context, const char *path)
+{
+	struct sdc_outside_libraries *libraries = context;
+	struct sdc_outside_library *items =
+		sdc_grow(libraries->items, libraries->count, sizeof(*items));
+	struct sdc_outside_library added = { .path = items ? strdup(path) : NULL };
+
+	if (items)
+		libraries->items = items;
+	/* A library that cannot be read is still known by its file name. */
+	if (!added.path || sdc_dynamic_read_path(path, &added.dynamic) == ENOMEM)
+		libraries->error = ENOMEM;
+	if (added.path)
+		items[libraries->count++] = added;
+}
+
+struct sdc_outside_listener sdc_outside_listener(struct sdc_outside_libraries *libraries)
+{
+	return (struct sdc_outside_listener){ add_library, libraries };
+}
+
+static bool has_name(const struct sdc_outside_library *library, const char *name)
+{
+	return strcmp(sdc_base_name(library->path), name) == 0 ||
+		(library->dynamic.soname && strcmp(library->dynamic.soname, name) == 0);
+}
+
+/* The C library opens modules of its own, for users' names and for character sets. */
+static bool comes_with_machine(const char *path)
+{
+	const char *name = sdc_base_name(path);
+
+	return sdc_is_base_library(name) || sdc_comes_with_driver(name) ||
+		sdc_starts_with(name, "libnss_") || strstr(path, "/gconv/");
+}
+
+static bool is_declared(const struct sdc_outside_library *library,
+	const struct sdc_registry *registry, const struct sdc_search_places *places)
+{
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS) {
+		char path[SDC_PATH_MAX];
+
+		if (has_name(library, row->name) ||
+			(sdc_search(places, NULL, row->name, path) &&
+				sdc_os_is_same_file(path, library->path)))
+			return true;
+	}
+	return library->dynamic.soname && sdc_is_base_library(library->dynamic.soname);
+}
+
+static void expect(struct sdc_outside_libraries *libraries, struct sdc_outside_library *library)
+{
+	if (library->expected)
+		return;
+	library->expected = true;
+	for (size_t n = 0; n < library->dynamic.need_count; n++) {
+		for (size_t i = 0; i < libraries->count; i++) {
+			if (has_name(&libraries->items[i], library->dynamic.needs[n]))
+				expect(libraries, &libraries->items[i]);
+		}
+	}
+}
+
+enum sidecar_status sdc_outside_check(struct sdc_outside_libraries *libraries,
+	const struct sdc_registry *registry, const struct sdc_search_places *places,
+	struct sdc_report *report)
+{
+	if (libraries->error)
+		return sdc_fail_memory(report);
+	for (size_t i = 0; i < libraries->count; i++) {
+		struct sdc_outside_library *library = &libraries->items[i];
+
+		if (comes_with_machine(library->path) || is_declared(library, registry, places))
+			expect(libraries, library);
+	}
+	for (size_t i = 0; i < libraries->count; i++) {
+		const char *path = libraries->items[i].path;
+
+		if (!libraries->items[i].expected)
+			sdc_warn(report, SIDECAR_DEPENDENCY_MISSING, path,
+				"the smoke test loaded this, but it is neither in the package nor "
+				"declared, so a user's machine may lack it" SDC_FIX
+				"put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
+				sdc_base_name(path));
+	}
+	return SIDECAR_OK;
+}
+
+void sdc_outside_free(struct sdc_outside_libraries *libraries)
+{
+	for (size_t i = 0; i < libraries->count; i++) {
+		free(libraries->items[i].path);
+		sdc_dynamic_free(&libraries->items[i].dynamic);
+	}
+	free(libraries->items);
+	*libraries = (struct sdc_outside_libraries){ 0 };
+}
