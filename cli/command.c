@@ -167,12 +167,20 @@ struct sdc_source sdc_command_source(const struct sdc_command *command)
 	};
 }
 
+void sdc_command_describe_registry(struct sdc_command *command, const struct sdc_registry *registry)
+{
+	struct sdc_digest digest = sdc_registry_digest(registry);
+
+	sdc_json_string(&command->json, command->json.root, "release", registry->release);
+	sdc_json_string(
+		&command->json, command->json.root, "package_digest", sdc_hex(&digest).text);
+}
+
 enum sidecar_status sdc_command_load_registry(
 	struct sdc_command *command, struct sdc_loaded_registry *loaded)
 {
 	struct sdc_source source = sdc_command_source(command);
 	enum sidecar_status status = sdc_source_load(&source, loaded, &command->report);
-	struct sdc_digest digest;
 	uint64_t size = 0;
 
 	if (status != SIDECAR_OK)
@@ -180,10 +188,7 @@ enum sidecar_status sdc_command_load_registry(
 	for (size_t i = 0; i < loaded->registry.file_count; i++)
 		size += loaded->registry.files[i].size;
 	sdc_progress_expect(size);
-	digest = sdc_registry_digest(&loaded->registry);
-	sdc_json_string(&command->json, command->json.root, "release", loaded->registry.release);
-	sdc_json_string(
-		&command->json, command->json.root, "package_digest", sdc_hex(&digest).text);
+	sdc_command_describe_registry(command, &loaded->registry);
 	return SIDECAR_OK;
 }
 

@@ -51,7 +51,11 @@ SDC_PRINTF(2, 3) void sdc_print_summary(struct sdc_command *command, const char 
 /* Where the options say that the registry is. */
 struct sdc_source sdc_command_source(const struct sdc_command *command);
 
-/* Reads the registry, and adds its release's name and package digest to the JSON. */
+/* Adds the release's name and the package digest to the JSON. */
+void sdc_command_describe_registry(
+	struct sdc_command *command, const struct sdc_registry *registry);
+
+/* Reads the registry, and describes it in that way. */
 enum sidecar_status sdc_command_load_registry(
 	struct sdc_command *command, struct sdc_loaded_registry *loaded);
 

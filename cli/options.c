@@ -75,6 +75,10 @@ static const struct {
 	[SDC_OPT_TO] = { .name = "--to",
 		.value = "DIR",
 		.help = "the folder to install into (required)" },
+	[SDC_OPT_REUSE] = { .name = "--reuse",
+		.value = "DIR",
+		.help = "another folder that may have some of the package's files; repeatable "
+			"(default: only the folder to install into)" },
 	[SDC_OPT_PLAN] = { .name = "--plan",
 		.help = "list the tests that would run, without running them" },
 	[SDC_OPT_ONLY] = { .name = "--only",

@@ -70,8 +70,9 @@ struct sidecar_record {
 #define SIDECAR_REGISTRY(symbol) \
 	SIDECAR_DECLARE(symbol); \
 	SIDECAR_KEEP_(".sidecar_labels") \
-	static const struct sidecar_label_ sidecar_label_##symbol = { SIDECAR_RECORD_FORMAT, \
-		symbol, #symbol }; \
+	SIDECAR_IN_ORDER_ static const struct sidecar_label_ sidecar_label_##symbol = { \
+		SIDECAR_RECORD_FORMAT, symbol, #symbol \
+	}; \
 	SIDECAR_KEEP_(".sidecar") const struct sidecar_record symbol[]
 
 /* Declares a registry that another source file defines. */
@@ -242,6 +243,13 @@ template <bool fits> struct sidecar_check_ {
 		sizeof("" c) <= SIDECAR_TEXT_SIZE), \
 	SIDECAR_ROW_##kind, { __VA_ARGS__ }, real, name, { a, b, c } }
 /* clang-format on */
+
+/* `sidecar choose` tries registries in the order of their labels, which gcc would reverse. */
+#if defined(__GNUC__) && __GNUC__ >= 5 && !defined(__clang__) && !defined(__NVCOMPILER)
+#define SIDECAR_IN_ORDER_ __attribute__((no_reorder))
+#else
+#define SIDECAR_IN_ORDER_
+#endif
 
 /* "used" survives the compiler and LTO; "retain" survives the linker's --gc-sections. */
 #if defined(__ELF__) && defined(__has_attribute)

@@ -4,11 +4,21 @@
 
 #include "registry/registry.h"
 
-/*
- * Installs the registry's files from @archive ("-" for standard input) as the folder @to. The
- * change is atomic: @to holds either its old contents or the whole new package.
- */
-enum sidecar_status sdc_install(const struct sdc_registry *registry, const char *archive,
-	const char *to, unsigned threads, struct sdc_report *report);
+struct sdc_install {
+	const struct sdc_registry *const *variants; /* the archive is one of these */
+	size_t variant_count;
+	const char *archive; /* "-" for standard input */
+	const char *to;
+	const char *const *reuse; /* besides @to, where to look for files that the archive lacks */
+	size_t reuse_count;
+	unsigned threads;
+
+	/* Results: */
+	size_t chosen; /* an index into @variants; @variant_count if it never came to that */
+	uint64_t reused_bytes;
+};
+
+/* The change is atomic: the folder holds either its old contents or the whole new package. */
+enum sidecar_status sdc_install(struct sdc_install *install, struct sdc_report *report);
 
 #endif

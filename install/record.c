@@ -33,23 +33,46 @@ static int write_and_rename(const struct sdc_text *text, const char *scratch, co
 	return error ? error : sdc_os_rename(SDC_WORKING_FOLDER, scratch, path);
 }
 
+static struct sdc_text record_text(const struct sdc_registry *registry)
+{
+	struct sdc_text text = { 0 };
+
+	sdc_text_printf(&text, SDC_RECORD_HEADING "%s\n", registry->release);
+	for (size_t i = 0; i < registry->file_count; i++)
+		sdc_text_printf(&text, "%s\n", registry->files[i].name);
+	return text;
+}
+
+bool sdc_install_record_is_for(const char *folder, const struct sdc_registry *registry)
+{
+	struct sdc_text expected = record_text(registry), found = { 0 };
+	struct sdc_report ignored = SDC_REPORT_INIT;
+	char path[SDC_PATH_MAX];
+	bool same = !expected.failed &&
+		sdc_join_path(path, folder, SDC_RECORD_NAME, &ignored) == SIDECAR_OK &&
+		sdc_read_file(path, expected.length, &found, &ignored) == SIDECAR_OK &&
+		strcmp(found.data, expected.data) == 0;
+
+	sdc_text_free(&expected);
+	sdc_text_free(&found);
+	return same;
+}
+
 enum sidecar_status sdc_install_record_write(
 	const char *folder, const struct sdc_registry *registry, struct sdc_report *report)
 {
-	struct sdc_text text = { 0 };
+	struct sdc_text text = record_text(registry);
 	char scratch[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_join_path(scratch, folder, SDC_SCRATCH_NAME, report);
 	int error;
 
 	if (status == SIDECAR_OK)
 		status = sdc_join_path(path, folder, SDC_RECORD_NAME, report);
-	sdc_text_printf(&text, SDC_RECORD_HEADING "%s\n", registry->release);
 	for (size_t i = 0; i < registry->file_count; i++) {
 		if (sdc_starts_with(registry->files[i].name, SDC_RECORD_NAME))
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, registry->files[i].name,
 				"install keeps this name for its own record" SDC_FIX
 				"take the file out of the stage and pin again");
-		sdc_text_printf(&text, "%s\n", registry->files[i].name);
 	}
 	error = status == SIDECAR_OK ? write_and_rename(&text, scratch, path) : 0;
 	if (error)
@@ -98,13 +121,14 @@ static int compare_with_folder(const void *folder, const void *name)
 	return order ? order : '/' - (unsigned char)path[length];
 }
 
-/* Whether an install made @entry: a listed file, a folder above one, or the scratch file. */
+/* Whether an install made @entry: a listed file, a folder above one, or a scratch file. */
 static bool is_listed(const struct install_record *record, const struct sdc_walk_entry *entry)
 {
 	const bool regular = entry->info.kind == SDC_REGULAR_FILE;
 	const char *name = entry->relative;
 
-	if (regular && strcmp(name, SDC_SCRATCH_NAME) == 0)
+	if (regular &&
+		(strcmp(name, SDC_SCRATCH_NAME) == 0 || strcmp(name, SDC_CHECKPOINT_NAME) == 0))
 		return true;
 	if (!record->names || entry->error)
 		return false;

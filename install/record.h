@@ -10,6 +10,12 @@
 /* A file is written under this name and then renamed. It exists only during an install. */
 #define SDC_SCRATCH_NAME SDC_RECORD_NAME ".part"
 
+/* Says how far the download of that file has come. */
+#define SDC_CHECKPOINT_NAME SDC_RECORD_NAME ".resume"
+
+/* Whether @folder has the record that an install of @registry would write. */
+bool sdc_install_record_is_for(const char *folder, const struct sdc_registry *registry);
+
 enum sidecar_status sdc_install_record_write(
 	const char *folder, const struct sdc_registry *registry, struct sdc_report *report);
 

@@ -21,36 +21,13 @@
 struct unpacker {
 	const struct sdc_registry *registry;
 	struct sdc_report *report;
-	const char *path;
+	const struct sdc_destination *destination;
 	int folder;
 	char fix[SIDECAR_NAME_SIZE + 32];
 	struct sdc_container container;
 	const struct sdc_file **by_size;
 	struct sdc_entries entries; /* its @matches hold the results of either way */
 };
-
-enum sidecar_status sdc_install_source_open(
-	struct sdc_install_source *input, const char *path, struct sdc_report *report)
-{
-	bool standard = strcmp(path, "-") == 0;
-	struct sdc_file_info info;
-	int error;
-
-	input->name = standard ? "standard input" : path;
-	if (!standard)
-		return sdc_open_input(path, &input->fd, &input->size, report);
-	if (sdc_os_is_terminal(stdin))
-		return sdc_fail(report, SIDECAR_USAGE, input->name,
-			"is a terminal" SDC_FIX "pipe the archive in, or name it");
-	error = sdc_os_open_input(&input->fd);
-	if (!error)
-		error = sdc_os_open_info(input->fd, &info);
-	if (error)
-		return sdc_fail_errno(report, error, input->name, "read it");
-	input->stream = info.kind != SDC_REGULAR_FILE;
-	input->size = input->stream ? 0 : info.size;
-	return SIDECAR_OK;
-}
 
 /* Creates an empty scratch file in place of any earlier one. Returns 0 or an errno value. */
 static int create_scratch(void *context, int *fd)
@@ -61,52 +38,13 @@ static int create_scratch(void *context, int *fd)
 	return sdc_os_create(unpacker->folder, SDC_SCRATCH_NAME, 0644, fd);
 }
 
-/* A zip is read from its end, so input from a pipe is first saved to an unlinked file. */
-static enum sidecar_status save_stream(struct unpacker *unpacker, struct sdc_install_source *input)
-{
-	int saved = -1, error = create_scratch(unpacker, &saved);
-	uint64_t limit = sdc_container_size_limit(unpacker->registry);
-	char buffer[64 * KIB];
-	size_t got = 1;
-
-	sdc_os_remove(unpacker->folder, SDC_SCRATCH_NAME);
-	while (!error && got > 0 && input->size <= limit) {
-		error = sdc_os_read(input->fd, buffer, sizeof(buffer), &got);
-		if (!error)
-			error = sdc_os_write_at(saved, buffer, got, input->size);
-		input->size += got;
-	}
-	sdc_os_close(&input->fd);
-	input->fd = saved;
-	if (error)
-		return sdc_fail_errno(unpacker->report, error, input->name, "save it");
-	if (input->size > limit)
-		return sdc_fail(unpacker->report, SIDECAR_LIMIT_EXCEEDED, input->name,
-			"goes on past %" PRIu64 " bytes, far more than the package" SDC_FIX "%s",
-			limit, unpacker->fix);
-	return SIDECAR_OK;
-}
-
-static int make_folder_for(const struct unpacker *unpacker, const struct sdc_file *file)
-{
-	char path[SDC_PATH_MAX];
-	int length = (int)(sdc_base_name(file->name) - file->name);
-
-	if (length == 0)
-		return 0;
-	if (snprintf(path, sizeof(path), "%s/%.*s", unpacker->path, length - 1, file->name) >=
-		SDC_PATH_MAX)
-		return ENAMETOOLONG;
-	return sdc_make_folders(path);
-}
-
 static void unpack_member(void *context, size_t task, unsigned worker)
 {
 	const struct unpacker *unpacker = context;
 	const struct sdc_file *file = unpacker->by_size[task];
 	struct sdc_entry_match *result =
 		&unpacker->entries.matches[file - unpacker->registry->files];
-	int fd = -1, error = make_folder_for(unpacker, file);
+	int fd = -1, error = sdc_destination_make_folders(unpacker->destination, file);
 
 	(void)worker;
 	result->seen = true;
@@ -120,24 +58,11 @@ static void unpack_member(void *context, size_t task, unsigned worker)
 		result->outcome.error = error;
 }
 
-/* Lets everyone who may read the file run it. This keeps the effect of the umask. */
-static int make_executable(int fd)
-{
-	struct sdc_file_info info;
-	int error = sdc_os_open_info(fd, &info);
-
-	return error ? error : sdc_os_set_mode(fd, (info.mode & 0777) | (info.mode & 0444) >> 2);
-}
-
-/* Gives the scratch file, open as @fd, the name and mode of @file. Returns 0 or an errno value. */
 static int rename_scratch(void *context, int fd, const struct sdc_file *file)
 {
 	const struct unpacker *unpacker = context;
-	int error = make_folder_for(unpacker, file);
 
-	if (!error && file->mode == 0755)
-		error = make_executable(fd);
-	return error ? error : sdc_os_rename(unpacker->folder, SDC_SCRATCH_NAME, file->name);
+	return sdc_destination_keep_scratch(unpacker->destination, fd, file);
 }
 
 static enum sidecar_status unpack_members(struct unpacker *unpacker, unsigned threads)
@@ -206,58 +131,72 @@ static void note_repacked(const struct unpacker *unpacker, const struct sdc_inst
 		unpacker->entries.others);
 }
 
+/* An archive with some of the files is an update. One with none of them is the wrong archive. */
+static enum sidecar_status reuse_missing(const struct unpacker *unpacker, struct sdc_reuse *reuse)
+{
+	const size_t count = unpacker->registry->file_count;
+	const struct sdc_entries *entries = &unpacker->entries;
+
+	if (entries->seen == 0 || entries->seen == count)
+		return SIDECAR_OK;
+	for (size_t i = 0; i < count; i++)
+		reuse->present[i] = entries->matches[i].seen;
+	return sdc_reuse_installed(reuse);
+}
+
 static enum sidecar_status unpack(
-	struct unpacker *unpacker, struct sdc_install_source *input, unsigned threads)
+	struct unpacker *unpacker, const struct sdc_install_source *input, struct sdc_reuse *reuse)
 {
 	const struct sdc_registry *registry = unpacker->registry;
 	struct sdc_container *container = &unpacker->container;
-	enum sidecar_status status = input->stream ? save_stream(unpacker, input) : SIDECAR_OK;
-	int error;
+	enum sidecar_status status = sdc_container_compare(container, unpacker->report);
+	size_t reused = 0;
 
-	container->fd = input->fd;
-	container->size = input->size;
-	if (status == SIDECAR_OK)
-		status = sdc_container_compare(container, unpacker->report);
 	if (status == SIDECAR_OK && container->exact)
-		status = unpack_members(unpacker, threads);
+		status = unpack_members(unpacker, reuse->threads);
 	else if (status == SIDECAR_OK)
 		status = unpack_entries(unpacker, input);
+	if (status == SIDECAR_OK)
+		status = reuse_missing(unpacker, reuse);
 	if (status != SIDECAR_OK)
 		return status;
-	for (size_t i = 0; i < registry->file_count; i++)
-		status = sdc_worse(status, check_file(unpacker, &registry->files[i]));
-	/* Flush the file system once: flushing each of 10,000 files would take a minute. */
-	error = status == SIDECAR_OK ? sdc_os_flush_all(unpacker->folder) : 0;
-	if (error)
-		status = sdc_fail_errno(unpacker->report, error, unpacker->path, "write to it");
-	if (status == SIDECAR_OK && !container->exact)
+	for (size_t i = 0; i < registry->file_count; i++) {
+		if (reuse->present[i] && !unpacker->entries.matches[i].seen)
+			reused++;
+		else
+			status = sdc_worse(status, check_file(unpacker, &registry->files[i]));
+	}
+	if (status == SIDECAR_OK && reused > 0)
+		sdc_note(unpacker->report, input->name,
+			"lacks %zu of the package's files, which were installed already", reused);
+	else if (status == SIDECAR_OK && !container->exact)
 		note_repacked(unpacker, input);
 	return status;
 }
 
-enum sidecar_status sdc_unpack(const struct sdc_registry *registry,
-	struct sdc_install_source *input, const char *folder, unsigned threads,
-	struct sdc_report *report)
+enum sidecar_status sdc_unpack(const struct sdc_install_source *input, struct sdc_reuse *reuse)
 {
+	const struct sdc_destination *destination = reuse->destination;
+	const struct sdc_registry *registry = reuse->registry;
 	struct unpacker unpacker = {
-		registry, report, folder, -1, .container = { registry, input->name, .fd = -1 },
+		registry, destination->report, destination, destination->temporary_fd,
+		.container = { registry, input->name, input->fd, .size = input->size },
 		.entries = { registry, create_scratch, rename_scratch, &unpacker, .matches = NULL }
 	};
-	int error = sdc_os_open_folder(folder, true, &unpacker.folder);
 	enum sidecar_status status;
 
-	if (error)
-		return sdc_fail_errno(report, error, folder, "open this folder");
 	snprintf(unpacker.fix, sizeof(unpacker.fix), "download %s.zip again", registry->release);
 	unpacker.container.members = sdc_zip_members(registry);
 	unpacker.by_size = sdc_members_by_size(registry);
-	if (unpacker.container.members && unpacker.by_size)
-		status = unpack(&unpacker, input, threads);
+	reuse->present = calloc(registry->file_count, sizeof(*reuse->present));
+	if (unpacker.container.members && unpacker.by_size && reuse->present)
+		status = unpack(&unpacker, input, reuse);
 	else
-		status = sdc_fail_memory(report);
+		status = sdc_fail_memory(unpacker.report);
 	sdc_entries_free(&unpacker.entries);
+	free(reuse->present);
+	reuse->present = NULL;
 	free(unpacker.by_size);
 	free(unpacker.container.members);
-	sdc_os_close(&unpacker.folder);
 	return status;
 }

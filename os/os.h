@@ -179,6 +179,26 @@ int sdc_os_rename(int folder, const char *from, const char *to);
 /* Swaps two files or folders in one step. Gives ENOTSUP where the file system cannot. */
 int sdc_os_exchange(const char *first, const char *second);
 
+/* ---- For installing packages, which libsidecar does not do ---- */
+
+/*
+ * Opens a FIFO for reading, without waiting for a writer: until there is one, reading gives the end
+ * of the file. Anything else gives ENOTSUP.
+ */
+int sdc_os_open_fifo(const char *path, int *fd);
+
+/* Opens a file for reading and writing, and creates it if it is missing. It follows no link. */
+int sdc_os_open_for_update(int folder, const char *path, int *fd);
+
+/* How much this user can still write to the file system that @fd is on. */
+int sdc_os_free_space(int fd, uint64_t *bytes);
+
+/*
+ * Lets everyone who can enter the readable folder @model read the file or folder at @path, and
+ * gives it the same owner. Sets *kept to false if this user could not arrange that for everyone.
+ */
+int sdc_os_copy_access(int model, int folder, const char *path, bool *kept);
+
 /* ---- Sealed copies: files in memory that nobody can change once they are sealed ---- */
 
 /*

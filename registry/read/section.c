@@ -139,15 +139,27 @@ static enum sidecar_status copy_records(struct sdc_elf *elf, const struct label 
 	return SIDECAR_OK;
 }
 
-/*
- * Counts the labels called @symbol, or all labels if that is NULL, and sets @label to the last one
- * counted. The names of all labels are appended to @listed.
- */
-static size_t find_labels(
-	struct sdc_elf *elf, const char *symbol, struct label *label, struct sdc_text *listed)
-{
-	size_t matches = 0;
+struct label_list {
+	struct label *items;
+	size_t count;
+	struct sdc_text names; /* of all labels, also those that are not in @items */
+};
 
+static void add_label(struct label_list *list, struct label label)
+{
+	struct label *items = sdc_grow(list->items, list->count, sizeof(*items));
+
+	if (!items) {
+		list->names.failed = true;
+		return;
+	}
+	list->items = items;
+	items[list->count++] = label;
+}
+
+/* Lists the labels called @symbol, or all labels if that is NULL. */
+static void find_labels(struct sdc_elf *elf, const char *symbol, struct label_list *list)
+{
 	for (size_t i = 0; (i = next_section(elf, i, ".sidecar_labels"));) {
 		const unsigned char *labels = sdc_elf_section_bytes(elf, i);
 
@@ -163,16 +175,14 @@ static size_t find_labels(
 				at += LABEL_ALIGNMENT;
 				continue;
 			}
-			sdc_text_printf(listed, "%s%s", listed->length ? ", " : "", name);
-			if (!symbol || strcmp(symbol, name) == 0) {
-				*label = (struct label){ name, i, at + pointer,
-					sdc_get_le(bytes + pointer, 8) };
-				matches++;
-			}
+			sdc_text_printf(&list->names, "%s%s", list->names.length ? ", " : "", name);
+			if (!symbol || strcmp(symbol, name) == 0)
+				add_label(list,
+					(struct label){ name, i, at + pointer,
+						sdc_get_le(bytes + pointer, 8) });
 			at += LABEL_SIZE;
 		}
 	}
-	return matches;
 }
 
 /* The bytes of .sidecar if there is exactly one such section and it is not empty; or NULL. */
@@ -195,27 +205,48 @@ static bool is_too_large(struct sdc_elf *elf)
 	return false;
 }
 
-static enum sidecar_status read_registry(struct sdc_elf *elf, const char *path, const char *symbol,
-	struct sidecar_record **records, struct sdc_report *report)
+static enum sidecar_status copy_labelled(struct sdc_elf *elf, const struct label_list *labels,
+	const char *path, struct sdc_registry_list *list, struct sdc_report *report)
 {
-	struct sdc_text listed = { 0 };
-	struct label label = { 0 };
-	size_t matches = find_labels(elf, symbol, &label, &listed), size = 0;
-	const unsigned char *unlabelled = listed.length == 0 ? only_section(elf, &size) : NULL;
-	enum sidecar_status status;
+	enum sidecar_status status = SIDECAR_OK;
 
-	if (listed.failed)
+	if (labels->count > SDC_MAX_VARIANTS)
+		return sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, path,
+			"holds over %d registries" SDC_FIX "name one with --package",
+			SDC_MAX_VARIANTS);
+	for (size_t i = 0; status == SIDECAR_OK && i < labels->count; i++) {
+		struct sidecar_record **records =
+			sdc_registry_list_add(list, labels->items[i].symbol);
+
+		status = records ? copy_records(elf, &labels->items[i], path, records, report)
+				 : sdc_fail_memory(report);
+	}
+	return status;
+}
+
+static enum sidecar_status read_registries(struct sdc_elf *elf, const char *path,
+	const char *symbol, struct sdc_registry_list *list, struct sdc_report *report)
+{
+	struct label_list labels = { 0 };
+	const struct sdc_text *listed = &labels.names;
+	const unsigned char *unlabelled;
+	enum sidecar_status status;
+	size_t size = 0;
+
+	find_labels(elf, symbol, &labels);
+	unlabelled = listed->length == 0 ? only_section(elf, &size) : NULL;
+	if (listed->failed)
 		status = sdc_fail_memory(report);
 	else if (elf->failure)
 		status = refuse_failure(elf, path, report);
-	else if (matches == 1)
-		status = copy_records(elf, &label, path, records, report);
+	else if (labels.count == 1 || (labels.count > 1 && list->several && !symbol))
+		status = copy_labelled(elf, &labels, path, list, report);
 	else if (unlabelled && symbol)
 		status = sdc_fail(report, SIDECAR_USAGE, path,
 			"its registry has no symbol" SDC_FIX "leave out --package");
 	else if (unlabelled)
-		status = sdc_records_copy(unlabelled, size, path, records, report);
-	else if (listed.length == 0)
+		status = sdc_registry_list_copy(list, unlabelled, size, path, report);
+	else if (listed->length == 0)
 		status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, path,
 			"holds no registry" SDC_FIX
 			"name a file that defines one with SIDECAR_REGISTRY or "
@@ -224,17 +255,18 @@ static enum sidecar_status read_registry(struct sdc_elf *elf, const char *path, 
 	else if (symbol)
 		status = sdc_fail(report, SIDECAR_USAGE, path,
 			"holds no one registry called %s" SDC_FIX "give --package one of: %s",
-			symbol, listed.data);
+			symbol, listed->data);
 	else
 		status = sdc_fail(report, SIDECAR_USAGE, path,
 			"holds several registries" SDC_FIX "give --package one of: %s",
-			listed.data);
-	sdc_text_free(&listed);
+			listed->data);
+	sdc_text_free(&labels.names);
+	free(labels.items);
 	return status;
 }
 
-enum sidecar_status sdc_section_read(int fd, const char *path, const char *symbol,
-	struct sidecar_record **records, struct sdc_report *report)
+enum sidecar_status sdc_section_read_list(int fd, const char *path, const char *symbol,
+	struct sdc_registry_list *list, struct sdc_report *report)
 {
 	struct sdc_file_info info;
 	enum sidecar_status status;
@@ -255,7 +287,16 @@ enum sidecar_status sdc_section_read(int fd, const char *path, const char *symbo
 		status = sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, path,
 			"holds over %d rows" SDC_FIX "split the package", SDC_MAX_ROWS);
 	else
-		status = read_registry(&elf, path, symbol, records, report);
+		status = read_registries(&elf, path, symbol, list, report);
 	sdc_elf_close(&elf);
 	return status;
+}
+
+enum sidecar_status sdc_section_read(int fd, const char *path, const char *symbol,
+	struct sidecar_record **records, struct sdc_report *report)
+{
+	struct sdc_registry_list list = { 0 };
+
+	return sdc_registry_list_take(
+		&list, sdc_section_read_list(fd, path, symbol, &list, report), records);
 }

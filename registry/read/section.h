@@ -2,7 +2,7 @@
 #ifndef SDC_REGISTRY_READ_SECTION_H
 #define SDC_REGISTRY_READ_SECTION_H
 
-#include "common/report.h"
+#include "registry/read/list.h"
 
 /*
  * Copies the records of the registry called @symbol, or of the only one if @symbol is NULL. The
@@ -11,5 +11,9 @@
  */
 enum sidecar_status sdc_section_read(int fd, const char *path, const char *symbol,
 	struct sidecar_record **records, struct sdc_report *report);
+
+/* The same into @list, which may ask for all the registries. */
+enum sidecar_status sdc_section_read_list(int fd, const char *path, const char *symbol,
+	struct sdc_registry_list *list, struct sdc_report *report);
 
 #endif

@@ -182,7 +182,7 @@ static enum sidecar_status check_pins_kind(const char *pins, struct sdc_report *
 }
 
 static enum sidecar_status read_source(
-	const struct sdc_source *source, struct sidecar_record **records, struct sdc_report *report)
+	const struct sdc_source *source, struct sdc_registry_list *list, struct sdc_report *report)
 {
 	char scratch[SDC_PATH_MAX], object[SDC_PATH_MAX], pins[SDC_PATH_MAX];
 	enum sidecar_status status = sdc_scratch_make(scratch, report);
@@ -202,7 +202,7 @@ static enum sidecar_status read_source(
 	if (status == SIDECAR_OK)
 		status = sdc_open_input(object, &fd, &size, report);
 	if (status == SIDECAR_OK)
-		status = sdc_section_read(fd, source->path, source->symbol, records, report);
+		status = sdc_section_read_list(fd, source->path, source->symbol, list, report);
 	sdc_os_close(&fd);
 	sdc_scratch_remove(scratch);
 	return status;
@@ -232,44 +232,58 @@ bool sdc_is_records_file(int fd)
 }
 
 static enum sidecar_status read_exported(
-	const char *path, struct sidecar_record **records, struct sdc_report *report)
+	const char *path, struct sdc_registry_list *list, struct sdc_report *report)
 {
 	struct sdc_text bytes = { 0 };
 	enum sidecar_status status =
-		sdc_read_file(path, SDC_MAX_ROWS * sizeof(**records), &bytes, report);
+		sdc_read_file(path, SDC_MAX_ROWS * sizeof(struct sidecar_record), &bytes, report);
 
 	if (status == SIDECAR_OK)
-		status = sdc_records_copy(bytes.data, bytes.length, path, records, report);
+		status = sdc_registry_list_copy(list, bytes.data, bytes.length, path, report);
 	sdc_text_free(&bytes);
 	return status;
 }
 
-enum sidecar_status sdc_source_read(
-	const struct sdc_source *source, struct sidecar_record **records, struct sdc_report *report)
+static enum sidecar_status read_list(
+	const struct sdc_source *source, struct sdc_registry_list *list, struct sdc_report *report)
 {
 	enum sidecar_status status;
 	struct sdc_file_info info;
 	uint64_t size;
 	int fd = -1;
 
-	*records = NULL;
 	if (sdc_os_info(SDC_WORKING_FOLDER, source->path, &info) == ENOENT)
 		return sdc_fail(report, SIDECAR_IO_ERROR, source->path,
 			"there is no such registry" SDC_FIX
 			"name one with --registry, or write a first one with `sidecar init`");
 	status = sdc_open_input(source->path, &fd, &size, report);
 	if (status == SIDECAR_OK && sdc_is_source_path(source->path))
-		status = read_source(source, records, report);
+		status = read_source(source, list, report);
 	else if (status == SIDECAR_OK && sdc_is_records_file(fd))
 		status = source->symbol
 			? sdc_fail(report, SIDECAR_USAGE, source->path,
 				  "holds one exported registry, which has no symbol" SDC_FIX
 				  "leave out --package")
-			: read_exported(source->path, records, report);
+			: read_exported(source->path, list, report);
 	else if (status == SIDECAR_OK)
-		status = sdc_section_read(fd, source->path, source->symbol, records, report);
+		status = sdc_section_read_list(fd, source->path, source->symbol, list, report);
 	sdc_os_close(&fd);
 	return status;
+}
+
+enum sidecar_status sdc_source_read(
+	const struct sdc_source *source, struct sidecar_record **records, struct sdc_report *report)
+{
+	struct sdc_registry_list list = { 0 };
+
+	return sdc_registry_list_take(&list, read_list(source, &list, report), records);
+}
+
+enum sidecar_status sdc_source_read_all(
+	const struct sdc_source *source, struct sdc_registry_list *list, struct sdc_report *report)
+{
+	list->several = true;
+	return read_list(source, list, report);
 }
 
 enum sidecar_status sdc_source_load(const struct sdc_source *source,

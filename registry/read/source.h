@@ -3,6 +3,7 @@
 #define SDC_REGISTRY_READ_SOURCE_H
 
 #include "common/file.h"
+#include "registry/read/list.h"
 #include "registry/registry.h"
 
 /* Where to find a registry. */
@@ -20,6 +21,10 @@ struct sdc_source {
  */
 enum sidecar_status sdc_source_read(const struct sdc_source *source,
 	struct sidecar_record **records, struct sdc_report *report);
+
+/* Reads the registry that @source->symbol names, or else all of them. */
+enum sidecar_status sdc_source_read_all(
+	const struct sdc_source *source, struct sdc_registry_list *list, struct sdc_report *report);
 
 /* A registry that owns its records. Initialize it to { 0 }, and unload it in every case. */
 struct sdc_loaded_registry {

@@ -1,11 +1,14 @@
 """`sidecar install`: the old package or the new, and never anyone else's file."""
 
 import io
+import os
 import shutil
 import signal
+import struct
 import subprocess
 import tarfile
 import time
+import unittest
 import zipfile
 
 from support import MIB, SIDECAR, Project, flip, noise, prose
@@ -168,6 +171,97 @@ class Install(Project):
         self.install()
         self.holds("2")
 
+    def modes(self):
+        return {str(path.relative_to(self.to)): path.stat().st_mode & 0o7777
+                for path in [self.to, *self.to.rglob("*")]}
+
+    def test_a_strict_umask_takes_nobody_s_access_away(self):
+        self.install("1", umask=0o027)
+        self.install(umask=0o077)
+        self.assertEqual(self.modes(), {
+            ".": 0o750, "bin": 0o750, "bin/tool": 0o750, "sub dir": 0o750, "libb.so": 0o750,
+            "sub dir/données": 0o640, "empty": 0o640, RECORD: 0o640})
+
+    def test_a_first_install_obeys_the_umask(self):
+        self.install(umask=0o077)
+        self.assertEqual(set(self.modes().values()), {0o700, 0o600})
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can give files away")
+    def test_root_leaves_a_user_s_package_to_that_user(self):
+        self.install("1", umask=0o077)
+        self.must("chown", "-R", "1234:5678", self.to)
+        self.install(umask=0o077)
+        self.holds("2")
+        self.assertEqual({(path.stat().st_uid, path.stat().st_gid)
+                          for path in [self.to, *self.to.rglob("*")]}, {(1234, 5678)})
+        self.assertEqual(set(self.modes().values()), {0o700, 0o600})
+
+    def test_an_access_list_is_kept(self):
+        def access_list(allowed, mask):
+            entries = (1, allowed, -1), (2, 5, 1234), (4, 0, -1), (16, mask, -1), (32, 0, -1)
+            return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
+
+        self.install("1", umask=0o077)
+        try:
+            os.setxattr(self.to, "system.posix_acl_access", access_list(7, 5))
+        except OSError:
+            self.skipTest("this file system has no access lists")
+        self.install(umask=0o077)
+        for name, expected in (".", (7, 5)), ("bin", (7, 5)), ("empty", (6, 4)):
+            self.assertEqual(os.getxattr(self.to / name, "system.posix_acl_access"),
+                             access_list(*expected))
+
+    def test_it_says_that_it_waits_for_another_whose_pipe_has_stalled(self):
+        with subprocess.Popen([SIDECAR, *self.command("1", "-"), "--quiet"], cwd=self.dir,
+                              stdin=subprocess.PIPE) as stalled:
+            while not list(self.to.parent.glob(".sidecar-install-*")):
+                time.sleep(0.01)
+            with subprocess.Popen([SIDECAR, *self.command("2")], cwd=self.dir, text=True,
+                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as waiting:
+                said = waiting.stderr.readline()
+                stalled.communicate((self.dir / "1.zip").read_bytes())
+        self.assertIn("waiting for another install", said)
+        self.assertEqual((stalled.returncode, waiting.returncode), (0, 0))
+        self.holds("2")
+
+    def test_from_a_fifo_whose_writer_comes_late(self):
+        os.mkfifo(self.dir / "fifo")
+        with subprocess.Popen(["sh", "-c", "sleep 0.3; cat 2.zip >fifo"], cwd=self.dir):
+            self.install("2", "fifo")
+        self.holds("2")
+
+    def test_the_working_directory_is_not_replaced(self):
+        self.install("1")
+        for folder, to in (self.to, "."), (self.to, self.to), (self.to / "sub dir", ".."):
+            self.sidecar("install", self.zip, "--to", to, "--registry", self.dir / "2.o",
+                         cwd=folder, status="usage", saying="working directory")
+        self.holds("1")
+
+    def test_a_new_folder_with_a_final_dot(self):
+        self.sidecar("install", self.zip, "--to", f"{self.to}/./")
+        self.holds("2")
+
+    def test_a_zip_of_just_the_changed_files(self):
+        self.install()
+        (self.stage / "sub dir/données").rename(self.stage / "moved")
+        self.version("3")
+        (self.stage / "sub dir/données").unlink()
+        self.pin_backend("-DANSWER=3", version="3")
+        self.compile("-c", "registry.c", "-o", "3.o")
+        self.trees["3"] = tree(self.stage)
+        changed = self.repack({"libb.so": self.trees["3"]["libb.so"]})
+        flip(self.to / "bin/tool")
+        self.install("3", changed, status="package-incomplete", saying="bin/tool")
+        answer = self.sidecar(*self.command("3", changed), "--reuse", self.stage / "bin",
+                              saying="lacks 3 of the package's files")
+        self.assertEqual(answer["reused_bytes"], 100000 + 2 * MIB + len("#!/bin/sh\n"))
+        self.holds("3")
+        self.assertEqual((self.to / "bin/tool").stat().st_mode & 0o100, 0o100)
+
+    def test_an_archive_with_none_of_the_files_is_the_wrong_one(self):
+        self.install()
+        self.install("2", self.repack({"other": b"x"}), status="package-incomplete")
+
     def test_a_running_host_is_unharmed(self):
         self.install()
         self.build_host()
@@ -181,3 +275,46 @@ class Install(Project):
         self.sidecar("install", "absent.zip", "--to", self.to, status="io-error", saying="absent")
         self.sidecar("install", "2.zip", "--to", "registry.c", status="usage", saying="no folder")
         self.assertFalse(self.to.parent.exists())
+
+
+class Variants(Project):
+    """A host with three registries. The first two differ only in their bytes."""
+
+    FILES = {"a": {"data": b"a" * 100}, "b": {"data": b"b" * 100},
+             "c": {"data": b"b" * 100, "more": b"c"}}
+
+    def setUp(self):
+        super().setUp()
+        for variant, files in self.FILES.items():
+            for name, data in files.items():
+                self.put(name, data)
+            self.pin(version=variant)
+            self.sidecar("pack")
+            source = (self.dir / "registry.c").read_text().replace("(demo)", f"(demo_{variant})")
+            (self.dir / f"{variant}.c").write_text(source)
+            self.compile("-fPIC", "-c", f"{variant}.c")
+            self.part(".zip").rename(self.dir / f"{variant}.zip")
+        self.compile("-shared", "a.o", "b.o", "c.o", "-o", "host")
+
+    def install(self, archive, *more, **expected):
+        return self.sidecar("install", archive, "--to", "to", "--registry", "host", *more,
+                            **expected)
+
+    def test_it_takes_the_variant_that_the_archive_is(self):
+        for variant, files in self.FILES.items():
+            shutil.unpack_archive(self.dir / f"{variant}.zip", self.dir / variant)
+            shutil.make_archive(str(self.dir / variant), "gztar", self.dir / variant)
+            with subprocess.Popen(["cat", f"{variant}.zip"], stdout=subprocess.PIPE,
+                                  cwd=self.dir) as source:
+                for archive in f"{variant}.zip", f"{variant}.tar.gz", "-":
+                    answer = self.install(archive, stdin=source.stdout)
+                    self.assertEqual(answer["release"].split("-")[1], variant)
+                    self.assertEqual(tree(self.dir / "to"), files)
+
+    def test_an_archive_that_is_none_of_them(self):
+        flip(self.dir / "b.zip", 36)
+        self.install("b.zip", status="integrity-failed", saying="none of the 3 packages")
+        self.assertFalse((self.dir / "to").exists())
+
+    def test_a_named_variant_is_the_only_one_tried(self):
+        self.install("b.zip", "--package", "demo_a", status="integrity-failed")

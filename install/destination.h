@@ -1,0 +1,63 @@
+/*
+ * The folder that a package is installed as. The new package is put together in a temporary folder
+ * beside it, and the two are then swapped atomically.
+ */
+#ifndef SDC_INSTALL_DESTINATION_H
+#define SDC_INSTALL_DESTINATION_H
+
+#include "common/file.h"
+#include "registry/registry.h"
+
+struct sdc_destination {
+	struct sdc_report *report;
+	char path[SDC_PATH_MAX], parent[SDC_PATH_MAX];
+	char temporary[SDC_PATH_MAX]; /* "" until it exists */
+	char download[SDC_PATH_MAX]; /* where an unfinished download for @path is kept */
+	int parent_fd, temporary_fd;
+	bool locked;
+};
+
+/*
+ * Resolves @to, and creates the folders above it. If @to is a link to a folder, the link is kept
+ * and the folder is replaced. Close @destination in every case.
+ */
+enum sidecar_status sdc_destination_open(
+	struct sdc_destination *destination, const char *to, struct sdc_report *report);
+
+/* Installs into one parent folder take turns. Returns false if it is another's turn. */
+bool sdc_destination_try_lock(struct sdc_destination *destination);
+
+/* Adds the note that we are waiting for that turn. */
+void sdc_destination_note_wait(const struct sdc_destination *destination);
+
+/* Waits for the turn, with that note if it has to. */
+void sdc_destination_lock(struct sdc_destination *destination);
+
+/* Checks that the destination may be replaced, and makes an empty temporary folder. */
+enum sidecar_status sdc_destination_begin(struct sdc_destination *destination);
+
+/*
+ * The same, but the folder has the record of @registry, and outlasts a failure or a kill. It may
+ * hold files from an earlier download of this release, which must be checked again.
+ */
+enum sidecar_status sdc_destination_resume(
+	struct sdc_destination *destination, const struct sdc_registry *registry);
+
+/* Flushes the temporary folder, which must hold exactly the package, and puts it in place. */
+enum sidecar_status sdc_destination_commit(
+	struct sdc_destination *destination, const struct sdc_registry *registry);
+
+/* Removes the temporary folder, or the old package that has taken its name. */
+void sdc_destination_discard(struct sdc_destination *destination);
+
+/* Makes the folders above @file in the temporary folder. Returns 0 or an errno value. */
+int sdc_destination_make_folders(
+	const struct sdc_destination *destination, const struct sdc_file *file);
+
+/* Gives the scratch file, open as @fd, the name and mode of @file. Returns 0 or an errno value. */
+int sdc_destination_keep_scratch(
+	const struct sdc_destination *destination, int fd, const struct sdc_file *file);
+
+void sdc_destination_close(struct sdc_destination *destination);
+
+#endif

@@ -1,0 +1,85 @@
+/* What installing a package needs beyond plain files and folders. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "os/linux/result.h"
+#include "os/os.h"
+
+#define ACCESS_LIST "system.posix_acl_access"
+
+int sdc_os_open_fifo(const char *path, int *fd)
+{
+	struct stat status;
+	int error;
+
+	*fd = -1;
+	if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+		return ENOTSUP;
+	*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	error = error_of(*fd < 0 ? -1 : fcntl(*fd, F_SETFL, 0));
+	if (error)
+		sdc_os_close(fd);
+	return error;
+}
+
+int sdc_os_open_for_update(int folder, const char *path, int *fd)
+{
+	*fd = openat(folder, path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+	return error_of(*fd);
+}
+
+int sdc_os_free_space(int fd, uint64_t *bytes)
+{
+	struct statvfs status;
+
+	if (fstatvfs(fd, &status) != 0)
+		return errno;
+	/* Some network and FUSE file systems report no size at all. */
+	if (status.f_blocks == 0)
+		return ENOTSUP;
+	*bytes = (uint64_t)(geteuid() == 0 ? status.f_bfree : status.f_bavail) * status.f_frsize;
+	return 0;
+}
+
+static mode_t mode_like(const struct stat *model, const struct stat *own)
+{
+	mode_t entering = model->st_mode & 0111;
+
+	if (S_ISDIR(own->st_mode))
+		return (model->st_mode & 07777) | S_IRWXU;
+	return (own->st_mode & 0777) | entering << 2 | (own->st_mode & S_IXUSR ? entering : 0);
+}
+
+/* Returns false if that may have taken someone's access away. */
+static bool copy_owners(const struct stat *model, int fd)
+{
+	if (fchown(fd, model->st_uid, model->st_gid) == 0)
+		return true;
+	return fchown(fd, (uid_t)-1, model->st_gid) == 0 || !(model->st_mode & S_IXGRP) ||
+		(model->st_mode & S_IXOTH);
+}
+
+int sdc_os_copy_access(int model, int folder, const char *path, bool *kept)
+{
+	int fd = openat(folder, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct stat old, own;
+	char list[4096];
+	ssize_t size;
+
+	if (fd < 0 || fstat(model, &old) != 0 || fstat(fd, &own) != 0) {
+		int error = errno;
+
+		sdc_os_close(&fd);
+		return error;
+	}
+	size = fgetxattr(model, ACCESS_LIST, list, sizeof(list));
+	*kept = size <= 0 || fsetxattr(fd, ACCESS_LIST, list, (size_t)size, 0) == 0;
+	/* File systems without modes, such as FAT, give every file the same access anyway. */
+	(void)fchmod(fd, mode_like(&old, &own));
+	*kept = copy_owners(&old, fd) && *kept;
+	close(fd);
+	return 0;
+}

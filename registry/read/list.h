@@ -1,0 +1,34 @@
+/* The registries that were read from one file. A host has one for each variant of its package. */
+#ifndef SDC_REGISTRY_READ_LIST_H
+#define SDC_REGISTRY_READ_LIST_H
+
+#include "common/report.h"
+
+#define SDC_MAX_VARIANTS 256
+
+struct sdc_named_registry {
+	char symbol[SIDECAR_NAME_SIZE]; /* "" for exported records */
+	struct sidecar_record *records;
+};
+
+/* Initialize it to { 0 }, and free it in every case. */
+struct sdc_registry_list {
+	bool several; /* unless the caller sets this, a file with several registries is refused */
+	struct sdc_named_registry *items; /* in the order of their definitions */
+	size_t count;
+};
+
+/* Adds an item, and returns the place for its records; or NULL without memory. */
+struct sidecar_record **sdc_registry_list_add(struct sdc_registry_list *list, const char *symbol);
+
+/* Adds a copy of exported records. @path is used in messages. */
+enum sidecar_status sdc_registry_list_copy(struct sdc_registry_list *list, const void *bytes,
+	size_t size, const char *path, struct sdc_report *report);
+
+/* Frees @list and returns @status. If that is a success, the first item's records are kept. */
+enum sidecar_status sdc_registry_list_take(struct sdc_registry_list *list,
+	enum sidecar_status status, struct sidecar_record **records);
+
+void sdc_registry_list_free(struct sdc_registry_list *list);
+
+#endif
