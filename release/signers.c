@@ -243,10 +243,13 @@ static enum sidecar_status read_file(struct key_file *file, struct sdc_signers *
 enum sidecar_status sdc_signers_read(
 	const char *path, struct sdc_signers *signers, struct sdc_report *report)
 {
-	struct key_file file = { path, .allowed = &signers->lines, .report = report };
-	enum sidecar_status status = read_file(&file, signers);
+	struct sdc_text lines = { 0 };
+	struct key_file file = { path, .allowed = &lines, .report = report };
+	enum sidecar_status status;
 
 	snprintf(signers->path, sizeof(signers->path), "%s", path);
+	status = read_file(&file, signers);
+	signers->lines = lines;
 	if (status == SIDECAR_OK && signers->lines.failed)
 		return sdc_fail_memory(report);
 	if (status == SIDECAR_OK && signers->lines.length == 0 && signers->revoked_count == 0)

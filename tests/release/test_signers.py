@@ -102,13 +102,21 @@ class Signers(Keys):
 
     def test_a_certificate(self):
         self.sign_with_certificate()
-        authority = f"cert-authority {self.other}"
+        authority = f"ci@build cert-authority {self.other}"
         self.assertIn("ci@build", self.verify(authority)["signer"])
         for key in self.ours, self.other:
             self.refuse(f"{authority}\n@revoked {key}", "is revoked in")
         (self.scratch / "serials").write_text("serial: 7\n")
         self.make_krl("-s", self.scratch / "other.pub", self.scratch / "serials")
         self.refuse(authority, "is revoked in", "--revoked", self.revoked)
+
+    def test_a_certificate_authority_without_a_name(self):
+        self.sign_with_certificate()
+        self.signers.write_text(f"* cert-authority {self.other}")
+        if self.execute("ssh-keygen", "-Y", "find-principals", "-f", self.signers, "-s",
+                        self.part(".sha256.sig")).returncode < 0:
+            self.skipTest("this ssh-keygen's find-principals crashes")
+        self.assertIn("ci@build", self.verify(f"cert-authority {self.other}")["signer"])
 
     def test_without_find_principals_each_name_is_tried(self):
         self.crash_in("*find-principals*")

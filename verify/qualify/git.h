@@ -19,9 +19,9 @@ enum sidecar_status sdc_git_run(
 
 /* Each of the records that git printed with -z. */
 #define SDC_EACH_RECORD(record, printed) \
-	for (const char *record = (printed)->output.data; \
-		record && record < (printed)->output.data + (printed)->output.length; \
-		record += strlen(record) + 1)
+	for (const char *(record) = (printed)->output.data; \
+		(record) && (record) < (printed)->output.data + (printed)->output.length; \
+		(record) += strlen(record) + 1)
 
 #define SDC_GIT_LINK_MODE "120000 "
 #define SDC_GIT_SUBMODULE_MODE "160000 "

@@ -21,7 +21,7 @@ static size_t count_lines(const struct sdc_text *text)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < text->length; i++)
+	for (size_t i = 0; text->data && i < text->length; i++)
 		count += text->data[i] == '\n';
 	return count;
 }
