@@ -148,8 +148,15 @@ struct sidecar_record {
 	SIDECAR_ROW_( \
 		OPERATION, symbol, family, data_type, layout, 0, k, n, max_m, capability, facts)
 
-/* A file, such as a cubin, that belongs to the preceding SIDECAR_OPERATION. */
+/* A file that belongs to the preceding SIDECAR_OPERATION. */
 #define SIDECAR_OPERATION_FILE(file) SIDECAR_ROW_(OPERATION_FILE, file, "", "", "", 0, 0)
+
+/*
+ * The same for a cubin that was built for @target, such as "sm_90". The operation is selected only
+ * on a GPU that can load it. Read it with sidecar_file(): it is not put in the package's folder.
+ */
+#define SIDECAR_OPERATION_CUBIN(file, target) \
+	SIDECAR_ROW_(OPERATION_FILE, file, target, "", "", 0, 0)
 
 /* Facts that an operation must have to be selected, in addition to SIDECAR_FACT_CORRECT. */
 #define SIDECAR_REQUIRE(facts) SIDECAR_ROW_(REQUIRE, "", "", "", "", 0, facts)

@@ -1,16 +1,37 @@
-/* Checks the operations, and sorts them so that the first row that fits a query is the best. */
+/* Checks the operations, and sorts them so that sidecar_select() can search them by shape. */
 #include "registry/operations.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "registry/rows.h"
+
+bool sdc_row_is_cubin(const struct sidecar_record *row)
+{
+	return row->kind == SIDECAR_ROW_OPERATION_FILE && row->text[0][0];
+}
+
+struct sdc_target sdc_row_cubin_target(const struct sidecar_record *row)
+{
+	struct sdc_targets targets;
+
+	if (sdc_row_is_cubin(row) && sdc_targets_parse(row->text[0], &targets) &&
+		targets.count == 1 && !targets.items[0].ptx)
+		return targets.items[0];
+	return (struct sdc_target){ 0 };
+}
+
 struct sdc_operation sdc_operation_of(const struct sidecar_record *row)
 {
 	struct sdc_operation operation = { row, 0, row->text[0], row->text[1], row->text[2],
-		row->number[0], row->number[1], row->number[2], row->number[3], row->number[4] };
+		row->number[0], row->number[1], row->number[2], row->number[3], row->number[4],
+		{ 0 } };
 
-	while (row[operation.file_count + 1].kind == SIDECAR_ROW_OPERATION_FILE)
+	for (row++; row->kind == SIDECAR_ROW_OPERATION_FILE; row++) {
 		operation.file_count++;
+		if (sdc_row_is_cubin(row))
+			operation.target = sdc_row_cubin_target(row);
+	}
 	return operation;
 }
 
@@ -20,15 +41,39 @@ static int narrower_first(uint64_t a, uint64_t b)
 	return (a - 1 > b - 1) - (a - 1 < b - 1);
 }
 
-/* Among rows for one operation: smallest max_m, newest capability, exact K, then exact N. */
+static int larger_first(uint64_t a, uint64_t b)
+{
+	return (a < b) - (a > b);
+}
+
+int sdc_compare_operation_keys(
+	const struct sdc_operation *a, const struct sdc_operation *b, enum sdc_operation_key key)
+{
+	int order = strcmp(a->family, b->family);
+
+	if (order || key == SDC_BY_FAMILY)
+		return order;
+	order = strcmp(a->data_type, b->data_type);
+	order = order ? order : strcmp(a->layout, b->layout);
+	if (order || key == SDC_BY_TYPE)
+		return order;
+	return a->k != b->k ? narrower_first(a->k, b->k) : narrower_first(a->n, b->n);
+}
+
+/* A family cubin (sm_100f) runs on the same devices as a plain one, so the two rank alike. */
+static unsigned cubin_rank(struct sdc_target target)
+{
+	return 2 * target.capability + (target.suffix == 'a');
+}
+
+/* Smallest max_m, newest capability, newest cubin, exact K, then exact N. */
 static int compare_specificity(const struct sdc_operation *a, const struct sdc_operation *b)
 {
 	const int orders[] = {
-		strcmp(a->family, b->family),
-		strcmp(a->data_type, b->data_type),
-		strcmp(a->layout, b->layout),
 		narrower_first(a->max_m, b->max_m),
-		(a->capability < b->capability) - (a->capability > b->capability),
+		larger_first(MAX(a->capability, a->target.capability),
+			MAX(b->capability, b->target.capability)),
+		larger_first(cubin_rank(a->target), cubin_rank(b->target)),
 		narrower_first(a->k, b->k),
 		narrower_first(a->n, b->n),
 	};
@@ -41,30 +86,61 @@ static int compare_specificity(const struct sdc_operation *a, const struct sdc_o
 }
 
 /* Rows that differ only in their facts keep the order in which they were written. */
-static int compare_operations(const void *first, const void *second)
+bool sdc_operation_is_preferred(const struct sdc_operation *a, const struct sdc_operation *b)
 {
-	const struct sdc_operation *a = first, *b = second;
 	int order = compare_specificity(a, b);
 
-	return order ? order : (a->row > b->row) - (a->row < b->row);
+	return order ? order < 0 : a->row < b->row;
 }
 
-static enum sidecar_status check_files(
-	const struct sdc_registry *registry, struct sdc_report *report)
+static int compare_operations(const void *a, const void *b)
+{
+	int order = sdc_compare_operation_keys(a, b, SDC_BY_SHAPE);
+
+	return order ? order : sdc_operation_is_preferred(b, a) - sdc_operation_is_preferred(a, b);
+}
+
+static enum sidecar_status check_cubin(const struct sdc_registry *registry,
+	const struct sdc_operation *operation, const struct sidecar_record *row,
+	struct sdc_report *report)
+{
+	if (!registry->cuda)
+		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, row->name,
+			"SIDECAR_OPERATION_CUBIN names it, but the registry has no SIDECAR_CUDA "
+			"row" SDC_FIX "add one that lists the cubins' targets");
+	if (!sdc_target_equal(sdc_row_cubin_target(row), operation->target))
+		return sdc_fail(report, SIDECAR_REGISTRY_INVALID, row->name,
+			"its operation has cubins for both %s and %s" SDC_FIX
+			"give each target a SIDECAR_OPERATION row of its own",
+			row->text[0], sdc_target_name(operation->target).text);
+	return SIDECAR_OK;
+}
+
+/* Also marks the files that are cubins. */
+static enum sidecar_status check_files(struct sdc_registry *registry, struct sdc_report *report)
 {
 	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_operation operation = { 0 };
 
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_OPERATION_FILE) {
-		if (row == registry->records ||
-			(row[-1].kind != SIDECAR_ROW_OPERATION &&
-				row[-1].kind != SIDECAR_ROW_OPERATION_FILE))
+		const struct sdc_file *file = sdc_registry_file(registry, row->name);
+
+		if (row > registry->records && row[-1].kind == SIDECAR_ROW_OPERATION)
+			operation = sdc_operation_of(row - 1);
+		if (!operation.row || row > operation.row + operation.file_count) {
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, row->name,
-				"its SIDECAR_OPERATION_FILE row belongs to no operation" SDC_FIX
-				"put it right after one");
-		else if (!sdc_registry_file(registry, row->name))
+				"its %s row belongs to no operation" SDC_FIX
+				"put it right after one",
+				sdc_row_macro(row));
+		} else if (!file) {
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, row->name,
-				"SIDECAR_OPERATION_FILE names it, but it is not pinned" SDC_FIX
-				"put it in the stage and run `sidecar pin`");
+				"%s names it, but it is not pinned" SDC_FIX
+				"put it in the stage and run `sidecar pin`",
+				sdc_row_macro(row));
+		} else if (sdc_row_is_cubin(row)) {
+			registry->files[file - registry->files].cubin = true;
+			status = sdc_worse(status, check_cubin(registry, &operation, row, report));
+		}
 	}
 	return status;
 }
@@ -86,7 +162,8 @@ enum sidecar_status sdc_operations_index(struct sdc_registry *registry, struct s
 	for (size_t i = 1; i < count; i++) {
 		const struct sdc_operation *a = &operations[i - 1], *b = &operations[i];
 
-		if (compare_specificity(a, b) == 0 && a->facts == b->facts)
+		if (sdc_compare_operation_keys(a, b, SDC_BY_SHAPE) == 0 &&
+			compare_specificity(a, b) == 0 && a->facts == b->facts)
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 				"the operations %s and %s of the family %s serve the very same "
 				"cases" SDC_FIX "keep one",

@@ -2,6 +2,7 @@
 #ifndef SDC_REGISTRY_OPERATIONS_H
 #define SDC_REGISTRY_OPERATIONS_H
 
+#include "binary/targets.h"
 #include "registry/registry.h"
 
 struct sdc_operation {
@@ -10,11 +11,30 @@ struct sdc_operation {
 	const char *family, *data_type, *layout;
 	uint64_t k, n, max_m, capability; /* each may be SIDECAR_ANY */
 	uint64_t facts; /* SIDECAR_FACT_* bits */
+	struct sdc_target target; /* of its SIDECAR_OPERATION_CUBIN rows; all zero if it has none */
 };
+
+/* SIDECAR_OPERATION_CUBIN is stored as a SIDECAR_OPERATION_FILE row that also has a target. */
+bool sdc_row_is_cubin(const struct sidecar_record *row);
+
+/* All zero unless @row is a SIDECAR_OPERATION_CUBIN row with a valid target. */
+struct sdc_target sdc_row_cubin_target(const struct sidecar_record *row);
 
 struct sdc_operation sdc_operation_of(const struct sidecar_record *row);
 
-/* Checks the rows against each other and the files, and sets registry->operations. */
+/* How much of two operations to compare. Each level includes those before it. */
+enum sdc_operation_key { SDC_BY_FAMILY, SDC_BY_TYPE, SDC_BY_SHAPE };
+
+int sdc_compare_operation_keys(
+	const struct sdc_operation *a, const struct sdc_operation *b, enum sdc_operation_key key);
+
+/* Whether @a is chosen rather than @b if both match a query. */
+bool sdc_operation_is_preferred(const struct sdc_operation *a, const struct sdc_operation *b);
+
+/*
+ * Checks the rows against each other and the files, and sets registry->operations. They are sorted
+ * by SDC_BY_SHAPE, and then with the preferred first.
+ */
 enum sidecar_status sdc_operations_index(struct sdc_registry *registry, struct sdc_report *report);
 
 #endif

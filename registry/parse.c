@@ -180,7 +180,10 @@ static enum sidecar_status index_symbols(struct sdc_registry *registry, struct s
 			registry->host_symbols[registry->host_symbol_count++] = row->name;
 	}
 	qsort(registry->symbols, count, sizeof(char *), sdc_compare_strings);
-	registry->symbol_count = count;
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 == count || strcmp(registry->symbols[i], registry->symbols[i + 1]) != 0)
+			registry->symbols[registry->symbol_count++] = registry->symbols[i];
+	}
 	return SIDECAR_OK;
 }
 

@@ -26,6 +26,7 @@ struct sdc_file {
 	unsigned mode;
 	struct sdc_hashes hashes;
 	bool has_verity; /* false for SIDECAR_FILE, which has only a SHA-256 */
+	bool cubin; /* named by SIDECAR_OPERATION_CUBIN */
 
 	/* Only for a file that is loaded as a library: */
 	bool library;
@@ -51,12 +52,12 @@ struct sdc_registry {
 	struct sdc_file **libraries; /* in load order */
 	size_t library_count;
 
-	const char **symbols; /* every symbol that a row names, sorted; may have duplicates */
+	const char **symbols; /* every symbol that a row names, sorted, each once */
 	size_t symbol_count;
 	const char **host_symbols; /* the patterns of the SIDECAR_HOST_SYMBOL rows */
 	size_t host_symbol_count;
 
-	struct sdc_operation *operations; /* sorted by family, then most specific first */
+	struct sdc_operation *operations; /* sorted as registry/operations.h describes */
 	size_t operation_count;
 	uint64_t required_facts; /* the SIDECAR_FACT_* bits that a selected operation must have */
 };

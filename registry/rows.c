@@ -316,6 +316,14 @@ static struct sdc_problem check_operation_row(const struct sidecar_record *row)
 	return check_symbol_row(row);
 }
 
+static struct sdc_problem check_operation_file_row(const struct sidecar_record *row)
+{
+	if (sdc_row_is_cubin(row) && !sdc_row_cubin_target(row).capability)
+		return SDC_PROBLEM("the cubin's target is not valid",
+			"give one target as nvcc spells it, such as \"sm_90\" or \"sm_90a\"");
+	return check_name_row(row);
+}
+
 static struct sdc_problem check_require_row(const struct sidecar_record *row)
 {
 	if (row->name[0] || !row->number[0])
@@ -355,7 +363,8 @@ static const struct row_kind {
 	[SIDECAR_ROW_ALIAS] = { "SIDECAR_ALIAS", check_alias_row, .texts = 1 },
 	[SIDECAR_ROW_OPERATION] = { "SIDECAR_OPERATION", check_operation_row, .numbers = 5,
 		.texts = 3 },
-	[SIDECAR_ROW_OPERATION_FILE] = { "SIDECAR_OPERATION_FILE", .check = check_name_row },
+	[SIDECAR_ROW_OPERATION_FILE] = { "SIDECAR_OPERATION_FILE", check_operation_file_row,
+		.texts = 1 },
 	[SIDECAR_ROW_REQUIRE] = { "SIDECAR_REQUIRE", check_require_row, .numbers = 1,
 		.single = true },
 	[SIDECAR_ROW_TEST] = { "SIDECAR_TEST", check_test_row, .numbers = 1, .texts = 2,
@@ -367,7 +376,7 @@ static const struct row_kind {
 
 const char *sdc_row_macro(const struct sidecar_record *row)
 {
-	return kinds[row->kind].macro;
+	return sdc_row_is_cubin(row) ? "SIDECAR_OPERATION_CUBIN" : kinds[row->kind].macro;
 }
 
 bool sdc_row_is_single(const struct sidecar_record *row)

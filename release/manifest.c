@@ -152,6 +152,9 @@ static void add_operations(struct sdc_json *json, const struct sdc_registry *reg
 		sdc_json_integer(json, item, "n", operation.n);
 		sdc_json_integer(json, item, "max_m", operation.max_m);
 		sdc_json_integer(json, item, "capability", operation.capability);
+		if (operation.target.capability)
+			sdc_json_string(
+				json, item, "target", sdc_target_name(operation.target).text);
 		add_facts(json, item, "facts", operation.facts);
 		files = sdc_json_array(json, item, "files");
 		for (size_t i = 1; i <= operation.file_count; i++)

@@ -19,6 +19,7 @@ struct sidecar {
 	const char **operation_files;
 	/* for each probe: what its code was built for */
 	unsigned code_capabilities[SDC_MAX_DEVICES];
+	bool cubins_ignored;
 
 	/* data.c */
 	struct sdc_data *data; /* for each file of the registry, under the process lock */

@@ -10,6 +10,7 @@ enum sdc_placement {
 	SDC_AS_PLAIN_COPY, /* for an executable, or if descriptors are short */
 	SDC_AS_INSTALLED, /* too large to copy: a link to the descriptor that was hashed */
 	SDC_LEFT_OUT, /* too large to copy, with no descriptor to spare */
+	SDC_ON_DEMAND, /* an operation's cubin, which only sidecar_file() gives */
 };
 
 /* Returns an array with an entry for each file, to be freed; or NULL if memory runs out. */

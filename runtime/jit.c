@@ -13,6 +13,11 @@ static bool is_set(const char *overriding, const char *general)
 	return value && strcmp(value, "0") != 0;
 }
 
+bool sdc_cubins_are_ignored(void)
+{
+	return is_set("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT");
+}
+
 struct sdc_device_code sdc_device_code_for(const struct sdc_registry *registry, unsigned capability)
 {
 	struct sdc_targets targets = { 0 };
@@ -29,7 +34,7 @@ struct sdc_device_code sdc_device_code_for(const struct sdc_registry *registry, 
 	}
 	if (is_set("CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"))
 		ptx = 0;
-	if (cubin && is_set("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"))
+	if (cubin && sdc_cubins_are_ignored())
 		return (struct sdc_device_code){ MIN(cubin, ptx), ptx > 0, true };
 	return (struct sdc_device_code){ cubin ? cubin : ptx, !cubin && ptx > 0, false };
 }

@@ -10,6 +10,9 @@ struct sdc_device_code {
 	bool ignores_cubin; /* a cubin fits, but the environment forces PTX */
 };
 
+/* Whether the environment tells the driver to use only PTX. */
+bool sdc_cubins_are_ignored(void);
+
 /* Like the driver, this obeys CUDA_FORCE_PTX_JIT and related environment variables. */
 struct sdc_device_code sdc_device_code_for(
 	const struct sdc_registry *registry, unsigned capability);

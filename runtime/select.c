@@ -1,6 +1,5 @@
 /* sidecar_select(). It allocates nothing: its tables are built when the package is opened. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "registry/operations.h"
 #include "runtime/arguments.h"
@@ -18,6 +17,7 @@ enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_repor
 		backend->code_capabilities[i] =
 			sdc_device_code_for(registry, probes->each[i].result.gpu.capability)
 				.capability;
+	backend->cubins_ignored = sdc_cubins_are_ignored();
 	for (size_t i = 0; i < registry->operation_count; i++)
 		file_count += registry->operations[i].file_count;
 	files = backend->operation_files = calloc(file_count + 1, sizeof(*files));
@@ -38,86 +38,134 @@ enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_repor
 	return SIDECAR_OK;
 }
 
-/* Returns false if the package did not pass on @device. *capability is 0 if it is unknown. */
-static bool find_capability(const struct sidecar *backend, int device, unsigned *capability)
+/* What a device can run. Each is a compute capability, or 0 if it is unknown. */
+struct device {
+	unsigned code; /* that of the code that the driver chooses from the package's libraries */
+	unsigned cubins; /* the GPU's own, which decides the cubins that it can load */
+};
+
+/* Returns false if the package did not pass on the device @number. */
+static bool find_device(const struct sidecar *backend, int number, struct device *device)
 {
 	const struct sdc_probes *probes = &backend->startup.probes;
 
-	*capability = 0;
-	if (device == SIDECAR_UNKNOWN_DEVICE || !backend->registry.cuda)
+	*device = (struct device){ 0 };
+	if (number == SIDECAR_UNKNOWN_DEVICE || !backend->registry.cuda)
 		return true;
 	for (size_t i = 0; i < probes->count; i++) {
-		if (probes->each[i].device == device) {
-			*capability = backend->code_capabilities[i];
+		if (probes->each[i].device == number) {
+			device->code = backend->code_capabilities[i];
+			if (!backend->cubins_ignored)
+				device->cubins = probes->each[i].result.gpu.capability;
 			return probes->each[i].verdict.status == SIDECAR_OK;
 		}
 	}
 	return false;
 }
 
-static size_t first_of_family(const struct sdc_registry *registry, const char *family)
+/* The first operation that equals @wanted as far as @key goes, or NULL. */
+static const struct sdc_operation *find_first(const struct sdc_registry *registry,
+	const struct sdc_operation *wanted, enum sdc_operation_key key)
 {
+	const struct sdc_operation *found = NULL;
 	size_t low = 0, high = registry->operation_count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
+		int order = sdc_compare_operation_keys(&registry->operations[middle], wanted, key);
 
-		if (strcmp(registry->operations[middle].family, family) < 0)
+		if (order == 0)
+			found = &registry->operations[middle];
+		if (order < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low;
+	return found;
 }
 
+struct search {
+	struct sidecar_query query;
+	struct device device;
+	const struct sdc_operation *best; /* or NULL */
+	enum sidecar_selection closest; /* the reason to give if there is no best */
+};
+
+/* @row has the query's family, type and shape. */
 static enum sidecar_selection match_operation(
-	const struct sdc_operation *row, const struct sidecar_query *query, unsigned capability)
+	const struct sdc_operation *row, const struct search *search)
 {
-	if (strcmp(row->data_type, query->data_type) != 0 ||
-		strcmp(row->layout, query->layout) != 0)
-		return SIDECAR_DECLINED_TYPE;
-	if ((row->k != SIDECAR_ANY && row->k != query->k) ||
-		(row->n != SIDECAR_ANY && row->n != query->n))
-		return SIDECAR_DECLINED_SHAPE;
-	if (row->max_m != SIDECAR_ANY && query->m > row->max_m)
+	if (row->max_m != SIDECAR_ANY && search->query.m > row->max_m)
 		return SIDECAR_DECLINED_BUCKET;
-	if (row->capability > capability)
+	if (row->capability > search->device.code ||
+		(row->target.capability && !sdc_target_runs_on(row->target, search->device.cubins)))
 		return SIDECAR_DECLINED_CAPABILITY;
-	return (row->facts & query->facts) == query->facts ? SIDECAR_SELECTED
-							   : SIDECAR_DECLINED_UNQUALIFIED;
+	return (row->facts & search->query.facts) == search->query.facts
+		? SIDECAR_SELECTED
+		: SIDECAR_DECLINED_UNQUALIFIED;
+}
+
+/* Considers the rows whose K and N are written exactly as in @wanted. */
+static void search_shape(const struct sdc_registry *registry, const struct sdc_operation *wanted,
+	struct search *search)
+{
+	const struct sdc_operation *row = find_first(registry, wanted, SDC_BY_SHAPE);
+	const struct sdc_operation *end = registry->operations + registry->operation_count;
+
+	for (; row && row < end && sdc_compare_operation_keys(row, wanted, SDC_BY_SHAPE) == 0;
+		row++) {
+		enum sidecar_selection selection = match_operation(row, search);
+
+		if (selection == SIDECAR_SELECTED) {
+			if (!search->best || sdc_operation_is_preferred(row, search->best))
+				search->best = row;
+			return;
+		}
+		search->closest = MAX(search->closest, selection);
+	}
+}
+
+static enum sidecar_selection search_operations(
+	const struct sdc_registry *registry, struct search *search)
+{
+	const struct sidecar_query *query = &search->query;
+	struct sdc_operation wanted = {
+		.family = query->family, .data_type = query->data_type, .layout = query->layout
+	};
+
+	for (unsigned any = 0; any < 4; any++) {
+		wanted.k = any & 1 ? SIDECAR_ANY : query->k;
+		wanted.n = any & 2 ? SIDECAR_ANY : query->n;
+		search_shape(registry, &wanted, search);
+	}
+	if (search->best)
+		return SIDECAR_SELECTED;
+	if (find_first(registry, &wanted, SDC_BY_TYPE))
+		return search->closest;
+	return find_first(registry, &wanted, SDC_BY_FAMILY) ? SIDECAR_DECLINED_TYPE
+							    : SIDECAR_DECLINED_FAMILY;
 }
 
 enum sidecar_selection sidecar_select(const struct sidecar *backend,
 	const struct sidecar_query *query, const struct sidecar_operation **operation)
 {
 	const size_t least = offsetof(struct sidecar_query, facts) + sizeof(query->facts);
-	enum sidecar_selection closest = SIDECAR_DECLINED_FAMILY;
-	const struct sdc_registry *registry;
-	struct sidecar_query own;
-	unsigned capability;
+	struct search search = { .closest = SIDECAR_DECLINED_SHAPE };
+	struct sidecar_query *own = &search.query;
+	enum sidecar_selection selection;
 
 	if (operation)
 		*operation = NULL;
-	if (!backend || !query || !operation || !sdc_read_sized(query, least, &own, sizeof(own)) ||
-		!own.family || !own.data_type || !own.layout)
+	if (!backend || !query || !operation || !sdc_read_sized(query, least, own, sizeof(*own)) ||
+		!own->family || !own->data_type || !own->layout)
 		return SIDECAR_DECLINED_QUERY;
-	if (!find_capability(backend, own.device, &capability))
+	if (!find_device(backend, own->device, &search.device))
 		return SIDECAR_DECLINED_DEVICE;
-	registry = &backend->registry;
-	own.facts |= registry->required_facts;
-	for (size_t i = first_of_family(registry, own.family); i < registry->operation_count &&
-		strcmp(registry->operations[i].family, own.family) == 0;
-		i++) {
-		enum sidecar_selection selection =
-			match_operation(&registry->operations[i], &own, capability);
-
-		if (selection == SIDECAR_SELECTED) {
-			*operation = &backend->operations[i];
-			return SIDECAR_SELECTED;
-		}
-		closest = MAX(closest, selection);
-	}
-	return closest;
+	own->facts |= backend->registry.required_facts;
+	selection = search_operations(&backend->registry, &search);
+	if (search.best)
+		*operation = &backend->operations[search.best - backend->registry.operations];
+	return selection;
 }
 
 const char *sidecar_selection_reason(enum sidecar_selection selection)
@@ -131,7 +179,7 @@ const char *sidecar_selection_reason(enum sidecar_selection selection)
 		[SIDECAR_DECLINED_SHAPE] = "no row is for exactly this K and N",
 		[SIDECAR_DECLINED_BUCKET] = "M is larger than every bucket",
 		[SIDECAR_DECLINED_CAPABILITY] =
-			"the rows for this shape need a newer compute capability",
+			"the rows for this shape need another compute capability",
 		[SIDECAR_DECLINED_UNQUALIFIED] = "the rows for this shape lack a required fact",
 	};
 

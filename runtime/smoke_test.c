@@ -137,9 +137,17 @@ static enum sidecar_status check_symbols(struct sdc_probe_client *client,
 {
 	enum sidecar_status status = SIDECAR_OK;
 
+	/* Thousands of operations may name one symbol, which this list has once. */
+	if (!only_test) {
+		for (size_t i = 0; !client->broken && i < registry->symbol_count; i++)
+			status = sdc_worse(status,
+				ask_by_name(client, "finding", registry->symbols[i],
+					(struct sdc_message){ .type = SDC_ASK_SYMBOL }));
+		return status;
+	}
 	for (const struct sidecar_record *row = registry->records; row->kind != SIDECAR_ROW_END;
 		row++) {
-		if (only_test && row->kind == SIDECAR_ROW_TEST && row != only_test)
+		if (row->kind == SIDECAR_ROW_TEST && row != only_test)
 			continue;
 		for (size_t i = 0; !client->broken && sdc_row_symbol(row, i); i++)
 			status = sdc_worse(status,

@@ -55,7 +55,11 @@ enum sdc_placement *sdc_placements_make(const struct sdc_registry *registry)
 	size_t count = 0;
 
 	for (size_t i = 0; layout && i < registry->file_count; i++) {
-		if (!registry->files[i].library)
+		if (registry->files[i].library)
+			continue;
+		if (registry->files[i].cubin)
+			layout[i] = SDC_ON_DEMAND;
+		else
 			data[count++] = &registry->files[i];
 	}
 	if (layout) {

@@ -154,7 +154,7 @@ static enum sidecar_status fill(struct sdc_folder *folder, const struct sdc_copi
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < folder->count; i++) {
-		if (layout[i] != SDC_AS_LIBRARY)
+		if (layout[i] != SDC_AS_LIBRARY && layout[i] != SDC_ON_DEMAND)
 			status = add_data(folder, copies, i, layout[i], report);
 	}
 	for (size_t i = 0; i < plan->count; i++) {

@@ -94,6 +94,11 @@ static bool audit_library(struct sdc_auditor *auditor, const struct sdc_file *li
 	return binary;
 }
 
+static bool holds_code(const struct sdc_file *file)
+{
+	return file->cubin || sdc_is_code_name(file->name);
+}
+
 static void audit_data(
 	struct sdc_auditor *auditor, const struct sdc_copies *copies, const struct sdc_file *file)
 {
@@ -103,7 +108,7 @@ static void audit_data(
 	if (!record_status(auditor, sdc_copies_fetch(copies, file, &fd, auditor->report)))
 		return;
 	format = sdc_format_of(fd, file->size);
-	if (sdc_is_code_name(file->name) ||
+	if (holds_code(file) ||
 		(format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP &&
 			format != SDC_FORMAT_FOREIGN))
 		read_binary(auditor, file, fd);
@@ -149,7 +154,7 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copie
 			continue;
 		if (sdc_is_foreign_name(file->name))
 			skip_unsupported(auditor, file);
-		else if (sdc_is_code_name(file->name) && registry->cuda)
+		else if (holds_code(file) && registry->cuda)
 			audit_data(auditor, copies, file);
 		else if (sdc_is_code_name(file->name) && !warned)
 			warned = sdc_rule_report(auditor, SDC_WARNING, SDC_RULE_DEVICE_CODE,
@@ -162,9 +167,8 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copie
 	for (size_t i = 0; search && i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
 
-		if (!file->library && !sdc_is_code_name(file->name) &&
-			!sdc_is_foreign_name(file->name) && file->size > 0 &&
-			file->size <= MAX_SEARCHED_SIZE)
+		if (!file->library && !holds_code(file) && !sdc_is_foreign_name(file->name) &&
+			file->size > 0 && file->size <= MAX_SEARCHED_SIZE)
 			audit_data(auditor, copies, file);
 	}
 }
@@ -220,6 +224,7 @@ enum sidecar_status sdc_audit(const struct sdc_copies *copies,
 		read_bundled_targets(&auditor, copies);
 	if (!auditor.read_failed) {
 		sdc_audit_code(&auditor);
+		sdc_audit_operations(&auditor);
 		warn_of_unused_waivers(&auditor);
 	}
 	sdc_binaries_free(&auditor.binaries);

@@ -74,6 +74,9 @@ bool sdc_bundled_targets_complete(const struct sdc_auditor *auditor);
 /* Checks all the device code in auditor->binaries. */
 void sdc_audit_code(struct sdc_auditor *auditor);
 
+/* Checks each operation's rows against the device code in its files. */
+void sdc_audit_operations(struct sdc_auditor *auditor);
+
 /* Checks a file's CUDA version against the variant's name and SIDECAR_MAX_CUDA. */
 void sdc_audit_cuda_version(struct sdc_auditor *auditor, const struct sdc_binary_info *binary);
 
