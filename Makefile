@@ -129,6 +129,6 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include kernels/example.mk packaging/packaging.mk tests/tests.mk
+include kernels/example.mk kernels/generated/generated.mk packaging/packaging.mk tests/tests.mk
 -include $(patsubst %.o,%.d,$(RUNTIME_OBJECTS) $(TOOL_OBJECTS) $(CLI_OBJECTS) $(PROBE_OBJECTS) \
 	$(PROBE_SUPPORT))

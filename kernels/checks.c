@@ -4,62 +4,8 @@
  */
 #include "checks.h"
 
-#include "problem.h"
-
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-
-/* Each variant of a row operation, in the four tables below, is run at each of these shapes. */
-static const struct problem shapes[] = {
-	{ .rows = 1, .columns = 514 },
-	/*
-	 * With a small epsilon, some seeds would give a row whose variance is too low for float32.
-	 */
-	{ .rows = 41, .columns = 1, .epsilon = 1 },
-	{ .rows = 25, .columns = 3, .epsilon = 1 },
-	{ .rows = 19, .columns = 4, .epsilon = 1 },
-	{ .rows = 7, .columns = 1031 },
-	{ .rows = 33, .columns = 4096 },
-	{ .rows = 3, .columns = 4096, .flags = UNALIGNED },
-	{ .rows = 3, .columns = 2564, .flags = IN_PLACE },
-	/* Around the widest row that fits in registers, and far wider. */
-	{ .rows = 2, .columns = 16384 },
-	{ .rows = 2, .columns = 16385, .flags = IN_PLACE },
-	{ .rows = 2, .columns = 16388, .flags = IN_PLACE },
-	{ .rows = 2, .columns = 100000 },
-	{ .rows = 2, .columns = 100003 },
-	/* More rows than a grid has blocks. */
-	{ .rows = 66000, .columns = 8, .epsilon = 1 },
-	/* Epsilon dominates the variance. */
-	{ .rows = 4, .columns = 260, .spread = 1e-3F },
-	{ .rows = 4, .columns = 260, .epsilon = 2 },
-};
-
-static const struct problem rmsnorms[] = {
-	{ .operation = RMSNORM },
-	{ .operation = RMSNORM, .flags = WEIGHT },
-	{ .operation = RMSNORM, .flags = RESIDUAL },
-	{ .operation = RMSNORM, .flags = RESIDUAL | WEIGHT },
-};
-
-static const struct problem layernorms[] = {
-	{ .operation = LAYERNORM, .flags = WEIGHT | BIAS },
-	{ .operation = LAYERNORM, .flags = BIAS },
-	/* Computing the variance as mean(x^2) - mean(x)^2 would lose precision here. */
-	{ .operation = LAYERNORM, .flags = WEIGHT | BIAS, .centre = 16 },
-};
-
-static const struct problem softmaxes[] = {
-	{ .operation = SOFTMAX, .spread = 3 },
-	{ .operation = SOFTMAX, .flags = MASKED },
-	/* exp(x) overflows or underflows unless the row's maximum is subtracted first. */
-	{ .operation = SOFTMAX, .centre = 1000, .spread = 100 },
-	{ .operation = SOFTMAX, .centre = -1000 },
-};
-
-static const struct problem swiglus[] = {
-	{ .operation = SWIGLU, .spread = 4 },
-	{ .operation = SWIGLU, .centre = 20, .spread = 200 },
-};
+#include "device.h"
+#include "row_cases.h"
 
 /* The three numbers are the questions, the columns and the candidates per question. */
 static const struct problem scores[] = {
@@ -137,6 +83,50 @@ static const struct problem smoke_problems[] = {
 	{ PORTABLE, 17, 40, 9, .spread = 0.25F },
 };
 
+static int multiply(const struct problem *p, void *const *buffers)
+{
+	rowops_matmul_fn *matmul = rowops_matmul_portable;
+
+#ifndef ROWOPS_CPU
+	int capability = 0,
+	    error = p->operation == MATMUL ? device_code_capability(&capability) : 0;
+
+	if (error)
+		return error;
+	if (capability >= 80)
+		matmul = p->rows <= 64 ? rowops_matmul_tensor64 : rowops_matmul_tensor256;
+#endif
+	return matmul(
+		buffers[OUT], buffers[FIRST], buffers[SECOND], p->rows, p->columns, p->n, NULL);
+}
+
+int call_backend(const struct problem *p, const struct sidecar_test *test, void *const *buffers)
+{
+	float epsilon = or_default(p->epsilon, 1e-5F);
+
+	(void)test;
+	switch (p->operation) {
+	case RMSNORM:
+		return rowops_rmsnorm(buffers[OUT], buffers[FIRST], buffers[SECOND],
+			buffers[WEIGHTS], p->rows, p->columns, epsilon, NULL);
+	case LAYERNORM:
+		return rowops_layernorm(buffers[OUT], buffers[FIRST], buffers[WEIGHTS],
+			buffers[BIASES], p->rows, p->columns, epsilon, NULL);
+	case SOFTMAX:
+		return rowops_softmax(buffers[OUT], buffers[FIRST], p->rows, p->columns, NULL);
+	case SWIGLU:
+		return rowops_swiglu(
+			buffers[OUT], buffers[FIRST], buffers[SECOND], p->rows * p->columns, NULL);
+	case DOT:
+	case COSINE:
+		return rowops_score(buffers[OUT], buffers[FIRST], buffers[SECOND], p->rows, p->n,
+			p->columns, p->operation == DOT ? ROWOPS_DOT : ROWOPS_COSINE,
+			or_default(p->scale, 1), epsilon, NULL);
+	default:
+		return multiply(p, buffers);
+	}
+}
+
 static int smoke(solve_fn *solve, const struct sidecar_test *test, double *out, size_t *count)
 {
 	size_t done = 0;
@@ -160,16 +150,6 @@ int rowops_smoke(const struct sidecar_test *test, double *out, size_t *count)
 int rowops_smoke_reference(const struct sidecar_test *test, double *out, size_t *count)
 {
 	return smoke(solve_in_float64, test, out, count);
-}
-
-static struct problem combine(struct problem shape, const struct problem *form)
-{
-	shape.operation = form->operation;
-	shape.flags |= form->flags;
-	/* Next to a large centre, a small spread would be lost to rounding. */
-	shape.spread = form->centre != 0 || shape.spread == 0 ? form->spread : shape.spread;
-	shape.centre = form->centre;
-	return shape;
 }
 
 /* Defines a test and its reference. @choice is an expression that gives the problem for case i. */

@@ -1,9 +1,9 @@
 /* Generates a problem's inputs, and solves it with the backend or with reference.h. */
 #include "problem.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
-#include "device.h"
 #include "reference.h"
 
 /*
@@ -18,8 +18,6 @@
 #define RUNS 8
 #define MAX_ELEMENTS_READ ((size_t)1 << 23)
 
-enum { FIRST, SECOND, WEIGHTS, BIASES, OUT, BUFFERS };
-
 /* A buffer has @per_row elements for each of the problem's rows, or @shared elements in all. */
 struct shape {
 	size_t per_row, shared, element_size;
@@ -33,11 +31,6 @@ struct sample {
 static size_t min_size(size_t a, size_t b)
 {
 	return a < b ? a : b;
-}
-
-static float or_default(float value, float default_value)
-{
-	return value != 0 ? value : default_value;
 }
 
 static struct shape shape_of(const struct problem *p, int buffer)
@@ -63,7 +56,8 @@ static struct shape shape_of(const struct problem *p, int buffer)
 static struct sample sample_of(const struct problem *p, size_t room)
 {
 	size_t width = shape_of(p, OUT).per_row;
-	size_t rows = min_size(room / width, MAX_ELEMENTS_READ / (p->columns * (p->n ? p->n : 1)));
+	size_t affordable = MAX_ELEMENTS_READ / (p->columns * (p->n ? p->n : 1));
+	size_t rows = min_size(room / width, affordable > RUNS ? affordable : RUNS);
 
 	if (p->rows <= rows)
 		return (struct sample){ 1, p->rows, width };
@@ -142,49 +136,6 @@ static int make_device_buffer(
 	return error;
 }
 
-static int multiply(const struct problem *p, void *const *buffers)
-{
-	rowops_matmul_fn *matmul = rowops_matmul_portable;
-
-#ifndef ROWOPS_CPU
-	int capability = 0,
-	    error = p->operation == MATMUL ? device_code_capability(&capability) : 0;
-
-	if (error)
-		return error;
-	if (capability >= 80)
-		matmul = p->rows <= 64 ? rowops_matmul_tensor64 : rowops_matmul_tensor256;
-#endif
-	return matmul(
-		buffers[OUT], buffers[FIRST], buffers[SECOND], p->rows, p->columns, p->n, NULL);
-}
-
-static int call_backend(const struct problem *p, void *const *buffers)
-{
-	float epsilon = or_default(p->epsilon, 1e-5F);
-
-	switch (p->operation) {
-	case RMSNORM:
-		return rowops_rmsnorm(buffers[OUT], buffers[FIRST], buffers[SECOND],
-			buffers[WEIGHTS], p->rows, p->columns, epsilon, NULL);
-	case LAYERNORM:
-		return rowops_layernorm(buffers[OUT], buffers[FIRST], buffers[WEIGHTS],
-			buffers[BIASES], p->rows, p->columns, epsilon, NULL);
-	case SOFTMAX:
-		return rowops_softmax(buffers[OUT], buffers[FIRST], p->rows, p->columns, NULL);
-	case SWIGLU:
-		return rowops_swiglu(
-			buffers[OUT], buffers[FIRST], buffers[SECOND], p->rows * p->columns, NULL);
-	case DOT:
-	case COSINE:
-		return rowops_score(buffers[OUT], buffers[FIRST], buffers[SECOND], p->rows, p->n,
-			p->columns, p->operation == DOT ? ROWOPS_DOT : ROWOPS_COSINE,
-			or_default(p->scale, 1), epsilon, NULL);
-	default:
-		return multiply(p, buffers);
-	}
-}
-
 static void call_reference(const struct problem *p, void *const *buffers, size_t rows, double *out)
 {
 	float epsilon = or_default(p->epsilon, 1e-5F);
@@ -248,7 +199,7 @@ int solve_on_device(
 				problem, test->seed, buffer, &memory[buffer], &buffers[buffer]);
 	}
 	if (!error)
-		result = call_backend(problem, buffers);
+		result = call_backend(problem, test, buffers);
 	if (!error)
 		error = result && !problem->expected_error
 			? result

@@ -36,6 +36,17 @@ struct problem {
 	int expected_error; /* if not 0, the operation must return this and write nothing */
 };
 
+static inline float or_default(float value, float default_value)
+{
+	return value != 0 ? value : default_value;
+}
+
+/* A problem's buffers. Those that it does not use are NULL. */
+enum { FIRST, SECOND, WEIGHTS, BIASES, OUT, BUFFERS };
+
+/* Each backend defines this. It runs the operation on @buffers, which are on the device. */
+int call_backend(const struct problem *p, const struct sidecar_test *test, void *const *buffers);
+
 /*
  * @test, @out, @count and the result are as for sidecar_test_fn. If the output has too many rows,
  * both functions return the same sample of rows, which includes the first and the last.

@@ -16,7 +16,10 @@ jobs=$(getconf _NPROCESSORS_ONLN)
 pins=$(mktemp -d)
 trap 'rm -rf "$pins"' EXIT
 : >"$pins/registry.pins"
-set -- "$@" -I"$pins"
+: >"$pins/operations.inc"
+echo '{ "", { .rows = 1 } },' >"$pins/kernels.inc"
+printf '#define ROWOPS_%s\n' 'TARGETS "sm_90"' 'VARIANT "cuda13"' 'KERNELS 1' >"$pins/built.h"
+set -- "$@" -I"$pins" -Ikernels/generated
 
 echo 'clang-format'
 sources '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
@@ -25,7 +28,7 @@ sources '*.sh' '*.bash' | xargs shellcheck -x .ci/run
 echo 'flake8, mypy'
 sources '*.py' | xargs flake8 --max-line-length 100
 mypy --strict --no-error-summary --cache-dir /dev/null tests/run.py tests/bench scripts \
-	examples/python
+	examples/python kernels/generated/build.py
 if rustfmt --version >/dev/null 2>&1; then
 	echo 'rustfmt'
 	sources '*.rs' | xargs rustfmt --edition 2021 --check
@@ -45,6 +48,7 @@ ggml=${GGML:-build/ggml}/include
 set -- "$@" -isystem "$ggml"
 lacking='^$'
 [ -e "$toolkit/cublas_v2.h" ] || lacking="$lacking|cublas_smoke"
+[ -e "$toolkit/cuda.h" ] || lacking="$lacking|generated/launcher|emulated_driver"
 [ -e "$ggml/ggml.h" ] || lacking="$lacking|examples/ggml/"
 compilable() {
 	sources '*.c' | grep -Ev "$lacking"

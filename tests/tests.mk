@@ -97,10 +97,18 @@ bench-startup:
 	@$(BUILD_QUIETLY) all
 	@$(RUN_BENCH)startup.py
 
-.PHONY: bench-gpu
-bench-gpu:
+# ONLY=generated leaves out the comparison with PyTorch.
+.PHONY: bench-gpu bench-cubins
+bench-gpu: $(GENERATOR)
+ifneq ($(ONLY),generated)
 	@$(RUN_BENCH)kernels.py $(ROWOPS) $(if $(WIDTH),--columns '$(WIDTH)') \
 		$(if $(SAVE),--save '$(SAVE)') $(if $(BASELINE),--baseline '$(BASELINE)')
+endif
+	@$(RUN_BENCH)generated_kernels.py $(or $(WIDTH),4096 128)
+
+bench-cubins:
+	@$(BUILD_QUIETLY) all
+	@$(RUN_BENCH)cubins.py
 
 .PHONY: manual
 manual: $(SIDECAR)

@@ -188,6 +188,16 @@ def read_baseline(path: Path, setting: str) -> dict[str, float]:
         sys.exit(f"{path}: no baseline for this run ({error}); save one with SAVE=FILE")
 
 
+def import_torch() -> Any:
+    try:
+        torch = importlib.import_module("torch")
+    except ImportError:
+        sys.exit("this Python has no PyTorch; install it, or name another with PYTHON=")
+    if not torch.cuda.is_available():
+        sys.exit("PyTorch finds no GPU; use a machine that has one")
+    return torch
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", type=Path)
@@ -197,12 +207,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not 1 <= arguments.columns <= 1 << 18:
         parser.error(f"--columns takes 1 to {1 << 18}")
-    try:
-        torch = importlib.import_module("torch")
-    except ImportError:
-        sys.exit("this Python has no PyTorch; install it, or name another with PYTHON=")
-    if not torch.cuda.is_available():
-        sys.exit("PyTorch finds no GPU; use a machine that has one")
+    torch = import_torch()
 
     setting = f"{torch.cuda.get_device_name()}, {arguments.columns} columns"
     baseline = read_baseline(arguments.baseline, setting) if arguments.baseline else {}

@@ -50,7 +50,7 @@ class Chain(Example):
         show(said + self.must(*self.runner(*FAMILIES)))
 
     def test_the_tensor_path_in_old_ptx_does_trap(self):
-        self.rebuild("cuda", "ROWOPS_TARGETS=compute_75", file="problem.c",
+        self.rebuild("cuda", "ROWOPS_TARGETS=compute_75", file="checks.c",
                      old="capability >= 80", new="p->operation == MATMUL")
         self.refuse("smoke-crashed")
 
