@@ -99,6 +99,17 @@ def fatbin_seeds(folder):
             "good-library": library(folder, code, embedded, folder / "b.c", "-Wl,-rpath,/b")}
 
 
+def load_traits_seeds(folder):
+    (folder / "t.c").write_text(r"""
+        static __thread const char *name __attribute__((tls_model("initial-exec")));
+        __attribute__((constructor)) static void start(void) {
+            name = name ? "libcudnn_heuristic.so" : "cudnn_version_9_19_0_56_"; }
+        __asm__(".pushsection .note.gnu.property, \"a\"; .balign 8; .long 4, 16, 5;"
+                ".asciz \"GNU\"; .long 0xc0008002, 4, 7, 0; .popsection");""")
+    good = library(folder, folder / "t.c")
+    return {"good": good, "cut": good[:700]}
+
+
 def checksums_seeds(folder):
     plain = f"# sums\r\n{H}  a/s.zip\r\n\\{H} *b\\\\s\\n.zip\r\nSHA256 (t.zip) = {H}\r\n"
     return {"good": plain, "good-utf16": plain.encode("utf-16"), "good-bare": f"sha256:{H}",

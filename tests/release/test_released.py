@@ -39,6 +39,19 @@ class FormatVersion1(Project):
         self.sidecar("install", self.archive, "--to", "stage", "--registry", "registry.o")
 
 
+class AuditEdition2(Project):
+    """released/audit-2 has the rows SIDECAR_AUDIT and SIDECAR_CPU."""
+
+    def test_the_release_is_verified_and_packed_again_to_the_byte(self):
+        shutil.copytree(ROOT / "tests/released/audit-2", self.dir, dirs_exist_ok=True)
+        self.put("notes", b"notes\n")
+        stored = {path.name: path.read_bytes() for path in (self.dir / "release").iterdir()}
+        for registry in "registry.c", "registry.o":
+            self.sidecar("verify", "--release", "--registry", registry, "--dist", "release")
+            self.sidecar("pack", "--release", "--registry", registry)
+            self.assertEqual({path.name: path.read_bytes() for path in self.dist.iterdir()}, stored)
+
+
 @plain_build_only
 class FirstLibrary(Project):
     """released/abi-0.1 has a host that was linked against the first libsidecar.so.0."""

@@ -56,4 +56,5 @@ class Cpu(Hosted):
     @needs("qemu-x86_64")
     def test_an_emulated_cpu_of_exactly_the_level(self):
         self.declare("x86-64-v2")
-        self.assertIn("status ok", self.must("qemu-x86_64", "-cpu", "Nehalem", "host", "open=stage"))
+        self.assertIn("status ok",
+                      self.must("qemu-x86_64", "-cpu", "Nehalem", "host", "open=stage"))

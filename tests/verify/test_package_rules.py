@@ -22,7 +22,8 @@ class Companions(Rules):
     def vendor(self, name, *strings):
         """A library that has these strings, as NVIDIA's have the names that they open."""
         source = self.source("vendor.c", "".join(
-            f'const char *text{i}(void) {{ return "{text}"; }}\n' for i, text in enumerate(strings)))
+            f'const char *text{i}(void) {{ return "{text}"; }}\n'
+            for i, text in enumerate(strings)))
         self.compile("-shared", "-fPIC", "-fvisibility=hidden", source, f"-Wl,-soname,{name}",
                      "-o", self.stage / name)
 
