@@ -103,6 +103,12 @@ static void add_shard(
 		sdc_suite_test(&scope->suite, name), .cases = (unsigned)cases };
 }
 
+static bool index_shards(struct sdc_scope *scope)
+{
+	return sdc_by_name_make(
+		&scope->shards_by_name, scope->shards, scope->count, sizeof(*scope->shards));
+}
+
 static enum sidecar_status list_shards(struct sdc_scope *scope, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = scope->registry;
@@ -115,6 +121,8 @@ static enum sidecar_status list_shards(struct sdc_scope *scope, struct sdc_repor
 		add_shard(scope, SDC_SMOKE_NAME, registry->smoke, 1);
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_TEST)
 		add_shard(scope, row->name, row, sdc_row_cases(row));
+	if (!index_shards(scope))
+		return sdc_fail_memory(report);
 	for (size_t i = 0; i < suite->test_count; i++) {
 		const struct sdc_suite_test *test = &suite->tests[i];
 		bool known = sdc_scope_shard(scope, test->name);
@@ -135,7 +143,7 @@ static enum sidecar_status list_shards(struct sdc_scope *scope, struct sdc_repor
 	if (scope->count == 0)
 		return sdc_fail(report, SIDECAR_USAGE, registry->release,
 			"has no test to qualify it by" SDC_FIX "list a command in %s", suite->path);
-	return SIDECAR_OK;
+	return index_shards(scope) ? SIDECAR_OK : sdc_fail_memory(report);
 }
 
 enum sidecar_status sdc_scope_load(struct sdc_scope *scope, const struct sdc_registry *registry,
@@ -164,11 +172,7 @@ enum sidecar_status sdc_scope_load(struct sdc_scope *scope, const struct sdc_reg
 
 const struct sdc_shard *sdc_scope_shard(const struct sdc_scope *scope, const char *name)
 {
-	for (size_t i = 0; i < scope->count; i++) {
-		if (scope->shards[i].name && strcmp(scope->shards[i].name, name) == 0)
-			return &scope->shards[i];
-	}
-	return NULL;
+	return sdc_by_name_find(&scope->shards_by_name, name);
 }
 
 enum sidecar_status sdc_scope_recheck(
@@ -205,4 +209,5 @@ void sdc_scope_free(struct sdc_scope *scope)
 	free(scope->files.items);
 	free(scope->sources.items);
 	free(scope->shards);
+	free(scope->shards_by_name.sorted);
 }

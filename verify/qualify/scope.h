@@ -10,7 +10,7 @@
 
 /* A shard is one test. Each runs in its own process. */
 struct sdc_shard {
-	const char *name;
+	const char *name; /* first, for struct sdc_by_name */
 	const struct sidecar_record *row; /* NULL for a command */
 	const struct sdc_suite_test *entry; /* its entry in the suite; optional if it has a row */
 	unsigned cases;
@@ -26,6 +26,7 @@ struct sdc_scope {
 	struct sdc_named_digests files, sources;
 	struct sdc_shard *shards; /* in order: the smoke test, the registry's tests, commands */
 	size_t count;
+	struct sdc_by_name shards_by_name;
 };
 
 /* @suite is a path or NULL, as for sdc_suite_read(). */

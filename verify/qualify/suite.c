@@ -46,6 +46,19 @@ static void read_test(struct sdc_fields *fields, const cJSON *item, struct sdc_s
 		test->timeout = sdc_field_whole(fields, item, "timeout", 1, MAX_TIMEOUT);
 }
 
+static void index_tests(struct sdc_fields *fields, struct sdc_suite *suite)
+{
+	const char *repeated;
+
+	if (!sdc_by_name_make(
+		    &suite->tests_by_name, suite->tests, suite->test_count, sizeof(*suite->tests)))
+		fields->status = sdc_fail_memory(fields->report);
+	repeated = sdc_by_name_repeated(&suite->tests_by_name);
+	if (repeated)
+		sdc_fields_refuse(
+			fields, "it has two tests called %.120s" SDC_FIX "rename one", repeated);
+}
+
 static void read_suite(struct sdc_fields *fields, struct sdc_suite *suite)
 {
 	const cJSON *root = suite->root, *tests = NULL, *item;
@@ -72,10 +85,9 @@ static void read_suite(struct sdc_fields *fields, struct sdc_suite *suite)
 		suite->tests = test;
 		test += suite->test_count++;
 		read_test(fields, item, test);
-		if (sdc_suite_test(suite, test->name) != test)
-			sdc_fields_refuse(fields,
-				"it has two tests called %.120s" SDC_FIX "rename one", test->name);
 	}
+	if (fields->status == SIDECAR_OK)
+		index_tests(fields, suite);
 }
 
 enum sidecar_status sdc_suite_read(
@@ -96,15 +108,12 @@ enum sidecar_status sdc_suite_read(
 
 const struct sdc_suite_test *sdc_suite_test(const struct sdc_suite *suite, const char *name)
 {
-	for (size_t i = 0; i < suite->test_count; i++) {
-		if (strcmp(suite->tests[i].name, name) == 0)
-			return &suite->tests[i];
-	}
-	return NULL;
+	return sdc_by_name_find(&suite->tests_by_name, name);
 }
 
 void sdc_suite_free(struct sdc_suite *suite)
 {
 	cJSON_Delete(suite->root);
 	free(suite->tests);
+	free(suite->tests_by_name.sorted);
 }

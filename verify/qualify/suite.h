@@ -7,12 +7,13 @@
 
 #include "common/file.h"
 #include "common/tools/json.h"
+#include "verify/qualify/by_name.h"
 
 #define SDC_DEFAULT_SUITE "qualify.json"
 
 /* A test command. If @run is NULL, it adds sources or a timeout to a test of the registry. */
 struct sdc_suite_test {
-	const char *name;
+	const char *name; /* first, for struct sdc_by_name */
 	const cJSON *run, *sources;
 	unsigned timeout; /* in seconds, or 0 for the default */
 };
@@ -28,6 +29,7 @@ struct sdc_suite {
 	const cJSON *sources, *ignore;
 	struct sdc_suite_test *tests;
 	size_t test_count;
+	struct sdc_by_name tests_by_name;
 };
 
 /* A NULL @path means SDC_DEFAULT_SUITE, or an empty suite if there is no such file. */
