@@ -64,15 +64,13 @@ struct sdc_hex sdc_hex(const struct sdc_digest *digest)
 	return hex;
 }
 
+/* It does not branch on digit or letter, which is slow on random hashes. */
 static int digit_value(char digit)
 {
-	if (digit >= '0' && digit <= '9')
-		return digit - '0';
-	if (digit >= 'a' && digit <= 'f')
-		return digit - 'a' + 10;
-	if (digit >= 'A' && digit <= 'F')
-		return digit - 'A' + 10;
-	return -1;
+	unsigned code = (unsigned char)digit;
+	bool valid = (code - '0' < 10) | ((code | 0x20) - 'a' < 6);
+
+	return valid ? (int)((code & 15) + 9 * (code >> 6)) : -1;
 }
 
 bool sdc_digest_parse(const char *text, size_t length, struct sdc_digest *digest)

@@ -217,6 +217,20 @@ void sdc_manifest_write(const struct sdc_registry *registry, const struct sdc_re
 	sdc_json_finish(&json, text);
 }
 
+bool sdc_manifest_is_as_written(const struct sdc_registry *registry,
+	const struct sdc_release *release, const struct sdc_archive_summary *archive,
+	const struct sdc_text *text)
+{
+	struct sdc_text written = { 0 };
+	bool same;
+
+	sdc_manifest_write(registry, release, archive, &written);
+	same = !written.failed && written.length == text->length &&
+		memcmp(written.data, text->data, text->length) == 0;
+	sdc_text_free(&written);
+	return same;
+}
+
 /* The first top-level key of @expected that @found lacks or has another value for, or "". */
 static const char *first_different_key(const cJSON *expected, const cJSON *found)
 {

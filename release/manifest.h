@@ -9,6 +9,11 @@
 void sdc_manifest_write(const struct sdc_registry *registry, const struct sdc_release *release,
 	const struct sdc_archive_summary *archive, struct sdc_text *text);
 
+/* Whether @text is that, byte for byte. This is quicker than sdc_manifest_check(). */
+bool sdc_manifest_is_as_written(const struct sdc_registry *registry,
+	const struct sdc_release *release, const struct sdc_archive_summary *archive,
+	const struct sdc_text *text);
+
 /* Fails unless @text is the JSON that sdc_manifest_write() gives, apart from formatting. */
 enum sidecar_status sdc_manifest_check(const struct sdc_registry *registry,
 	const struct sdc_release *release, const struct sdc_archive_summary *archive,

@@ -29,6 +29,7 @@ struct release_check {
 
 	struct sdc_archive_summary archive;
 	int archive_error;
+	bool manifest_passed, container_passed; /* if not, check_bytes() checks it and says why */
 	const struct sdc_file **by_size;
 	struct sdc_member_outcome *outcomes;
 };
@@ -91,25 +92,37 @@ static enum sidecar_status open_parts(struct release_check *check)
 	return status;
 }
 
-/*
- * Task 1 hashes the whole archive. The others each read one member, from the largest down. The
- * largest is task 0 because it takes even longer than the archive.
- */
+static void hash_archive(struct release_check *check)
+{
+	struct sdc_sha256 hash;
+
+	sdc_sha256_start(&hash);
+	check->archive.size = check->container.size;
+	check->archive_error =
+		sdc_sha256_add_file(&hash, check->container.fd, 0, check->archive.size);
+	check->archive.sha256 = sdc_sha256_end(&hash);
+}
+
+/* The longest tasks come first. The other members follow them, from the largest down. */
+enum { TASK_LARGEST_MEMBER, TASK_ARCHIVE, TASK_CONTAINER, TASK_SECOND_MEMBER };
+
 static void read_archive_task(void *context, size_t task, unsigned worker)
 {
 	struct release_check *check = context;
+	struct sdc_report unreported = SDC_REPORT_INIT;
 	const struct sdc_file *file;
-	struct sdc_sha256 hash;
 
 	(void)worker;
-	if (task == 1) {
-		sdc_sha256_start(&hash);
-		check->archive.size = check->container.size;
-		check->archive_error =
-			sdc_sha256_add_file(&hash, check->container.fd, 0, check->archive.size);
-		check->archive.sha256 = sdc_sha256_end(&hash);
+	if (task == TASK_ARCHIVE) {
+		hash_archive(check);
+		check->manifest_passed = sdc_manifest_is_as_written(
+			check->registry, check->release, &check->archive, &check->manifest);
+	} else if (check->container.exact && task == TASK_CONTAINER) {
+		check->container_passed =
+			sdc_container_check(&check->container, &unreported) == SIDECAR_OK;
 	} else if (check->container.exact) {
-		file = check->by_size[task ? task - 1 : 0];
+		file = check->by_size[task == TASK_LARGEST_MEMBER ? 0
+								  : task - TASK_SECOND_MEMBER + 1];
 		sdc_member_read(&check->container, file, sdc_copies_target(&check->copies, file),
 			&check->outcomes[file - check->registry->files]);
 	}
@@ -117,8 +130,8 @@ static void read_archive_task(void *context, size_t task, unsigned worker)
 
 static enum sidecar_status read_archive(struct release_check *check, unsigned threads)
 {
-	sdc_run_tasks(sdc_thread_count(threads), check->registry->file_count + 1, read_archive_task,
-		check);
+	sdc_run_tasks(sdc_thread_count(threads),
+		TASK_SECOND_MEMBER + check->registry->file_count - 1, read_archive_task, check);
 	if (check->archive_error)
 		return sdc_fail_errno(
 			check->report, check->archive_error, check->container.name, "read it");
@@ -198,10 +211,12 @@ static enum sidecar_status check_bytes(const struct release_check *check)
 	if (status == SIDECAR_OK)
 		status = check_checksum_list(check, &list);
 	sdc_checksums_free(&list);
-	status = sdc_worse(status,
-		sdc_manifest_check(
-			registry, check->release, &check->archive, &check->manifest, report));
-	status = sdc_worse(status, sdc_container_check(&check->container, report));
+	if (!check->manifest_passed)
+		status = sdc_worse(status,
+			sdc_manifest_check(registry, check->release, &check->archive,
+				&check->manifest, report));
+	if (!check->container_passed)
+		status = sdc_worse(status, sdc_container_check(&check->container, report));
 	for (size_t i = 0; check->container.exact && i < registry->file_count; i++)
 		status = sdc_worse(status,
 			sdc_member_check(

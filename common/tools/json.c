@@ -73,9 +73,9 @@ static const char *skip_string(const char **at)
 		if (code < ' ')
 			return "a control character";
 		/* cJSON ends the string at either of these, which would hide the rest of it. */
-		if (sdc_starts_with(*at, "\\u0000"))
+		if (code == '\\' && sdc_starts_with(*at, "\\u0000"))
 			return "a NUL in a string";
-		if (sdc_starts_with(*at, "\\u") && strspn(*at + 2, SDC_HEX_DIGITS) < 4)
+		if (code == '\\' && (*at)[1] == 'u' && strspn(*at + 2, SDC_HEX_DIGITS) < 4)
 			return "\\u without four hexadecimal digits";
 		*at += code == '\\' ? 2 : length;
 	}

@@ -17,14 +17,29 @@ struct layout_cursor {
 	struct sdc_container *container;
 	uint64_t at;
 	int error;
-	unsigned char found[SDC_ZIP_RECORD_MAX], expected[SDC_ZIP_RECORD_MAX];
+	const unsigned char *found; /* the bytes at @at, within @buffer */
+	unsigned char expected[SDC_ZIP_RECORD_MAX];
+
+	bool in_directory; /* its records are adjacent, so one read serves many */
+	unsigned char buffer[16 * KIB];
+	uint64_t buffer_start, buffer_end;
 };
 
 static bool read_ahead(struct layout_cursor *cursor, size_t length)
 {
 	if (length > cursor->container->size - cursor->at)
 		return false;
-	cursor->error = sdc_os_read_at(cursor->container->fd, cursor->found, length, cursor->at);
+	if (cursor->at + length > cursor->buffer_end) {
+		size_t size = cursor->in_directory
+			? MIN(sizeof(cursor->buffer), cursor->container->size - cursor->at)
+			: length;
+
+		cursor->error =
+			sdc_os_read_at(cursor->container->fd, cursor->buffer, size, cursor->at);
+		cursor->buffer_start = cursor->at;
+		cursor->buffer_end = cursor->at + size;
+	}
+	cursor->found = cursor->buffer + (cursor->at - cursor->buffer_start);
 	return !cursor->error;
 }
 
@@ -70,6 +85,7 @@ enum sidecar_status sdc_container_compare(
 	for (size_t i = 0; exact && i < count; i++)
 		exact = match_member(&cursor, &container->members[i]);
 	directory = cursor.at;
+	cursor.in_directory = true;
 	for (size_t i = 0; exact && i < count; i++)
 		exact = match_record(
 			&cursor, sdc_zip_central_header(&container->members[i], cursor.expected));

@@ -1,10 +1,11 @@
-/* Inflates with libarchive, so that an independent zip reader checks every release. */
+/* Hashes an archive's files: from an exact container directly, and otherwise through libarchive. */
 #include "release/zip/members.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "common/file.h"
+#include "release/zip/inflate.h"
 
 /* Returned in place of an errno value when the compressed data is bad. */
 #define DAMAGED (-1)
@@ -52,25 +53,37 @@ void sdc_entry_read(
 		record_damage(reader, more > 0 ? "it goes on past its pinned size" : NULL, outcome);
 }
 
+struct exact_member {
+	struct sdc_inflater inflater;
+	int copy;
+};
+
+static int read_member(void *context, unsigned char *buffer, size_t size, uint64_t offset)
+{
+	struct exact_member *member = context;
+	int error = sdc_inflater_read(&member->inflater, buffer, size);
+
+	return error || member->copy < 0 ? error
+					 : sdc_os_write_at(member->copy, buffer, size, offset);
+}
+
 void sdc_member_read(const struct sdc_container *container, const struct sdc_file *file, int copy,
 	struct sdc_member_outcome *outcome)
 {
-	const struct sdc_zip_member *member =
-		&container->members[file - container->registry->files];
-	unsigned char header[SDC_ZIP_RECORD_MAX];
-	uint64_t size = sdc_zip_local_header(member, header) + member->packed;
-	struct archive_entry *entry;
-	struct sdc_reader reader;
+	struct exact_member member = { .copy = copy };
+	int error = sdc_inflater_open(&member.inflater, container->fd,
+		&container->members[file - container->registry->files]);
 
-	if (sdc_reader_open(&reader, SDC_AS_STREAM, container->fd, member->offset, size) &&
-		sdc_reader_next(&reader, &entry) > 0)
-		sdc_entry_read(&reader, file->size, copy, outcome);
+	*outcome = (struct sdc_member_outcome){ .error = 0 };
+	if (!error)
+		error = sdc_hash_stream(read_member, &member, file->size, &outcome->hashes);
+	if (!error)
+		error = sdc_inflater_finish(&member.inflater);
+	if (member.inflater.damage)
+		snprintf(outcome->damage, sizeof(outcome->damage), "%s", member.inflater.damage);
 	else
-		record_damage(&reader, NULL, outcome);
-	/* libarchive skips the CRC of an empty member, but unzip and others check it. */
-	if (file->size == 0 && member->crc != 0)
-		record_damage(&reader, "it is empty, but its CRC is not 0", outcome);
-	sdc_reader_close(&reader);
+		outcome->error = error;
+	sdc_inflater_close(&member.inflater);
 }
 
 enum sidecar_status sdc_member_check(const struct sdc_file *file,

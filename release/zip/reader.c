@@ -51,14 +51,10 @@ bool sdc_reader_open(
 		archive_read_support_filter_gzip(reader->archive);
 		archive_read_support_format_tar(reader->archive);
 	}
-	if (how != SDC_AS_STREAM) {
-		/* libarchive converts names to the thread's locale, and gives NULL if it cannot. */
-		reader->locale = sdc_os_utf8_locale_begin();
-		archive_read_support_format_zip_seekable(reader->archive);
-		archive_read_set_seek_callback(reader->archive, seek);
-	} else {
-		archive_read_support_format_zip_streamable(reader->archive);
-	}
+	/* libarchive converts names to the thread's locale, and gives NULL if it cannot. */
+	reader->locale = sdc_os_utf8_locale_begin();
+	archive_read_support_format_zip_seekable(reader->archive);
+	archive_read_set_seek_callback(reader->archive, seek);
 	/* archive_read_open() would not notice if this failed. */
 	archive_read_set_read_callback(reader->archive, read_more);
 	return archive_read_set_callback_data(reader->archive, reader) == ARCHIVE_OK &&

@@ -22,7 +22,6 @@ struct sdc_reader {
 
 enum sdc_reader_mode {
 	SDC_BY_DIRECTORY, /* from the central directory, as unzip does */
-	SDC_AS_STREAM, /* from the local headers, as a reader of a pipe does */
 	SDC_ANY_ARCHIVE, /* a zip, from its central directory, or a tar file, gzipped or not */
 };
 
