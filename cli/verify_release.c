@@ -200,6 +200,7 @@ enum sidecar_status sdc_command_verify_release(struct sdc_command *command,
 	struct finding_buffer trust_findings;
 	enum sidecar_status trust, status;
 
+	sdc_os_cache_time_zone();
 	/*
 	 * The signature and receipts are checked first, because they decide whether package code
 	 * may run. They are reported last, because a damaged file is the more useful error.

@@ -420,6 +420,12 @@ unsigned sdc_os_terminal_columns(FILE *stream);
 int sdc_os_utf16_to_utf8(
 	const void *bytes, size_t size, bool big_endian, char *out, size_t *length);
 
+/*
+ * Lets the C library read the time zone once, where it would otherwise look at it for each date
+ * that libarchive converts. Call it before any thread starts.
+ */
+void sdc_os_cache_time_zone(void);
+
 /* Makes the C library treat this thread's text as UTF-8, where it can, until the second call. */
 struct sdc_utf8_locale {
 	void *own, *before;

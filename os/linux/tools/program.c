@@ -34,6 +34,12 @@ static _Noreturn void exec_command(const char *folder, char *variable, char **ar
 	_exit(127);
 }
 
+/* glibc checks this file in every mktime() unless TZ is set. Naming it changes no result. */
+void sdc_os_cache_time_zone(void)
+{
+	(void)setenv("TZ", ":/etc/localtime", false);
+}
+
 bool sdc_os_program_start(int argc, char **argv)
 {
 	if (argc > LAUNCHER_WORDS && strcmp(argv[0], LAUNCHER) == 0)
