@@ -15,6 +15,8 @@ from pathlib import Path
 from fixtures.device_code import (EXIT, EXIT_IF, TRAP, TRAPS, concatenated, cubin,
                                   entry, linkable, module, ptx)
 from support import CC, ROOT, SIDECAR
+from verify.test_checksums import PGP
+from verify.test_contract import MANIFEST
 from verify.test_contract_script import READABLE
 
 PACKAGE = ROOT / "tests/fuzz/package.c"
@@ -117,6 +119,8 @@ def checksums_seeds(folder):
                              "CertUtil: -hashfile command completed successfully.\n",
             "good-table": f"Algorithm Hash Path\n--------- ---- ----\nSHA256 {H} C:\\s.zip\n",
             "good-list": f"Algorithm : SHA256\nHash : {H}\nPath : C:\\s.zip\n",
+            "good-mixed": f"{H[:32]}  *s \n{H}  *s \nSHA512 (t) = {H}{H}\n{H} *t\n",
+            "good-pgp": PGP.format(f"- {H}  s.zip"),
             "md5": f"{H[:32]}  s.zip\n"}
 
 
@@ -152,6 +156,28 @@ def signers_seeds(folder):
             "good-options": f'cert-authority,Valid-Before="20200101Z"\t{key}\n',
             "good-revoked": f"a {key}\n@revoked * {key}\n", "krl": b"SSHKRL\n\0\0\0\0\1",
             "mixed": f'a,valid-after="20200101" {key}', "late": f"a @revoked {key}"}
+
+
+def symbols_seeds(folder):
+    (folder / "v.map").write_text("V1 { global: f; t; }; V2 { global: o; _Z*; } V1;")
+    (folder / "b.c").write_text("int puts(const char *), w(void) __attribute__((weak)), o;"
+                                "__thread int t; int _ZN1n1gIiEEvT_(void) { return t; }"
+                                "int f(void) { return puts(__FILE__) + w() + o; }")
+    seeds = {f"good-{style}": library(folder, folder / "b.c", f"-Wl,--hash-style={style}", *flags)
+             for style, flags in [("gnu", [f"-Wl,--version-script={folder}/v.map,--build-id"]),
+                                  ("sysv", ["-Wl,-soname,b.so,-rpath,$ORIGIN,-f,aux.so",
+                                            "-ftls-model=initial-exec"])]}
+    return {**seeds, "cut": seeds["good-gnu"][:900], "object": compiled(folder, "-c", PACKAGE)}
+
+
+def backend_seeds(folder):
+    text = json.dumps({**MANIFEST, "built": 1735140888123456})
+    source = ("\0/* x */ #if 0\n#define A_ABI_VERSION 1\n#else\n"
+              '#define B_ABI_\\\nVERSION (3u) // "y"\n#endif\n')
+    return {"good": text + source, "good-windows": "\ufeff" + text.replace(", ", ",\r\n") + source,
+            "good-planned": text.replace("validated", "planned"),
+            "other-abi": text + source.replace("3u", "0x4"),
+            "escapes": text.replace("b.h", "../b.h"), "null": text.replace("80", "null")}
 
 
 def script_seeds(folder):

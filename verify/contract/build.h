@@ -10,6 +10,7 @@
 
 struct sdc_build {
 	const char *output; /* input: the file name that the script should write, or NULL */
+	size_t work_limit; /* input: see sdc_variables_count_work(); 0 for the usual limit */
 
 	bool compiles; /* nvcc is certain to run */
 	struct sdc_targets targets; /* targets that are certain to be built */

@@ -5,7 +5,8 @@
 
 enum sidecar_status fuzz(const uint8_t *data, size_t size, struct sdc_report *report)
 {
-	struct sdc_build build = { .output = "libb.so" };
+	/* Many inputs loop for ever, and would each take a second to reach the usual limit. */
+	struct sdc_build build = { .output = "libb.so", .work_limit = 64 * KIB };
 
 	REQUIRE(sdc_script_read(fuzz_file(data, size)->path, &build, report) == SIDECAR_OK);
 	/* What is not known is never passed over in silence. */

@@ -445,6 +445,7 @@ static bool interpret(const struct sdc_tokens *tokens, struct sdc_build *build)
 						.build = build, .at = tokens->items, .line = 1 } };
 	struct sdc_variables *variables = &parser.shell.variables;
 
+	variables->work_limit = build->work_limit;
 	sdc_variable_set(variables, "@", 1, "OUTDIR" SDC_FIELD_END);
 	for (size_t i = 0; i < ARRAY_LEN(preset_variables); i++)
 		sdc_variable_set(variables, preset_variables[i], strlen(preset_variables[i]),

@@ -12,8 +12,8 @@
 #include "verify/contract/build.h"
 
 /*
- * Fills @build, in which only @output may be set beforehand. Syntax that is not supported is not an
- * error: it is recorded in @build->unresolved.
+ * Fills @build, in which only the inputs may be set beforehand. Syntax that is not supported is not
+ * an error: it is recorded in @build->unresolved.
  */
 enum sidecar_status sdc_script_read(
 	const char *path, struct sdc_build *build, struct sdc_report *report);

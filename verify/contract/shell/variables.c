@@ -8,7 +8,8 @@
 bool sdc_variables_count_work(struct sdc_variables *variables, size_t work)
 {
 	variables->work += work;
-	variables->aborted |= variables->work > WORK_LIMIT;
+	variables->aborted |=
+		variables->work > (variables->work_limit ? variables->work_limit : WORK_LIMIT);
 	return !variables->aborted;
 }
 

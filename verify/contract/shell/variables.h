@@ -40,12 +40,13 @@ struct sdc_variables {
 	size_t string_count;
 
 	size_t work; /* the sum of all sdc_variables_count_work() calls */
+	size_t work_limit; /* 0 for the usual one */
 	bool aborted; /* a limit was reached or memory ran out, so the analysis stops */
 	bool out_of_memory;
 };
 
 /*
- * Counts @work, roughly in bytes, against a fixed limit, which bounds the time and memory that any
+ * Counts @work, roughly in bytes, against a limit, which bounds the time and memory that any
  * script can take. Returns false once the limit is reached.
  */
 bool sdc_variables_count_work(struct sdc_variables *variables, size_t work);
