@@ -202,6 +202,18 @@ uint64_t sdc_linker_additions(void)
 	return count;
 }
 
+bool sdc_segments_have(const struct dl_phdr_info *library, const void *address)
+{
+	for (size_t i = 0; i < library->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &library->dlpi_phdr[i];
+		uintptr_t offset = (uintptr_t)address - library->dlpi_addr - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && offset < segment->p_memsz)
+			return true;
+	}
+	return false;
+}
+
 struct sdc_extent sdc_extent_of(const struct dl_phdr_info *library)
 {
 	uintptr_t start = UINTPTR_MAX, end = 0;
@@ -221,12 +233,11 @@ struct sdc_extent sdc_extent_of(const struct dl_phdr_info *library)
 static int read_extent(struct dl_phdr_info *loaded, size_t size, void *context)
 {
 	struct sdc_library *library = context;
-	struct sdc_extent extent = sdc_extent_of(loaded);
 
 	(void)size;
-	if (!sdc_extent_has(extent, map_of(library->handle)->l_ld))
+	if (!sdc_segments_have(loaded, map_of(library->handle)->l_ld))
 		return 0;
-	library->extent = extent;
+	library->extent = sdc_extent_of(loaded);
 	return 1;
 }
 

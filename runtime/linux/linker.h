@@ -35,6 +35,12 @@ int sdc_linker_each(sdc_visit_fn *visit, void *context);
 /* How many libraries this process has ever loaded. A change shows that another was added. */
 uint64_t sdc_linker_additions(void);
 
+/*
+ * Use this to find which library has an address. The kernel leaves gaps between the segments of the
+ * program and of the dynamic linker, so other libraries may lie within their extents.
+ */
+bool sdc_segments_have(const struct dl_phdr_info *library, const void *address);
+
 struct sdc_extent sdc_extent_of(const struct dl_phdr_info *library);
 
 static inline bool sdc_extent_has(struct sdc_extent extent, const void *address)

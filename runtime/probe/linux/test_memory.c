@@ -20,7 +20,7 @@ static int read_size_note(struct dl_phdr_info *library, size_t unused, void *con
 	struct size_query *query = context;
 
 	(void)unused;
-	if (!sdc_extent_has(sdc_extent_of(library), query->function))
+	if (!sdc_segments_have(library, query->function))
 		return 0;
 	for (size_t i = 0; i < library->dlpi_phnum; i++) {
 		const Elf64_Phdr *segment = &library->dlpi_phdr[i];
