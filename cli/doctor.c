@@ -192,7 +192,7 @@ static enum sidecar_status check_package(struct doctor *doctor, const char *path
 		warn_of_missing_gpu(doctor, &loaded.registry);
 	if (status == SIDECAR_OK)
 		status = finish_gate(doctor, "files",
-			sdc_startup_begin(&startup, &loaded.registry, path, command->threads,
+			sdc_startup_begin(&startup, &loaded.registry, path, command->threads, NULL,
 				&command->report));
 	if (status == SIDECAR_OK)
 		status = sdc_startup_finish(&startup, &doctor->settings, &command->report);

@@ -67,7 +67,7 @@ static enum sidecar_status verify_installed(
 	const char *path = sdc_option(&command->options, SDC_OPERAND);
 	struct sdc_startup startup;
 	enum sidecar_status status = sdc_startup_begin(
-		&startup, check->registry, path, command->threads, &command->report);
+		&startup, check->registry, path, command->threads, NULL, &command->report);
 
 	if (status == SIDECAR_OK)
 		status = sdc_startup_finish(&startup, check->settings, &command->report);

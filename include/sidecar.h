@@ -90,7 +90,7 @@ struct sidecar_options {
 	int32_t device; /* the CUDA device number to test on */
 	uint32_t threads; /* number of threads for hashing; default: all available cores */
 	uint32_t timeout_ms; /* time allowed for the probe after hashing; default: 60000 */
-	uint64_t flags; /* SIDECAR_IN_PLACE, SIDECAR_MAKE_CONTEXT, SIDECAR_SELF_PROBE */
+	uint64_t flags; /* SIDECAR_IN_PLACE and the other flags below */
 
 	/*
 	 * @device_count devices to test instead of @device. The package opens if it passes on at
@@ -104,7 +104,9 @@ struct sidecar_options {
 	/*
 	 * A folder in which to cache a passed smoke test. The test is then skipped until the
 	 * package, its outside libraries, the driver or the GPU changes. The files are still
-	 * hashed. Anyone who can write to the folder as this user can make sidecar skip the test.
+	 * hashed. With SIDECAR_MAKE_CONTEXT, no probe is started either. Processes that open at the
+	 * same time wait for one test on each GPU. Anyone who can write to the folder as this user
+	 * can make sidecar skip the test.
 	 */
 	const char *remember_in;
 
@@ -144,6 +146,13 @@ struct sidecar_options {
  * allocator, sanitizer and library paths. main() must have called sidecar_serve_probe().
  */
 #define SIDECAR_SELF_PROBE UINT64_C(4)
+
+/*
+ * Use one sealed copy of each library in all of this user's processes that set this flag. Each
+ * process still checks the seals and every byte itself. If no copy can be reached, it makes its
+ * own.
+ */
+#define SIDECAR_SHARE_COPIES UINT64_C(8)
 
 /* clang-format off */
 #define SIDECAR_OPTIONS_INIT \
@@ -202,6 +211,73 @@ struct sidecar_variant {
 enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, size_t count,
 	const struct sidecar_options *options, struct sidecar **backend, size_t *chosen,
 	struct sidecar_error *errors);
+
+/* An open that is running in the background. */
+struct sidecar_pending;
+
+/*
+ * Starts sidecar_open_first() on a thread of its own, so that the host can do other work. That
+ * thread also loads the package, and so runs its constructors. The arguments are copied, except for
+ * the registries and the room for @options->verdicts, which sidecar_open_finish() fills.
+ *
+ * On success, pass *pending to sidecar_open_finish() or sidecar_open_cancel(), once, before the
+ * process exits. Do not change the environment until then. A library's constructor may call those
+ * two only for an open that it began itself.
+ *
+ * It fails only for bad arguments or a lack of resources. *pending is then NULL, and @error, which
+ * may be NULL, says why.
+ */
+enum sidecar_status sidecar_open_begin(const struct sidecar_variant *variants, size_t count,
+	const struct sidecar_options *options, struct sidecar_pending **pending,
+	struct sidecar_error *error);
+
+/*
+ * Waits for the open, gives the results of sidecar_open_first(), and frees @pending. In a forked
+ * child, which lacks the thread, it returns SIDECAR_USAGE.
+ */
+enum sidecar_status sidecar_open_finish(struct sidecar_pending *pending, struct sidecar **backend,
+	size_t *chosen, struct sidecar_error *errors);
+
+/*
+ * Stops the open, undoes all that it has done, and frees @pending. NULL is allowed. Two things
+ * cannot be interrupted: it waits for the package's constructors if they are running in this
+ * process, and if the driver is slow to create a context, a thread releases that later.
+ */
+void sidecar_open_cancel(struct sidecar_pending *pending);
+
+/* What an open is doing. Steps may be skipped or repeated. These numbers never change. */
+enum sidecar_step {
+	SIDECAR_STEP_STARTING = 0,
+	SIDECAR_STEP_WAITING = 1, /* for another process's copy or smoke test */
+	SIDECAR_STEP_HASHING = 2,
+	SIDECAR_STEP_DRIVER = 3, /* starting the CUDA driver, or creating a context */
+	SIDECAR_STEP_TESTING = 4,
+	SIDECAR_STEP_COMPILING = 5, /* testing, while the driver compiles the package's PTX */
+	SIDECAR_STEP_LOADING = 6,
+	SIDECAR_STEP_DONE = 7, /* passed or failed: sidecar_open_finish() will not wait */
+};
+
+/* Initialise this with SIDECAR_PROGRESS_INIT. Later versions add fields at the end. */
+struct sidecar_progress {
+	uint32_t size; /* sizeof(struct sidecar_progress) */
+	uint32_t variant; /* the index of the variant that is being tried */
+	uint64_t hashed_bytes, total_bytes; /* of that variant */
+};
+
+/* clang-format off */
+#define SIDECAR_PROGRESS_INIT { sizeof(struct sidecar_progress), 0, 0, 0 }
+/* clang-format on */
+
+/*
+ * Returns the current step without waiting, and fills in @progress unless that is NULL. Any thread
+ * may call it until @pending is finished or cancelled. For a NULL @pending, the step is
+ * SIDECAR_STEP_DONE.
+ */
+enum sidecar_step sidecar_open_step(
+	const struct sidecar_pending *pending, struct sidecar_progress *progress);
+
+/* Returns words such as "hashing" or "compiling PTX", or "unknown". Never returns NULL. */
+const char *sidecar_step_name(enum sidecar_step step);
 
 /*
  * Checks the files in @directory against their pins, and loads nothing. @directory is interpreted

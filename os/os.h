@@ -210,6 +210,17 @@ int sdc_os_sealed_create(const char *name, uint64_t size, bool program, int *fd)
 /* Allocates its pages now. If this fails, writing allocates them. */
 bool sdc_os_sealed_reserve(int fd, uint64_t size);
 
+/*
+ * A large file is filled faster through a mapping of huge pages. The first call maps its whole huge
+ * pages, and gives NULL if it cannot. A page may be written only after the second has succeeded for
+ * it; on failure, write that part with sdc_os_write_at(). Unmap the file before sealing it.
+ */
+#define SDC_HUGE_PAGE ((size_t)2 << 20)
+unsigned char *sdc_os_sealed_map(int fd, uint64_t size);
+bool sdc_os_sealed_add_huge_page(int fd, unsigned char *map, uint64_t offset);
+void sdc_os_sealed_unmap(unsigned char *map, uint64_t size);
+
+/* Gives EBUSY if another thread forked while the file was mapped, and the child has the mapping. */
 int sdc_os_sealed_finish(int fd);
 
 /* Creates, fills and seals a file in one step. */

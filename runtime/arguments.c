@@ -10,7 +10,8 @@
 /* A larger size means that the caller never set the size field. */
 #define MAX_STRUCT_SIZE 4096
 
-#define KNOWN_FLAGS (SIDECAR_IN_PLACE | SIDECAR_MAKE_CONTEXT | SIDECAR_SELF_PROBE)
+#define KNOWN_FLAGS \
+	(SIDECAR_IN_PLACE | SIDECAR_MAKE_CONTEXT | SIDECAR_SELF_PROBE | SIDECAR_SHARE_COPIES)
 
 static atomic_bool serves_probe;
 
@@ -85,7 +86,7 @@ static enum sidecar_status check_probe(
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status read_options(const struct sidecar_options *given,
+enum sidecar_status sdc_options_read(const struct sidecar_options *given,
 	struct sidecar_options *accepted, struct sdc_report *report)
 {
 	struct sidecar_options options = SIDECAR_OPTIONS_INIT;
@@ -190,10 +191,11 @@ static struct sdc_probe_program probe_program(const struct sdc_arguments *argume
 	const struct sidecar_options *options = &arguments->options;
 
 	if (options->probe_command)
-		return (struct sdc_probe_program){ arguments->probe, options->probe_command + 1 };
+		return (struct sdc_probe_program){ arguments->probe,
+			.arguments = options->probe_command + 1 };
 	if (options->flags & SIDECAR_SELF_PROBE)
-		return (struct sdc_probe_program){ sdc_os_this_program, NULL };
-	return (struct sdc_probe_program){ options->probe ? arguments->probe : NULL, NULL };
+		return (struct sdc_probe_program){ .path = sdc_os_this_program };
+	return (struct sdc_probe_program){ .path = options->probe ? arguments->probe : NULL };
 }
 
 enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
@@ -204,7 +206,7 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	enum sidecar_status status;
 
 	*arguments = (struct sdc_arguments){ 0 };
-	status = read_options(options, &arguments->options, report);
+	status = sdc_options_read(options, &arguments->options, report);
 	if (status == SIDECAR_OK && sdc_loader_is_broken())
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
 			"this process was forked while another thread was in dlopen() or "
@@ -232,6 +234,9 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 		.probe = probe_program(arguments),
 		.remember_in = own->remember_in ? arguments->remember_in : NULL,
 		.in_place = own->flags & SIDECAR_IN_PLACE,
+		.share_copies = own->flags & SIDECAR_SHARE_COPIES,
+		.for_host = true,
+		.skip_probe = own->flags & SIDECAR_MAKE_CONTEXT,
 		.places = { .registry_address = registry,
 			.provided = (const char *const *)arguments->folders,
 			.provided_count = arguments->folder_count },

@@ -12,6 +12,10 @@ struct sdc_arguments {
 	struct sdc_probe_settings settings; /* points into the above */
 };
 
+/* Checks the @given options, which may be NULL. *accepted is set only on success. */
+enum sidecar_status sdc_options_read(const struct sidecar_options *given,
+	struct sidecar_options *accepted, struct sdc_report *report);
+
 /* Free @arguments in every case. */
 enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	const struct sidecar_record *registry, const char *directory,

@@ -25,6 +25,11 @@ struct sidecar {
 	struct sdc_data *data; /* for each file of the registry, under the process lock */
 };
 
+/* sidecar_open_first(), with a @monitor that may be NULL. */
+enum sidecar_status sdc_open_first(const struct sidecar_variant *variants, size_t count,
+	const struct sidecar_options *options, struct sdc_monitor *monitor,
+	struct sidecar **backend, size_t *chosen, struct sidecar_error *errors);
+
 /* Call these in this order, once the libraries are loaded. */
 enum sidecar_status sdc_symbols_bind(struct sidecar *backend, struct sdc_report *report);
 enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_report *report);

@@ -10,6 +10,12 @@
 
 enum { ERROR_OUT_OF_MEMORY = 2, ERROR_NOT_INITIALIZED = 3, ERROR_DEVICE_UNAVAILABLE = 46 };
 
+/* About how long the probe takes to create its context. */
+#define PROBE_FIRST_MS 100
+
+/* After a cancellation, a driver call gets this long to return before it is left to the thread. */
+#define CANCEL_WAIT_MS 300
+
 struct sdc_contexts {
 	/* The host and the thread each hold one. A thread that hangs in the driver frees this. */
 	atomic_int references;
@@ -18,6 +24,12 @@ struct sdc_contexts {
 	int owner; /* the ID of the process that made this */
 	int64_t deadline;
 	unsigned timeout_ms;
+	const struct sdc_monitor *monitor; /* the thread must not use it */
+
+	struct sdc_mutex lock; /* guards the four flags */
+	struct sdc_condition changed;
+	bool described, done; /* set by the thread */
+	bool released, unwanted; /* set by the host: the thread may go on, or need not */
 
 	struct sdc_cuda cuda;
 	bool started;
@@ -25,27 +37,34 @@ struct sdc_contexts {
 	struct gpu_context {
 		int ordinal, device;
 		bool retained;
-	} gpus[SDC_MAX_DEVICES];
+		struct sdc_gpu facts;
+	} gpus[];
 };
 
-/* Returns 0 or the driver's error. */
-static int retain(struct sdc_contexts *contexts, struct gpu_context *gpu, bool probe_is_gone)
+static void set_flag(struct sdc_contexts *contexts, bool *flag)
 {
-	struct sdc_cuda *cuda = &contexts->cuda;
-	void *context;
-	int error;
+	sdc_os_mutex_lock(&contexts->lock);
+	*flag = true;
+	sdc_os_condition_wake_all(&contexts->changed);
+	sdc_os_mutex_unlock(&contexts->lock);
+}
+
+/* Returns 0 or the driver's error. */
+static int find_device(struct sdc_contexts *contexts, struct gpu_context *gpu)
+{
+	const struct sdc_cuda *cuda = &contexts->cuda;
 
 	if (!contexts->started)
 		contexts->started = sdc_cuda_is_complete(cuda) && cuda->retain_context &&
 			cuda->release_context && cuda->init(0) == 0;
-	error = contexts->started ? cuda->device(&gpu->device, gpu->ordinal)
-				  : ERROR_NOT_INITIALIZED;
-	/* In exclusive compute mode, the probe must get its context first. */
-	if (!error && !probe_is_gone &&
-		sdc_cuda_compute_mode(cuda, gpu->device) == SDC_CUDA_MODE_EXCLUSIVE)
-		error = ERROR_DEVICE_UNAVAILABLE;
-	if (!error)
-		error = cuda->retain_context(&context, gpu->device);
+	return contexts->started ? cuda->device(&gpu->device, gpu->ordinal) : ERROR_NOT_INITIALIZED;
+}
+
+static int retain(const struct sdc_contexts *contexts, struct gpu_context *gpu)
+{
+	void *context;
+	int error = contexts->cuda.retain_context(&context, gpu->device);
+
 	gpu->retained = !error;
 	return error;
 }
@@ -66,30 +85,63 @@ static void drop_reference(struct sdc_contexts *contexts)
 	free(contexts);
 }
 
+/* Returns whether the contexts are still wanted. */
+static bool wait_for_probe(struct sdc_contexts *contexts)
+{
+	const int64_t deadline = sdc_os_now_ms() + PROBE_FIRST_MS;
+	bool wanted;
+
+	sdc_os_mutex_lock(&contexts->lock);
+	for (int64_t left = PROBE_FIRST_MS; left > 0 && !contexts->released && !contexts->unwanted;
+		left = deadline - sdc_os_now_ms())
+		sdc_os_condition_wait(&contexts->changed, &contexts->lock, left);
+	wanted = contexts->released || !contexts->unwanted;
+	sdc_os_mutex_unlock(&contexts->lock);
+	return wanted;
+}
+
 static void *retain_all(void *context)
 {
 	struct sdc_contexts *contexts = context;
+	struct gpu_context *const end = contexts->gpus + contexts->count;
+	bool wanted;
 
-	for (size_t i = 0; i < contexts->count; i++)
-		retain(contexts, &contexts->gpus[i], false);
+	for (struct gpu_context *gpu = contexts->gpus; gpu < end; gpu++) {
+		if (find_device(contexts, gpu) == 0)
+			sdc_cuda_describe_device(&contexts->cuda, gpu->device, &gpu->facts);
+	}
+	set_flag(contexts, &contexts->described);
+	wanted = wait_for_probe(contexts);
+	/* In exclusive compute mode, a context must wait until the probe has exited. */
+	for (struct gpu_context *gpu = contexts->gpus; wanted && gpu < end; gpu++) {
+		if (gpu->facts.capability && !gpu->facts.exclusive && contexts->references > 1)
+			retain(contexts, gpu);
+	}
+	set_flag(contexts, &contexts->done);
 	drop_reference(contexts);
 	return NULL;
 }
 
 struct sdc_contexts *sdc_contexts_begin(const struct sdc_probe_settings *settings)
 {
-	struct sdc_contexts *contexts = calloc(1, sizeof(*contexts));
+	struct sdc_contexts *contexts =
+		calloc(1, sizeof(*contexts) + settings->device_count * sizeof(*contexts->gpus));
+	struct sdc_gpu facts = { .count = 0 };
 	char driver[SDC_PATH_MAX];
 
 	if (!contexts)
 		return NULL;
-	/* Load it here: our caller may be a constructor, which holds the linker's lock. */
-	sdc_cuda_open(&contexts->cuda,
-		sdc_search(&settings->places, NULL, SDC_DRIVER_SONAME, driver) ? driver : "", NULL);
+	/* Use the linker here: our caller may be a constructor, which holds its lock. */
+	if (sdc_cuda_open(&contexts->cuda,
+		    sdc_search(&settings->places, NULL, SDC_DRIVER_SONAME, driver) ? driver : "",
+		    NULL))
+		sdc_cuda_describe_driver(&contexts->cuda, &facts);
 	contexts->owner = sdc_os_process_id();
+	contexts->monitor = settings->monitor;
 	contexts->timeout_ms = settings->timeout_ms ? settings->timeout_ms : SDC_DEFAULT_TIMEOUT_MS;
 	for (; contexts->count < settings->device_count; contexts->count++)
-		contexts->gpus[contexts->count].ordinal = settings->devices[contexts->count];
+		contexts->gpus[contexts->count] =
+			(struct gpu_context){ settings->devices[contexts->count], .facts = facts };
 	contexts->deadline = sdc_os_now_ms() + contexts->timeout_ms;
 	contexts->references = 2;
 	contexts->running = sdc_os_thread_start(&contexts->thread, retain_all, contexts) == 0;
@@ -98,12 +150,54 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_probe_settings *setting
 	return contexts;
 }
 
+void sdc_contexts_proceed(struct sdc_contexts *contexts)
+{
+	if (contexts)
+		set_flag(contexts, &contexts->released);
+}
+
+/* Returns false if the thread has not set @flag by the deadline. */
+static bool wait_for_thread(struct sdc_contexts *contexts, const bool *flag)
+{
+	bool reached;
+
+	sdc_os_mutex_lock(&contexts->lock);
+	while (!*flag && sdc_os_now_ms() < contexts->deadline) {
+		if (sdc_is_cancelled(contexts->monitor))
+			contexts->deadline =
+				MIN(contexts->deadline, sdc_os_now_ms() + CANCEL_WAIT_MS);
+		sdc_os_condition_wait(&contexts->changed, &contexts->lock, SDC_CANCEL_POLL_MS);
+	}
+	reached = *flag;
+	sdc_os_mutex_unlock(&contexts->lock);
+	return reached;
+}
+
+static enum sidecar_status report_hang(
+	const struct sdc_contexts *contexts, struct sdc_report *report)
+{
+	return sdc_fail(report, SIDECAR_DRIVER_FAILED, NULL,
+		"the driver made no context in this process within %u ms" SDC_FIX
+		"check nvidia-smi and dmesg",
+		contexts->timeout_ms);
+}
+
+enum sidecar_status sdc_contexts_describe(
+	struct sdc_contexts *contexts, size_t index, struct sdc_gpu *gpu, struct sdc_report *report)
+{
+	if (contexts->running && !wait_for_thread(contexts, &contexts->described))
+		return report_hang(contexts, report);
+	*gpu = contexts->gpus[index].facts;
+	return SIDECAR_OK;
+}
+
 /* Returns whether the thread has ended. */
 static bool join(struct sdc_contexts *contexts)
 {
-	if (contexts->running)
-		contexts->abandoned = !sdc_os_thread_join_within(
-			contexts->thread, contexts->deadline - sdc_os_now_ms());
+	if (contexts->running && wait_for_thread(contexts, &contexts->done))
+		sdc_os_thread_join(contexts->thread);
+	else if (contexts->running)
+		contexts->abandoned = !sdc_os_thread_join_within(contexts->thread, 0);
 	contexts->running = false;
 	return !contexts->abandoned;
 }
@@ -122,7 +216,9 @@ static void finish_device(
 	sdc_probe_process_stop(&probe->process);
 	if (!contexts->cuda.library)
 		sdc_cuda_open(&contexts->cuda, probe->result.gpu.driver_path, NULL);
-	error = retain(contexts, gpu, true);
+	error = find_device(contexts, gpu);
+	if (!error)
+		error = retain(contexts, gpu);
 	if (!error)
 		return;
 	sdc_report_add(&own, SDC_ERROR,
@@ -143,11 +239,9 @@ enum sidecar_status sdc_contexts_finish(
 	const struct sidecar_error *worst = &probes->each[0].verdict;
 	bool any_passed = false;
 
+	sdc_contexts_proceed(contexts);
 	if (!join(contexts))
-		return sdc_fail(report, SIDECAR_DRIVER_FAILED, NULL,
-			"the driver made no context in this process within %u ms" SDC_FIX
-			"check nvidia-smi and dmesg",
-			contexts->timeout_ms);
+		return report_hang(contexts, report);
 	for (size_t i = 0; i < probes->count; i++) {
 		const struct sidecar_error *verdict = &probes->each[i].verdict;
 
@@ -171,6 +265,7 @@ void sdc_contexts_end(struct sdc_contexts *contexts)
 		free(contexts);
 		return;
 	}
+	set_flag(contexts, &contexts->unwanted);
 	join(contexts);
 	drop_reference(contexts);
 }

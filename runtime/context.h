@@ -4,10 +4,22 @@
 
 #include "runtime/smoke_test.h"
 
-struct sdc_contexts;
-
 /* Returns NULL if memory runs out. */
 struct sdc_contexts *sdc_contexts_begin(const struct sdc_probe_settings *settings);
+
+/*
+ * The driver creates one context at a time, and the probe needs its own first. So the thread waits,
+ * briefly, for this call before it creates the host's. NULL is allowed.
+ */
+void sdc_contexts_proceed(struct sdc_contexts *contexts);
+
+/*
+ * Waits until the driver has started in this process, and gives what it says of the device at
+ * @index in the settings. The capability is 0 if the driver gave an error. Fails if the driver
+ * hangs.
+ */
+enum sidecar_status sdc_contexts_describe(struct sdc_contexts *contexts, size_t index,
+	struct sdc_gpu *gpu, struct sdc_report *report);
 
 /*
  * Call this after the probes have run. It keeps a context on each device that passed, and releases

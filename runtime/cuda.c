@@ -42,10 +42,38 @@ bool sdc_cuda_is_complete(const struct sdc_cuda *cuda)
 	return cuda->init && cuda->device_count && cuda->device && cuda->attribute;
 }
 
-int sdc_cuda_compute_mode(const struct sdc_cuda *cuda, int device)
+static int compute_mode(const struct sdc_cuda *cuda, int device)
 {
 	int mode = 0;
 
 	cuda->attribute(&mode, SDC_CUDA_COMPUTE_MODE, device);
 	return mode;
+}
+
+void sdc_cuda_describe_driver(const struct sdc_cuda *cuda, struct sdc_gpu *gpu)
+{
+	char path[SDC_PATH_MAX] = SDC_DRIVER_SONAME;
+
+	sdc_linker_path(cuda->library, path);
+	snprintf(gpu->driver_path, sizeof(gpu->driver_path), "%.511s", path);
+	if (cuda->version)
+		cuda->version(&gpu->cuda_version);
+}
+
+int sdc_cuda_describe_device(const struct sdc_cuda *cuda, int device, struct sdc_gpu *gpu)
+{
+	int major = 0, minor = 0, error = cuda->attribute(&major, SDC_CUDA_MAJOR, device);
+
+	if (!error)
+		error = cuda->attribute(&minor, SDC_CUDA_MINOR, device);
+	if (error)
+		return error;
+	gpu->capability = (unsigned)(major * 10 + minor);
+	gpu->exclusive = compute_mode(cuda, device) == SDC_CUDA_MODE_EXCLUSIVE;
+	gpu->prohibited = compute_mode(cuda, device) == SDC_CUDA_MODE_PROHIBITED;
+	if (!cuda->device_name || cuda->device_name(gpu->name, sizeof(gpu->name), device) != 0)
+		snprintf(gpu->name, sizeof(gpu->name), "unnamed GPU");
+	if (cuda->device_uuid)
+		cuda->device_uuid(gpu->uuid, device);
+	return 0;
 }

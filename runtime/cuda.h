@@ -3,6 +3,7 @@
 #define SDC_RUNTIME_CUDA_H
 
 #include "runtime/linker.h"
+#include "runtime/protocol.h"
 
 enum { SDC_CUDA_COMPUTE_MODE = 20, SDC_CUDA_MAJOR = 75, SDC_CUDA_MINOR = 76 };
 enum { SDC_CUDA_MODE_PROHIBITED = 2, SDC_CUDA_MODE_EXCLUSIVE = 3 };
@@ -33,6 +34,10 @@ struct sdc_cuda {
 bool sdc_cuda_open(struct sdc_cuda *cuda, const char *path, struct sdc_load_error *error);
 bool sdc_cuda_is_complete(const struct sdc_cuda *cuda);
 
-int sdc_cuda_compute_mode(const struct sdc_cuda *cuda, int device);
+/* Fills in the driver's path and version, which need no cuInit. */
+void sdc_cuda_describe_driver(const struct sdc_cuda *cuda, struct sdc_gpu *gpu);
+
+/* Fills in the fields that concern one GPU. Returns 0, or the error of cuDeviceGetAttribute. */
+int sdc_cuda_describe_device(const struct sdc_cuda *cuda, int device, struct sdc_gpu *gpu);
 
 #endif

@@ -3,7 +3,8 @@
 #define SDC_RUNTIME_DIRECTORY_H
 
 #include "common/file.h"
-#include "runtime/sealed_copies.h"
+#include "runtime/huge_pages.h"
+#include "runtime/monitor.h"
 
 struct sdc_directory {
 	const struct sdc_registry *registry;
@@ -11,6 +12,7 @@ struct sdc_directory {
 	unsigned threads;
 	char path[SDC_PATH_MAX];
 	char fix[640]; /* the advice for a missing or wrong file */
+	struct sdc_monitor *monitor; /* counts and cancels the hashing; may be NULL */
 };
 
 /* With a NULL @fix, the advice is to unpack the release again. Always close @directory. */
@@ -50,11 +52,13 @@ enum sidecar_status sdc_directory_open_large_files(const struct sdc_directory *d
 	struct sdc_copies *copies, struct sdc_report *report);
 
 /*
- * Hashes every file, using the descriptor in @copies where there is one. Unless @in_place is set,
- * each library is copied into @copies as it is hashed.
+ * Hashes every file, using the descriptor in @copies where there is one. Each library is copied
+ * into
+ * @copies as it is hashed, or compared with the shared copy that is there. With NULL @pages, the
+ * descriptors of the libraries are the installed files, and nothing is copied.
  */
 enum sidecar_status sdc_directory_hash_and_copy(const struct sdc_directory *directory,
-	const struct sdc_copies *copies, bool in_place, struct sdc_report *report);
+	const struct sdc_copies *copies, struct sdc_huge_pages *pages, struct sdc_report *report);
 
 /* Checks the bytes in @fd against the pin of @file, and writes them to @copy unless it is -1. */
 enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,

@@ -9,25 +9,35 @@ _Static_assert(sizeof(struct sidecar_error) == 1536, "hosts are compiled with th
 static enum sidecar_status test_and_load(
 	struct sidecar *backend, const struct sdc_arguments *arguments, struct sdc_report *report)
 {
+	struct sdc_probe_settings settings = arguments->settings;
 	struct sdc_startup *startup = &backend->startup;
 	enum sidecar_status status;
 
+	settings.monitor = startup->directory.monitor;
 	if (backend->registry.cuda && (arguments->options.flags & SIDECAR_MAKE_CONTEXT)) {
-		backend->contexts = sdc_contexts_begin(&arguments->settings);
+		backend->contexts = settings.contexts = sdc_contexts_begin(&settings);
 		if (!backend->contexts)
 			return sdc_fail_memory(report);
 	}
-	status = sdc_startup_finish(startup, &arguments->settings, report);
+	/* This hashes the files, and then runs the smoke test in the probe. */
+	status = sdc_startup_finish(startup, &settings, report);
 	if (status == SIDECAR_OK)
+		status = sdc_check_cancelled(settings.monitor, report);
+	if (status == SIDECAR_OK) {
+		sdc_set_step(settings.monitor, SIDECAR_STEP_LOADING);
 		status = sdc_package_load(&backend->loaded, startup, report);
+	}
 	if (status == SIDECAR_OK)
 		status = sdc_symbols_bind(backend, report);
-	if (status == SIDECAR_OK && backend->contexts)
+	if (status == SIDECAR_OK && backend->contexts) {
+		sdc_set_step(settings.monitor, SIDECAR_STEP_DRIVER);
 		status = sdc_contexts_finish(backend->contexts, &startup->probes, report);
+	}
 	if (status == SIDECAR_OK)
 		status = sdc_select_prepare(backend, report);
 	if (status == SIDECAR_OK)
 		status = sdc_data_prepare(backend, report);
+	startup->directory.monitor = NULL;
 	sdc_load_plan_free(&startup->probes.setup.plan);
 	sdc_copies_free(&startup->copies);
 	return status;
@@ -66,6 +76,7 @@ static void free_backend(void *context)
 struct open_call {
 	const struct sidecar_variant *variant;
 	const struct sidecar_options *options;
+	struct sdc_monitor *monitor;
 	struct sidecar **out; /* NULL: only the bytes are checked */
 	struct sidecar_error *error;
 	enum sidecar_status status;
@@ -90,7 +101,7 @@ static void run_open_call(void *context)
 		status = sdc_registry_parse(variant->registry, &backend->registry, &report);
 	if (status == SIDECAR_OK)
 		status = sdc_startup_begin(&backend->startup, &backend->registry,
-			arguments.directory, arguments.options.threads, &report);
+			arguments.directory, arguments.options.threads, call->monitor, &report);
 	if (status == SIDECAR_OK)
 		status = out ? test_and_load(backend, &arguments, &report)
 			     : sdc_startup_finish(&backend->startup, NULL, &report);
@@ -107,16 +118,27 @@ static void run_open_call(void *context)
 }
 
 static enum sidecar_status open_variant(const struct sidecar_variant *variant,
-	const struct sidecar_options *options, struct sidecar **out, struct sidecar_error *error)
+	const struct sidecar_options *options, struct sdc_monitor *monitor, struct sidecar **out,
+	struct sidecar_error *error)
 {
-	struct open_call call = { variant, options, out, error, SIDECAR_OK };
+	struct open_call call = { variant, options, monitor, out, error, SIDECAR_OK };
 
 	return sdc_os_call_with_stack(run_open_call, &call) ? call.status : sdc_refuse_stack(error);
 }
 
-enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, size_t count,
-	const struct sidecar_options *options, struct sidecar **backend, size_t *chosen,
-	struct sidecar_error *errors)
+static void begin_variant(struct sdc_monitor *monitor, size_t index)
+{
+	if (!monitor)
+		return;
+	monitor->step = SIDECAR_STEP_STARTING;
+	monitor->hashed_bytes = 0;
+	monitor->total_bytes = 0;
+	monitor->variant = (uint32_t)index;
+}
+
+enum sidecar_status sdc_open_first(const struct sidecar_variant *variants, size_t count,
+	const struct sidecar_options *options, struct sdc_monitor *monitor,
+	struct sidecar **backend, size_t *chosen, struct sidecar_error *errors)
 {
 	struct sdc_report report = SDC_REPORT_INIT;
 	enum sidecar_status worst = SIDECAR_OK;
@@ -130,10 +152,12 @@ enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, s
 			"there is no variant, or no place for the backend" SDC_FIX "give both");
 		return sdc_report_verdict(&report, count > 0 ? errors : NULL);
 	}
-	for (size_t i = 0; i < count; i++) {
-		enum sidecar_status status =
-			open_variant(&variants[i], options, backend, errors ? &errors[i] : NULL);
+	for (size_t i = 0; i < count && !sdc_is_cancelled(monitor); i++) {
+		enum sidecar_status status;
 
+		begin_variant(monitor, i);
+		status = open_variant(
+			&variants[i], options, monitor, backend, errors ? &errors[i] : NULL);
 		if (status == SIDECAR_OK && chosen)
 			*chosen = i;
 		if (status == SIDECAR_OK)
@@ -141,6 +165,13 @@ enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, s
 		worst = sdc_worse(worst, status);
 	}
 	return worst;
+}
+
+enum sidecar_status sidecar_open_first(const struct sidecar_variant *variants, size_t count,
+	const struct sidecar_options *options, struct sidecar **backend, size_t *chosen,
+	struct sidecar_error *errors)
+{
+	return sdc_open_first(variants, count, options, NULL, backend, chosen, errors);
 }
 
 enum sidecar_status sidecar_open(const struct sidecar_record *registry, const char *directory,
@@ -154,7 +185,8 @@ enum sidecar_status sidecar_open(const struct sidecar_record *registry, const ch
 enum sidecar_status sidecar_verify(const struct sidecar_record *registry, const char *directory,
 	const struct sidecar_options *options, struct sidecar_error *error)
 {
-	return open_variant(&(struct sidecar_variant){ registry, directory }, options, NULL, error);
+	return open_variant(
+		&(struct sidecar_variant){ registry, directory }, options, NULL, NULL, error);
 }
 
 void sidecar_close(struct sidecar *backend)

@@ -6,6 +6,7 @@
 #define SDC_RUNTIME_PASS_CACHE_H
 
 #include "runtime/load_order.h"
+#include "runtime/monitor.h"
 #include "runtime/protocol.h"
 
 /*
@@ -16,9 +17,32 @@
 bool sdc_pass_cache_key(const struct sdc_registry *registry, const struct sdc_load_plan *plan,
 	const struct sdc_gpu *gpu, const char *hosting_probe, struct sdc_digest *key);
 
-bool sdc_pass_cache_has(const char *folder, const struct sdc_digest *key);
+/* The parts of that hash: what is known before any probe runs, and a file's identity. */
+void sdc_pass_cache_hash_start(struct sdc_sha256 *hash, const struct sdc_registry *registry);
+void sdc_pass_cache_hash_environment(struct sdc_sha256 *hash, const struct sdc_registry *registry);
+void sdc_pass_cache_hash_text(struct sdc_sha256 *hash, const char *text);
+bool sdc_pass_cache_hash_file(struct sdc_sha256 *hash, const char *path);
 
-/* Errors are ignored: the test then runs again next time. */
-void sdc_pass_cache_add(const char *folder, const struct sdc_digest *key);
+/* A file in the cache. Its name is its kind and then its key. */
+struct sdc_cache_entry {
+	const char *folder, *kind;
+	struct sdc_digest key;
+};
+
+#define SDC_CACHE_PASSED "passed-1"
+
+bool sdc_pass_cache_path(const struct sdc_cache_entry *entry, char path[SDC_PATH_MAX]);
+
+/* For entries that are empty files. Errors are ignored: the test then runs again next time. */
+bool sdc_pass_cache_has(const struct sdc_cache_entry *entry);
+void sdc_pass_cache_add(const struct sdc_cache_entry *entry);
+
+/*
+ * Returns whether @pass exists, after waiting up to @ms for a process that is running that test. If
+ * it does not, others may wait for this process, until sdc_pass_cache_release() is given *claim.
+ */
+bool sdc_pass_cache_claim(
+	const struct sdc_cache_entry *pass, unsigned ms, struct sdc_monitor *monitor, int *claim);
+void sdc_pass_cache_release(const struct sdc_cache_entry *pass, int *claim);
 
 #endif

@@ -129,14 +129,35 @@ static enum sidecar_status send_file(struct sdc_probe_client *client)
 	return status;
 }
 
+static int receive(struct sdc_probe_client *client)
+{
+	while (!sdc_is_cancelled(client->monitor)) {
+		int64_t until = client->monitor
+			? MIN(client->deadline, sdc_os_now_ms() + SDC_CANCEL_POLL_MS)
+			: client->deadline;
+		int error = sdc_probe_process_receive(client->process, until, &client->answer);
+
+		if (error != ETIMEDOUT || until >= client->deadline)
+			return error;
+	}
+	return ECANCELED;
+}
+
 static enum sidecar_status receive_answer(
 	struct sdc_probe_client *client, enum sdc_message_type expected)
 {
 	for (;;) {
-		int error = sdc_probe_process_receive(
-			client->process, client->deadline, &client->answer);
+		int error = receive(client);
 		enum sidecar_status status;
 
+		if (!error && client->answer.type == SDC_CONTEXT_MADE && !client->has_context) {
+			client->has_context = true;
+			client->free_memory = client->answer.free_memory;
+			client->total_memory = client->answer.total_memory;
+			if (expected == SDC_CONTEXT_MADE || client->answer.status != SIDECAR_OK)
+				break;
+			continue;
+		}
 		if (!error && client->answer.type == expected)
 			break;
 		if (error || client->answer.type != SDC_WANT_FILE || !client->copies)
@@ -148,6 +169,8 @@ static enum sidecar_status receive_answer(
 		if (status != SIDECAR_OK)
 			return status;
 	}
+	/* If a failed context has come first, the answers are out of step from here on. */
+	client->broken |= client->answer.type != expected;
 	if (client->answer.status != SIDECAR_OK)
 		return refuse(
 			client, client->answer.status, client->answer.text, client->answer.fix);
@@ -184,15 +207,35 @@ enum sidecar_status sdc_probe_client_connect(
 	return status;
 }
 
-enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const char *doing,
-	const char *object, const struct sdc_message *request, int fd)
+static enum sidecar_status ask(struct sdc_probe_client *client, const char *doing,
+	const char *object, const struct sdc_message *request, int fd,
+	enum sdc_message_type expected)
 {
-	int error = request ? sdc_message_send(client->process->channel, request, fd) : 0;
+	int error = request && !sdc_is_cancelled(client->monitor)
+		? sdc_message_send(client->process->channel, request, fd)
+		: 0;
 
 	snprintf(client->doing, sizeof(client->doing), "%s %s", doing, object);
 	if (error && error != EPIPE) {
 		client->broken = true;
 		return sdc_fail_errno(client->report, error, client->file, "reach the probe");
 	}
-	return receive_answer(client, SDC_ANSWER);
+	return receive_answer(client, expected);
+}
+
+enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const char *doing,
+	const char *object, const struct sdc_message *request, int fd)
+{
+	return ask(client, doing, object, request, fd, SDC_ANSWER);
+}
+
+enum sidecar_status sdc_probe_wait_for_context(struct sdc_probe_client *client, bool requested)
+{
+	static const struct sdc_message request = { .type = SDC_ASK_CONTEXT };
+
+	if (client->has_context)
+		return SIDECAR_OK;
+	client->phase = SDC_IN_DRIVER;
+	return ask(client, "making", "a CUDA context", requested ? NULL : &request, -1,
+		SDC_CONTEXT_MADE);
 }

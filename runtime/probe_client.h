@@ -2,6 +2,7 @@
 #ifndef SDC_RUNTIME_PROBE_CLIENT_H
 #define SDC_RUNTIME_PROBE_CLIENT_H
 
+#include "runtime/monitor.h"
 #include "runtime/probe_process.h"
 #include "runtime/sealed_copies.h"
 
@@ -16,6 +17,7 @@ struct sdc_probe_client {
 	struct sdc_report *report;
 	unsigned timeout_ms; /* for all requests together; 0 for the default */
 	const char *file; /* the file that findings name */
+	struct sdc_monitor *monitor; /* may be NULL */
 
 	enum sdc_phase phase;
 	int64_t deadline;
@@ -23,6 +25,7 @@ struct sdc_probe_client {
 	char note[64]; /* appended to the cause of every finding */
 	bool hosted; /* the probe runs inside the host's program */
 	bool compiling; /* the driver has to compile the package's PTX */
+	bool has_context;
 	uint64_t free_memory, total_memory; /* of the GPU; 0 until it has a context */
 	const char *folder_problem; /* what the package's private folder lacks; or NULL */
 	bool broken; /* the probe has stopped answering */
@@ -43,5 +46,8 @@ enum sidecar_status sdc_probe_client_connect(
  */
 enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const char *doing,
 	const char *object, const struct sdc_message *request, int fd);
+
+/* Waits for the probe's context, after asking for it unless it was @requested earlier. */
+enum sidecar_status sdc_probe_wait_for_context(struct sdc_probe_client *client, bool requested);
 
 #endif

@@ -31,7 +31,7 @@ static const char **make_argv(const struct sdc_probe_program *program)
 static int spawn(const struct sdc_probe_program *program, int channel, int output,
 	struct sdc_process *process)
 {
-	static const char *const variables[] = { SDC_PROBE_VARIABLE "=1", NULL };
+	const char *const variables[] = { SDC_PROBE_VARIABLE "=1", program->variable, NULL };
 	const char **argv = make_argv(program);
 	struct sdc_process_options options = { argv, program->path, .program_fd = -1,
 		.variables = variables, .input = -1, .output = output, .errors = output,
@@ -118,6 +118,8 @@ static void *reap(void *context)
 {
 	struct sdc_probe_process *probe = context;
 
+	if (probe->linger_ms > 0)
+		wait_for_channel(probe, true, sdc_os_now_ms() + probe->linger_ms);
 	sdc_os_channel_hang_up(probe->channel);
 	/* If the host has reaped the probe itself, its ID may belong to another process by now. */
 	if (wait_for_channel(probe, false, sdc_os_now_ms() + EXIT_TIMEOUT_MS) != 0 &&
@@ -127,10 +129,14 @@ static void *reap(void *context)
 	return NULL;
 }
 
-void sdc_probe_process_stop_later(struct sdc_probe_process *probe)
+void sdc_probe_process_stop_later(struct sdc_probe_process *probe, unsigned linger_ms)
 {
+	const struct sdc_message linger = { .type = SDC_ASK_LINGER, .number = linger_ms };
+
 	if (probe->process.id == 0)
 		return;
+	if (linger_ms > 0 && sdc_message_send(probe->channel, &linger, -1) == 0)
+		probe->linger_ms = linger_ms;
 	probe->reaping = sdc_os_thread_start(&probe->reaper, reap, probe) == 0;
 	if (!probe->reaping)
 		sdc_probe_process_stop(probe);
@@ -142,6 +148,7 @@ void sdc_probe_process_stop(struct sdc_probe_process *probe)
 		return;
 	/* After a fork, the copy of the host has neither the thread nor the probe as its child. */
 	if (probe->parent_id == sdc_os_process_id()) {
+		sdc_os_channel_hang_up(probe->channel);
 		if (probe->reaping)
 			sdc_os_thread_join(probe->reaper);
 		else

@@ -12,7 +12,7 @@
 #include "os/os.h"
 
 /* Raise this with any change here, because an installed probe may come from another build. */
-#define SDC_PROTOCOL 5
+#define SDC_PROTOCOL 6
 
 /* The probe is started with this last argument, and with this environment variable set. */
 #define SDC_PROBE_ARGUMENT "--sidecar-probe"
@@ -32,7 +32,7 @@ enum sdc_message_type {
 	/* Start the driver. device, text: the driver's path or "" -> gpu, as far as it is known */
 	SDC_ASK_DEVICE,
 
-	/* Create a CUDA context. -> free_memory and total_memory, or 0 for both */
+	/* Begin to create a CUDA context. The answer is SDC_CONTEXT_MADE; other requests go on. */
 	SDC_ASK_CONTEXT,
 
 	/*
@@ -91,8 +91,14 @@ enum sdc_message_type {
 	 */
 	SDC_ASK_OUTSIDE,
 
+	/* Keep the GPU open for a while, and then exit. number: milliseconds. It has no answer. */
+	SDC_ASK_LINGER,
+
 	/* From the probe: the answer to a request. status; on failure, text: the cause, and fix */
 	SDC_ANSWER,
+
+	/* From the probe: the outcome of SDC_ASK_CONTEXT. free_memory and total_memory, or 0 */
+	SDC_CONTEXT_MADE,
 
 	/* From the probe: a test needs a data file. name. The host replies with SDC_FILE. */
 	SDC_WANT_FILE,

@@ -8,6 +8,12 @@
 
 #include "registry/registry.h"
 
+enum sdc_copy_origin {
+	SDC_OWN_COPY,
+	SDC_SHARED_COPY, /* another process made and sealed it */
+	SDC_WRONG_COPY, /* a shared copy whose bytes are not the pinned ones */
+};
+
 struct sdc_copies {
 	const struct sdc_registry *registry;
 	int *libraries; /* a sealed file for each library, in load order */
@@ -28,6 +34,9 @@ struct sdc_copies {
 	 * library is not copied, and @libraries has the loaded file. The array may be NULL.
 	 */
 	void **loaded;
+
+	/* For each library. The array is NULL if no copy is shared. */
+	enum sdc_copy_origin *origins;
 };
 
 /* Creates an empty memory file for each library that needs a copy. Always free @copies. */
@@ -39,10 +48,16 @@ bool sdc_copies_is_needed(const struct sdc_copies *copies, const struct sdc_file
 /* Allocates the copies' pages in advance, which makes each write quicker. */
 void sdc_copies_reserve(const struct sdc_copies *copies);
 
+/* Whether the copy of @file came from another process, and so has yet to be checked. */
+bool sdc_copies_is_shared(const struct sdc_copies *copies, const struct sdc_file *file);
+
 /* The memory file to copy @file into while it is hashed, or -1. */
 int sdc_copies_target(const struct sdc_copies *copies, const struct sdc_file *file);
 
-/* Seals the libraries, once all of their bytes have been copied and have matched. */
+/*
+ * Seals the libraries, once all of their bytes have been copied and have matched. A wrong shared
+ * copy, or one that cannot be sealed because of a fork, is replaced by a new one.
+ */
 enum sidecar_status sdc_copies_seal(struct sdc_copies *copies, struct sdc_report *report);
 
 /* Makes a new sealed copy of any file of the package, and checks its hash. The caller closes it. */

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "binary/dynamic.h"
+#include "common/digest.h"
 #include "os/os.h"
 
 /* Where to look for external libraries. */
@@ -39,6 +40,9 @@ bool sdc_search(const struct sdc_search_places *places, const struct sdc_request
  * Returns 0 or an errno value.
  */
 int sdc_search_is_common(const char *name, const char *path, bool *common);
+
+/* Hashes the settings that decide what the linker finds in the system's folders. */
+void sdc_search_hash_system(struct sdc_sha256 *hash);
 
 /* How many folders above its own the search paths of a library reach. */
 size_t sdc_search_levels_up(const struct sdc_dynamic *dynamic);

@@ -7,6 +7,7 @@
 #define SDC_RUNTIME_SMOKE_TEST_H
 
 #include "runtime/loader.h"
+#include "runtime/pass_inputs.h"
 
 #define SDC_MAX_DEVICES 256
 
@@ -32,6 +33,8 @@ struct sdc_test_runner {
 	const struct sidecar_record *only; /* if set, other SIDECAR_TEST rows are not checked */
 };
 
+struct sdc_contexts;
+
 /* Everything that these point to must stay valid until sdc_probes_run() returns. */
 struct sdc_probe_settings {
 	const int32_t *devices;
@@ -40,7 +43,11 @@ struct sdc_probe_settings {
 	struct sdc_probe_program probe;
 	const char *remember_in; /* the folder of the pass cache; or NULL */
 	FILE *log; /* receives everything that the probes print; or NULL */
-	bool in_place;
+	bool in_place, share_copies;
+	bool for_host; /* this process will load the package and use the GPU next */
+	bool skip_probe; /* for a cached pass, this process makes the driver's checks itself */
+	struct sdc_contexts *contexts; /* needed for that in a package with CUDA; otherwise NULL */
+	struct sdc_monitor *monitor; /* may be NULL */
 	struct sdc_search_places places;
 	struct sdc_check_listener listener;
 	struct sdc_test_runner test_runner;
@@ -56,6 +63,8 @@ struct sdc_probe_result {
 struct sdc_probe {
 	int device; /* SDC_NO_DEVICE in a package without CUDA */
 	struct sdc_probe_process process;
+	bool started; /* false while a cached pass is expected to do without it */
+	bool context_requested;
 	int start_error;
 	struct sidecar_error verdict;
 	struct sdc_probe_result result;
@@ -69,6 +78,7 @@ struct sdc_probes {
 	char driver[SDC_PATH_MAX]; /* the driver that the probes were told to load, or "" */
 	struct sdc_probe *each; /* one for each device, or just one in a package without CUDA */
 	size_t count;
+	struct sdc_pass_inputs inputs;
 };
 
 /*

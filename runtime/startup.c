@@ -2,17 +2,9 @@
 
 #include "runtime/installed.h"
 
-/*
- * The kernel serializes writes to a memory file. From four threads on, that limits copying, so the
- * pages are allocated first. More than eight threads only take cores from the driver, which is
- * starting at the same time.
- */
-#define RESERVE_FROM_THREADS 4
-#define MAX_COPY_THREADS 8U
-
 enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 	const struct sdc_registry *registry, const char *path, unsigned threads,
-	struct sdc_report *report)
+	struct sdc_monitor *monitor, struct sdc_report *report)
 {
 	struct sdc_directory *directory = &startup->directory;
 	enum sidecar_status status;
@@ -21,29 +13,56 @@ enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 	startup->copies = sdc_directory_copies(directory, registry);
 	status = sdc_installed_open(
 		directory, &startup->record_lock, registry, path, threads, report);
+	directory->monitor = monitor;
 	return status == SIDECAR_OK ? sdc_directory_check_sizes(directory, report) : status;
+}
+
+static void begin_hashing(const struct sdc_directory *directory)
+{
+	struct sdc_monitor *monitor = directory->monitor;
+	uint64_t total = 0;
+
+	if (!monitor)
+		return;
+	for (size_t i = 0; i < directory->registry->file_count; i++)
+		total += directory->registry->files[i].size;
+	monitor->hashed_bytes = 0;
+	monitor->total_bytes = total;
+	monitor->step = SIDECAR_STEP_HASHING;
 }
 
 enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_report *report)
 {
-	enum sidecar_status status = sdc_copies_create(&startup->copies, report);
-	const struct sdc_registry *registry = startup->directory.registry;
-	struct sdc_directory directory = startup->directory;
-	uint64_t copied = 0, only_hashed = 0;
+	const struct sdc_directory *directory = &startup->directory;
+	struct sdc_copies *copies = &startup->copies;
+	enum sidecar_status status = sdc_copies_create(copies, report);
+	struct sdc_huge_pages pages;
 
-	for (size_t i = 0; i < registry->file_count; i++)
-		*(sdc_copies_is_needed(&startup->copies, &registry->files[i]) ? &copied
-									      : &only_hashed) +=
-			registry->files[i].size;
-	if (copied > only_hashed)
-		directory.threads = MIN(directory.threads, MAX_COPY_THREADS);
-	if (status == SIDECAR_OK && directory.threads >= RESERVE_FROM_THREADS)
-		sdc_copies_reserve(&startup->copies);
-	if (status == SIDECAR_OK && registry->library_count > 0)
-		status = sdc_directory_open_large_files(&directory, &startup->copies, report);
-	if (status == SIDECAR_OK)
-		status = sdc_directory_hash_and_copy(&directory, &startup->copies, false, report);
-	return status == SIDECAR_OK ? sdc_copies_seal(&startup->copies, report) : status;
+	if (status == SIDECAR_OK && directory->registry->library_count > 0)
+		status = sdc_directory_open_large_files(directory, copies, report);
+	if (status != SIDECAR_OK)
+		return status;
+	begin_hashing(directory);
+	sdc_huge_pages_begin(&pages, copies, directory->threads);
+	status = sdc_directory_hash_and_copy(directory, copies, &pages, report);
+	sdc_huge_pages_end(&pages);
+	return status == SIDECAR_OK ? sdc_copies_seal(copies, report) : status;
+}
+
+static enum sidecar_status seal_and_share(struct sdc_startup *startup, struct sdc_report *report)
+{
+	const unsigned threads = startup->directory.threads;
+	enum sidecar_status status;
+
+	sdc_sharing_take(&startup->sharing, &startup->copies, startup->directory.monitor);
+	/* More threads than cores would hold up the driver, which each of them is starting too. */
+	if (startup->sharing.takers > 1)
+		startup->directory.threads =
+			MIN(threads, MAX(sdc_os_core_count() / startup->sharing.takers, 1U));
+	status = sdc_startup_seal(startup, report);
+	startup->directory.threads = threads;
+	sdc_sharing_offer(&startup->sharing, &startup->copies, status == SIDECAR_OK);
+	return status;
 }
 
 static enum sidecar_status check_in_place(struct sdc_startup *startup, struct sdc_report *report)
@@ -54,7 +73,8 @@ static enum sidecar_status check_in_place(struct sdc_startup *startup, struct sd
 
 	if (status == SIDECAR_OK && directory->registry->library_count > 0)
 		status = sdc_directory_open_large_files(directory, copies, report);
-	return status == SIDECAR_OK ? sdc_directory_hash_and_copy(directory, copies, true, report)
+	begin_hashing(directory);
+	return status == SIDECAR_OK ? sdc_directory_hash_and_copy(directory, copies, NULL, report)
 				    : status;
 }
 
@@ -69,9 +89,12 @@ enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,
 	startup->probes.settings.places.package = startup->directory.path;
 	if (settings->places.registry_address)
 		status = sdc_reuse_loaded(&startup->directory, &startup->copies, report);
-	if (status == SIDECAR_OK)
-		status = settings->in_place ? check_in_place(startup, report)
-					    : sdc_startup_seal(startup, report);
+	if (status == SIDECAR_OK && settings->in_place)
+		status = check_in_place(startup, report);
+	else if (status == SIDECAR_OK && settings->share_copies)
+		status = seal_and_share(startup, report);
+	else if (status == SIDECAR_OK)
+		status = sdc_startup_seal(startup, report);
 	if (sdc_check_done(settings, "hashes", SDC_NO_DEVICE, status) != SIDECAR_OK)
 		return status;
 	return sdc_probes_run(&startup->probes, &startup->copies, report);
@@ -80,6 +103,7 @@ enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,
 void sdc_startup_end(struct sdc_startup *startup)
 {
 	sdc_probes_end(&startup->probes);
+	sdc_sharing_end(&startup->sharing);
 	sdc_copies_free(&startup->copies);
 	sdc_directory_close(&startup->directory);
 	sdc_os_close(&startup->record_lock);

@@ -3,11 +3,13 @@
 #define SDC_RUNTIME_STARTUP_H
 
 #include "runtime/directory.h"
+#include "runtime/shared_copies.h"
 #include "runtime/smoke_test.h"
 
 struct sdc_startup {
 	struct sdc_directory directory;
 	struct sdc_copies copies;
+	struct sdc_sharing sharing;
 	struct sdc_probes probes;
 	int record_lock; /* see installed.h; or -1 */
 };
@@ -18,10 +20,13 @@ struct sdc_startup {
 		.directory.fd = -1, .record_lock = -1 \
 	}
 
-/* Checks that the files exist and have their pinned sizes. Always call sdc_startup_end(). */
+/*
+ * Checks that the files exist and have their pinned sizes. @monitor may be NULL. Always call
+ * sdc_startup_end().
+ */
 enum sidecar_status sdc_startup_begin(struct sdc_startup *startup,
 	const struct sdc_registry *registry, const char *path, unsigned threads,
-	struct sdc_report *report);
+	struct sdc_monitor *monitor, struct sdc_report *report);
 
 /* Hashes the files and runs the probes. With NULL @settings, it only hashes. */
 enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,

@@ -1,7 +1,9 @@
 /* Looks up every symbol that the registry names, for sidecar_symbol(). */
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/backend.h"
+#include "runtime/probe_checks.h"
 
 /* If two libraries define a symbol, the one whose row comes first wins. */
 static void bind_in(struct sidecar *backend, const struct sdc_library *library)
@@ -11,6 +13,23 @@ static void bind_in(struct sidecar *backend, const struct sdc_library *library)
 			backend->addresses[i] =
 				sdc_linker_symbol(library, backend->registry.symbols[i]);
 	}
+}
+
+/* If a cached pass has done without a probe, the number is checked here instead. */
+static enum sidecar_status check_abi(const struct sidecar *backend, struct sdc_report *report)
+{
+	const struct sdc_probes *probes = &backend->startup.probes;
+	bool asked = true;
+	uint32_t (*function)(void);
+	void *address;
+
+	for (size_t i = 0; i < probes->count; i++)
+		asked = asked && probes->each[i].started;
+	if (asked || !backend->registry.abi)
+		return SIDECAR_OK;
+	address = sidecar_symbol(backend, backend->registry.abi->name);
+	memcpy(&function, &address, sizeof(function));
+	return sdc_abi_check(&backend->registry, function(), report);
 }
 
 enum sidecar_status sdc_symbols_bind(struct sidecar *backend, struct sdc_report *report)
@@ -30,7 +49,7 @@ enum sidecar_status sdc_symbols_bind(struct sidecar *backend, struct sdc_report 
 				"export it as a plain function",
 				registry->symbols[i]);
 	}
-	return SIDECAR_OK;
+	return check_abi(backend, report);
 }
 
 void *sidecar_symbol(const struct sidecar *backend, const char *name)

@@ -247,6 +247,21 @@ class Scenarios:
         self.package()
         self.each_open(loads=2)
 
+    def open_in_background(self, reset):
+        self.package()
+        self.env.update(IN_BACKGROUND="1")
+        self.build_host("-Wl,--no-as-needed", self.scratch / "driver/libcuda.so.1",
+                        source=FIXTURES / "retrying_host.c")
+        self.spoil([self.dir / "host"], None)
+        self.each_failure([self.dir / "host"], lambda _: self.assertEqual(self.retried, "ok"),
+                          reset, loads=2)
+
+    def test_open_in_background(self):
+        self.open_in_background(lambda: shutil.rmtree(self.dir / "cache", ignore_errors=True))
+
+    def test_open_in_background_with_a_cached_pass(self):
+        self.open_in_background(lambda: None)
+
     def test_open_with_a_probe_that_fails(self):
         self.package()
         self.each_open(inside="sidecar-probe", allowed=EXIT_CODES)

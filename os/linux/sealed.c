@@ -1,7 +1,4 @@
-/*
- * Sealed copies are memfd files. Never fill one through a mapping: if another thread forks
- * meanwhile, it cannot be sealed.
- */
+/* Sealed copies are memfd files. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,6 +13,16 @@
 #define MFD_NOEXEC_SEAL 0x8U
 #define MFD_EXEC 0x10U
 #endif
+
+/* From Linux 5.14 and 6.1. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
+#define SMALL_PAGE 4096
 
 int sdc_os_sealed_create(const char *name, uint64_t size, bool program, int *fd)
 {
@@ -45,6 +52,51 @@ int sdc_os_sealed_create(const char *name, uint64_t size, bool program, int *fd)
 bool sdc_os_sealed_reserve(int fd, uint64_t size)
 {
 	return fallocate(fd, 0, 0, (off_t)size) == 0;
+}
+
+static size_t whole_pages(uint64_t size)
+{
+	return size - size % SDC_HUGE_PAGE;
+}
+
+unsigned char *sdc_os_sealed_map(int fd, uint64_t size)
+{
+	const size_t length = whole_pages(size);
+	unsigned char *room, *map;
+
+	/* If the file could shrink, touching the mapping could raise SIGBUS. */
+	if (length == 0 || sysconf(_SC_PAGESIZE) != SMALL_PAGE ||
+		fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+		return NULL;
+	room = mmap(NULL, length + SDC_HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (room == MAP_FAILED)
+		return NULL;
+	/* Keep only the part that is aligned to a huge page. */
+	map = room + SDC_HUGE_PAGE - (uintptr_t)room % SDC_HUGE_PAGE;
+	munmap(room, (size_t)(map - room));
+	munmap(map + length, (size_t)(room + SDC_HUGE_PAGE - map));
+	if (mmap(map, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == map &&
+		madvise(map, length, MADV_DONTFORK) == 0)
+		return map;
+	munmap(map, length);
+	return NULL;
+}
+
+/*
+ * MADV_COLLAPSE works without privileges, and even if huge pages are off for shared memory, which
+ * is the usual setting. It refuses a range that has no page at all.
+ */
+bool sdc_os_sealed_add_huge_page(int fd, unsigned char *map, uint64_t offset)
+{
+	return fallocate(fd, 0, (off_t)offset, SMALL_PAGE) == 0 &&
+		madvise(map + offset, SDC_HUGE_PAGE, MADV_COLLAPSE) == 0 &&
+		madvise(map + offset, SDC_HUGE_PAGE, MADV_POPULATE_WRITE) == 0;
+}
+
+void sdc_os_sealed_unmap(unsigned char *map, uint64_t size)
+{
+	if (map)
+		munmap(map, whole_pages(size));
 }
 
 int sdc_os_sealed_finish(int fd)

@@ -242,6 +242,22 @@ int sdc_search_is_common(const char *name, const char *path, bool *common)
 	return 0;
 }
 
+/* The contents count rather than the times, because a container's cache is rebuilt at each start.
+ */
+void sdc_search_hash_system(struct sdc_sha256 *hash)
+{
+	static const char *const paths[] = { "/etc/ld.so.cache", "/etc/ld.so.preload" };
+
+	for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+		struct sdc_file_info info;
+		int fd;
+
+		if (sdc_os_open_regular(SDC_WORKING_FOLDER, paths[i], &fd, &info) == 0)
+			sdc_sha256_add_file(hash, fd, 0, info.size);
+		sdc_os_close(&fd);
+	}
+}
+
 size_t sdc_search_levels_up(const struct sdc_dynamic *dynamic)
 {
 	const char *list = dynamic->runpath ? dynamic->runpath : dynamic->rpath;

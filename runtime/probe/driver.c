@@ -117,10 +117,8 @@ static bool open_driver(const char *path, struct sdc_message *answer)
 			error.text);
 	if (!cuda.library)
 		return false;
-	sdc_linker_path(cuda.library, driver_path);
-	snprintf(answer->gpu.driver_path, sizeof(answer->gpu.driver_path), "%.511s", driver_path);
-	if (cuda.version)
-		cuda.version(&answer->gpu.cuda_version);
+	sdc_cuda_describe_driver(&cuda, &answer->gpu);
+	snprintf(driver_path, sizeof(driver_path), "%s", answer->gpu.driver_path);
 	if (cuda.init && !check("cuInit", cuda.init(0), answer))
 		return false;
 	if (!complete)
@@ -134,7 +132,6 @@ static bool open_driver(const char *path, struct sdc_message *answer)
 void sdc_driver_find_device(const struct sdc_message *request, struct sdc_message *answer)
 {
 	struct sdc_gpu *gpu = &answer->gpu;
-	int major = 0, minor = 0;
 
 	found = false;
 	if (!open_driver(request->text, answer) ||
@@ -149,27 +146,14 @@ void sdc_driver_find_device(const struct sdc_message *request, struct sdc_messag
 		return;
 	}
 	found = check("cuDeviceGet", cuda.device(&device, (int)request->device), answer) &&
-		check("cuDeviceGetAttribute", cuda.attribute(&major, SDC_CUDA_MAJOR, device),
-			answer) &&
-		check("cuDeviceGetAttribute", cuda.attribute(&minor, SDC_CUDA_MINOR, device),
-			answer);
-	if (!found)
-		return;
-	gpu->capability = (unsigned)(major * 10 + minor);
-	gpu->exclusive = sdc_cuda_compute_mode(&cuda, device) == SDC_CUDA_MODE_EXCLUSIVE;
-	gpu->prohibited = sdc_cuda_compute_mode(&cuda, device) == SDC_CUDA_MODE_PROHIBITED;
-	if (!cuda.device_name || cuda.device_name(gpu->name, sizeof(gpu->name), device) != 0)
-		snprintf(gpu->name, sizeof(gpu->name), "unnamed GPU");
-	if (cuda.device_uuid)
-		cuda.device_uuid(gpu->uuid, device);
+		check("cuDeviceGetAttribute", sdc_cuda_describe_device(&cuda, device, gpu), answer);
 }
 
 /* The CUDA runtime in the backend will use this same primary context. */
-void sdc_driver_make_context(const struct sdc_message *request, struct sdc_message *answer)
+void sdc_driver_make_context(struct sdc_message *answer)
 {
 	size_t unused = 0, total = 0;
 
-	(void)request;
 	/* The host sends this request without waiting to learn whether a device was found. */
 	if (!found || !cuda.retain_context ||
 		!check("cuDevicePrimaryCtxRetain", cuda.retain_context(&context, device), answer) ||

@@ -25,20 +25,24 @@ void sdc_refuse_memory(struct sdc_message *answer);
 
 /* ---- serve.c ---- */
 
-/* Answers requests until the host closes the channel. */
-void sdc_serve(int channel);
+/* Answers requests until the host closes the channel. Returns true if it ended by lingering. */
+bool sdc_serve(int channel);
 
 /* ---- driver.c ---- */
 
-sdc_handler sdc_driver_find_device, sdc_driver_make_context;
+sdc_handler sdc_driver_find_device;
+
+void sdc_driver_make_context(struct sdc_message *answer);
 
 /* If a test's @result, or the GPU's state after it, is a CUDA error: refuses, and returns true. */
 bool sdc_driver_explain(const char *function, int result, struct sdc_message *answer);
 
 /* ---- run_test.c ---- */
 
-/* sdc_smoke_prepare() creates the CUDA context and the buffers for the results. */
-sdc_handler sdc_smoke_prepare, sdc_smoke_run_test, sdc_smoke_run_reference;
+/* Creates the CUDA context and the buffers for the results on a thread, which tells the host. */
+void sdc_smoke_prepare(void);
+
+sdc_handler sdc_smoke_run_test, sdc_smoke_run_reference;
 
 /* Each system implements the rest in its own folder, such as linux/. */
 

@@ -24,6 +24,8 @@ struct fetched {
 };
 
 static struct results got, want;
+static struct sdc_thread preparer;
+static bool preparing;
 
 static struct fetched *fetch(const char *name)
 {
@@ -92,14 +94,24 @@ static void *touch_buffers(void *unused)
 }
 
 /* Touching the buffers takes 10 ms, so a thread does it while the context is being created. */
-void sdc_smoke_prepare(const struct sdc_message *request, struct sdc_message *answer)
+static void *prepare(void *unused)
 {
+	struct sdc_message answer = { .type = SDC_CONTEXT_MADE };
 	struct sdc_thread thread;
 	bool started = sdc_os_thread_start(&thread, touch_buffers, NULL) == 0;
 
-	sdc_driver_make_context(request, answer);
+	sdc_driver_make_context(&answer);
 	if (started)
 		sdc_os_thread_join(thread);
+	sdc_message_send(sdc_probe_channel, &answer, -1);
+	return unused;
+}
+
+void sdc_smoke_prepare(void)
+{
+	preparing = sdc_os_thread_start(&preparer, prepare, NULL) == 0;
+	if (!preparing)
+		prepare(NULL);
 }
 
 static void run(
@@ -184,6 +196,9 @@ static void compare(const struct sdc_message *request, struct sdc_message *answe
 
 void sdc_smoke_run_test(const struct sdc_message *request, struct sdc_message *answer)
 {
+	if (preparing)
+		sdc_os_thread_join(preparer);
+	preparing = false;
 	run(request, &got, answer);
 }
 

@@ -25,11 +25,10 @@ static void read_abi(const struct sdc_message *request, struct sdc_message *answ
 	answer->number = function();
 }
 
-void sdc_serve(int channel)
+bool sdc_serve(int channel)
 {
 	static sdc_handler *const handlers[] = {
 		[SDC_ASK_DEVICE] = sdc_driver_find_device,
-		[SDC_ASK_CONTEXT] = sdc_smoke_prepare,
 		[SDC_ASK_KEEP] = sdc_load_keep,
 		[SDC_ASK_LOAD_EXTERNAL] = sdc_load_external,
 		[SDC_ASK_LOAD] = sdc_load_library,
@@ -50,10 +49,21 @@ void sdc_serve(int channel)
 	while (sdc_message_receive(channel, &request, &sdc_probe_attached_fd) == 0) {
 		struct sdc_message answer = { .type = SDC_ANSWER };
 
+		if (request.type == SDC_ASK_CONTEXT) {
+			sdc_smoke_prepare();
+			continue;
+		}
+		if (request.type == SDC_ASK_LINGER) {
+			sdc_os_sleep_ms((int)request.number);
+			return true;
+		}
 		if (request.type < SDC_ASK_DEVICE || request.type >= ARRAY_LEN(handlers))
-			return;
+			break;
+		if (request.type == SDC_ASK_KEEP)
+			sdc_outside_begin();
 		handlers[request.type](&request, &answer);
 		if (sdc_message_send(channel, &answer, -1) != 0)
-			return;
+			break;
 	}
+	return false;
 }

@@ -1,43 +1,69 @@
-"""Times a host from its start to its first kernel's result, beside a plain dlopen. Needs a GPU."""
+"""Times a host from its start to its first GEMM's result, beside a plain dlopen. Needs a GPU."""
 
+import os
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from timing import CORES, NVCC, ROOT, Project, Record, Timer, toolkit
+from starts import Start, on_cores
+from timing import CORES, NVCC, ROOT, Project, Record, toolkit
 
-CUBLAS = toolkit("libcublas.so.13", "libcublasLt.so.13")
-OPTIONS = {"default options": "", "SIDECAR_MAKE_CONTEXT": "context",
-           "and remember_in": "context remember", "and SIDECAR_IN_PLACE": "context remember place",
-           "SIDECAR_IN_PLACE alone": "place", "remember_in alone": "remember"}
-
-
-def to_first_result(project: Project, *command: str) -> Timer:
-    def seconds() -> float:
-        start = time.perf_counter()
-        with subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE) as host:
-            said = host.stdout.readline() if host.stdout else b""
-            taken = time.perf_counter() - start
-        if said != b"42\n":
-            sys.exit(f"{command} said {said!r}")
-        return taken
-    return seconds
+TITLE = "Start to first result"
+LATER = "context remember"
+OPTIONS = {"default options": "", "remember_in, later start": "remember",
+           "SIDECAR_MAKE_CONTEXT": "context", "and remember_in, later start": LATER}
 
 
-def compare(record: Record, title: str, project: Project, *flags: str) -> None:
+def build(folder: Path) -> Project:
+    project = Project(folder, {path.name: path
+                               for path in toolkit("libcublas.so.13", "libcublasLt.so.13")})
     project.run(NVCC, "-shared", "-O2", "-arch=native", "-Xcompiler", "-fPIC,-fvisibility=hidden",
-                f"-I{ROOT}/include", ROOT / "tests/fixtures/gemm.cu", *flags, "-o",
-                "stage/libgemm.so")
+                f"-I{ROOT}/include", ROOT / "tests/fixtures/gemm.cu", "-lcublas", "-Xlinker",
+                "-rpath,$ORIGIN", "-o", "stage/libgemm.so")
     project.pin('SIDECAR_CUDA("compute_75")', 'SIDECAR_LIBRARY("libgemm.so")',
                 'SIDECAR_SYMBOL("b_answer")', 'SIDECAR_SMOKE("b_smoke", "b_smoke_reference", 1e-5)')
     project.compile("bare", "-DWITHOUT_SIDECAR")
+    return project
+
+
+def plain(project: Project, words: str = "", count: int = 1) -> Start:
+    return Start(project.folder, "./bare", "stage/libgemm.so", words, count=count)
+
+
+def verified(project: Project, words: str, count: int = 1) -> Start:
+    return Start(project.folder, "./host", "open", words, count=count)
+
+
+def alone(record: Record, project: Project) -> None:
     size = sum(path.stat().st_size for path in (project.folder / "stage").iterdir())
-    record.compare(f"Start to first result, {title}, {size / 1e6:.0f} MB", {
-        "plain dlopen": to_first_result(project, "./bare", "stage/libgemm.so"),
-        **{name: to_first_result(project, "./host", "open", words)
-           for name, words in OPTIONS.items()}})
+    record.compare(f"{TITLE}, cuBLAS, {size / 1e6:.0f} MB", {
+        "plain dlopen": plain(project),
+        **{name: verified(project, words) for name, words in OPTIONS.items()}})
+
+
+def few_cores(record: Record, project: Project) -> None:
+    record.compare(f"{TITLE}, on 4 cores", {
+        "plain dlopen": on_cores(4, plain(project)),
+        "context, later start": on_cores(4, verified(project, LATER))})
+
+
+def background(record: Record, project: Project) -> None:
+    record.compare(f"{TITLE}, beside 0.6 s of work", {
+        "plain dlopen in a thread": plain(project, "background"),
+        "sidecar_open_begin, context": verified(project, "context background")})
+
+
+def workers(record: Record, project: Project) -> None:
+    shared = verified(project, f"{LATER} share hold", count=8)
+    record.compare(f"{TITLE}, 8 processes at once", {
+        "plain dlopen": plain(project, "hold", count=8), "context, later start, shared": shared})
+    print(f"  their sealed copies take {shared.memory / 1e9:.2f} GB")
+
+
+def hashing(record: Record, project: Project) -> None:
+    record.compare("Verify that package", {
+        f"sidecar_verify, {count} threads": project.timer(["./host", "verify", str(count)])
+        for count in (CORES, 1)})
 
 
 def main() -> None:
@@ -45,18 +71,10 @@ def main() -> None:
                          check=True, capture_output=True, text=True).stdout.splitlines()[0]
     record = Record("startup", f", {gpu}")
     with tempfile.TemporaryDirectory() as scratch:
-        # The same bytes, as a bundled library that is hashed, sealed and mapped, but runs nothing.
-        padded = Project(Path(scratch) / "padded", {})
-        (padded.folder / "ballast.s").write_text(
-            ".section .rodata\n" + "".join(f'.incbin "{path}"\n' for path in CUBLAS))
-        padded.run("cc", "-shared", "-Wl,-soname,libballast.so,-z,noexecstack", "ballast.s", "-o",
-                   "stage/libballast.so")
-        compare(record, "one small kernel", padded, "-DOWN_KERNEL")
-        record.compare("Verify that package", {
-            f"sidecar_verify, {count} threads": padded.timer(["./host", "verify", str(count)])
-            for count in (CORES, 1)})
-        compare(record, "cuBLAS", Project(Path(scratch) / "cublas", {
-            path.name: path for path in CUBLAS}), "-lcublas", "-Xlinker", "-rpath,$ORIGIN")
+        project = build(Path(scratch) / "cublas")
+        for part in alone, few_cores, background, workers, hashing:
+            if any(word in part.__name__ for word in os.environ.get("ONLY", "").split(",")):
+                part(record, project)
 
 
 if __name__ == "__main__":

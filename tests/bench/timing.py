@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent.parent
 BUILD = Path(os.environ.get("SIDECAR_BUILD", ROOT / "build")).resolve()
 SIDECAR = BUILD / "bin/sidecar"
 NVCC = os.environ.get("NVCC", "nvcc")
-RUNS = int(os.environ.get("RUNS") or 7)
+RUNS = int(os.environ.get("RUNS") or 9)
 CORES = len(os.sched_getaffinity(0))
 
 Command = list[Union[str, Path]]

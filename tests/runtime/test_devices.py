@@ -32,7 +32,9 @@ class Devices(Hosted):
         ]:
             with self.subTest(behaviour):
                 self.use_driver(**behaviour)
-                self.assertEqual(self.both(status, saying), [])
+                # A host's probe loads the package while its context is being made.
+                allowed = [[], [PROBE]] if "context" in behaviour else [[]]
+                self.assertIn(self.both(status, saying), allowed)
 
     def test_hidden_devices_are_mentioned(self):
         self.declare("sm_90")

@@ -38,10 +38,15 @@ class Threads(Busy):
         (self.dir / "opener.c").write_text(
             "void open_and_close(void);\n"
             "__attribute__((constructor)) static void start(void) { open_and_close(); }\n")
-        self.busy("often", 4, 0, self.library("opener.so", self.dir / "opener.c"))
+        opener = self.library("opener.so", self.dir / "opener.c")
+        self.busy("often", 4, 0, opener)
+        self.env["IN_BACKGROUND"] = "1"
+        self.busy("often", 4, 0, opener)
 
     @plain_build_only
     def test_a_small_stack(self):
+        self.busy("small-stack")
+        self.env["IN_BACKGROUND"] = "1"
         self.busy("small-stack")
 
     @plain_build_only

@@ -46,7 +46,6 @@ void sdc_load_keep(const struct sdc_message *request, struct sdc_message *answer
 	struct kept *grown = sdc_grow(kept, kept_count, sizeof(*kept));
 	int fd = sdc_probe_attached_fd;
 
-	sdc_outside_begin();
 	if (!grown) {
 		sdc_refuse_memory(answer);
 		return;

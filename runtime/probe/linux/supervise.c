@@ -57,7 +57,9 @@ static _Noreturn void run_worker(int child_signals)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	/* What a backend prints before it crashes goes into the refusal. */
 	setvbuf(stdout, NULL, _IONBF, 0);
-	sdc_serve(socket >= 0 ? socket : SDC_CHILD_CHANNEL);
+	/* After lingering, end the supervisor too: the host may have left the channel to a fork. */
+	if (sdc_serve(socket >= 0 ? socket : SDC_CHILD_CHANNEL))
+		shutdown(sdc_probe_channel, SHUT_RD);
 	_exit(0);
 }
 
