@@ -155,6 +155,8 @@ static enum sidecar_status read_open_file(struct sdc_inspection *inspection,
 	char manifest[SDC_PATH_MAX];
 	enum sidecar_status status;
 
+	if (format == SDC_FORMAT_UNREAD)
+		return sdc_fail_errno(inspection->report, EIO, input->name, "read it");
 	if (sdc_is_records_file(input->fd))
 		return read_registry(inspection, input->name, loaded);
 	if (format == SDC_FORMAT_ZIP) {

@@ -13,6 +13,7 @@ static const struct sdc_verb *const verbs[] = {
 	&sdc_verb_init,
 	&sdc_verb_pin,
 	&sdc_verb_export,
+	&sdc_verb_thin,
 	&sdc_verb_pack,
 	&sdc_verb_verify,
 	&sdc_verb_qualify,

@@ -47,6 +47,13 @@ static const struct {
 		.value = "TARGETS",
 		.help = "the GPU architectures, such as \"sm_80 compute_90\" (default: those found "
 			"in the libraries)" },
+	[SDC_OPT_FOR] = { .name = "--for",
+		.value = "GPUS",
+		.help = "the GPUs to keep code for, such as sm_90 or \"8.0,8.9\"; compute_90 also "
+			"keeps that PTX; repeatable (required)" },
+	[SDC_OPT_OUTPUT] = { .name = "--output",
+		.value = "FILE",
+		.help = "the copy to write (required)" },
 	[SDC_OPT_NO_SMOKE] = { .name = "--no-smoke",
 		.help = "skip the smoke test, so that no package code runs" },
 	[SDC_OPT_DEVICE] = { .name = "--device",

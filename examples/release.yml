@@ -5,7 +5,8 @@
 #   build-host.sh OBJECT...          links those registries and libsidecar into ./host
 #   qualify.json                     lists the sources that a test receipt is bound to
 #   policy.json                      a copy of sidecar's release.json policy, with your signers
-# and these repository settings:
+# The variant cuda13_sm90 is the cuda13 build, with only the Hopper code left in libbackend.so.
+# The workflow needs these repository settings:
 #   RECEIPT_KEY (a secret)           a private SSH key whose public key is among those signers
 #   SIDECAR_GIT, SIDECAR_COMMIT      variables: the URL and the commit to build sidecar from
 # Git should ignore out/ and host.
@@ -19,7 +20,7 @@ permissions:
   contents: read
 
 env:
-  VARIANTS: cuda13 cuda12
+  VARIANTS: cuda13_sm90 cuda13 cuda12
   INSTALL_SIDECAR: |
     git clone "${{ vars.SIDECAR_GIT }}" "$RUNNER_TEMP/sidecar"
     cd "$RUNNER_TEMP/sidecar"
@@ -34,9 +35,14 @@ jobs:
     strategy:
       matrix:
         variant: [cuda13, cuda12]
+        include:
+          - { variant: cuda13_sm90, built_as: cuda13, thin_for: sm_90 }
     runs-on: [self-hosted, linux] # add the label of your GPU runners
     env:
       VARIANT: ${{ matrix.variant }}
+      BUILT_AS: ${{ matrix.built_as }}
+      THIN_FOR: ${{ matrix.thin_for }}
+      THIN_LIBRARY: libbackend.so
     steps:
       - uses: actions/checkout@v4
       - run: bash -ec "$INSTALL_SIDECAR"
@@ -46,8 +52,13 @@ jobs:
         run: |
           out=out/$VARIANT
           package=(--registry "$VARIANT/registry.c" --pins "$out/registry.pins")
-          env -u RECEIPT_KEY ./build-backend.sh "$VARIANT" "$RUNNER_TEMP/stage-$VARIANT"
-          package+=(--stage "$RUNNER_TEMP/stage-$VARIANT")
+          stage=$RUNNER_TEMP/stage-$VARIANT
+          env -u RECEIPT_KEY ./build-backend.sh "${BUILT_AS:-$VARIANT}" "$stage"
+          if [ -n "${THIN_FOR:-}" ]; then
+            sidecar thin "$stage/$THIN_LIBRARY" --for "$THIN_FOR" --output "$RUNNER_TEMP/thin.so"
+            mv "$RUNNER_TEMP/thin.so" "$stage/$THIN_LIBRARY"
+          fi
+          package+=(--stage "$stage")
           sidecar pin "${package[@]}"
           env -u RECEIPT_KEY sidecar qualify "${package[@]}" --receipts "$out/receipts" \
             --work "$RUNNER_TEMP/work-$VARIANT"

@@ -164,6 +164,20 @@ class Scenarios:
                           lambda _: self.assertEqual(tree(self.dist), {}),
                           plainly="contract-violated")
 
+    def test_inspect_a_folder(self):
+        self.package(old_kernel=TRAPS)
+        self.each_failure([SIDECAR, "inspect", "stage", "--device", "7.5", "--threads", 1, "--json"],
+                          lambda _: None, plainly="unsupported-device")
+
+    def test_thin(self):
+        self.package()
+        command = [SIDECAR, "thin", "stage/libb.so", "--for", "sm_80", "--output", "dist/libb.so",
+                   "--threads", 1, "--json"]
+        self.must(*command)
+        new = tree(self.dist)
+        self.each_failure(command, lambda status: self.assertEqual(
+            tree(self.dist), new if status == "ok" else {}), lambda: restore(self.dist, {}))
+
     def test_pack_interrupted(self):
         old, new = self.released("old"), self.released()
         seen = self.each_failure(verb("pack", "--release", registry="registry.c"),

@@ -9,6 +9,7 @@
 #include "common/sniff.h"
 
 #define AR_MAGIC "!<arch>\n"
+#define MODULE_RECORD 24 /* the size of a struct __fatBinC_Wrapper_t */
 
 /* Comes before each member of a static archive. All its fields are text, padded with spaces. */
 struct ar_header {
@@ -44,16 +45,17 @@ static int add_problem(
 	return sdc_module_add(code, input, SDC_LINKED, problem) ? 0 : ENOMEM;
 }
 
-static bool has_section(struct sdc_elf *elf, const char *wanted)
+/* NULL if it is absent or empty. */
+static const struct Elf64_Shdr *find_section(struct sdc_elf *elf, const char *wanted)
 {
 	for (size_t i = 1; i < elf->section_count; i++) {
 		const char *name = sdc_elf_section_name(elf, i);
 
 		if (name && strcmp(name, wanted) == 0 && elf->sections[i].sh_size > 0 &&
 			elf->sections[i].sh_type != SHT_NOBITS)
-			return true;
+			return &elf->sections[i];
 	}
-	return false;
+	return NULL;
 }
 
 int sdc_find_other_gpu_code(int fd, uint64_t size, const char **maker)
@@ -61,27 +63,76 @@ int sdc_find_other_gpu_code(int fd, uint64_t size, const char **maker)
 	struct sdc_elf elf;
 
 	if (sdc_elf_open(&elf, fd, 0, size) == 0) {
-		if (has_section(&elf, ".hip_fatbin"))
+		if (find_section(&elf, ".hip_fatbin"))
 			*maker = "AMD (ROCm)";
-		else if (has_section(&elf, "__CLANG_OFFLOAD_BUNDLE__sycl-spir64") ||
-			has_section(&elf, "__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen"))
+		else if (find_section(&elf, "__CLANG_OFFLOAD_BUNDLE__sycl-spir64") ||
+			find_section(&elf, "__CLANG_OFFLOAD_BUNDLE__sycl-spir64_gen"))
 			*maker = "Intel (SYCL)";
 	}
 	return sdc_elf_close(&elf);
+}
+
+/* Whether the modules from number @first on, up to @end, have more than padding between them. */
+static bool has_gap(const struct sdc_code *code, size_t first, uint64_t end)
+{
+	for (size_t m = code->count; m-- > first;) {
+		const struct sdc_range *fatbin = &code->modules[m].fatbin;
+
+		if (fatbin->size == 0)
+			return false;
+		if (end - (fatbin->start + fatbin->size) > SDC_MAX_PADDING)
+			return true;
+		end = fatbin->start;
+	}
+	return false;
+}
+
+/*
+ * A run of zeros is either what thinning left, or a module that was erased. The file has a record
+ * for each module, relocatable ones included, so counting tells which.
+ */
+static int check_none_erased(const struct sdc_code_input *input, struct sdc_elf *elf, size_t found,
+	struct sdc_code *code)
+{
+	const struct Elf64_Shdr *records = find_section(elf, ".nvFatBinSegment");
+	const struct Elf64_Shdr *other = find_section(elf, "__nv_relfatbin");
+	struct sdc_code relocatable = { 0 };
+	int error = 0;
+
+	if (other && find_section(elf, ".nv_fatbin") &&
+		sdc_elf_contains(elf, other->sh_offset, other->sh_size))
+		error = sdc_fatbin_read(input, elf->base + other->sh_offset,
+			elf->base + other->sh_offset + other->sh_size, SDC_LINKED, &relocatable);
+	found += relocatable.count;
+	sdc_code_free(&relocatable);
+	if (!error && records && records->sh_size / MODULE_RECORD > found)
+		return add_problem(input, code, "one of its modules was overwritten with zeros");
+	return error;
+}
+
+static int read_linked(const struct sdc_code_input *input, struct sdc_elf *elf, uint64_t start,
+	uint64_t end, struct sdc_code *code)
+{
+	size_t first = code->count;
+	int error = sdc_fatbin_read(input, start, end, SDC_LINKED, code);
+
+	if (!error && has_gap(code, first, end))
+		error = check_none_erased(input, elf, code->count - first, code);
+	return error;
 }
 
 static int read_sections(
 	const struct sdc_code_input *input, struct sdc_elf *elf, struct sdc_code *code)
 {
 	/* After the device link, the relocatable code is still there but is never loaded. */
-	const char *linked = has_section(elf, ".nv_fatbin") ? ".nv_fatbin" : "__nv_relfatbin";
+	const char *linked = find_section(elf, ".nv_fatbin") ? ".nv_fatbin" : "__nv_relfatbin";
 	int error = 0;
 
 	if (elf->header.e_shoff == 0)
 		return sdc_fatbin_find(input, elf->base, elf->base + elf->size, SDC_LINKED, code);
 	if (elf->section_count < 2)
 		return add_problem(input, code, "its section table is cut off or damaged");
-	if (has_section(elf, ".nvFatBinSegment") && !has_section(elf, linked))
+	if (find_section(elf, ".nvFatBinSegment") && !find_section(elf, linked))
 		return add_problem(
 			input, code, "it registers device code, but has no section of it");
 	for (size_t i = 1; !error && i < elf->section_count; i++) {
@@ -94,7 +145,7 @@ static int read_sections(
 		if (!name || !sdc_elf_contains(elf, section->sh_offset, section->sh_size))
 			return add_problem(input, code, "a section is cut off or damaged");
 		if (strcmp(name, linked) == 0)
-			error = sdc_fatbin_read(input, start, end, SDC_LINKED, code);
+			error = read_linked(input, elf, start, end, code);
 		else if ((section->sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC &&
 			section->sh_type == SHT_PROGBITS && strcmp(name, "__nv_relfatbin") != 0)
 			error = sdc_fatbin_find(input, start, end, SDC_EMBEDDED, code);

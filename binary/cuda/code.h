@@ -54,6 +54,7 @@ struct sdc_image {
 
 	unsigned toolkit; /* the CUDA version that made it, or 0 */
 	unsigned driver; /* the CUDA version that a driver needs for it, or 0 */
+	bool removed; /* by sdc_prune_choose() */
 
 	/* The fields below are valid only if @unpacked is set. */
 	bool unpacked;

@@ -9,11 +9,9 @@
 
 #include "common/file.h"
 
-#define MODULE_HEADER 16
 #define ENTRY_HEADER 64
 #define MAX_IMAGES 1024
 #define MAX_SHARED_HEADER MIB
-#define MAX_PADDING 256
 #define WINDOW (256 * KIB)
 
 enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8, KIND_CONCATENATED = 256 };
@@ -202,11 +200,11 @@ static int read_entries(
 static int read_module(const struct sdc_code_input *input, uint64_t *at, uint64_t end,
 	enum sdc_module_origin origin, struct sdc_code *code, bool *complete)
 {
-	unsigned char header[MODULE_HEADER] = { 0 };
+	unsigned char header[SDC_FATBIN_HEADER] = { 0 };
 	struct sdc_module *module = sdc_module_add(code, input, origin, NULL);
 	int error = module ? sdc_os_read_at(input->fd, header, MIN(end - *at, sizeof(header)), *at)
 			   : ENOMEM;
-	uint64_t size = sdc_get_le(header + 8, 8), start = *at + MODULE_HEADER;
+	uint64_t size = sdc_get_le(header + 8, 8), start = *at + SDC_FATBIN_HEADER;
 
 	*complete = false;
 	if (error)
@@ -215,27 +213,37 @@ static int read_module(const struct sdc_code_input *input, uint64_t *at, uint64_
 		module->problem = "it does not begin as a fatbin does";
 	else if (start > end || size > end - start)
 		module->problem = "it is cut short";
-	else if (sdc_get_le(header + 4, 2) != 1 || sdc_get_le(header + 6, 2) != MODULE_HEADER)
+	else if (sdc_get_le(header + 4, 2) != 1 || sdc_get_le(header + 6, 2) != SDC_FATBIN_HEADER)
 		module->problem = "its fatbin version is one that sidecar does not know";
 	else
 		error = read_entries(input->fd, start, start + size, module, complete);
 	if (*complete) {
-		module->fatbin = (struct sdc_range){ *at, MODULE_HEADER + size };
+		module->fatbin = (struct sdc_range){ *at, SDC_FATBIN_HEADER + size };
 		*at = start + size;
 	}
 	return error;
 }
 
-/* The linker puts a few zeros between modules. A longer run is a module that was erased. */
-static int skip_padding(int fd, uint64_t *at, uint64_t end)
+static int skip_zeros(int fd, uint64_t *at, uint64_t end)
 {
-	unsigned char bytes[MAX_PADDING];
-	size_t size = MIN(end - *at, sizeof(bytes));
-	int error = sdc_os_read_at(fd, bytes, size, *at);
+	static const unsigned char zeros[16 * KIB];
+	unsigned char bytes[sizeof(zeros)];
 
-	for (size_t i = 0; !error && i < size && bytes[i] == 0; i++)
-		++*at;
-	return error;
+	/* The first read is short, since there are usually few zeros or none. */
+	for (size_t most = SDC_MAX_PADDING; *at < end; most = sizeof(bytes)) {
+		size_t size = MIN(end - *at, most);
+		int error = sdc_os_read_at(fd, bytes, size, *at);
+
+		if (error)
+			return error;
+		if (memcmp(bytes, zeros, size) != 0) {
+			for (size_t i = 0; bytes[i] == 0; i++)
+				++*at;
+			break;
+		}
+		*at += size;
+	}
+	return 0;
 }
 
 int sdc_fatbin_read(const struct sdc_code_input *input, uint64_t start, uint64_t end,
@@ -247,7 +255,8 @@ int sdc_fatbin_read(const struct sdc_code_input *input, uint64_t start, uint64_t
 	while (!error && complete && start < end) {
 		error = read_module(input, &start, end, origin, code, &complete);
 		if (!error && complete)
-			error = skip_padding(input->fd, &start, end);
+			error = skip_zeros(input->fd, &start,
+				origin == SDC_LINKED ? end : MIN(end, start + SDC_MAX_PADDING));
 	}
 	return error;
 }
@@ -261,7 +270,7 @@ int sdc_fatbin_find(const struct sdc_code_input *input, uint64_t start, uint64_t
 	uint64_t base = start, filled = start;
 	int error = window ? 0 : ENOMEM;
 
-	while (!error && end - start >= MODULE_HEADER) {
+	while (!error && end - start >= SDC_FATBIN_HEADER) {
 		const unsigned char *found;
 		bool complete;
 

@@ -8,6 +8,8 @@
 #include "binary/cuda/code.h"
 
 #define SDC_FATBIN_MAGIC "\x50\xed\x55\xba"
+#define SDC_FATBIN_HEADER 16 /* its last 8 bytes are the size of the entries */
+#define SDC_MAX_PADDING 256 /* the most zeros that a linker puts between fatbins */
 #define SDC_MAX_IMAGE (1024 * MIB)
 
 /* Each appends an item and returns it, or NULL if memory runs out. */
@@ -15,7 +17,10 @@ struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_code_i
 	enum sdc_module_origin origin, const char *problem);
 struct sdc_image *sdc_image_add(struct sdc_module *module);
 
-/* Reads the consecutive fatbins that fill the file from @start to @end. */
+/*
+ * Reads the consecutive fatbins that fill the file from @start to @end. Linked ones may be followed
+ * by any number of zeros, as thinning leaves them, so the caller checks that none was erased.
+ */
 int sdc_fatbin_read(const struct sdc_code_input *input, uint64_t start, uint64_t end,
 	enum sdc_module_origin origin, struct sdc_code *code);
 

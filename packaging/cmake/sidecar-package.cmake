@@ -4,10 +4,15 @@
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.18...3.25)
 
-# Adds the step that fills the stage, and touches stamp.
-function(_sidecar_stage name stage stamp libraries files)
+# Adds the step that fills the stage, and touches stamp. The items in thinned are thinned for gpus.
+function(_sidecar_stage name stage stamp libraries files thinned gpus)
   set(copies "")
   set(inputs "")
+  set(program "")
+  if(gpus)
+    set(program "$<TARGET_FILE:sidecar::program>")
+    list(APPEND inputs sidecar::program)
+  endif()
   foreach(item IN LISTS libraries files)
     set(staged "")
     if(TARGET "${item}")
@@ -31,14 +36,19 @@ function(_sidecar_stage name stage stamp libraries files)
       get_filename_component(path "${item}" ABSOLUTE)
     endif()
     list(APPEND inputs "${path}")
-    list(APPEND copies "${path}" "${stage}/${staged}")
+    set(how copy)
+    if(gpus AND item IN_LIST thinned)
+      list(JOIN gpus "," how)
+    endif()
+    list(APPEND copies "${path}" "${stage}/${staged}" "${how}")
   endforeach()
 
   # A file, so that taking something off the list is a change too.
   file(GENERATE OUTPUT "${stamp}-$<CONFIG>.txt" CONTENT "${copies}")
   set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/sidecar-stage.cmake")
   add_custom_command(OUTPUT "${stamp}"
-    COMMAND "${CMAKE_COMMAND}" "-DSTAGE=${stage}" "-DCOPIES=${stamp}-$<CONFIG>.txt" -P "${script}"
+    COMMAND "${CMAKE_COMMAND}" "-DSTAGE=${stage}" "-DCOPIES=${stamp}-$<CONFIG>.txt"
+      "-DSIDECAR=${program}" -P "${script}"
     COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
     DEPENDS ${inputs} "${stamp}-$<CONFIG>.txt" "${script}"
     COMMENT "Staging ${name}" VERBATIM)
@@ -59,7 +69,7 @@ endfunction()
 
 function(sidecar_add_package name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "LOCKED;SHARED" "HOST;REGISTRY;DIRECTORY;DIST"
-    "LIBRARIES;FILES;DEFINITIONS;PACK_OPTIONS;VERIFY_OPTIONS")
+    "LIBRARIES;FILES;THIN_FOR;THIN_FILES;DEFINITIONS;PACK_OPTIONS;VERIFY_OPTIONS")
   set(call "sidecar_add_package(${name})")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${call}: does not understand ${arg_UNPARSED_ARGUMENTS}; "
@@ -68,8 +78,11 @@ function(sidecar_add_package name)
   if(NOT name MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
     message(FATAL_ERROR "${call}: the name is the registry's symbol; make it a C identifier")
   endif()
-  if(NOT TARGET "${arg_HOST}" OR NOT (arg_LIBRARIES OR arg_FILES))
+  if(NOT TARGET "${arg_HOST}" OR NOT (arg_LIBRARIES OR arg_FILES OR arg_THIN_FILES))
     message(FATAL_ERROR "${call}: give LIBRARIES, and as HOST a target that is defined already")
+  endif()
+  if(arg_THIN_FILES AND NOT arg_THIN_FOR)
+    message(FATAL_ERROR "${call}: THIN_FILES needs THIN_FOR; name the GPUs, such as sm_90")
   endif()
   get_property(multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
   if(multi_config)
@@ -106,7 +119,10 @@ function(sidecar_add_package name)
       COMMAND "${CMAKE_COMMAND}" -E touch "${pins}")
   endif()
 
-  _sidecar_stage(${name} "${work}/stage" "${work}/staged" "${arg_LIBRARIES}" "${arg_FILES}")
+  set(files ${arg_FILES} ${arg_THIN_FILES})
+  set(thinned ${arg_LIBRARIES} ${arg_THIN_FILES})
+  _sidecar_stage(${name} "${work}/stage" "${work}/staged" "${arg_LIBRARIES}" "${files}" "${thinned}"
+    "${arg_THIN_FOR}")
 
   # The registry sees the headers that the host and the libraries see.
   set(includes ${registry_folder} "$<TARGET_PROPERTY:${arg_HOST},INCLUDE_DIRECTORIES>")

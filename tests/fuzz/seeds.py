@@ -112,6 +112,16 @@ def load_traits_seeds(folder):
     return {"good": good, "cut": good[:700]}
 
 
+def thin_seeds(folder):
+    shared = concatenated(entry("sm_86"), entry("compute_80"))
+    code = linkable(folder, module("sm_80 sm_90 compute_90"), module("sm_75", shared),
+                    module("sm_100 sm_120"))
+    records = linkable(folder, bytes(72), section=".nvFatBinSegment")
+    good = library(folder, code, records)
+    return {"good": good, "fatbin": module("sm_90"),
+            "other-gpu": library(folder, linkable(folder, module("sm_80")))}
+
+
 def checksums_seeds(folder):
     plain = f"# sums\r\n{H}  a/s.zip\r\n\\{H} *b\\\\s\\n.zip\r\nSHA256 (t.zip) = {H}\r\n"
     return {"good": plain, "good-utf16": plain.encode("utf-16"), "good-bare": f"sha256:{H}",

@@ -2,6 +2,7 @@
 
 import shutil
 
+from fixtures.device_code import linkable, module
 from installed import EXAMPLES, Installed
 from support import NVCC, ROOT, needs, plain_build_only
 
@@ -63,6 +64,30 @@ class CMake(Installed):
         done = self.execute("cmake", "--build", "out")
         self.assertIn("integrity-failed: libscale.so", done.stdout + done.stderr)
         self.assertNotEqual(done.returncode, 0)
+
+    def test_one_build_is_thinned_for_each_gpu(self):
+        source = self.dir / "source"
+        source.mkdir()
+        code = linkable(self.dir, module("sm_80 sm_90"))
+        for name in "libvendor.so", "libwhole.so":
+            self.library(source / name, "dependency.c", code)
+        shutil.copy(code, source / "code.s")
+        (source / "host.c").write_text("int main(void) { return 0; }")
+        (source / "CMakeLists.txt").write_text("""cmake_minimum_required(VERSION 3.18)
+            project(p C ASM)
+            find_package(sidecar REQUIRED)
+            add_library(own SHARED code.s host.c)
+            add_executable(host host.c)
+            foreach(gpu sm_80 sm_90)
+              sidecar_add_package(p_${gpu} LIBRARIES own FILES libwhole.so THIN_FILES libvendor.so
+                HOST host REGISTRY ${gpu}.c THIN_FOR ${gpu})
+            endforeach()""")
+        self.configure()
+        self.build("p_sm_80-stage p_sm_90-stage")
+        for gpu in "sm_80", "sm_90":
+            libraries = self.sidecar("inspect", f"out/p_{gpu}.sidecar/stage")["libraries"]
+            self.assertEqual([[target["name"] for target in each["targets"]] for each in libraries],
+                             [[gpu], [gpu], ["sm_80", "sm_90"]])
 
     @needs(NVCC)
     def test_with_cuda_the_release_passes_the_audit(self):

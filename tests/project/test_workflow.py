@@ -10,7 +10,8 @@ from proof import POLICIES, Keys
 from support import BACKEND_ROWS, FIXTURES, flip, needs, plain_build_only
 
 WORKFLOW = EXAMPLES / "release.yml"
-VARIANTS = ["cuda13", "cuda12"]
+VARIANTS = ["cuda13_sm90", "cuda13", "cuda12"]
+THINNED = {"BUILT_AS": "cuda13", "THIN_FOR": "sm_90", "THIN_LIBRARY": "libb.so"}
 
 
 @needs("jq")
@@ -47,7 +48,8 @@ class Workflow(Installed, Keys):
     def test_only_what_verifies_is_uploaded(self):
         backend, host, publish = map(textwrap.dedent, re.findall(
             r"run: \|\n((?: {10}.*\n)+)", WORKFLOW.read_text()))
-        for variant in VARIANTS:
+        self.assertIn("thin.so", self.shell(backend, env={"VARIANT": VARIANTS[0], **THINNED}))
+        for variant in VARIANTS[1:]:
             self.shell(backend, env={"VARIANT": variant})
         self.shell(host)
         (self.dir / "out/host").mkdir()

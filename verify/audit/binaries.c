@@ -85,15 +85,12 @@ void sdc_binaries_free(struct sdc_binaries *binaries)
 	*binaries = (struct sdc_binaries){ 0 };
 }
 
-bool sdc_is_binary(const struct sdc_code_input *file)
+bool sdc_is_binary(const char *name, enum sdc_format format)
 {
-	enum sdc_format format = sdc_format_of(file->fd, file->size);
-
 	/* A Windows binary is recognized only by "MZ", which data may also start with. */
 	if (format == SDC_FORMAT_FOREIGN)
-		return sdc_is_foreign_name(file->name);
-	return sdc_is_code_name(file->name) ||
-		(format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP);
+		return sdc_is_foreign_name(name);
+	return sdc_is_code_name(name) || (format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP);
 }
 
 bool sdc_is_code_name(const char *name)

@@ -59,8 +59,11 @@ struct sdc_binaries sdc_binaries_one(const struct sdc_binaries *binaries, size_t
 
 void sdc_binaries_free(struct sdc_binaries *binaries);
 
-/* Whether a file among others is a binary, by its name and first bytes, rather than data. */
-bool sdc_is_binary(const struct sdc_code_input *file);
+/*
+ * Whether a file among others is a binary rather than data. One that could not be read counts, so
+ * that it is not passed over in silence.
+ */
+bool sdc_is_binary(const char *name, enum sdc_format format);
 
 /* Whether @name has the extension of a cubin, fatbin or PTX file. */
 bool sdc_is_code_name(const char *name);

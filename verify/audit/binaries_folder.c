@@ -25,13 +25,17 @@ static enum sidecar_status add_file(const struct folder_scan *scan, const char *
 {
 	struct sdc_code_input file = { path, -1, 0, scan->folder->depth, scan->folder->threads };
 	enum sidecar_status status = sdc_open_input(path, &file.fd, &file.size, scan->report);
+	enum sdc_format format;
 
 	if (status != SIDECAR_OK)
 		return status;
-	if ((sdc_ends_with(path, ".zip") || sdc_ends_with(path, ".whl")) &&
-		sdc_format_of(file.fd, file.size) == SDC_FORMAT_ZIP)
+	format = sdc_format_of(file.fd, file.size);
+	if (format == SDC_FORMAT_UNREAD)
+		status = sdc_fail_errno(scan->report, EIO, path, "read it");
+	else if (format == SDC_FORMAT_ZIP &&
+		(sdc_ends_with(path, ".zip") || sdc_ends_with(path, ".whl")))
 		status = sdc_binaries_add_zip(scan->binaries, &file, true, scan->report);
-	else if (sdc_is_binary(&file))
+	else if (sdc_is_binary(path, format))
 		status = sdc_binaries_add(
 			scan->binaries, &file, SDC_WANT_CODE | SDC_WANT_LEAKS, scan->report);
 	sdc_os_close(&file.fd);

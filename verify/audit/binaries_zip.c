@@ -102,7 +102,8 @@ static enum sidecar_status copy_member(
 		member->size += (uint64_t)got;
 		if (!known && (got == 0 || member->size >= CHUNK)) {
 			known = true;
-			*binary = sdc_is_binary(member);
+			*binary = sdc_is_binary(
+				member->name, sdc_format_of(member->fd, member->size));
 		}
 		if (got == 0 || (known && !*binary))
 			return SIDECAR_OK;
