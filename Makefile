@@ -1,5 +1,6 @@
 # make            the program, in build/bin, and libsidecar, in build/lib; installs nothing
 # make demo       the whole chain, on the example in kernels/
+# make generated  the second example, a package of cubins; needs nvcc
 # make test       every test that needs no GPU
 # make test-gpu   the chain and its refusals on a real GPU; fails without one
 # make bench      packing, verifying and installing, beside their peers

@@ -55,9 +55,9 @@ static struct shape shape_of(const struct problem *p, int buffer)
 
 static struct sample sample_of(const struct problem *p, size_t room)
 {
-	size_t width = shape_of(p, OUT).per_row;
+	size_t width = shape_of(p, OUT).per_row, fitting = room / width;
 	size_t affordable = MAX_ELEMENTS_READ / (p->columns * (p->n ? p->n : 1));
-	size_t rows = min_size(room / width, affordable > RUNS ? affordable : RUNS);
+	size_t rows = min_size(fitting, affordable > RUNS ? affordable : RUNS);
 
 	if (p->rows <= rows)
 		return (struct sample){ 1, p->rows, width };
