@@ -16,8 +16,8 @@ include(packaging/cmake/sidecar-package.cmake)
 # make cannot take a path with a space, so it runs among links to the sources.
 set(work "${CMAKE_CURRENT_BINARY_DIR}/make")
 file(MAKE_DIRECTORY "${work}")
-foreach(entry IN ITEMS Makefile binary cli common include install kernels os pack packaging registry
-    release runtime scripts tests verify)
+foreach(entry IN ITEMS Makefile binary bindings cli common include install kernels os pack packaging
+    registry release runtime scripts tests verify)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${entry}" "${work}/${entry}" SYMBOLIC)
 endforeach()
 

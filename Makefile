@@ -131,5 +131,6 @@ clean:
 	rm -rf $(BUILD)
 
 include kernels/example.mk kernels/generated/generated.mk packaging/packaging.mk tests/tests.mk
+include bindings/bindings.mk
 -include $(patsubst %.o,%.d,$(RUNTIME_OBJECTS) $(TOOL_OBJECTS) $(CLI_OBJECTS) $(PROBE_OBJECTS) \
 	$(PROBE_SUPPORT))
