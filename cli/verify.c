@@ -172,7 +172,7 @@ const struct sdc_verb sdc_verb_verify = {
 		SDC_TAKES(SDC_OPT_CHECKSUMS) | SDC_POLICY_OPTIONS | SDC_TAKES(SDC_OPT_NO_REGISTRY),
 	.option_help[SDC_OPT_RELEASE] = "check the release in the --dist folder",
 	.option_help[SDC_OPT_SIGNERS] =
-		"require a signature by someone in this SSH allowed_signers file or list of public "
-		"keys (default: none is required)",
+		("require a signature by someone in this SSH allowed_signers file or list of "
+		 "public keys (default: none is required)"),
 	.run = run,
 };

@@ -35,8 +35,7 @@ static void report_missing(struct sdc_auditor *auditor, const struct sdc_compani
 		sdc_rule_report(auditor, sdc_edition_2_level(auditor->registry), SDC_RULE_COMPANION,
 			name, companion->opener,
 			"opens %s %s, and the package lacks that, so it would fail on every "
-			"machine "
-			"where the same release is not installed" SDC_FIX
+			"machine where the same release is not installed" SDC_FIX
 			"put that library in the stage, declare it with SIDECAR_NEEDS",
 			name, companion->purpose);
 	else if (!sdc_use_waiver(auditor, SDC_RULE_COMPANION, name))

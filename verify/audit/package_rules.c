@@ -5,21 +5,6 @@
 #include "common/text.h"
 #include "runtime/installed.h"
 
-const struct sdc_file *sdc_audited_library(
-	const struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
-{
-	const struct sdc_file *file = sdc_registry_file(auditor->registry, binary->name);
-
-	return file && file->library && binary->dynamic.machine ? file : NULL;
-}
-
-void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error)
-{
-	auditor->read_failed = true;
-	auditor->status = sdc_worse(
-		auditor->status, sdc_fail_errno(auditor->report, error, file->name, "read it"));
-}
-
 static void check_install_record(struct sdc_auditor *auditor)
 {
 	const struct sdc_registry *registry = auditor->registry;
@@ -31,8 +16,7 @@ static void check_install_record(struct sdc_auditor *auditor)
 			sdc_rule_report(auditor, sdc_edition_2_level(registry), SDC_RULE_STAGE,
 				name, name,
 				"has the name of the record that `sidecar install` keeps, so "
-				"install "
-				"would refuse the release on every machine" SDC_FIX
+				"install would refuse the release on every machine" SDC_FIX
 				"take it out of the stage and run `sidecar pin`");
 	}
 }

@@ -11,13 +11,6 @@
 /* Applies the rules below too. Call it once auditor->binaries has every file that will be read. */
 void sdc_audit_package(struct sdc_auditor *auditor, const struct sdc_copies *copies);
 
-/* The registry's entry for @binary if it is a library that was read without a problem, or NULL. */
-const struct sdc_file *sdc_audited_library(
-	const struct sdc_auditor *auditor, const struct sdc_binary_info *binary);
-
-/* Records that reading @file failed with the errno value @error. */
-void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error);
-
 /* Checks what the libraries ask of the loader, the kernel and the CPU. */
 void sdc_audit_loading(struct sdc_auditor *auditor, const struct sdc_copies *copies);
 

@@ -1,4 +1,4 @@
-/* Reports a broken rule, unless the registry waives it. */
+/* What all rules share: the audited libraries, waivers, and the report of a broken rule. */
 #include "verify/audit/rules.h"
 
 #include <stdarg.h>
@@ -6,6 +6,21 @@
 #include <string.h>
 
 #include "registry/fields.h"
+
+const struct sdc_file *sdc_audited_library(
+	const struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
+{
+	const struct sdc_file *file = sdc_registry_file(auditor->registry, binary->name);
+
+	return file && file->library && binary->dynamic.machine ? file : NULL;
+}
+
+void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error)
+{
+	auditor->read_failed = true;
+	auditor->status = sdc_worse(
+		auditor->status, sdc_fail_errno(auditor->report, error, file->name, "read it"));
+}
 
 bool sdc_waivers_read(struct sdc_auditor *auditor)
 {

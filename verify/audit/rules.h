@@ -31,6 +31,13 @@ static inline enum sdc_level sdc_edition_2_level(const struct sdc_registry *regi
 	return registry->audit_edition >= 2 ? SDC_ERROR : SDC_WARNING;
 }
 
+/* The registry's entry for @binary if it is a library that was read without a problem, or NULL. */
+const struct sdc_file *sdc_audited_library(
+	const struct sdc_auditor *auditor, const struct sdc_binary_info *binary);
+
+/* Records that reading @file failed with the errno value @error. */
+void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error);
+
 /* Indexes the registry's waivers. Returns false if memory runs out. Free them in every case. */
 bool sdc_waivers_read(struct sdc_auditor *auditor);
 void sdc_waivers_free(struct sdc_auditor *auditor);

@@ -41,7 +41,7 @@ static const struct ceilings x86_64_ceilings[] = {
 	{ "2.35", { "3.4.30", "1.3.13", "12.0.0", "1.2.9" } },
 	{ "2.37", { "3.4.30", "1.3.13", "12.0.0", "1.2.12" } },
 	{ "2.39", { "3.4.33", "1.3.15", "14.0.0", "1.2.12" } },
-	{ NULL },
+	{ 0 },
 };
 
 static const struct ceilings aarch64_ceilings[] = {
@@ -54,7 +54,7 @@ static const struct ceilings aarch64_ceilings[] = {
 	{ "2.35", { "3.4.30", "1.3.13", "11.0", "1.2.9" } },
 	{ "2.37", { "3.4.30", "1.3.13", "11.0", "1.2.12" } },
 	{ "2.39", { "3.4.33", "1.3.15", "14.0.0", "1.2.12" } },
-	{ NULL },
+	{ 0 },
 };
 
 /* Two versions have names. Each gets the number of the one that was released with it. */
@@ -102,8 +102,8 @@ static void check_import(struct sdc_auditor *auditor, const char *file, const st
 	sdc_rule_report(auditor, sdc_edition_2_level(auditor->registry), SDC_RULE_RUNTIME_VERSION,
 		import->version, file,
 		"needs %.100s%s%s, but SIDECAR_MAX_GLIBC is %s, and it will not load on the "
-		"systems "
-		"with that glibc whose %s ends at %s_%s" SDC_FIX "build it on such a system, %s%s",
+		"systems with that glibc whose %s ends at %s_%s" SDC_FIX
+		"build it on such a system, %s%s",
 		import->version, import->symbol ? " for " : "",
 		import->symbol ? sdc_demangle(import->symbol).text : "", glibc, family->library,
 		family->name, allowed->newest[index], family->fix, raise);
