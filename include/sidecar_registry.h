@@ -69,10 +69,7 @@ struct sidecar_record {
 /* Defines a registry: SIDECAR_REGISTRY(symbol) = { rows..., SIDECAR_END }; */
 #define SIDECAR_REGISTRY(symbol) \
 	SIDECAR_DECLARE(symbol); \
-	SIDECAR_KEEP_(".sidecar_labels") \
-	SIDECAR_IN_ORDER_ static const struct sidecar_label_ sidecar_label_##symbol = { \
-		SIDECAR_RECORD_FORMAT, symbol, #symbol \
-	}; \
+	SIDECAR_LABEL_(symbol) \
 	SIDECAR_KEEP_(".sidecar") const struct sidecar_record symbol[]
 
 /* Declares a registry that another source file defines. */
@@ -87,6 +84,8 @@ struct sidecar_record {
 #define SIDECAR_THIS_PLATFORM "linux-x86_64"
 #elif defined(__linux__) && defined(__AARCH64EL__)
 #define SIDECAR_THIS_PLATFORM "linux-aarch64"
+#elif defined(_WIN32) && (defined(__x86_64__) || defined(_M_X64))
+#define SIDECAR_THIS_PLATFORM "windows-x86_64"
 #endif
 
 /*
@@ -234,6 +233,10 @@ template <bool fits> struct sidecar_check_ {
 };
 }
 #define SIDECAR_CHECK_(fits) sizeof(sidecar_check_<(fits)>)
+#elif defined(_MSC_VER)
+/* MSVC has _Static_assert only with /std:c11, and warns of a struct defined inside sizeof. */
+#define SIDECAR_EXTERN_ extern
+#define SIDECAR_CHECK_(fits) sizeof(char[(fits) ? 1 : -1])
 #else
 #define SIDECAR_EXTERN_ extern
 #define SIDECAR_CHECK_(fits) \
@@ -265,8 +268,44 @@ template <bool fits> struct sidecar_check_ {
 #else
 #define SIDECAR_KEEP_(name) __attribute__((used, section(name), aligned(8)))
 #endif
+#elif defined(_MSC_VER)
+#pragma section(".sidecar", read)
+#pragma section(".sidelbl", read)
+#define SIDECAR_KEEP_(name) __declspec(allocate(name)) __declspec(align(8))
+#elif defined(__MINGW32__)
+#define SIDECAR_KEEP_(name) __attribute__((used, section(name), aligned(8)))
 #else
 #define SIDECAR_KEEP_(name)
+#endif
+
+#define SIDECAR_LABEL_VALUE_(symbol) \
+	const struct sidecar_label_ sidecar_label_##symbol = { SIDECAR_RECORD_FORMAT, symbol, \
+		#symbol }
+
+/*
+ * On Windows a section's name has at most 8 bytes, and there is no "retain". Microsoft's linker is
+ * told to include the label, and MinGW's keeps it because an empty constructor refers to it.
+ */
+#if defined(_MSC_VER)
+#ifdef _M_IX86
+#define SIDECAR_INCLUDE_ "/INCLUDE:_sidecar_label_"
+#else
+#define SIDECAR_INCLUDE_ "/INCLUDE:sidecar_label_"
+#endif
+#define SIDECAR_LABEL_(symbol) \
+	SIDECAR_EXTERN_ const struct sidecar_label_ sidecar_label_##symbol; \
+	__pragma(comment(linker, SIDECAR_INCLUDE_ #symbol)) SIDECAR_KEEP_(".sidelbl") \
+		SIDECAR_LABEL_VALUE_(symbol);
+#elif defined(__MINGW32__)
+#define SIDECAR_LABEL_(symbol) \
+	SIDECAR_KEEP_(".sidelbl") SIDECAR_IN_ORDER_ static SIDECAR_LABEL_VALUE_(symbol); \
+	__attribute__((constructor)) static void sidecar_keep_##symbol(void) \
+	{ \
+		__asm__ __volatile__("" : : "r"(&sidecar_label_##symbol)); \
+	}
+#else
+#define SIDECAR_LABEL_(symbol) \
+	SIDECAR_KEEP_(".sidecar_labels") SIDECAR_IN_ORDER_ static SIDECAR_LABEL_VALUE_(symbol);
 #endif
 
 #endif
