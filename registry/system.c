@@ -5,6 +5,7 @@
 #include <sidecar_registry.h>
 
 #include "binary/elf_format.h"
+#include "binary/pe.h"
 #include "common/text.h"
 
 static const struct base_library {
@@ -45,6 +46,25 @@ bool sdc_platform_is_here(const char *platform)
 bool sdc_platform_is_elf(const char *platform)
 {
 	return sdc_starts_with(platform, "linux-") || strcmp(platform, "any") == 0;
+}
+
+bool sdc_platform_is_windows(const char *platform)
+{
+	return sdc_starts_with(platform, "windows-");
+}
+
+const char *sdc_platform_of_pe_machine(unsigned machine)
+{
+	switch (machine) {
+	case SDC_PE_MACHINE_X86:
+		return "windows-x86";
+	case SDC_PE_MACHINE_X86_64:
+		return "windows-x86_64";
+	case SDC_PE_MACHINE_ARM64:
+		return "windows-aarch64";
+	default:
+		return NULL;
+	}
 }
 
 const char *sdc_platform_of_machine(unsigned machine)

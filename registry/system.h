@@ -15,6 +15,12 @@ bool sdc_platform_is_here(const char *platform);
 /* Whether the libraries of a package for @platform are ELF files that sidecar can read. */
 bool sdc_platform_is_elf(const char *platform);
 
+/* Whether they are DLLs. */
+bool sdc_platform_is_windows(const char *platform);
+
+/* The platform whose DLLs have the PE machine @machine, or NULL. */
+const char *sdc_platform_of_pe_machine(unsigned machine);
+
 /* The platform whose libraries have the ELF machine @machine, or NULL. */
 const char *sdc_platform_of_machine(unsigned machine);
 
