@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from ggml_start import compare_ggml
 from starts import Start, on_cores
 from timing import CORES, NVCC, ROOT, Project, Record, toolkit
 
@@ -60,6 +61,13 @@ def workers(record: Record, project: Project) -> None:
     print(f"  their sealed copies take {shared.memory / 1e9:.2f} GB")
 
 
+def ggml(record: Record, project: Project) -> None:
+    if os.environ.get("GGML_LIB"):
+        compare_ggml(record, project.folder.parent / "ggml")
+    else:
+        print("skipped the ggml example: GGML_LIB and GGML_INCLUDE name no built ggml")
+
+
 def hashing(record: Record, project: Project) -> None:
     record.compare("Verify that package", {
         f"sidecar_verify, {count} threads": project.timer(["./host", "verify", str(count)])
@@ -72,7 +80,7 @@ def main() -> None:
     record = Record("startup", f", {gpu}")
     with tempfile.TemporaryDirectory() as scratch:
         project = build(Path(scratch) / "cublas")
-        for part in alone, few_cores, background, workers, hashing:
+        for part in alone, few_cores, background, workers, ggml, hashing:
             if any(word in part.__name__ for word in os.environ.get("ONLY", "").split(",")):
                 part(record, project)
 

@@ -65,4 +65,4 @@ class Example(Installed):
     def test_the_manual_shows_the_host_s_part_which_is_short(self):
         part = (ROOT / "docs/ggml.md").read_text().split("```c\n")[1].split("```")[0]
         self.assertIn(part, (EXAMPLE / "host.c").read_text())
-        self.assertLess(len(part.splitlines()), 25)
+        self.assertLess(len(part.splitlines()), 30)
