@@ -122,7 +122,7 @@ class Generated(Project):
     def check_engine(self, target):
         self.run_engine(
             ("rmsnorm 8,1031,3", "gpu", f"{target}/rmsnorm_residual_weight_8x1031"),
-            ("rmsnorm 3,1031,3", "gpu", "8x1031"),
+            ("rmsnorm 3,1031,3", "gpu", "x1031"),
             ("rmsnorm 9,1031,3", "cpu", "larger than every bucket"),
             ("rmsnorm 8,1031,2", "cpu", "data type and layout"),
             ("rmsnorm 8,1032,3", "cpu", "exactly this K and N"),

@@ -26,7 +26,25 @@ def days_ago(days):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days * 86400))
 
 
-class Keys(Project):
+class Repository(Project):
+    def start_git(self):
+        if not shutil.which("git"):
+            self.skipTest("git is not installed")
+        self.env = {name: value for name, value in self.env.items() if not name.startswith("GIT_")}
+        self.env.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CEILING_DIRECTORIES=str(self.scratch))
+        self.git("init", "-q")
+        self.commit()
+
+    def git(self, *arguments, **options):
+        return self.must("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid",
+                         "-c", "protocol.file.allow=always", *arguments, **options).strip()
+
+    def commit(self, **options):
+        self.git("add", "-A", **options)
+        self.git("commit", "-q", "-m", "a change", **options)
+
+
+class Keys(Repository):
     def setUp(self):
         super().setUp()
         if not shutil.which("ssh-keygen"):
@@ -53,22 +71,6 @@ class Keys(Project):
         with path.open("rb") as file:
             self.must("ssh-keygen", "-Y", "verify", "-n", namespace, "-f", self.signers, "-I",
                       "releases", "-s", f"{path}.sig", stdin=file)
-
-    def start_git(self):
-        if not shutil.which("git"):
-            self.skipTest("git is not installed")
-        self.env = {name: value for name, value in self.env.items() if not name.startswith("GIT_")}
-        self.env.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CEILING_DIRECTORIES=str(self.scratch))
-        self.git("init", "-q")
-        self.commit()
-
-    def git(self, *arguments, **options):
-        return self.must("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid",
-                         "-c", "protocol.file.allow=always", *arguments, **options).strip()
-
-    def commit(self, **options):
-        self.git("add", "-A", **options)
-        self.git("commit", "-q", "-m", "a change", **options)
 
 
 class Checkout(Keys):

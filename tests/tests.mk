@@ -35,7 +35,8 @@ test-asan:
 	@$(SANITIZE) CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 THREADED := unit,test_pack.Bytes,test_properties,test_races,test_runtime,test_options,test_data,$\
-	test_background,test_copies,test_later_start,test_terminal,sixteen,test_verify_release.Passes,test_inspect.Targets
+	test_background,test_copies,test_later_start,test_terminal,sixteen,$\
+	test_verify_release.Passes,test_inspect.Targets
 
 test-tsan:
 	@$(SANITIZE) CFLAGS='-O1 -g -fsanitize=thread' ONLY='$(or $(ONLY),$(THREADED))'

@@ -5,13 +5,13 @@ import shutil
 from pathlib import Path
 
 from example import FAMILIES, Example, show
-from proof import Keys
+from proof import Repository
 from support import FIXTURES, NVCC, ROOT, SIDECAR
 
 CUBLAS = ["libcublas.so.13", "libcublasLt.so.13"]
 
 
-class Thinned(Example, Keys):
+class Thinned(Example, Repository):
     def thin(self, library, output):
         said = self.must("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
         answer = self.sidecar("thin", library, "--for", said.split()[0], "--output", output)
