@@ -122,6 +122,8 @@ class Traps(Auditing):
         self.audit("sm_75 sm_80", 'SIDECAR_KERNEL_NEEDS("gemm", 75)', status=REFUSED)
         self.audit("sm_75 sm_80", 'SIDECAR_KERNEL_NEEDS("other", 80)', status=REFUSED)
         self.clean("sm_75 sm_80", 'SIDECAR_KERNEL_NEEDS("ge*", 80)')
+        self.clean("sm_75 sm_80", 'SIDECAR_KERNEL_NEEDS("gemm", 75)',
+                   'SIDECAR_KERNEL_NEEDS("*mm", 80)')
         self.clean("sm_75 sm_80", waive("trap", "gemm"))
         self.audit("sm_80")
 

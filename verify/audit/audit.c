@@ -204,8 +204,8 @@ enum sidecar_status sdc_audit(const struct sdc_copies *copies,
 	struct sdc_auditor auditor = { registry, report, threads, .places = places };
 	bool have_symbols = true;
 
-	if (!sdc_waivers_read(&auditor)) {
-		sdc_waivers_free(&auditor);
+	if (!sdc_index_patterns(&auditor)) {
+		sdc_free_patterns(&auditor);
 		return sdc_fail_memory(report);
 	}
 	for (size_t i = 0; i < registry->library_count; i++) {
@@ -228,6 +228,6 @@ enum sidecar_status sdc_audit(const struct sdc_copies *copies,
 		warn_of_unused_waivers(&auditor);
 	}
 	sdc_binaries_free(&auditor.binaries);
-	sdc_waivers_free(&auditor);
+	sdc_free_patterns(&auditor);
 	return auditor.status;
 }

@@ -17,12 +17,10 @@ struct sdc_device_text sdc_describe_device(unsigned capability)
 bool sdc_is_never_launched(
 	const struct sdc_code_check *check, const struct sdc_kernel *kernel, unsigned capability)
 {
-	SDC_EACH_ROW (row, check->auditor->registry, SIDECAR_ROW_KERNEL_NEEDS) {
-		if (capability < sdc_row_capability(row) &&
-			sdc_name_matches(row->name, kernel->name))
-			return true;
-	}
-	return false;
+	const struct sidecar_record *row =
+		sdc_patterns_find(&check->auditor->kernel_needs, kernel->name);
+
+	return row && capability < sdc_row_capability(row);
 }
 
 bool sdc_has_target(const struct sdc_targets *targets, struct sdc_target wanted)

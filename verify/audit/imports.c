@@ -365,7 +365,7 @@ static void check_package(struct import_check *check)
 	const struct sdc_registry *registry = check->auditor->registry;
 
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_HOST_SYMBOL)
-		check->out_of_memory |= !sdc_patterns_add(&check->host_symbols, row->name, row);
+		check->out_of_memory |= !sdc_patterns_add(&check->host_symbols, row->name, row, 0);
 	sdc_patterns_sort(&check->host_symbols);
 	for (size_t i = 0; is_going(check) && i < registry->library_count; i++)
 		check_library(check, i);

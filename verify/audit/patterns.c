@@ -10,6 +10,7 @@ struct sdc_pattern {
 	const char *key; /* a part of @text that every match contains; not terminated */
 	size_t key_length;
 	const struct sidecar_record *row;
+	uint64_t priority;
 };
 
 bool sdc_name_matches(const char *pattern, const char *name)
@@ -42,17 +43,22 @@ static void choose_key(struct sdc_pattern *pattern)
 	}
 }
 
-bool sdc_patterns_add(
-	struct sdc_patterns *patterns, const char *pattern, const struct sidecar_record *row)
+bool sdc_patterns_add(struct sdc_patterns *patterns, const char *pattern,
+	const struct sidecar_record *row, uint64_t priority)
 {
 	struct sdc_pattern *items = sdc_grow(patterns->items, patterns->count, sizeof(*items));
 
 	if (!items)
 		return false;
 	patterns->items = items;
-	items[patterns->count] = (struct sdc_pattern){ pattern, pattern, 0, row };
+	items[patterns->count] = (struct sdc_pattern){ pattern, pattern, 0, row, priority };
 	choose_key(&items[patterns->count++]);
 	return true;
+}
+
+static bool precedes(const struct sdc_pattern *a, const struct sdc_pattern *b)
+{
+	return a->priority != b->priority ? a->priority > b->priority : a->row < b->row;
 }
 
 static int compare_patterns(const void *a, const void *b)
@@ -62,7 +68,7 @@ static int compare_patterns(const void *a, const void *b)
 
 	if (order == 0 && left->key_length != right->key_length)
 		return left->key_length < right->key_length ? -1 : 1;
-	return order ? order : (left->row > right->row) - (left->row < right->row);
+	return order ? order : precedes(right, left) - precedes(left, right);
 }
 
 void sdc_patterns_sort(struct sdc_patterns *patterns)
@@ -86,21 +92,22 @@ static const struct sdc_pattern *lower_bound(
 	return low;
 }
 
-/* Tries the patterns whose keys have @length bytes, which come first, in the order of their rows.
+/* Tries the patterns whose keys have @length bytes, which come first, in order of precedence.
  */
 static void try_keys(const struct sdc_pattern *low, const struct sdc_pattern *high, size_t length,
-	const char *name, const struct sidecar_record **first)
+	const char *name, const struct sdc_pattern **first)
 {
-	for (; low < high && low->key_length == length && (!*first || low->row < *first); low++) {
+	for (; low < high && low->key_length == length && (!*first || precedes(low, *first));
+		low++) {
 		if (sdc_name_matches(low->text, name))
-			*first = low->row;
+			*first = low;
 	}
 }
 
 const struct sidecar_record *sdc_patterns_find(
 	const struct sdc_patterns *patterns, const char *name)
 {
-	const struct sidecar_record *first = NULL;
+	const struct sdc_pattern *first = NULL;
 
 	if (patterns->count == 0)
 		return NULL;
@@ -115,7 +122,7 @@ const struct sidecar_record *sdc_patterns_find(
 			try_keys(low, high, depth + 1, name, &first);
 		}
 	}
-	return first;
+	return first ? first->row : NULL;
 }
 
 void sdc_patterns_free(struct sdc_patterns *patterns)

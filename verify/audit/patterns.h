@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include <sidecar_registry.h>
 
@@ -17,14 +18,14 @@ struct sdc_patterns {
 bool sdc_name_matches(const char *pattern, const char *name);
 
 /* @pattern is part of @row, and is not copied. Returns false if memory runs out. */
-bool sdc_patterns_add(
-	struct sdc_patterns *patterns, const char *pattern, const struct sidecar_record *row);
+bool sdc_patterns_add(struct sdc_patterns *patterns, const char *pattern,
+	const struct sidecar_record *row, uint64_t priority);
 
 void sdc_patterns_sort(struct sdc_patterns *patterns);
 
 /*
- * The earliest row whose pattern matches @name, or NULL. A pattern is tried only if @name contains
- * its longest run of plain characters.
+ * Of the rows whose patterns match @name, the earliest with the highest priority; or NULL. A
+ * pattern is tried only if @name contains its longest run of plain characters.
  */
 const struct sidecar_record *sdc_patterns_find(
 	const struct sdc_patterns *patterns, const char *name);

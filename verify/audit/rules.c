@@ -22,24 +22,31 @@ void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *fil
 		auditor->status, sdc_fail_errno(auditor->report, error, file->name, "read it"));
 }
 
-bool sdc_waivers_read(struct sdc_auditor *auditor)
+bool sdc_index_patterns(struct sdc_auditor *auditor)
 {
 	auditor->waiver_used = calloc(auditor->registry->count, sizeof(bool));
 	SDC_EACH_ROW (row, auditor->registry, SIDECAR_ROW_WAIVE) {
 		for (enum sdc_rule rule = 0; rule < SDC_RULES; rule++) {
 			if (strcmp(sdc_row_waived_rule(row), sdc_rule_name(rule)) == 0 &&
 				!sdc_patterns_add(
-					&auditor->waivers[rule], sdc_row_waived_name(row), row))
+					&auditor->waivers[rule], sdc_row_waived_name(row), row, 0))
 				return false;
 		}
 	}
 	for (enum sdc_rule rule = 0; rule < SDC_RULES; rule++)
 		sdc_patterns_sort(&auditor->waivers[rule]);
+	SDC_EACH_ROW (row, auditor->registry, SIDECAR_ROW_KERNEL_NEEDS) {
+		if (!sdc_patterns_add(
+			    &auditor->kernel_needs, row->name, row, sdc_row_capability(row)))
+			return false;
+	}
+	sdc_patterns_sort(&auditor->kernel_needs);
 	return auditor->waiver_used;
 }
 
-void sdc_waivers_free(struct sdc_auditor *auditor)
+void sdc_free_patterns(struct sdc_auditor *auditor)
 {
+	sdc_patterns_free(&auditor->kernel_needs);
 	for (enum sdc_rule rule = 0; rule < SDC_RULES; rule++)
 		sdc_patterns_free(&auditor->waivers[rule]);
 	free(auditor->waiver_used);

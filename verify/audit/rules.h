@@ -18,6 +18,7 @@ struct sdc_auditor {
 	const struct sdc_search_places *places;
 	struct sdc_binaries binaries;
 	struct sdc_targets bundled_targets; /* read only if no other file has a kernel */
+	struct sdc_patterns kernel_needs; /* the highest capability has priority */
 	struct sdc_patterns waivers[SDC_RULES];
 	bool *waiver_used; /* indexed by registry row */
 	bool incomplete; /* a file was skipped or unreadable, so what seems missing may be in it */
@@ -38,9 +39,9 @@ const struct sdc_file *sdc_audited_library(
 /* Records that reading @file failed with the errno value @error. */
 void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error);
 
-/* Indexes the registry's waivers. Returns false if memory runs out. Free them in every case. */
-bool sdc_waivers_read(struct sdc_auditor *auditor);
-void sdc_waivers_free(struct sdc_auditor *auditor);
+/* Fills in @waivers and @kernel_needs. Returns false if memory runs out. Always free them. */
+bool sdc_index_patterns(struct sdc_auditor *auditor);
+void sdc_free_patterns(struct sdc_auditor *auditor);
 
 /* Finds the waiver for @rule and @name and marks it as used. Returns NULL if there is none. */
 const struct sidecar_record *sdc_use_waiver(
