@@ -1,5 +1,6 @@
 #include "binary/tools/symbols.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -183,4 +184,14 @@ const char *sdc_version_number(const char *version, const char *family)
 	if (!sdc_starts_with(version, family) || version[length] != '_')
 		return NULL;
 	return strspn(version + length + 1, SDC_DIGITS) > 0 ? version + length + 1 : NULL;
+}
+
+bool sdc_glibc_exceeds(const char *number, const char *ceiling)
+{
+	char release[32];
+
+	snprintf(release, sizeof(release), "%s", number);
+	if (strchr(release, '.') != strrchr(release, '.'))
+		*strrchr(release, '.') = '\0';
+	return strverscmp(release, ceiling) > 0;
 }

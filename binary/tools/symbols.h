@@ -37,4 +37,7 @@ bool sdc_names_have(const struct sdc_names *names, const char *name);
 /* For "GLIBC_2.34" and the @family "GLIBC", gives "2.34". NULL for another family. */
 const char *sdc_version_number(const char *version, const char *family);
 
+/* Whether the glibc version @number is from a later release than @ceiling. 2.2.5 is within 2.2. */
+bool sdc_glibc_exceeds(const char *number, const char *ceiling);
+
 #endif

@@ -209,6 +209,16 @@ class Ceilings(Linking):
             self.audit('SIDECAR_MAX_GLIBC("2.28")', options=["--provide", "new"], status=REFUSED,
                        saying=[f"needs {refused} for f()", f"whose {library} ends at"])
 
+    def test_an_import_without_a_version_that_only_a_newer_glibc_resolves(self):
+        """Without libc at link time, no import gets a version."""
+        self.backend("-nostdlib", uses=["getrandom", "pthread_create"])
+        self.audit('SIDECAR_MAX_GLIBC("2.24")', status=REFUSED, saying="only since 2.25")
+        self.assertEqual(self.levels('SIDECAR_MAX_GLIBC("2.25")'), [])
+        self.backend("-nostdlib", uses=["shm_open"])
+        self.audit('SIDECAR_MAX_GLIBC("2.28")', status=REFUSED, saying="librt.so.1")
+        self.backend("-nostdlib", "-l:librt.so.1", uses=["shm_open"])
+        self.assertEqual(self.levels('SIDECAR_MAX_GLIBC("2.28")'), [])
+
     def test_ways_to_pass(self):
         low, new = 'SIDECAR_MAX_GLIBC("2.30")', {"options": ["--provide", "new"]}
         self.needing("libstdc++.so.6", "GLIBCXX_3.4.30")

@@ -131,7 +131,6 @@ static void check_glibc(struct sdc_auditor *auditor, const struct sdc_binary_inf
 	for (size_t i = 0; ceiling && i < binary->symbols.import_count; i++) {
 		const struct sdc_import *import = &binary->symbols.imports[i];
 		const char *number = sdc_version_number(import->version, "GLIBC");
-		char release[32];
 
 		if (!number && sdc_starts_with(import->version, "GLIBC_"))
 			sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_GLIBC, import->version,
@@ -140,13 +139,7 @@ static void check_glibc(struct sdc_auditor *auditor, const struct sdc_binary_inf
 				"since it names no release" SDC_FIX
 				"build it on a system with glibc %s",
 				import->version, ceiling->name);
-		if (!number)
-			continue;
-		/* 2.2.5 is within a ceiling of 2.2. */
-		snprintf(release, sizeof(release), "%s", number);
-		if (strchr(release, '.') != strrchr(release, '.'))
-			*strrchr(release, '.') = '\0';
-		if (strverscmp(release, ceiling->name) > 0)
+		if (number && sdc_glibc_exceeds(number, ceiling->name))
 			sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_GLIBC,
 				import->symbol ? import->symbol : import->version, binary->name,
 				"needs %.300s%s%s, from glibc %s, but SIDECAR_MAX_GLIBC is "

@@ -258,10 +258,16 @@ static void check_symbol(struct import_check *check, const struct sdc_symbol *sy
 {
 	const struct version_verdict *version =
 		symbol->version_file ? &check->versions[symbol->version_index] : NULL;
+	const struct sdc_linked *definer;
 
 	if (symbol->defined || !symbol->relocated || symbol->binding == STB_WEAK ||
-		(version && version->state == VERSION_REPORTED) ||
-		sdc_link_map_bind(&check->map, symbol))
+		(version && version->state == VERSION_REPORTED))
+		return;
+	definer = sdc_link_map_bind(&check->map, symbol);
+	if (definer && !version && sdc_is_c_library(definer->name) &&
+		!sdc_patterns_find(&check->host_symbols, symbol->name))
+		sdc_check_glibc_import(check->auditor, &check->map, symbol, definer);
+	if (definer)
 		return;
 	if (sdc_patterns_find(&check->host_symbols, symbol->name))
 		add_unresolved(check, symbol, SDC_IMPORT_HOST, NULL);

@@ -40,6 +40,13 @@ bool sdc_is_driver_symbol(const char *name);
  */
 bool sdc_find_near_definitions(const struct sdc_link_map *map, struct sdc_unresolved_list *list);
 
+/*
+ * Checks against SIDECAR_MAX_GLIBC an import without a version, of the scope's first library, that
+ * binds to a part of this machine's @glibc.
+ */
+void sdc_check_glibc_import(struct sdc_auditor *auditor, const struct sdc_link_map *map,
+	const struct sdc_symbol *symbol, const struct sdc_linked *glibc);
+
 /* Sorts @list, and adds one finding for each library and cause. */
 void sdc_report_unresolved(struct sdc_auditor *auditor, struct sdc_unresolved_list *list);
 
