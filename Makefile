@@ -42,7 +42,8 @@ RUNTIME_FOLDERS := runtime registry binary common os
 RUNTIME_SOURCES := $(wildcard $(RUNTIME_FOLDERS:=/*.c) $(RUNTIME_FOLDERS:=/linux/*.c))
 PROBE_SOURCES := $(wildcard runtime/probe/*.c runtime/probe/linux/*.c)
 TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES) $(PROBE_SOURCES), \
-	$(sort $(shell find -H pack verify install release $(RUNTIME_FOLDERS) -name '*.c')))
+	$(sort $(shell find -H pack verify install release $(RUNTIME_FOLDERS) -name '*.c' \
+	! -path '*/windows/*')))
 EMBEDDING_SOURCES := runtime/probe_process.c runtime/linux/serve_probe.c registry/read/source.c
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
@@ -132,5 +133,6 @@ clean:
 
 include kernels/example.mk kernels/generated/generated.mk packaging/packaging.mk tests/tests.mk
 include bindings/bindings.mk
+include packaging/windows/windows.mk tests/windows/windows.mk
 -include $(patsubst %.o,%.d,$(RUNTIME_OBJECTS) $(TOOL_OBJECTS) $(CLI_OBJECTS) $(PROBE_OBJECTS) \
 	$(PROBE_SUPPORT))

@@ -1,27 +1,9 @@
-/* SHA-256 from libcrypto, and digests as text. */
+/* SHA-256 of bytes and files, and digests as text. */
 #include "common/digest.h"
 
 #include <string.h>
 
 #include "common/file.h"
-
-void sdc_sha256_start(struct sdc_sha256 *hash)
-{
-	SHA256_Init(&hash->context);
-}
-
-void sdc_sha256_add(struct sdc_sha256 *hash, const void *bytes, size_t size)
-{
-	SHA256_Update(&hash->context, bytes, size);
-}
-
-struct sdc_digest sdc_sha256_end(struct sdc_sha256 *hash)
-{
-	struct sdc_digest digest;
-
-	SHA256_Final(digest.bytes, &hash->context);
-	return digest;
-}
 
 struct sdc_digest sdc_sha256_of(const void *bytes, size_t size)
 {

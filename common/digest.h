@@ -1,27 +1,24 @@
-/* SHA-256 from libcrypto, and digests as text. */
+/* SHA-256 from the system's library, and digests as text. */
 #ifndef SDC_COMMON_DIGEST_H
 #define SDC_COMMON_DIGEST_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-/*
- * Unlike EVP, the plain SHA256_* calls allocate nothing, read no configuration file and register no
- * exit handler in the host. OpenSSL 3 deprecates them.
- */
-#define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/sha.h>
+#define SDC_DIGEST_SIZE 32
 
 struct sdc_digest {
-	unsigned char bytes[SHA256_DIGEST_LENGTH];
+	unsigned char bytes[SDC_DIGEST_SIZE];
 };
 
 struct sdc_hex {
-	char text[2 * SHA256_DIGEST_LENGTH + 1];
+	char text[2 * SDC_DIGEST_SIZE + 1];
 };
 
+/* It must not be copied or moved once it is started. It need not be ended. */
 struct sdc_sha256 {
-	SHA256_CTX context;
+	uint64_t opaque[64];
 };
 
 void sdc_sha256_start(struct sdc_sha256 *hash);

@@ -21,7 +21,7 @@ enum sidecar_status sdc_open_input(
 
 void *sdc_buffer(size_t size)
 {
-	return aligned_alloc(
+	return sdc_os_allocate_aligned(
 		SDC_BUFFER_ALIGNMENT, (size / SDC_BUFFER_ALIGNMENT + 1) * SDC_BUFFER_ALIGNMENT);
 }
 
@@ -79,7 +79,7 @@ void sdc_descriptors_free(int *fds, size_t count)
 enum sidecar_status sdc_join_path(
 	char out[SDC_PATH_MAX], const char *directory, const char *name, struct sdc_report *report)
 {
-	const char *slash = sdc_ends_with(directory, "/") ? "" : "/";
+	const char *slash = directory[0] && !sdc_base_name(directory)[0] ? "" : "/";
 
 	if (snprintf(out, SDC_PATH_MAX, "%s%s%s", directory, slash, name) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, directory, "use this folder");
@@ -93,7 +93,8 @@ int sdc_make_folders(const char *folder)
 
 	if (!folder[0] || snprintf(path, sizeof(path), "%s", folder) >= SDC_PATH_MAX)
 		return folder[0] ? ENAMETOOLONG : ENOENT;
-	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+	for (char *slash = strpbrk(path + sdc_os_root_length(path), sdc_os_separators); slash;
+		slash = strpbrk(slash + 1, sdc_os_separators)) {
 		/* Whatever goes wrong on the way shows in the last step. */
 		*slash = '\0';
 		(void)sdc_os_make_folder(path);
@@ -105,9 +106,15 @@ int sdc_make_folders(const char *folder)
 
 const char *sdc_base_name(const char *path)
 {
-	const char *slash = strrchr(path, '/');
+	const char *base = path;
 
-	return slash ? slash + 1 : path;
+	for (const char *separator = sdc_os_separators; *separator; separator++) {
+		const char *last = strrchr(base, *separator);
+
+		if (last)
+			base = last + 1;
+	}
+	return base;
 }
 
 void sdc_parent_path(char out[SDC_PATH_MAX], const char *path)
@@ -117,7 +124,8 @@ void sdc_parent_path(char out[SDC_PATH_MAX], const char *path)
 	if (length == 0)
 		snprintf(out, SDC_PATH_MAX, ".");
 	else
-		snprintf(out, SDC_PATH_MAX, "%.*s", length > 1 ? length - 1 : 1, path);
+		snprintf(out, SDC_PATH_MAX, "%.*s",
+			(size_t)length > sdc_os_root_length(path) ? length - 1 : length, path);
 }
 
 bool sdc_path_is_within(const char *path, const char *folder)

@@ -12,15 +12,24 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 
-#define SDC_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+/* MinGW has a printf() of its own, and writes COFF rather than ELF. */
+#ifdef __MINGW32__
+#define SDC_PRINTF_STYLE __MINGW_PRINTF_FORMAT
+#define SDC_DATA_BEGIN(symbols) ".section .rdata, \"dr\"\n.global " symbols "\n"
+#define SDC_DATA_END ".text"
+#else
+#define SDC_PRINTF_STYLE printf
+#define SDC_DATA_BEGIN(symbols) ".pushsection .rodata\n.global " symbols "\n.hidden " symbols "\n"
+#define SDC_DATA_END ".popsection"
+#endif
+
+#define SDC_PRINTF(format_at, first_at) \
+	__attribute__((format(SDC_PRINTF_STYLE, format_at, first_at)))
 
 /* Defines the bytes from @symbol to @symbol_end as the contents of the file @path. */
 #define SDC_EMBED(symbol, path) \
-	__asm__(".pushsection .rodata\n" \
-		".global " #symbol ", " #symbol "_end\n" \
-		".hidden " #symbol ", " #symbol "_end\n" #symbol ":\n" \
-		".incbin \"" path "\"\n" #symbol "_end:\n" \
-		".popsection"); \
+	__asm__(SDC_DATA_BEGIN(#symbol ", " #symbol "_end") #symbol \
+		":\n.incbin \"" path "\"\n" #symbol "_end:\n" SDC_DATA_END); \
 	extern const unsigned char(symbol)[], symbol##_end[]
 
 /* Returns the index of the range that contains @place, given the ranges' ascending @starts. */

@@ -37,7 +37,6 @@ int vasprintf(char **text, const char *format, va_list arguments);
 char *strptime(const char *text, const char *format, struct tm *parts);
 struct tm *gmtime_r(const time_t *seconds, struct tm *parts);
 time_t timegm(struct tm *parts);
-int fileno(FILE *stream);
 FILE *fmemopen(void *buffer, size_t size, const char *mode);
 #endif
 
@@ -45,6 +44,12 @@ FILE *fmemopen(void *buffer, size_t size, const char *mode);
 
 /* The size of a buffer that can hold any path. */
 #define SDC_PATH_MAX 4096
+
+/* Each character that separates the parts of a path. "/" is always one, and the one we write. */
+extern const char sdc_os_separators[];
+
+/* The length of the "/", "C:/" or "//server/share/" that begins a path; 0 for a relative one. */
+size_t sdc_os_root_length(const char *path);
 
 /* As a @folder argument: the path is relative to the working directory. */
 #define SDC_WORKING_FOLDER (-100)
@@ -60,6 +65,9 @@ static inline bool sdc_file_id_equal(struct sdc_file_id a, struct sdc_file_id b)
 {
 	return a.device == b.device && a.inode == b.inode;
 }
+
+/* If not, a @mode argument is ignored, and every file seems to have the mode 0644. */
+extern const bool sdc_os_has_file_modes;
 
 struct sdc_file_info {
 	enum sdc_file_kind kind;
@@ -96,6 +104,9 @@ int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_i
 /* Opens another descriptor for standard input. */
 int sdc_os_open_input(int *fd);
 
+/* The open file under a stream, which still owns it. */
+int sdc_os_stream_file(FILE *stream);
+
 /* Creates a file for reading and writing. Gives EEXIST if the name is taken. */
 int sdc_os_create(int folder, const char *path, unsigned mode, int *fd);
 
@@ -106,7 +117,10 @@ int sdc_os_give_name(int fd, const char *path);
 /* Reads up to @size bytes from the current position. *got is 0 at the end of the file. */
 int sdc_os_read(int fd, void *buffer, size_t size, size_t *got);
 
-/* These transfer exactly @size bytes. Reading gives ENODATA if the file ends first. */
+/*
+ * These transfer exactly @size bytes, and may move the current position. Reading gives ENODATA if
+ * the file ends first.
+ */
 int sdc_os_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 int sdc_os_write_at(int fd, const void *buffer, size_t size, uint64_t offset);
 
@@ -352,6 +366,9 @@ void sdc_os_sleep_ms(int ms);
 
 /* Unpredictable bytes, at most 256. */
 int sdc_os_random(void *bytes, size_t size);
+
+/* malloc(), aligned if free() can release such memory on this system. @size is a multiple. */
+void *sdc_os_allocate_aligned(size_t alignment, size_t size);
 
 /* How many cores this process may use, given its affinity and any container's limit. */
 unsigned sdc_os_core_count(void);

@@ -18,21 +18,39 @@ enum sidecar_status sdc_data_prepare(struct sidecar *backend, struct sdc_report 
 	return backend->data ? SIDECAR_OK : sdc_fail_memory(report);
 }
 
+/* Windows has no aligned_alloc(). The byte before the copy says how far into its block it lies. */
+static unsigned char *allocate_copy(size_t size)
+{
+	unsigned char *block = malloc(size + ALIGNMENT);
+	size_t offset = ALIGNMENT - (uintptr_t)block % ALIGNMENT;
+
+	if (!block)
+		return NULL;
+	block[offset - 1] = (unsigned char)offset;
+	return block + offset;
+}
+
+static void free_copy(const unsigned char *copy)
+{
+	if (copy)
+		free((void *)(copy - copy[-1]));
+}
+
 static void discard(const struct sdc_file *file, const void *bytes)
 {
 	if (file->size < SMALLEST_MAPPED)
-		free((void *)bytes);
+		free_copy(bytes);
 	else if (bytes)
 		sdc_os_unmap(bytes, file->size);
 }
 
 static int copy_to_heap(int fd, size_t size, const void **bytes)
 {
-	char *copy = aligned_alloc(ALIGNMENT, DIV_ROUND_UP(size + 1, ALIGNMENT) * ALIGNMENT);
+	unsigned char *copy = allocate_copy(size + 1);
 	int error = copy ? sdc_os_read_at(fd, copy, size, 0) : ENOMEM;
 
 	if (error) {
-		free(copy);
+		free_copy(copy);
 		return error;
 	}
 	copy[size] = '\0';

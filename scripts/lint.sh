@@ -38,7 +38,7 @@ echo 'includes'
 python3 -B scripts/includes.py .
 # Without _GNU_SOURCE, the standard headers declare nothing beyond standard C.
 sources '*.c' | grep -E '^\./(cli|pack|verify|install|release|runtime|registry|binary|common)/' |
-	grep -v /linux/ | xargs -P "$jobs" -n 30 gcc "$@" -U_GNU_SOURCE -Werror -fsyntax-only
+	grep -Ev '/(linux|windows)/' | xargs -P "$jobs" -n 30 gcc "$@" -U_GNU_SOURCE -Werror -fsyntax-only
 
 # The tutorial's smoke test needs the toolkit's headers.
 toolkit=$(dirname "$(command -v "${NVCC:-nvcc}" || echo /nowhere/nvcc)")/../include
@@ -46,7 +46,8 @@ set -- "$@" -isystem "$toolkit"
 # The ggml example needs the headers that `make test-ggml` installs.
 ggml=${GGML:-build/ggml}/include
 set -- "$@" -isystem "$ggml"
-lacking='^$'
+# lint-windows.sh checks the code for Windows.
+lacking=/windows/
 [ -e "$toolkit/cublas_v2.h" ] || lacking="$lacking|cublas_smoke"
 [ -e "$toolkit/cuda.h" ] || lacking="$lacking|generated/launcher|emulated_driver"
 [ -e "$ggml/ggml.h" ] || lacking="$lacking|examples/ggml/"

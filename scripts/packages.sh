@@ -108,6 +108,15 @@ for group; do
 		need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
 		need qemu-user have qemu-aarch64
 		;;
+	mingw)
+		need gcc-mingw-w64-x86-64-win32 have x86_64-w64-mingw32-gcc-win32
+		need g++-mingw-w64-x86-64-win32 have x86_64-w64-mingw32-g++-win32
+		;;
+	windows)
+		need wine have wine
+		need wine64 have wine64 /usr/lib/wine/wine64 /usr/lib/wine/wineserver64
+		need mingw-w64-tools have gendef
+		;;
 	slurm)
 		need munge have munged /usr/sbin/munged
 		need slurmctld have slurmctld /usr/sbin/slurmctld
@@ -131,6 +140,7 @@ for group; do
 			need "$tool" have "$tool"
 		done
 		need python3-pip "${PYTHON:-python3}" -m pip --version
+		need gcc-mingw-w64-x86-64-win32 have x86_64-w64-mingw32-gcc-win32
 		;;
 	*)
 		echo "packages.sh: there is no group $group" >&2

@@ -191,7 +191,7 @@ enum sidecar_status sdc_follow_links(
 			error = links < MAX_LINKS ? sdc_os_read_link(target, link) : ELOOP;
 		if (error)
 			break;
-		kept = link[0] == '/' ? 0 : (size_t)(sdc_base_name(target) - target);
+		kept = sdc_os_root_length(link) ? 0 : (size_t)(sdc_base_name(target) - target);
 		if (kept + strlen(link) < SDC_PATH_MAX)
 			memcpy(target + kept, link, strlen(link) + 1);
 		else

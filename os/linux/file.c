@@ -40,6 +40,11 @@ int sdc_os_open_input(int *fd)
 	return error_of(*fd);
 }
 
+int sdc_os_stream_file(FILE *stream)
+{
+	return fileno(stream);
+}
+
 int sdc_os_create(int folder, const char *path, unsigned mode, int *fd)
 {
 	*fd = openat(folder, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);

@@ -10,6 +10,14 @@
 
 _Static_assert(SDC_PATH_MAX == PATH_MAX, "realpath() needs this much room");
 
+const bool sdc_os_has_file_modes = true;
+const char sdc_os_separators[] = "/";
+
+size_t sdc_os_root_length(const char *path)
+{
+	return path[0] == '/';
+}
+
 static enum sdc_file_kind kind_of(mode_t mode)
 {
 	if (S_ISREG(mode))
@@ -54,22 +62,6 @@ int sdc_os_open_info(int fd, struct sdc_file_info *info)
 int sdc_os_access(const char *path)
 {
 	return error_of(access(path, F_OK));
-}
-
-bool sdc_os_is_file_at(int fd, const char *path)
-{
-	struct sdc_file_info opened, named;
-
-	return sdc_os_open_info(fd, &opened) == 0 && sdc_os_info(AT_FDCWD, path, &named) == 0 &&
-		sdc_file_id_equal(opened.id, named.id);
-}
-
-bool sdc_os_is_same_file(const char *first, const char *second)
-{
-	struct sdc_file_info a, b;
-
-	return sdc_os_info(AT_FDCWD, first, &a) == 0 && sdc_os_info(AT_FDCWD, second, &b) == 0 &&
-		sdc_file_id_equal(a.id, b.id);
 }
 
 int sdc_os_real_path(const char *path, char real[SDC_PATH_MAX])

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "os/linux/result.h"
-#include "os/os.h"
+#include "os/listing.h"
 
 #define MAX_DEPTH 200
 
@@ -35,30 +35,6 @@ const char *sdc_os_temporary_folder(void)
 	return chosen && chosen[0] ? chosen : "/tmp";
 }
 
-static bool is_dot(const char *name)
-{
-	return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static int add_name(struct sdc_listing *listing, const char *name)
-{
-	/* The array doubles whenever its count reaches a power of two. */
-	if ((listing->count & (listing->count - 1)) == 0) {
-		char **names = reallocarray(listing->names, 2 * listing->count + 1, sizeof(*names));
-
-		if (!names)
-			return ENOMEM;
-		listing->names = names;
-	}
-	listing->names[listing->count] = strdup(name);
-	return listing->names[listing->count++] ? 0 : ENOMEM;
-}
-
 int sdc_os_list_prefixed(const char *path, const char *prefix, struct sdc_listing *listing)
 {
 	DIR *folder = opendir(path);
@@ -76,28 +52,10 @@ int sdc_os_list_prefixed(const char *path, const char *prefix, struct sdc_listin
 			error = errno;
 			break;
 		}
-		if (!is_dot(entry->d_name) && strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
-			error = add_name(listing, entry->d_name);
+		error = sdc_listing_add(listing, prefix, entry->d_name);
 	}
 	closedir(folder);
-	if (error)
-		sdc_os_listing_free(listing);
-	else if (listing->count > 0)
-		qsort(listing->names, listing->count, sizeof(*listing->names), compare_names);
-	return error;
-}
-
-int sdc_os_list(const char *path, struct sdc_listing *listing)
-{
-	return sdc_os_list_prefixed(path, "", listing);
-}
-
-void sdc_os_listing_free(struct sdc_listing *listing)
-{
-	for (size_t i = 0; i < listing->count; i++)
-		free(listing->names[i]);
-	free(listing->names);
-	*listing = (struct sdc_listing){ 0 };
+	return sdc_listing_finish(listing, error);
 }
 
 int sdc_os_remove(int folder, const char *path)
@@ -128,7 +86,8 @@ static void remove_folder(int parent, const char *name, unsigned depth)
 			memcpy(&length, entries + at + offsetof(struct dirent64, d_reclen),
 				sizeof(length));
 			at += length;
-			if (!is_dot(inner) && unlinkat(folder, inner, 0) != 0 && depth < MAX_DEPTH)
+			if (!sdc_is_dot(inner) && unlinkat(folder, inner, 0) != 0 &&
+				depth < MAX_DEPTH)
 				remove_folder(folder, inner, depth + 1);
 		}
 	}

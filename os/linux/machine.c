@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <gnu/libc-version.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
@@ -25,6 +26,11 @@ void sdc_os_sleep_ms(int ms)
 int sdc_os_random(void *bytes, size_t size)
 {
 	return error_of(getentropy(bytes, size));
+}
+
+void *sdc_os_allocate_aligned(size_t alignment, size_t size)
+{
+	return aligned_alloc(alignment, size);
 }
 
 static struct sdc_os_text copy_of(const char *text)

@@ -104,19 +104,6 @@ int sdc_os_sealed_finish(int fd)
 	return fcntl(fd, F_ADD_SEALS, SEALS) == 0 ? 0 : errno;
 }
 
-int sdc_os_sealed_make(const char *name, const void *bytes, size_t size, bool program, int *fd)
-{
-	int error = sdc_os_sealed_create(name, size, program, fd);
-
-	if (!error)
-		error = sdc_os_write_at(*fd, bytes, size, 0);
-	if (!error)
-		error = sdc_os_sealed_finish(*fd);
-	if (error)
-		sdc_os_close(fd);
-	return error;
-}
-
 bool sdc_os_is_sealed(int fd)
 {
 	int seals = fcntl(fd, F_GET_SEALS);

@@ -96,7 +96,7 @@ static int start_command(const struct test_command *command, const char *folder,
 		variables[i] = command->variables[i].data;
 	options.argv = command->argv;
 	options.variables = variables;
-	options.output = options.errors = fileno(log);
+	options.output = options.errors = sdc_os_stream_file(log);
 	return sdc_os_command_start(&options, folder, processes);
 }
 

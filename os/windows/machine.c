@@ -1,0 +1,63 @@
+/* The clock, random numbers, and what the system says about itself. */
+#include "os/windows/system.h"
+
+#include <bcrypt.h>
+
+/* GetVersionEx() gives whatever version the host's manifest claims to support. */
+NTSYSAPI NTSTATUS NTAPI RtlGetVersion(OSVERSIONINFOW *version);
+
+int64_t sdc_os_now_us(void)
+{
+	LARGE_INTEGER ticks, rate;
+
+	QueryPerformanceCounter(&ticks);
+	QueryPerformanceFrequency(&rate);
+	return ticks.QuadPart / rate.QuadPart * 1000000 +
+		ticks.QuadPart % rate.QuadPart * 1000000 / rate.QuadPart;
+}
+
+void sdc_os_sleep_ms(int ms)
+{
+	Sleep((DWORD)max(ms, 0));
+}
+
+int sdc_os_random(void *bytes, size_t size)
+{
+	NTSTATUS status =
+		BCryptGenRandom(NULL, bytes, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG);
+
+	return BCRYPT_SUCCESS(status) ? 0 : EIO;
+}
+
+void *sdc_os_allocate_aligned(size_t alignment, size_t size)
+{
+	(void)alignment;
+	return malloc(size);
+}
+
+/* A process with threads in several groups of processors has no mask. */
+unsigned sdc_os_core_count(void)
+{
+	DWORD_PTR allowed = 0, all;
+
+	if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) && allowed)
+		return (unsigned)__builtin_popcountll(allowed);
+	return max(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);
+}
+
+struct sdc_os_text sdc_os_kernel_version(void)
+{
+	OSVERSIONINFOW version = { .dwOSVersionInfoSize = sizeof(version) };
+	struct sdc_os_text text;
+
+	RtlGetVersion(&version);
+	snprintf(text.text, sizeof(text.text), "%lu.%lu.%lu", version.dwMajorVersion,
+		version.dwMinorVersion, version.dwBuildNumber);
+	return text;
+}
+
+/* Each program brings its own. */
+struct sdc_os_text sdc_os_c_library_version(void)
+{
+	return (struct sdc_os_text){ "" };
+}

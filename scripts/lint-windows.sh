@@ -1,0 +1,18 @@
+#!/bin/sh
+# Checks the C files in folders named windows, or those in $FILES, with MinGW and clang-tidy.
+# Usage: lint-windows.sh COMPILER_FLAG...   (`make lint` passes them, and $WINDOWS_CC)
+set -eu
+
+sources() {
+	[ -z "${FILES:-}" ] || { echo "$FILES" | tr ' ' '\n'; return; }
+	find . \( -name .git -o -name 'build*' -type d \) -prune -o -path '*/windows/*' -name '*.c' \
+		-print | sort
+}
+
+jobs=$(getconf _NPROCESSORS_ONLN)
+echo 'Windows: gcc -Werror'
+# shellcheck disable=SC2086 # It may be several words.
+sources | xargs -P "$jobs" -n 1 $WINDOWS_CC "$@" -O2 -Werror -c -o /dev/null
+echo 'Windows: clang-tidy'
+sources | xargs -P "$jobs" -I{} clang-tidy --quiet {} -- --target=x86_64-w64-mingw32 "$@" -Werror \
+	-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
