@@ -39,6 +39,10 @@ class Package(Generated):
         result = self.check_release()
         show(f"{len(shapes)} kernels, {result['cases']} cases, worst error "
              f"{result['worst_error']:.2g} of {result['tolerance']}")
+
+    def test_the_engine_selects_pads_and_falls_back(self):
+        self.build(ENGINE_SHAPES, self.target)
+        self.check_release()
         self.check_engine(self.target)
 
     def test_the_example_host_gets_the_cubins_for_this_gpu(self):
