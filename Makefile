@@ -1,4 +1,4 @@
-# make            the program, in build/bin, and libsidecar, in build/lib; installs nothing
+# make            the program, in build/bin, and the libraries, in build/lib; installs nothing
 # make demo       the whole chain, on the example in kernels/
 # make generated  the second example, a package of cubins; needs nvcc
 # make test       every test that needs no GPU
@@ -131,6 +131,7 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
+include install/fetch/fetch.mk
 include kernels/example.mk kernels/generated/generated.mk packaging/packaging.mk tests/tests.mk
 include bindings/bindings.mk
 include packaging/windows/windows.mk tests/windows/windows.mk

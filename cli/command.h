@@ -33,7 +33,7 @@ struct sdc_verb {
 extern const struct sdc_verb sdc_verb_init, sdc_verb_pin, sdc_verb_pack, sdc_verb_verify;
 extern const struct sdc_verb sdc_verb_qualify, sdc_verb_sign, sdc_verb_install, sdc_verb_doctor;
 extern const struct sdc_verb sdc_verb_export, sdc_verb_inspect, sdc_verb_contract, sdc_verb_diff;
-extern const struct sdc_verb sdc_verb_thin;
+extern const struct sdc_verb sdc_verb_choose, sdc_verb_fetch, sdc_verb_thin;
 
 void sdc_command_begin(struct sdc_command *command, bool as_json);
 

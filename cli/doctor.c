@@ -6,8 +6,8 @@
 #include "cli/probe_options.h"
 #include "common/workers.h"
 #include "registry/system.h"
+#include "runtime/gpus.h"
 #include "runtime/startup.h"
-#include "verify/gpus.h"
 
 #define MAX_OUTPUT MIB
 

@@ -18,6 +18,8 @@ static const struct sdc_verb *const verbs[] = {
 	&sdc_verb_verify,
 	&sdc_verb_qualify,
 	&sdc_verb_sign,
+	&sdc_verb_choose,
+	&sdc_verb_fetch,
 	&sdc_verb_install,
 	&sdc_verb_doctor,
 	&sdc_verb_inspect,

@@ -102,7 +102,7 @@ static const struct {
 		.help = "reuse the last receipt's passed tests whose inputs are unchanged; needs "
 			"--policy or --signers" },
 	[SDC_OPT_FROM] = { .name = "--from",
-		.value = "FILE",
+		.value = "SOURCE",
 		.help = "the receipt that --refresh reuses (default: this GPU architecture's "
 			"receipt in --receipts)" },
 	[SDC_OPT_FRESH] = { .name = "--fresh",

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/progress.h"
 #include "common/workers.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -18,7 +17,8 @@ static struct {
 	struct sdc_mutex lock;
 	struct sdc_thread thread;
 	struct sdc_condition wake;
-	bool running, stopping, drawn;
+	bool running, stopping, drawn, is_given;
+	struct sdc_progress given;
 	const char *label;
 } bar;
 
@@ -63,8 +63,9 @@ static void draw(struct sdc_progress progress, double rate)
 	int columns, width, filled;
 
 	columns = (window > 0 ? window : 80) - 1;
-	snprintf(figures, sizeof(figures), "%3d%% of %.0f MB, %4.0f MB/s, %ld:%02ld left",
-		(int)(100 * part), (double)progress.total / 1e6, rate / 1e6, left / 60, left % 60);
+	snprintf(figures, sizeof(figures), "%3d%% of %.0f MB, %4.*f MB/s, %ld:%02ld left",
+		(int)(100 * part), (double)progress.total / 1e6, rate < 1e7 ? 2 : 0, rate / 1e6,
+		left / 60, left % 60);
 	width = MIN(MAX(columns - (int)(strlen(bar.label) + strlen(figures)) - 4, 0), BAR_WIDTH);
 	filled = (int)(part * width);
 	snprintf(line, sizeof(line), "%s [%.*s%*s] %s", bar.label, filled,
@@ -86,13 +87,31 @@ static bool wait_for_next_frame(void)
 	return !stopping;
 }
 
+void sdc_terminal_set_progress(struct sdc_progress progress)
+{
+	sdc_os_mutex_lock(&bar.lock);
+	bar.given = progress;
+	bar.is_given = true;
+	sdc_os_mutex_unlock(&bar.lock);
+}
+
+static struct sdc_progress current_progress(void)
+{
+	struct sdc_progress progress;
+
+	sdc_os_mutex_lock(&bar.lock);
+	progress = bar.is_given ? bar.given : sdc_progress_now();
+	sdc_os_mutex_unlock(&bar.lock);
+	return progress;
+}
+
 static void *animate(void *unused)
 {
 	struct sdc_progress last = { 0 };
 	int64_t began = sdc_os_now_ms();
 
 	while (wait_for_next_frame()) {
-		struct sdc_progress progress = sdc_progress_now();
+		struct sdc_progress progress = current_progress();
 		int64_t now = sdc_os_now_ms();
 
 		if (progress.done == 0 || progress.done < last.done)

@@ -4,6 +4,10 @@
 
 #include "cli/command.h"
 
+/* The options of a verb that reads registries, and no stage or release. */
+#define SDC_VARIANT_OPTIONS \
+	(SDC_REGISTRY_OPTIONS & ~(SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST)))
+
 /* Initialize it to { 0 }, and free it in every case. */
 struct sdc_variants {
 	struct sdc_registry_list list;

@@ -29,6 +29,7 @@ static const struct {
 	{ SIDECAR_OUT_OF_MEMORY, "out-of-memory" },
 	{ SIDECAR_COMPRESSOR_MISMATCH, "compressor-mismatch" },
 	{ SIDECAR_PROBE_UNAVAILABLE, "probe-unavailable" },
+	{ SIDECAR_DOWNLOAD_FAILED, "download-failed" },
 	{ SIDECAR_UNSUPPORTED_PLATFORM, "unsupported-platform" },
 	{ SIDECAR_NO_DRIVER, "no-driver" },
 	{ SIDECAR_DRIVER_TOO_OLD, "driver-too-old" },

@@ -50,6 +50,7 @@ enum sidecar_status {
 	SIDECAR_OUT_OF_MEMORY = 205,
 	SIDECAR_COMPRESSOR_MISMATCH = 206,
 	SIDECAR_PROBE_UNAVAILABLE = 207,
+	SIDECAR_DOWNLOAD_FAILED = 208,
 
 	/* The package is intact, but this machine cannot run it. */
 	SIDECAR_UNSUPPORTED_PLATFORM = 301,
@@ -278,6 +279,14 @@ enum sidecar_step sidecar_open_step(
 
 /* Returns words such as "hashing" or "compiling PTX", or "unknown". Never returns NULL. */
 const char *sidecar_step_name(enum sidecar_step step);
+
+/*
+ * Finds the first variant that fits this platform, CPU, driver and GPU. Nothing need be installed:
+ * the directories are ignored, no file is hashed, and CUDA is started only in the probe. @chosen,
+ * @errors and the result are as in sidecar_open_first().
+ */
+enum sidecar_status sidecar_choose(const struct sidecar_variant *variants, size_t count,
+	const struct sidecar_options *options, size_t *chosen, struct sidecar_error *errors);
 
 /*
  * Checks the files in @directory against their pins, and loads nothing. @directory is interpreted

@@ -54,6 +54,7 @@ enum sidecar_row {
 	SIDECAR_ROW_HOST_SYMBOL = 22,
 	SIDECAR_ROW_AUDIT = 23,
 	SIDECAR_ROW_CPU = 24,
+	SIDECAR_ROW_URL = 25,
 };
 
 /* One row. Fields that its kind does not use are zero. */
@@ -168,6 +169,12 @@ struct sidecar_record {
 #define SIDECAR_FACT_SANITIZED UINT64_C(8) /* it passes compute-sanitizer */
 #define SIDECAR_FACT_FASTER UINT64_C(16) /* it is faster than the host's fallback */
 #define SIDECAR_FACT_PROJECT(n) (UINT64_C(1) << (32 + (n))) /* yours to define; 0 to 31 */
+
+/*
+ * A folder, as an https, http or file URL, in which the release's zip is published. Several rows
+ * are mirrors, which `sidecar fetch` tries in order. They are not part of the package digest.
+ */
+#define SIDECAR_URL(url) SIDECAR_ROW_(URL, url, "", "", "", 0, 0)
 
 /* The compression profile of the zip: "deflate-1", the default, or "store". */
 #define SIDECAR_COMPRESSION(profile) SIDECAR_ROW_(COMPRESSION, profile, "", "", "", 0, 0)

@@ -179,7 +179,7 @@ enum sidecar_status sdc_destination_resume(
 	if (status != SIDECAR_OK)
 		return status;
 	remove_leftovers(destination);
-	continued = can_continue_download(destination, registry);
+	continued = destination->continued = can_continue_download(destination, registry);
 	if (!continued)
 		remove_download(destination);
 	if (continued || (destination->locked && sdc_os_make_folder(destination->download) == 0))
@@ -289,6 +289,33 @@ void sdc_destination_discard(struct sdc_destination *destination)
 	if (destination->temporary[0])
 		sdc_install_remove_folder(destination->temporary, destination->report);
 	destination->temporary[0] = '\0';
+}
+
+void sdc_destination_tidy(const struct sdc_destination *destination)
+{
+	remove_leftovers(destination);
+	remove_download(destination);
+}
+
+enum sidecar_status sdc_destination_check_space(
+	const struct sdc_destination *destination, uint64_t size, struct sdc_report *report)
+{
+	uint64_t available;
+
+	if (sdc_os_free_space(destination->temporary_fd, &available) != 0 || size <= available)
+		return SIDECAR_OK;
+	return sdc_fail(report, SIDECAR_IO_ERROR, destination->parent,
+		"has %.1f MB of free space, and the package needs %.1f MB" SDC_FIX
+		"free some, or install on another disk",
+		(double)available / 1e6, (double)size / 1e6);
+}
+
+int sdc_destination_open_scratch(
+	const struct sdc_destination *destination, const char *name, int *fd)
+{
+	int error = sdc_os_open_for_update(destination->temporary_fd, name, fd);
+
+	return error ? error : sdc_os_move_high(fd);
 }
 
 int sdc_destination_make_folders(

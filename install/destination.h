@@ -15,6 +15,7 @@ struct sdc_destination {
 	char download[SDC_PATH_MAX]; /* where an unfinished download for @path is kept */
 	int parent_fd, temporary_fd;
 	bool locked;
+	bool continued; /* @temporary was left by an earlier download */
 };
 
 /*
@@ -49,6 +50,17 @@ enum sidecar_status sdc_destination_commit(
 
 /* Removes the temporary folder, or the old package that has taken its name. */
 void sdc_destination_discard(struct sdc_destination *destination);
+
+/* Removes what earlier installs and downloads have left, if it is our turn. */
+void sdc_destination_tidy(const struct sdc_destination *destination);
+
+/* Fails, in @report, if the temporary folder's file system cannot take @size more bytes. */
+enum sidecar_status sdc_destination_check_space(
+	const struct sdc_destination *destination, uint64_t size, struct sdc_report *report);
+
+/* Opens or creates one of the scratch files in record.h. Returns 0 or an errno value. */
+int sdc_destination_open_scratch(
+	const struct sdc_destination *destination, const char *name, int *fd);
 
 /* Makes the folders above @file in the temporary folder. Returns 0 or an errno value. */
 int sdc_destination_make_folders(

@@ -121,14 +121,19 @@ static int compare_with_folder(const void *folder, const void *name)
 	return order ? order : '/' - (unsigned char)path[length];
 }
 
+static bool is_scratch(const char *name)
+{
+	return strcmp(name, SDC_SCRATCH_NAME) == 0 || strcmp(name, SDC_CHECKPOINT_NAME) == 0 ||
+		strcmp(name, SDC_SAVED_ZIP_NAME) == 0;
+}
+
 /* Whether an install made @entry: a listed file, a folder above one, or a scratch file. */
 static bool is_listed(const struct install_record *record, const struct sdc_walk_entry *entry)
 {
 	const bool regular = entry->info.kind == SDC_REGULAR_FILE;
 	const char *name = entry->relative;
 
-	if (regular &&
-		(strcmp(name, SDC_SCRATCH_NAME) == 0 || strcmp(name, SDC_CHECKPOINT_NAME) == 0))
+	if (regular && is_scratch(name))
 		return true;
 	if (!record->names || entry->error)
 		return false;

@@ -13,6 +13,9 @@
 /* Says how far the download of that file has come. */
 #define SDC_CHECKPOINT_NAME SDC_RECORD_NAME ".resume"
 
+/* The whole zip, from a server that ignores ranges. */
+#define SDC_SAVED_ZIP_NAME SDC_RECORD_NAME ".zip"
+
 /* Whether @folder has the record that an install of @registry would write. */
 bool sdc_install_record_is_for(const char *folder, const struct sdc_registry *registry);
 

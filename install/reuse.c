@@ -72,6 +72,8 @@ static void copy_file(struct search *search, const struct sdc_file *file, int fr
 		error = sdc_os_create(
 			destination->temporary_fd, file->name, file->mode, &copying.to);
 	if (!error)
+		error = sdc_os_move_high(&copying.to);
+	if (!error)
 		error = check_bytes(&copying, file);
 	close_error = sdc_os_close(&copying.to);
 	if (error || close_error)

@@ -46,7 +46,8 @@ $(EXAMPLE)/%/registry.o: $(EXAMPLE)/%/stage/librowops.so $(ROWOPS)/registry.c $(
 		--stage $(@D)/stage $(VARIANT_FLAGS)
 	$(CC) -std=c11 -Iinclude -I$(@D) $(WARNINGS) $(VARIANT_FLAGS) -c $(ROWOPS)/registry.c -o $@
 
-$(EXAMPLE)/%/host: $(ROWOPS)/host.c $(EXAMPLE)/%/registry.o $(STATIC_LIBRARY)
-	$(CC) -std=c11 -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) $^ $(CRYPTO_LIBS) $(SYSTEM_LIBS) -lm -o $@
+$(EXAMPLE)/%/host: $(ROWOPS)/host.c $(EXAMPLE)/%/registry.o $(FETCH_LIBRARY) $(STATIC_LIBRARY)
+	$(CC) -std=c11 -Iinclude $(WARNINGS) $(CFLAGS) $(LDFLAGS) $^ $(ZLIB_LIBS) $(CRYPTO_LIBS) \
+		$(SYSTEM_LIBS) -lm -o $@
 
 .SECONDARY: $(EXAMPLE)/cpu/registry.o $(EXAMPLE)/cuda/registry.o

@@ -1,6 +1,7 @@
 /*
  * An example host: an application that uses the backend when it can. With --backend DIR it opens
- * the backend once, at startup. It falls back to the CPU for every operation if the flag is absent
+ * the backend once, at startup. With --fetch DIR it first downloads the backend, if that fits this
+ * machine. It falls back to the CPU for every operation if it has neither flag
  * or sidecar rejects the backend, and for a single operation if the backend does not support it or
  * fails.
  */
@@ -9,6 +10,7 @@
 #include <string.h>
 
 #include <sidecar.h>
+#include <sidecar_fetch.h>
 
 #include "reference.h"
 #include "rowops.h"
@@ -185,20 +187,59 @@ static void run(const struct sidecar *backend, const struct step *step, struct d
 	putchar('\n');
 }
 
+static int show_progress(void *context, const struct sidecar_fetch_progress *progress)
+{
+	unsigned *shown = context;
+	unsigned tenths = progress->total_bytes
+		? (unsigned)(10 * progress->downloaded_bytes / progress->total_bytes)
+		: 0;
+
+	if (tenths > *shown)
+		fprintf(stderr, "downloading the backend: %u%%\n", 10 * tenths);
+	*shown = tenths;
+	return 0;
+}
+
+/* A host with several variants would list them all, best first, and fetch the chosen one. */
+static enum sidecar_status choose_and_fetch(
+	const char *directory, const char *url, struct sidecar_error *error)
+{
+	const struct sidecar_variant variant = { rowops_registry, directory };
+	struct sidecar_fetch_options options = SIDECAR_FETCH_OPTIONS_INIT;
+	enum sidecar_status status = sidecar_choose(&variant, 1, NULL, NULL, error);
+	const char *const from[] = { url, NULL };
+	unsigned shown = 0;
+
+	if (status != SIDECAR_OK)
+		return status;
+	options.from = from;
+	options.progress = show_progress;
+	options.context = &shown;
+	return sidecar_fetch(variant.registry, variant.directory, &options, NULL, error);
+}
+
 int main(int argc, char **argv)
 {
+	const bool opens = argc == 3 && strcmp(argv[1], "--backend") == 0;
+	const bool fetches = (argc == 3 || (argc == 5 && strcmp(argv[3], "--from") == 0)) &&
+		strcmp(argv[1], "--fetch") == 0;
+	struct sidecar_error error = { .status = SIDECAR_OK };
 	struct sidecar *backend = NULL;
-	struct sidecar_error error;
 	struct data *device;
 
-	if (argc != 1 && (argc != 3 || strcmp(argv[1], "--backend") != 0)) {
+	if (argc != 1 && !opens && !fetches) {
 		fprintf(stderr,
-			"usage: %s [--backend DIR]\nA relative DIR starts beside this program.\n",
+			"usage: %s [--backend DIR | --fetch DIR [--from URL]]\n"
+			"A relative DIR starts beside this program.\n",
 			argv[0]);
 		return 2;
 	}
-	if (argc == 3 &&
-		sidecar_open(rowops_registry, argv[2], NULL, &backend, &error) != SIDECAR_OK)
+	if (opens ||
+		(fetches &&
+			choose_and_fetch(argv[2], argc == 5 ? argv[4] : NULL, &error) ==
+				SIDECAR_OK))
+		sidecar_open(rowops_registry, argv[2], NULL, &backend, &error);
+	if (error.status != SIDECAR_OK)
 		fprintf(stderr, "backend refused: %s: %s\n", sidecar_status_name(error.status),
 			error.message);
 

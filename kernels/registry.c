@@ -1,7 +1,7 @@
 /*
  * The registry of rowops: the package's files, symbols and tests, compiled into the host. `sidecar
  * pin` writes the files' hashes to registry.pins. The build defines ROWOPS_CPU for the variant
- * without CUDA.
+ * without CUDA, and ROWOPS_URL once there is a place where the release is published.
  */
 #include <sidecar_registry.h>
 
@@ -31,6 +31,9 @@ SIDECAR_REGISTRY(rowops_registry) = {
 	SIDECAR_KERNEL_NEEDS("*matmul_tensor_kernel*", 80),
 	MATMUL("rowops_matmul_tensor64", 64, 80),
 	MATMUL("rowops_matmul_tensor256", 256, 80),
+#endif
+#ifdef ROWOPS_URL
+	SIDECAR_URL(ROWOPS_URL),
 #endif
 	MATMUL("rowops_matmul_portable", 256, SIDECAR_ANY),
 	SIDECAR_LIBRARY("librowops.so"),

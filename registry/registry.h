@@ -113,7 +113,7 @@ static inline bool sdc_row_is_pin(const struct sidecar_record *row)
 
 const char *sdc_profile_name(enum sdc_profile profile);
 
-/* The package digest: a SHA-256 over all the rows in a canonical form. */
+/* The package digest: a SHA-256 over the rows, except SIDECAR_URL, in a canonical form. */
 struct sdc_digest sdc_registry_digest(const struct sdc_registry *registry);
 
 /* The same without some @kinds of row, a mask of SDC_KIND() bits. Files cannot be left out. */

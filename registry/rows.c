@@ -272,6 +272,24 @@ static struct sdc_problem check_cpu_row(const struct sidecar_record *row)
 		"give x86-64, x86-64-v2, x86-64-v3 or x86-64-v4");
 }
 
+static struct sdc_problem check_url_row(const struct sidecar_record *row)
+{
+	const char *url = row->name, *host = strstr(url, "://");
+	const bool local = sdc_starts_with(url, "file:///");
+
+	if (!local && !sdc_starts_with(url, "https://") && !sdc_starts_with(url, "http://"))
+		return SDC_PROBLEM("not an https, http or file URL",
+			"give the zip's folder, such as https://example.org/v1.0.0/");
+	host += strlen("://");
+	if (!is_printable_line(url) || strchr(url, ' ') || (!local && strcspn(host, "/?#") == 0))
+		return SDC_PROBLEM("the URL has no host, or has a space or a control character",
+			"correct it; a space is written as %20");
+	if (memchr(host, '@', strcspn(host, "/?#")))
+		return SDC_PROBLEM("everyone who has the host could read a password in this URL",
+			"take it out, and give a token when fetching");
+	return SDC_NO_PROBLEM;
+}
+
 static struct sdc_problem check_file_row(const struct sidecar_record *row)
 {
 	struct sdc_digest digest;
@@ -372,6 +390,7 @@ static const struct row_kind {
 	[SIDECAR_ROW_HOST_SYMBOL] = { "SIDECAR_HOST_SYMBOL", .check = check_host_symbol_row },
 	[SIDECAR_ROW_AUDIT] = { "SIDECAR_AUDIT", check_audit_row, .numbers = 1, .single = true },
 	[SIDECAR_ROW_CPU] = { "SIDECAR_CPU", check_cpu_row, .single = true },
+	[SIDECAR_ROW_URL] = { "SIDECAR_URL", .check = check_url_row },
 };
 
 const char *sdc_row_macro(const struct sidecar_record *row)

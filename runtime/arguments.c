@@ -120,8 +120,7 @@ static bool find_registry_binary(const struct sidecar_record *records, char path
 	return holder && sdc_linker_path(holder, path);
 }
 
-/* A relative path starts at the folder of the binary that contains the registry. */
-static enum sidecar_status resolve_path(const struct sidecar_record *records, const char *given,
+enum sidecar_status sdc_resolve_path(const struct sidecar_record *records, const char *given,
 	char path[SDC_PATH_MAX], struct sdc_report *report)
 {
 	char holder[SDC_PATH_MAX], folder[SDC_PATH_MAX];
@@ -170,7 +169,7 @@ static enum sidecar_status resolve_library_folders(struct sdc_arguments *argumen
 	char path[SDC_PATH_MAX];
 
 	for (size_t i = 0; given && given[i]; i++) {
-		enum sidecar_status status = resolve_path(registry, given[i], path, report);
+		enum sidecar_status status = sdc_resolve_path(registry, given[i], path, report);
 		char **folders;
 
 		if (status != SIDECAR_OK)
@@ -218,15 +217,17 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	if (status == SIDECAR_OK)
 		status = check_alignment(registry, report);
 	if (status == SIDECAR_OK)
-		status = resolve_path(registry, directory, arguments->directory, report);
+		status = sdc_resolve_path(registry, directory, arguments->directory, report);
 	if (status == SIDECAR_OK && own->probe)
-		status = resolve_path(registry, own->probe, arguments->probe, report);
+		status = sdc_resolve_path(registry, own->probe, arguments->probe, report);
 	if (status == SIDECAR_OK && own->probe_command)
-		status = resolve_path(registry, own->probe_command[0], arguments->probe, report);
+		status =
+			sdc_resolve_path(registry, own->probe_command[0], arguments->probe, report);
 	if (status == SIDECAR_OK)
 		status = resolve_library_folders(arguments, registry, report);
 	if (status == SIDECAR_OK && own->remember_in)
-		status = resolve_path(registry, own->remember_in, arguments->remember_in, report);
+		status = sdc_resolve_path(
+			registry, own->remember_in, arguments->remember_in, report);
 	arguments->settings = (struct sdc_probe_settings){
 		.devices = own->devices ? own->devices : &own->device,
 		.device_count = own->devices ? own->device_count : 1,

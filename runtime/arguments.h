@@ -23,6 +23,10 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 
 void sdc_arguments_free(struct sdc_arguments *arguments);
 
+/* A relative path starts at the folder of the binary that contains the registry. */
+enum sidecar_status sdc_resolve_path(const struct sidecar_record *records, const char *given,
+	char path[SDC_PATH_MAX], struct sdc_report *report);
+
 /*
  * Records that the host has called sidecar_serve_probe(). Without that call, SIDECAR_SELF_PROBE
  * would run the host's whole main() again.

@@ -48,6 +48,12 @@ compiles() {
 	echo '#include <stdio.h>' | ${CC:-cc} -E -x c -
 }
 
+# libcurl is loaded at run time, so the build needs no library, from any of its packages.
+has_curl_headers() {
+	# shellcheck disable=SC2086 # CC may be several words.
+	library libcurl || echo '#include <curl/curl.h>' | ${CC:-cc} ${CPPFLAGS:-} -E -x c -
+}
+
 has_libfuzzer() {
 	echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
 		"${FUZZ_CC:-clang}" -fsanitize=fuzzer -x c - -o /dev/null
@@ -68,6 +74,7 @@ for group; do
 		need libcjson-dev library libcjson
 		need libzstd-dev library libzstd
 		need liblz4-dev library liblz4
+		need libcurl4-openssl-dev has_curl_headers
 		;;
 	demo)
 		need unzip have unzip
@@ -96,7 +103,7 @@ for group; do
 		[ -z "${CI:-}" ] || need default-jdk-headless have javac
 		;;
 	bench)
-		for tool in pigz unzip openssl; do
+		for tool in pigz unzip openssl curl; do
 			need "$tool" have "$tool"
 		done
 		need 7zip have 7zz
@@ -123,6 +130,11 @@ for group; do
 		need slurmd have slurmd /usr/sbin/slurmd
 		need slurm-client have sbatch
 		need iproute2 have ss
+		;;
+	fetch)
+		need nginx-light have nginx /usr/sbin/nginx
+		need tinyproxy-bin have tinyproxy
+		need openssl have openssl
 		;;
 	coverage)
 		need gcovr have gcovr

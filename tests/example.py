@@ -55,8 +55,8 @@ class Example(Project):
             self.assertEqual(text.count(old), 1)
             (sources / file).write_text(text.replace(old, new))
         self.must("make", "-s", "-C", ROOT, f"BUILD={BUILD}", f"ROWOPS={sources}",
-                  f"EXAMPLE={built}", "-o", SIDECAR, "-o", BUILD / "lib/libsidecar.a", *settings,
-                  built / variant / "host")
+                  f"EXAMPLE={built}", "-o", SIDECAR, "-o", BUILD / "lib/libsidecar.a",
+                  "-o", BUILD / "lib/libsidecar-fetch.a", *settings, built / variant / "host")
         self.take(variant, built)
 
     def pack_and_install(self):

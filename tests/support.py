@@ -30,7 +30,7 @@ EXIT_CODES = {status: code for code, statuses in enumerate([
     "contract-violated unqualified signature-invalid load-failed abi-mismatch symbol-missing "
     "smoke-failed smoke-crashed smoke-timeout",
     "usage io-error unreadable-input limit-exceeded out-of-memory compressor-mismatch "
-    "probe-unavailable",
+    "probe-unavailable download-failed",
     "unsupported-platform no-driver driver-too-old driver-failed no-device device-busy "
     "unsupported-device dependency-missing dependency-conflict",
 ]) for status in statuses.split()}

@@ -12,6 +12,7 @@
 
 /* The public headers are embedded, so that a registry compiles without them being installed. */
 SDC_EMBED(sdc_host_header, "include/sidecar.h");
+SDC_EMBED(sdc_fetch_header, "include/sidecar_fetch.h");
 SDC_EMBED(sdc_registry_header, "include/sidecar_registry.h");
 SDC_EMBED(sdc_test_header, "include/sidecar_test.h");
 
@@ -65,6 +66,7 @@ static enum sidecar_status write_fallbacks(
 		const unsigned char *bytes, *end;
 	} files[] = {
 		{ "sidecar.h", sdc_host_header, sdc_host_header_end },
+		{ "sidecar_fetch.h", sdc_fetch_header, sdc_fetch_header_end },
 		{ "sidecar_registry.h", sdc_registry_header, sdc_registry_header_end },
 		{ "sidecar_test.h", sdc_test_header, sdc_test_header_end },
 		{ sdc_base_name(pins), sdc_test_header, sdc_test_header },

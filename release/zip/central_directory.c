@@ -26,9 +26,12 @@ struct directory_parser {
 static bool read_record(
 	struct directory_parser *parser, uint64_t at, size_t size, const char *signature)
 {
-	if (at > parser->archive->size || size > parser->archive->size - at)
+	const struct sdc_archive *archive = parser->archive;
+
+	if (at > archive->size || size > archive->size - at)
 		return false;
-	parser->error = sdc_os_read_at(parser->archive->fd, parser->bytes, size, at);
+	parser->error = archive->read ? archive->read(archive->context, parser->bytes, size, at)
+				      : sdc_os_read_at(archive->fd, parser->bytes, size, at);
 	return !parser->error && (!signature || memcmp(parser->bytes, signature, 4) == 0);
 }
 
@@ -69,7 +72,7 @@ static bool parse_end_record(struct directory_parser *parser, uint64_t at)
 	}
 	if (size > parser->stop || offset > parser->stop - size)
 		return false;
-	parser->at = parser->stop - size;
+	archive->directory = parser->at = parser->stop - size;
 	archive->prefix = parser->at - offset;
 	return size == 0 || read_record(parser, parser->at, 4, "PK\1\2");
 }

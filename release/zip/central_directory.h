@@ -1,6 +1,6 @@
 /*
- * Reads a zip's central directory as it is stored, for `sidecar diff`. libarchive does not expose
- * the raw names, compressed sizes, extra fields, comments or order of the members.
+ * Reads a zip's central directory as it is stored, for `diff` and `fetch`. libarchive does not
+ * expose the raw names, compressed sizes, extra fields, comments or order of the members.
  */
 #ifndef SDC_RELEASE_ZIP_CENTRAL_DIRECTORY_H
 #define SDC_RELEASE_ZIP_CENTRAL_DIRECTORY_H
@@ -32,11 +32,16 @@ struct sdc_archive {
 	uint64_t size;
 
 	uint64_t prefix, suffix; /* how many extra bytes come before and after the zip itself */
+	uint64_t directory; /* where the central directory starts */
 	uint64_t end; /* where the end record ends, not counting its comment */
 	bool zip64;
 	struct sdc_digest comment;
 	struct sdc_zip_entry *entries;
 	size_t count;
+
+	/* If this is set, sdc_archive_list() calls it in place of sdc_os_read_at() on @fd. */
+	int (*read)(void *context, void *bytes, size_t size, uint64_t offset);
+	void *context;
 };
 
 /* Reads the directory into @archive, whose @path, @fd and @size must be set. */

@@ -47,7 +47,7 @@ class Chain(Example):
         self.take(variant)
         needed = re.findall(r"NEEDED.*\[(\w+)", self.must("readelf", "-d", "host"))
         self.assertLessEqual(set(needed), {"libc", "libm", "libcrypto", "libpthread", "libdl", "ld",
-                                           "libasan", "libubsan", "libtsan"})
+                                           "libz", "libasan", "libubsan", "libtsan"})
         self.assertNotRegex(self.must("nm", "host"), r" (archive_|cu(da)?[A-Z])")
         exports = self.must("nm", "-D", "--defined-only", "stage/librowops.so").split()[2::3]
         self.assertIn("rowops_rmsnorm", exports)

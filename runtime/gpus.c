@@ -1,4 +1,4 @@
-#include "verify/gpus.h"
+#include "runtime/gpus.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Lists this machine's GPUs. The CUDA driver is loaded in a probe process, not in this one. */
-#ifndef SDC_VERIFY_GPUS_H
-#define SDC_VERIFY_GPUS_H
+#ifndef SDC_RUNTIME_GPUS_H
+#define SDC_RUNTIME_GPUS_H
 
 #include "runtime/smoke_test.h"
 

@@ -1,0 +1,117 @@
+/* The verb `sidecar fetch`. */
+#include "install/fetch/fetch.h"
+
+#include <stdlib.h>
+
+#include "cli/choose.h"
+#include "cli/probe_options.h"
+#include "cli/terminal.h"
+
+#define MAX_TIMEOUT 86400
+
+static int show_progress(void *context, const struct sidecar_fetch_progress *progress)
+{
+	(void)context;
+	sdc_terminal_set_progress(
+		(struct sdc_progress){ progress->downloaded_bytes, progress->total_bytes });
+	return 0;
+}
+
+static void describe(struct sdc_command *command, const struct sdc_fetch *fetch,
+	const struct sdc_fetch_result *result)
+{
+	const struct sdc_registry *registry = fetch->registry;
+
+	if (result->unchanged)
+		sdc_print_summary(command,
+			"%s is already in %s; every byte of %zu file%s matches the registry",
+			registry->release, fetch->to, registry->file_count,
+			sdc_plural(registry->file_count));
+	else
+		sdc_print_summary(command,
+			"installed %s in %s (%.1f MB downloaded, %.1f MB reused); every byte of "
+			"%zu "
+			"file%s matches the registry",
+			registry->release, fetch->to,
+			(double)result->progress.downloaded_bytes / 1e6,
+			(double)result->progress.reused_bytes / 1e6, registry->file_count,
+			sdc_plural(registry->file_count));
+}
+
+static enum sidecar_status fetch_variant(
+	struct sdc_command *command, const struct sdc_registry *registry)
+{
+	const struct sdc_options *options = &command->options;
+	const struct sdc_option_values *from = &options->given[SDC_OPT_FROM];
+	const struct sdc_option_values *reuse = &options->given[SDC_OPT_REUSE];
+	struct sdc_fetch fetch = { registry, sdc_option(options, SDC_OPT_TO), from->items,
+		from->count, reuse->items, reuse->count, getenv("SIDECAR_TOKEN"), command->threads,
+		.progress = show_progress };
+	struct sdc_fetch_result result;
+	unsigned seconds = 0;
+	enum sidecar_status status = sdc_option_number(
+		options, SDC_OPT_TIMEOUT, 1, MAX_TIMEOUT, &seconds, &command->report);
+
+	if (status != SIDECAR_OK)
+		return status;
+	fetch.timeout_ms = 1000 * seconds;
+	status = sdc_fetch(&fetch, &result, &command->report);
+	sdc_json_integer(&command->json, command->json.root, "downloaded_bytes",
+		result.progress.downloaded_bytes);
+	sdc_json_integer(
+		&command->json, command->json.root, "reused_bytes", result.progress.reused_bytes);
+	if (status == SIDECAR_OK)
+		describe(command, &fetch, &result);
+	return status;
+}
+
+static enum sidecar_status run(struct sdc_command *command)
+{
+	struct sdc_variants variants = { 0 };
+	enum sidecar_status status;
+	size_t chosen = 0;
+
+	if (!sdc_has_option(&command->options, SDC_OPT_TO))
+		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
+			"give --to DIR" SDC_FIX "see `sidecar fetch --help`");
+	status = sdc_variants_load(command, &variants);
+	if (status == SIDECAR_OK && !sdc_has_option(&command->options, SDC_OPT_PACKAGE)) {
+		status = sdc_choose_variant(command, &variants, &chosen);
+		if (sdc_exit_code(status) == 3 && variants.list.items[0].symbol[0])
+			sdc_note(&command->report, NULL,
+				"to fetch for another machine, name the registry, as in --package "
+				"%s",
+				variants.list.items[0].symbol);
+	}
+	if (status == SIDECAR_OK) {
+		sdc_variants_describe(command, &variants, chosen);
+		status = fetch_variant(command, variants.registries[chosen]);
+	}
+	sdc_variants_free(&variants);
+	return status;
+}
+
+const struct sdc_verb sdc_verb_fetch = {
+	.name = "fetch",
+	.purpose = "download and install the package for this machine",
+	.help = "Usage: sidecar fetch --to DIR [--from URL]... [--package SYMBOL]\n\n"
+		"Chooses the variant for this machine, downloads the files that DIR lacks, checks\n"
+		"them against the registry, and replaces DIR in one step. An interrupted download\n"
+		"continues the next time. It runs no package code. It obeys https_proxy,\n"
+		"http_proxy, no_proxy, CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR, and sends\n"
+		"SIDECAR_TOKEN as a bearer token to the first mirror's host only.\n\n"
+		"  sidecar fetch --to backend --registry ./engine\n"
+		"  sidecar fetch --to backend --registry ./engine --from /media/usb\n",
+	.options = SDC_VARIANT_OPTIONS | SDC_PROBE_OPTIONS | SDC_TAKES(SDC_OPT_TO) |
+		SDC_TAKES(SDC_OPT_FROM) | SDC_TAKES(SDC_OPT_REUSE),
+	.option_help = {
+		[SDC_OPT_FROM] = "the zip or its folder, as an https, http or file URL or a path; "
+			"repeat it for mirrors (default: the registry's SIDECAR_URL rows)",
+		[SDC_OPT_PACKAGE] = "fetch the registry with this name, even if it does not fit this "
+			"machine (default: the first that fits)",
+		[SDC_OPT_DEVICE] = "the CUDA ordinal of the GPU to choose for (default: 0)",
+		[SDC_OPT_TIMEOUT] = "how long a transfer may stall (default: 30), and the driver may "
+			"take to start (default: 60)",
+	},
+	.run = run,
+};

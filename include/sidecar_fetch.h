@@ -1,0 +1,93 @@
+/*
+ * libsidecar-fetch lets an application download its optional backend. It reads the release's zip
+ * from any static file host, takes only the files that this machine lacks, checks them against the
+ * registry, and installs the package in one step. It runs no package code.
+ *
+ * Like libsidecar, it never prints, exits or installs a signal handler, and may be called from
+ * several threads and on a stack of only 32 KiB. It loads libcurl when it first needs the network,
+ * so do not call it from a library's constructor.
+ */
+#ifndef SIDECAR_FETCH_H
+#define SIDECAR_FETCH_H
+
+#include "sidecar.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* These numbers never change. */
+enum sidecar_fetch_step {
+	SIDECAR_FETCH_CHECKING = 0, /* hashing and copying the files that are here already */
+	SIDECAR_FETCH_WAITING = 1, /* for another install or fetch in the same parent folder */
+	SIDECAR_FETCH_DOWNLOADING = 2,
+	SIDECAR_FETCH_INSTALLING = 3, /* every file has matched; the last chance to cancel */
+	SIDECAR_FETCH_DONE = 4, /* only in the result of a successful call */
+};
+
+/* How far a call has come. The struct's size never changes. */
+struct sidecar_fetch_progress {
+	uint64_t downloaded_bytes; /* read from the zip by this call */
+	uint64_t total_bytes; /* what that is expected to reach; 0 until known, and it can change */
+	uint64_t reused_bytes; /* the size of the files that needed no download */
+	uint32_t step; /* enum sidecar_fetch_step */
+	uint32_t reserved[9];
+};
+
+/*
+ * Initialise this with SIDECAR_FETCH_OPTIONS_INIT. In every field but @size, zero means the
+ * default. Later versions add fields at the end. If you set one that the linked library does not
+ * know, the call fails with SIDECAR_USAGE.
+ */
+struct sidecar_fetch_options {
+	uint32_t size; /* sizeof(struct sidecar_fetch_options) */
+	uint32_t threads; /* number of threads for hashing; default: all available cores */
+	uint32_t timeout_ms; /* a transfer has stalled if less than 1 KiB comes; default: 30000 */
+	uint32_t flags; /* there are none yet */
+
+	/*
+	 * Mirrors to try in order, instead of the registry's SIDECAR_URL rows. Each is an https,
+	 * http or file URL or a path, and names the zip or its folder. Ends with NULL.
+	 */
+	const char *const *from;
+
+	/* Other folders that may have some of the package's files. Ends with NULL. */
+	const char *const *reuse;
+
+	/*
+	 * A bearer token for a private host. It is sent only to the scheme, host and port of the
+	 * first mirror that is on the network, which must use https or be this machine.
+	 */
+	const char *token;
+
+	/*
+	 * Called on the calling thread: first, about ten times a second, and just before the
+	 * package is put in place. Return 0 to go on. Anything else cancels the call, which then
+	 * fails with SIDECAR_DOWNLOAD_FAILED.
+	 */
+	int (*progress)(void *context, const struct sidecar_fetch_progress *progress);
+	void *context;
+};
+
+/* clang-format off */
+#define SIDECAR_FETCH_OPTIONS_INIT \
+	{ sizeof(struct sidecar_fetch_options), 0, 0, 0, NULL, NULL, NULL, NULL, NULL }
+/* clang-format on */
+
+/*
+ * Makes @directory hold the package of @registry. If it does already, nothing is requested. Use
+ * sidecar_choose() first to learn which variant to fetch. @options, @result and @error may be NULL.
+ * Relative paths are interpreted as in sidecar_open().
+ *
+ * After a failure, a cancellation or a kill, @directory is as it was, and the next call continues
+ * the download. @result receives the last progress in every case.
+ */
+enum sidecar_status sidecar_fetch(const struct sidecar_record *registry, const char *directory,
+	const struct sidecar_fetch_options *options, struct sidecar_fetch_progress *result,
+	struct sidecar_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

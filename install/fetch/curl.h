@@ -1,0 +1,43 @@
+/*
+ * libcurl is loaded when it is first needed, and never unloaded. It brings dozens of libraries with
+ * it, which would slow down or prevent the start of a program that may never use the network.
+ */
+#ifndef SDC_INSTALL_FETCH_CURL_H
+#define SDC_INSTALL_FETCH_CURL_H
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#include "runtime/linker.h"
+
+struct sdc_curl {
+	CURLcode (*global_init)(long flags);
+	time_t (*getdate)(const char *text, const time_t *unused);
+	CURL *(*easy_init)(void);
+	CURLcode (*easy_setopt)(CURL *easy, CURLoption option, ...);
+	CURLcode (*easy_getinfo)(CURL *easy, CURLINFO info, ...);
+	const char *(*easy_strerror)(CURLcode code);
+	void (*easy_cleanup)(CURL *easy);
+	CURLM *(*multi_init)(void);
+	CURLMcode (*multi_add_handle)(CURLM *multi, CURL *easy);
+	CURLMcode (*multi_remove_handle)(CURLM *multi, CURL *easy);
+	CURLMcode (*multi_perform)(CURLM *multi, int *running);
+	CURLMcode (*multi_wait)(
+		CURLM *multi, struct curl_waitfd *more, unsigned count, int ms, int *ready);
+	CURLMsg *(*multi_info_read)(CURLM *multi, int *left);
+	CURLMcode (*multi_cleanup)(CURLM *multi);
+};
+
+/* Returns false, with the reason in @error, if there is no usable libcurl. */
+bool sdc_curl_load(struct sdc_curl *curl, struct sdc_load_error *error);
+
+/* Each system defines the rest in its own folder. */
+
+/* The names to try for libcurl, up to a NULL. */
+extern const char *const sdc_curl_names[];
+
+/* For CURLOPT_OPENSOCKETFUNCTION: opens a socket that the host's children do not inherit. */
+curl_socket_t sdc_curl_open_socket(
+	void *context, curlsocktype purpose, struct curl_sockaddr *address);
+
+#endif

@@ -1,0 +1,31 @@
+/* What `sidecar fetch` and sidecar_fetch() share. See <sidecar_fetch.h> for the behaviour. */
+#ifndef SDC_INSTALL_FETCH_FETCH_H
+#define SDC_INSTALL_FETCH_FETCH_H
+
+#include <sidecar_fetch.h>
+
+#include "registry/registry.h"
+
+struct sdc_fetch {
+	const struct sdc_registry *registry;
+	const char *to;
+	const char *const *mirrors; /* with none, the registry's SIDECAR_URL rows are used */
+	size_t mirror_count;
+	const char *const *reuse;
+	size_t reuse_count;
+	const char *token; /* NULL or "" for none */
+	unsigned threads, timeout_ms; /* 0 for the default */
+	int (*progress)(void *context, const struct sidecar_fetch_progress *progress); /* or NULL */
+	void *context;
+};
+
+struct sdc_fetch_result {
+	struct sidecar_fetch_progress progress;
+	bool unchanged; /* the package was installed already */
+};
+
+/* Another thread adds the findings. @result is set in every case. */
+enum sidecar_status sdc_fetch(
+	const struct sdc_fetch *fetch, struct sdc_fetch_result *result, struct sdc_report *report);
+
+#endif

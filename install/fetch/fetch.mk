@@ -1,0 +1,28 @@
+# libsidecar-fetch. The static library is linked together with libsidecar.a. The shared one takes the
+# parts of that which it needs, since libsidecar.so does not export them. Neither links to libcurl.
+
+FETCH_SOURCES := $(wildcard install/fetch/*.c install/fetch/linux/*.c release/zip/remote_*.c) \
+	install/destination.c install/record.c install/reuse.c release/zip/central_directory.c \
+	common/tools/walk.c os/linux/tools/install.c
+FETCH_OBJECTS := $(call objects,$(FETCH_SOURCES))
+FETCH_LIBRARY := $(BUILD)/lib/libsidecar-fetch.a
+FETCH_SONAME := $(subst libsidecar,libsidecar-fetch,$(SONAME))
+FETCH_MAP := install/fetch/linux/libsidecar-fetch.map
+ZLIB_LIBS ?= $(shell $(PKG_CONFIG) --libs zlib 2>/dev/null)
+CURL_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libcurl 2>/dev/null))
+
+all: $(FETCH_LIBRARY) $(BUILD)/lib/libsidecar-fetch.so
+
+$(filter $(BUILD)/objects/install/fetch/%,$(FETCH_OBJECTS)): private BASE_FLAGS += $(CURL_CFLAGS)
+
+$(FETCH_LIBRARY): $(FETCH_OBJECTS)
+	@mkdir -p $(@D)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/lib/$(FETCH_SONAME): $(FETCH_OBJECTS) $(STATIC_LIBRARY) $(FETCH_MAP)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(FETCH_SONAME),--version-script=$(FETCH_MAP) \
+		$(FETCH_OBJECTS) $(STATIC_LIBRARY) $(ZLIB_LIBS) $(CRYPTO_LIBS) $(SYSTEM_LIBS) -o $@
+
+$(BUILD)/lib/libsidecar-fetch.so: $(BUILD)/lib/$(FETCH_SONAME)
+	ln -sf $(FETCH_SONAME) $@

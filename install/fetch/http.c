@@ -1,0 +1,443 @@
+/*
+ * Redirects are followed here rather than by libcurl, so that each address is checked before it is
+ * used, whatever libcurl's version. libcurl itself reads the proxy variables.
+ */
+#include "install/fetch/http.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "install/fetch/http_errors.h"
+#include "install/fetch/url.h"
+
+#define MAX_REDIRECTS 10
+#define POLL_MS 100
+#define RECEIVE_SIZE (128 * KIB)
+#define MAX_BUFFERED (16 * MIB)
+#define MAX_REDIRECT_BODY MIB
+#define LEAST_PER_TIMEOUT KIB
+
+/* The state of one request. */
+struct request {
+	bool active, done, sent_token;
+	CURLcode result;
+	long code;
+	bool has_range;
+	struct sdc_http_response range;
+	uint64_t length;
+	int64_t retry_after_ms;
+	uint64_t received, counted; /* @counted of those bytes came before @waited_ms began */
+	int64_t waited_ms;
+	size_t taken; /* of the buffer */
+};
+
+struct sdc_http {
+	struct sdc_curl curl;
+	CURLM *multi;
+	CURL *easy;
+	struct sdc_transfer *transfer;
+	struct sdc_http_failure *failure;
+	const char *url;
+	char *location; /* where redirects last led, or NULL */
+	bool answered;
+	struct sdc_text authorization, buffer;
+	struct curl_slist header;
+	struct request request;
+	char error[CURL_ERROR_SIZE];
+};
+
+#define SET(http, option, value) ((http)->curl.easy_setopt((http)->easy, option, value) == CURLE_OK)
+
+#define fail(http, how, ...) sdc_http_fail((http)->failure, how, shown(http).text, __VA_ARGS__)
+
+/* A redirect's path can be a secret, so of that only the origin is shown. */
+static struct sdc_shown_url shown(const struct sdc_http *http)
+{
+	struct sdc_shown_url text = sdc_url_shown(http->url);
+
+	if (http->location && !sdc_url_same_origin(http->url, http->location)) {
+		struct sdc_shown_url other = sdc_url_shown(http->location);
+		const char *host = strstr(other.text, "://") + 3;
+		size_t length = strlen(text.text);
+
+		snprintf(text.text + length, sizeof(text.text) - length, " (redirected to %.*s)",
+			(int)strcspn(host, "/"), host);
+	}
+	return text;
+}
+
+static enum sidecar_status fail_memory(struct sdc_http *http)
+{
+	return sdc_http_fail_transfer(http->failure, NULL, CURLE_OUT_OF_MEMORY, "", false);
+}
+
+/* Reads a number of up to 18 digits, and then the text @after. */
+static bool take_number(const char **text, uint64_t *number, const char *after)
+{
+	size_t digits = strspn(*text, SDC_DIGITS);
+
+	if (digits == 0 || digits > 18 || !sdc_starts_with(*text + digits, after))
+		return false;
+	*number = strtoull(*text, NULL, 10);
+	*text += digits + strlen(after);
+	return true;
+}
+
+static const char *value_of(const char *line, const char *name)
+{
+	size_t length = strlen(name);
+
+	return strncasecmp(line, name, length) == 0 ? line + length + strspn(line + length, " \t")
+						    : NULL;
+}
+
+static bool parse_range(const char *text, struct sdc_http_response *range)
+{
+	uint64_t last;
+
+	text = value_of(text, "bytes");
+	if (!text || !take_number(&text, &range->first, "-") || !take_number(&text, &last, "/") ||
+		!take_number(&text, &range->size, ""))
+		return false;
+	range->partial = true;
+	range->end = last + 1;
+	return range->first <= last && last < range->size;
+}
+
+/* It is a number of seconds or a date. */
+static int64_t parse_retry_after(const struct sdc_http *http, const char *text)
+{
+	uint64_t seconds = 0;
+	time_t when;
+
+	if (take_number(&text, &seconds, ""))
+		return (int64_t)MIN(seconds, INT32_MAX) * 1000;
+	when = http->curl.getdate(text, NULL);
+	return when > time(NULL) ? (int64_t)(when - time(NULL)) * 1000 : 0;
+}
+
+static size_t on_header(char *bytes, size_t one, size_t size, void *context)
+{
+	struct sdc_http *http = context;
+	struct request *request = &http->request;
+	const char *value;
+	char line[128];
+
+	snprintf(line, sizeof(line), "%.*s", (int)MIN(size, sizeof(line) - 1), bytes);
+	/* A proxy's answer comes first, with headers of its own. */
+	if (sdc_starts_with(line, "HTTP/")) {
+		request->has_range = false;
+		request->length = 0;
+		request->retry_after_ms = 0;
+	} else if ((value = value_of(line, "content-range:"))) {
+		request->has_range = parse_range(value, &request->range);
+	} else if ((value = value_of(line, "content-length:"))) {
+		take_number(&value, &request->length, "");
+	} else if ((value = value_of(line, "retry-after:"))) {
+		request->retry_after_ms = parse_retry_after(http, value);
+	}
+	return one * size;
+}
+
+static size_t on_body(char *bytes, size_t one, size_t size, void *context)
+{
+	struct sdc_http *http = context;
+
+	if (http->buffer.length > MAX_BUFFERED)
+		return 0;
+	sdc_text_append(&http->buffer, bytes, size);
+	http->request.received += size;
+	return http->buffer.failed ? 0 : one * size;
+}
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && value[0] ? value : NULL;
+}
+
+/* The curl program reads these variables, but its library does not. */
+static void set_certificates(struct sdc_http *http)
+{
+	const char *bundle = variable("CURL_CA_BUNDLE"), *folder = variable("SSL_CERT_DIR");
+
+	if (!bundle)
+		bundle = variable("SSL_CERT_FILE");
+	/* A libcurl that lacks one of these options then refuses the certificate. */
+	if (bundle)
+		(void)(SET(http, CURLOPT_CAINFO, bundle) &&
+			SET(http, CURLOPT_PROXY_CAINFO, bundle));
+	if (folder)
+		(void)(SET(http, CURLOPT_CAPATH, folder) &&
+			SET(http, CURLOPT_PROXY_CAPATH, folder));
+}
+
+/* With HTTP/2, libcurl may buffer many megabytes that nobody has asked for yet. */
+static bool set_options(struct sdc_http *http)
+{
+	set_certificates(http);
+	return SET(http, CURLOPT_NOSIGNAL, 1L) && SET(http, CURLOPT_ERRORBUFFER, http->error) &&
+		SET(http, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) &&
+		SET(http, CURLOPT_USERAGENT, "sidecar/" SIDECAR_VERSION) &&
+		SET(http, CURLOPT_BUFFERSIZE, (long)RECEIVE_SIZE) &&
+		SET(http, CURLOPT_OPENSOCKETFUNCTION, sdc_curl_open_socket) &&
+		SET(http, CURLOPT_HEADERFUNCTION, on_header) &&
+		SET(http, CURLOPT_HEADERDATA, http) && SET(http, CURLOPT_WRITEFUNCTION, on_body) &&
+		SET(http, CURLOPT_WRITEDATA, http);
+}
+
+enum sidecar_status sdc_http_open(struct sdc_http **out, const char *url,
+	struct sdc_transfer *transfer, struct sdc_http_failure *failure)
+{
+	struct sdc_http *http = *out = calloc(1, sizeof(*http));
+	struct sdc_load_error error = { 0 };
+
+	if (!http)
+		return sdc_http_fail_transfer(failure, NULL, CURLE_OUT_OF_MEMORY, "", false);
+	*http = (struct sdc_http){ .transfer = transfer, .failure = failure, .url = url };
+	if (!sdc_curl_load(&http->curl, &error))
+		return fail(http, SDC_HTTP_FINAL,
+			"libcurl cannot be loaded (%.400s)" SDC_FIX
+			"install libcurl, or download the zip another way and install that",
+			error.text);
+	if (transfer->token)
+		sdc_text_printf(&http->authorization, "Authorization: Bearer %s", transfer->token);
+	http->header.data = http->authorization.data;
+	http->multi = http->curl.multi_init();
+	http->easy = http->curl.easy_init();
+	if (!http->multi || !http->easy || http->authorization.failed || !set_options(http))
+		return fail_memory(http);
+	return SIDECAR_OK;
+}
+
+static void end_request(struct sdc_http *http)
+{
+	if (http->request.active)
+		http->curl.multi_remove_handle(http->multi, http->easy);
+	http->request = (struct request){ 0 };
+	http->buffer.length = 0;
+}
+
+static bool perform(struct sdc_http *http)
+{
+	const CURLMsg *message;
+	int count;
+
+	if (http->curl.multi_perform(http->multi, &count) != CURLM_OK || http->buffer.failed)
+		return false;
+	while ((message = http->curl.multi_info_read(http->multi, &count))) {
+		http->request.done = true;
+		http->request.result = message->data.result;
+	}
+	return true;
+}
+
+static enum sidecar_status wait_for_network(struct sdc_http *http)
+{
+	struct request *request = &http->request;
+	const int64_t began = sdc_os_now_ms();
+	int ready = 0;
+
+	if (request->received >= request->counted + LEAST_PER_TIMEOUT) {
+		request->counted = request->received;
+		request->waited_ms = 0;
+	}
+	if (request->waited_ms >= http->transfer->timeout_ms)
+		return fail(http, SDC_HTTP_STALLED,
+			"the transfer stalled for %g s" SDC_FIX
+			"check the network, and try again to continue",
+			http->transfer->timeout_ms / 1000.0);
+	http->curl.multi_wait(http->multi, NULL, 0, POLL_MS, &ready);
+	/* It returns at once if there is no socket yet. */
+	if (ready == 0 && sdc_os_now_ms() == began)
+		sdc_os_sleep_ms(1);
+	request->waited_ms += sdc_os_now_ms() - began;
+	return SIDECAR_OK;
+}
+
+/* Returns once the buffer has bytes that were not taken, or the request has ended. */
+static enum sidecar_status receive(struct sdc_http *http)
+{
+	struct request *request = &http->request;
+	enum sidecar_status status = SIDECAR_OK;
+
+	if (request->taken < http->buffer.length)
+		return SIDECAR_OK;
+	request->taken = http->buffer.length = 0;
+	while (status == SIDECAR_OK && !request->done) {
+		if (http->transfer->cancelled) {
+			*http->failure = (struct sdc_http_failure){ .retry = SDC_HTTP_FINAL };
+			return sdc_fail_cancelled(&http->failure->report);
+		}
+		if (!perform(http))
+			return fail_memory(http);
+		if (http->buffer.length > 0 || request->done)
+			break;
+		status = wait_for_network(http);
+	}
+	return status;
+}
+
+static enum sidecar_status fail_transfer(struct sdc_http *http)
+{
+	const CURLcode result = http->request.result;
+	/* libcurl's text can quote an address, with the proxy's password or a query in it. */
+	const bool usable = http->error[0] && !strpbrk(http->error, "@?");
+	long tunnel = 0;
+
+	http->curl.easy_getinfo(http->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+	if (tunnel == 407)
+		return sdc_http_fail_status(http->failure, shown(http).text, tunnel, false);
+	if (tunnel >= 300)
+		return fail(http, tunnel >= 500 ? SDC_HTTP_TRANSIENT : SDC_HTTP_FINAL,
+			"the proxy does not connect to the server (HTTP %ld)" SDC_FIX
+			"ask its administrator, or correct https_proxy",
+			tunnel);
+	return sdc_http_fail_transfer(http->failure, shown(http).text, result,
+		usable ? http->error : http->curl.easy_strerror(result), http->answered);
+}
+
+/* Sends a request, and waits for its status. */
+static enum sidecar_status send_request(struct sdc_http *http, const char *range)
+{
+	const char *url = http->location ? http->location : http->url;
+	const bool with_token =
+		http->transfer->token && sdc_url_same_origin(url, http->transfer->token_url);
+	/* A proxy would see the token of a plain request to this machine. */
+	const bool direct = with_token && sdc_url_kind(url) == SDC_URL_HTTP;
+	struct request *request = &http->request;
+	enum sidecar_status status;
+
+	end_request(http);
+	http->error[0] = '\0';
+	if (!SET(http, CURLOPT_URL, url) || !SET(http, CURLOPT_RANGE, range) ||
+		!SET(http, CURLOPT_HTTPHEADER, with_token ? &http->header : NULL) ||
+		!SET(http, CURLOPT_NOPROXY, direct ? "*" : NULL) ||
+		http->curl.multi_add_handle(http->multi, http->easy) != CURLM_OK)
+		return fail_memory(http);
+	request->active = true;
+	request->sent_token = with_token;
+	status = receive(http);
+	if (status != SIDECAR_OK)
+		return status;
+	if (request->result != CURLE_OK && request->received == 0)
+		return fail_transfer(http);
+	http->answered = true;
+	http->curl.easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &request->code);
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status follow_redirect(struct sdc_http *http)
+{
+	const char *from = http->location ? http->location : http->url;
+	struct request *request = &http->request;
+	enum sidecar_status status = SIDECAR_OK;
+	char *to = NULL;
+
+	while (status == SIDECAR_OK && !request->done && request->received < MAX_REDIRECT_BODY) {
+		request->taken = http->buffer.length;
+		status = receive(http);
+	}
+	if (status != SIDECAR_OK)
+		return status;
+	http->curl.easy_getinfo(http->easy, CURLINFO_REDIRECT_URL, &to);
+	if (!to || !sdc_url_is_remote(to))
+		return fail(http, SDC_HTTP_FINAL,
+			"the server redirects to something that is no https or http address" SDC_FIX
+			"use another mirror");
+	if (sdc_url_kind(from) == SDC_URL_HTTPS && sdc_url_kind(to) == SDC_URL_HTTP)
+		return fail(http, SDC_HTTP_FINAL,
+			"the server redirects from https to http, which is not followed" SDC_FIX
+			"use another mirror, or tell the publisher");
+	free(http->location);
+	http->location = strdup(to);
+	return http->location ? SIDECAR_OK : fail_memory(http);
+}
+
+static bool is_redirect(long code)
+{
+	return code == 301 || code == 302 || code == 303 || code == 307 || code == 308;
+}
+
+static enum sidecar_status get(struct sdc_http *http, const char *range)
+{
+	const struct request *request = &http->request;
+	enum sidecar_status status = send_request(http, range);
+
+	for (int count = 0; status == SIDECAR_OK && is_redirect(request->code); count++) {
+		if (count == MAX_REDIRECTS)
+			return fail(http, SDC_HTTP_FINAL,
+				"the server redirects more than %d times" SDC_FIX
+				"check the address; it may need a sign-in",
+				MAX_REDIRECTS);
+		status = follow_redirect(http);
+		if (status == SIDECAR_OK)
+			status = send_request(http, range);
+	}
+	if (status != SIDECAR_OK || request->code == 200)
+		return status;
+	if (request->code == 206 && (!range || !request->has_range))
+		return fail(http, SDC_HTTP_WITHOUT_RANGE,
+			"the server sends a part of the file without saying which" SDC_FIX
+			"use another mirror");
+	if (request->code == 206)
+		return SIDECAR_OK;
+	status = sdc_http_fail_status(
+		http->failure, shown(http).text, request->code, request->sent_token);
+	http->failure->wait_ms = request->retry_after_ms;
+	return status;
+}
+
+enum sidecar_status sdc_http_get(
+	struct sdc_http *http, uint64_t first, uint64_t end, struct sdc_http_response *response)
+{
+	const bool shortcut = http->location;
+	enum sidecar_status status;
+	char range[48];
+
+	snprintf(range, sizeof(range), "%" PRIu64 "-%" PRIu64, first, end - 1);
+	status = get(http, end ? range : NULL);
+	if (status != SIDECAR_OK) {
+		free(http->location);
+		http->location = NULL;
+		/* A signed address expires, and the first one then gives another. */
+		if (shortcut && http->failure->retry == SDC_HTTP_FINAL && http->request.code >= 400)
+			http->failure->retry = SDC_HTTP_TRANSIENT;
+		return status;
+	}
+	*response = http->request.code == 206
+		? http->request.range
+		: (struct sdc_http_response){ .size = http->request.length };
+	return SIDECAR_OK;
+}
+
+enum sidecar_status sdc_http_read(struct sdc_http *http, const void **bytes, size_t *size)
+{
+	struct request *request = &http->request;
+	enum sidecar_status status = receive(http);
+
+	*size = status == SIDECAR_OK ? MIN(*size, http->buffer.length - request->taken) : 0;
+	*bytes = *size > 0 ? http->buffer.data + request->taken : "";
+	request->taken += *size;
+	http->transfer->downloaded += *size;
+	if (status == SIDECAR_OK && *size == 0 && request->result != CURLE_OK)
+		return fail_transfer(http);
+	return status;
+}
+
+void sdc_http_close(struct sdc_http *http)
+{
+	if (!http)
+		return;
+	end_request(http);
+	if (http->easy)
+		http->curl.easy_cleanup(http->easy);
+	if (http->multi)
+		http->curl.multi_cleanup(http->multi);
+	free(http->location);
+	sdc_text_free(&http->authorization);
+	sdc_text_free(&http->buffer);
+	free(http);
+}

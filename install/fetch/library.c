@@ -1,0 +1,123 @@
+/* sidecar_fetch(), which checks a host's arguments and resolves their relative paths. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "install/fetch/fetch.h"
+#include "install/fetch/url.h"
+#include "runtime/arguments.h"
+#include "runtime/backend.h"
+
+_Static_assert(sizeof(struct sidecar_fetch_progress) == 64, "hosts are compiled with this size");
+
+/* The arguments and result of sidecar_fetch(), which may run on another stack. */
+struct fetch_call {
+	const struct sidecar_record *records;
+	const char *directory;
+	const struct sidecar_fetch_options *options;
+	struct sidecar_error *error;
+	struct sdc_fetch_result result;
+	enum sidecar_status status;
+};
+
+struct path_list {
+	char **items;
+	size_t count;
+};
+
+static enum sidecar_status resolve_list(const struct sidecar_record *records,
+	const char *const *given, struct path_list *list, struct sdc_report *report)
+{
+	for (; given && *given; given++) {
+		const bool is_path = sdc_url_kind(*given) == SDC_URL_PATH;
+		char path[SDC_PATH_MAX], **items;
+		enum sidecar_status status =
+			is_path ? sdc_resolve_path(records, *given, path, report) : SIDECAR_OK;
+
+		if (status != SIDECAR_OK)
+			return status;
+		items = sdc_grow(list->items, list->count, sizeof(*items));
+		if (!items)
+			return sdc_fail_memory(report);
+		list->items = items;
+		items[list->count] = strdup(is_path ? path : *given);
+		if (!items[list->count++])
+			return sdc_fail_memory(report);
+	}
+	return SIDECAR_OK;
+}
+
+static void free_list(struct path_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+}
+
+static enum sidecar_status read_options(const struct sidecar_fetch_options *given,
+	struct sidecar_fetch_options *options, struct sdc_report *report)
+{
+	const size_t least =
+		offsetof(struct sidecar_fetch_options, context) + sizeof(given->context);
+
+	if (!given || (sdc_read_sized(given, least, options, sizeof(*options)) && !options->flags))
+		return SIDECAR_OK;
+	return sdc_fail(report, SIDECAR_USAGE, NULL,
+		"the options have a size, field or flag that libsidecar-fetch %s does not "
+		"know" SDC_FIX "start them from SIDECAR_FETCH_OPTIONS_INIT, or update the library",
+		SIDECAR_VERSION);
+}
+
+static enum sidecar_status fetch_with_options(struct fetch_call *call,
+	const struct sdc_registry *registry, const char *directory, struct sdc_report *report)
+{
+	struct sidecar_fetch_options options = SIDECAR_FETCH_OPTIONS_INIT;
+	enum sidecar_status status = read_options(call->options, &options, report);
+	struct path_list from = { 0 }, reuse = { 0 };
+
+	if (status == SIDECAR_OK)
+		status = resolve_list(call->records, options.from, &from, report);
+	if (status == SIDECAR_OK)
+		status = resolve_list(call->records, options.reuse, &reuse, report);
+	if (status == SIDECAR_OK) {
+		const struct sdc_fetch fetch = { registry, directory,
+			(const char *const *)from.items, from.count,
+			(const char *const *)reuse.items, reuse.count, options.token,
+			options.threads, options.timeout_ms, options.progress, options.context };
+
+		status = sdc_fetch(&fetch, &call->result, report);
+	}
+	free_list(&from);
+	free_list(&reuse);
+	return status;
+}
+
+static void run_fetch_call(void *context)
+{
+	struct fetch_call *call = context;
+	struct sdc_report report = SDC_REPORT_INIT;
+	struct sdc_registry registry = { 0 };
+	struct sdc_arguments arguments;
+	enum sidecar_status status =
+		sdc_arguments_read(&arguments, call->records, call->directory, NULL, &report);
+
+	if (status == SIDECAR_OK)
+		status = sdc_registry_parse(call->records, &registry, &report);
+	if (status == SIDECAR_OK)
+		status = fetch_with_options(call, &registry, arguments.directory, &report);
+	call->status = sdc_worse(sdc_report_verdict(&report, call->error), status);
+	sdc_registry_free(&registry);
+	sdc_arguments_free(&arguments);
+}
+
+enum sidecar_status sidecar_fetch(const struct sidecar_record *registry, const char *directory,
+	const struct sidecar_fetch_options *options, struct sidecar_fetch_progress *result,
+	struct sidecar_error *error)
+{
+	struct fetch_call call = { registry, directory, options, error, .status = SIDECAR_OK };
+
+	if (!sdc_os_call_with_stack(run_fetch_call, &call))
+		call.status = sdc_refuse_stack(error);
+	if (result)
+		*result = call.result.progress;
+	return call.status;
+}

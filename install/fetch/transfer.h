@@ -1,0 +1,23 @@
+/* What the thread that downloads shares with the one that shows its progress. */
+#ifndef SDC_INSTALL_FETCH_TRANSFER_H
+#define SDC_INSTALL_FETCH_TRANSFER_H
+
+#include <stdatomic.h>
+
+#include "common/report.h"
+
+struct sdc_transfer {
+	unsigned timeout_ms;
+	const char *token; /* or NULL */
+	const char *token_url; /* the token goes only to this URL's origin */
+
+	atomic_bool cancelled;
+	_Atomic uint32_t step;
+	_Atomic uint64_t downloaded, total, reused;
+};
+
+#define sdc_fail_cancelled(report) \
+	sdc_fail(report, SIDECAR_DOWNLOAD_FAILED, NULL, \
+		"the download was cancelled" SDC_FIX "start it again to continue")
+
+#endif

@@ -1,0 +1,32 @@
+/* The addresses of mirrors. libcurl parses them; these only look at their outline. */
+#ifndef SDC_INSTALL_FETCH_URL_H
+#define SDC_INSTALL_FETCH_URL_H
+
+#include "common/file.h"
+
+enum sdc_url_kind { SDC_URL_PATH, SDC_URL_FILE, SDC_URL_HTTP, SDC_URL_HTTPS, SDC_URL_OTHER };
+
+enum sdc_url_kind sdc_url_kind(const char *url);
+
+static inline bool sdc_url_is_remote(const char *url)
+{
+	return sdc_url_kind(url) == SDC_URL_HTTP || sdc_url_kind(url) == SDC_URL_HTTPS;
+}
+
+/* Whether both spell their scheme, user, host and port alike. */
+bool sdc_url_same_origin(const char *first, const char *second);
+
+bool sdc_url_is_loopback(const char *url);
+
+struct sdc_shown_url {
+	char text[SIDECAR_NAME_SIZE];
+};
+
+/* For messages: without the user, the password and the query, which may be secrets. */
+struct sdc_shown_url sdc_url_shown(const char *url);
+
+/* Appends the address of @release's zip, given that of the zip or its folder. For a file, a path.
+ */
+void sdc_url_of_zip(struct sdc_text *out, const char *mirror, const char *release);
+
+#endif

@@ -1,0 +1,164 @@
+#include "runtime/choose.h"
+
+#include <stdlib.h>
+
+#include "binary/targets.h"
+#include "runtime/arguments.h"
+#include "runtime/backend.h"
+#include "runtime/jit.h"
+#include "runtime/platform.h"
+
+/* The CUDA version that the variant's name and the names of its libraries show. */
+static unsigned cuda_needed(const struct sdc_registry *registry)
+{
+	unsigned needed = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
+
+	for (size_t i = 0; i < registry->library_count; i++)
+		needed = MAX(needed, sdc_cuda_of_soname(sdc_library_name(registry->libraries[i])));
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
+		needed = MAX(needed, sdc_cuda_of_soname(row->name));
+	return needed;
+}
+
+static enum sidecar_status check_gpu(const struct sdc_registry *registry, const struct sdc_gpu *gpu,
+	int device, struct sdc_report *report)
+{
+	const unsigned needed = cuda_needed(registry);
+
+	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
+		return sdc_fail(report, SIDECAR_DRIVER_TOO_OLD, registry->release,
+			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d" SDC_FIX
+			"update the driver",
+			needed / 1000, gpu->driver_path, SDC_CUDA_PARTS(gpu->cuda_version));
+	if (sdc_device_code_for(registry, gpu->capability).capability == 0)
+		return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, registry->release,
+			"has code for %s, and the driver would run none of that on GPU %d (%s, "
+			"compute capability %u.%u)" SDC_FIX "use a package built for sm_%u",
+			registry->cuda->name, device, gpu->name, gpu->capability / 10,
+			gpu->capability % 10, gpu->capability);
+	if (gpu->prohibited)
+		return sdc_fail(report, SIDECAR_DEVICE_BUSY, registry->release,
+			"GPU %d is in the prohibited compute mode" SDC_FIX
+			"change that with nvidia-smi, or choose another",
+			device);
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status check_device(struct sdc_chooser *chooser,
+	const struct sdc_registry *registry, int device, struct sdc_report *report)
+{
+	const struct sdc_gpu_list *list = chooser->gpus;
+
+	if (!list) {
+		list = chooser->gpus = malloc(sizeof(*chooser->gpus));
+		if (!list)
+			return sdc_fail_memory(report);
+		sdc_gpu_list_query(chooser->settings, chooser->gpus);
+	}
+	if ((size_t)device < list->count)
+		return check_gpu(registry, &list->gpus[device], device, report);
+	if (list->failure.status != SIDECAR_OK) {
+		sdc_report_wrap(report, SDC_ERROR, registry->release, &list->failure, "%s", "");
+		return list->failure.status;
+	}
+	return sdc_fail(report, SIDECAR_NO_DEVICE, registry->release,
+		"there is no GPU %d: the driver sees %zu, counted from 0" SDC_FIX
+		"choose one of those, or check CUDA_VISIBLE_DEVICES",
+		device, list->count);
+}
+
+enum sidecar_status sdc_chooser_check(struct sdc_chooser *chooser,
+	const struct sdc_registry *registry, struct sidecar_error *error)
+{
+	const struct sdc_probe_settings *settings = chooser->settings;
+
+	for (size_t i = 0; i < settings->device_count; i++) {
+		struct sdc_report report = SDC_REPORT_INIT;
+		enum sidecar_status status =
+			sdc_platform_check(registry, registry->release, &report);
+
+		if (status == SIDECAR_OK && registry->cuda)
+			status = check_device(chooser, registry, settings->devices[i], &report);
+		if (chooser->verdicts)
+			sdc_report_verdict(&report, &chooser->verdicts[i]);
+		/* One device is enough. Failing that, the most serious failure counts. */
+		if (i == 0 || status == SIDECAR_OK ||
+			(error->status != SIDECAR_OK &&
+				sdc_worse(error->status, status) != error->status))
+			sdc_report_verdict(&report, error);
+	}
+	return error->status;
+}
+
+void sdc_chooser_free(struct sdc_chooser *chooser)
+{
+	free(chooser->gpus);
+	chooser->gpus = NULL;
+}
+
+/* The arguments and result of sidecar_choose(), which may run on another stack. */
+struct choose_call {
+	const struct sidecar_variant *variants;
+	size_t count, chosen;
+	const struct sidecar_options *options;
+	struct sidecar_error *errors;
+	enum sidecar_status status;
+};
+
+static enum sidecar_status check_variant(struct sdc_chooser *chooser,
+	const struct sidecar_record *records, const struct sidecar_options *options,
+	struct sidecar_error *error)
+{
+	struct sdc_report report = SDC_REPORT_INIT;
+	struct sdc_registry registry = { 0 };
+	struct sdc_arguments arguments;
+	enum sidecar_status status = sdc_arguments_read(&arguments, records, ".", options, &report);
+
+	if (status == SIDECAR_OK)
+		status = sdc_registry_parse(records, &registry, &report);
+	sdc_report_verdict(&report, error);
+	for (size_t i = 0; i < arguments.options.device_count; i++)
+		arguments.options.verdicts[i] = *error;
+	if (status == SIDECAR_OK) {
+		chooser->settings = &arguments.settings;
+		chooser->verdicts =
+			arguments.options.device_count ? arguments.options.verdicts : NULL;
+		status = sdc_chooser_check(chooser, &registry, error);
+		chooser->settings = NULL;
+	}
+	sdc_registry_free(&registry);
+	sdc_arguments_free(&arguments);
+	return status;
+}
+
+static void run_choose_call(void *context)
+{
+	struct choose_call *call = context;
+	struct sdc_chooser chooser = { 0 };
+
+	for (size_t i = 0; call->chosen == call->count && i < MAX(call->count, 1); i++) {
+		const bool given = call->variants && call->count > 0;
+		struct sidecar_error error;
+		enum sidecar_status status = check_variant(
+			&chooser, given ? call->variants[i].registry : NULL, call->options, &error);
+
+		if (call->errors && call->count > 0)
+			call->errors[i] = error;
+		call->status = status == SIDECAR_OK ? status : sdc_worse(call->status, status);
+		if (status == SIDECAR_OK)
+			call->chosen = i;
+	}
+	sdc_chooser_free(&chooser);
+}
+
+enum sidecar_status sidecar_choose(const struct sidecar_variant *variants, size_t count,
+	const struct sidecar_options *options, size_t *chosen, struct sidecar_error *errors)
+{
+	struct choose_call call = { variants, count, count, options, errors, SIDECAR_OK };
+
+	if (!sdc_os_call_with_stack(run_choose_call, &call))
+		call.status = sdc_refuse_stack(count > 0 ? errors : NULL);
+	if (chosen)
+		*chosen = call.chosen;
+	return call.status;
+}

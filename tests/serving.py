@@ -1,0 +1,165 @@
+"""A file server on loopback that misbehaves on request, and a project that fetches from it."""
+
+import http.server
+import re
+import shutil
+import subprocess
+import threading
+import time
+
+from support import SIDECAR, Project, noise, prose
+
+RECORD = ".sidecar-installed"
+
+
+def tree(folder):
+    return {str(path.relative_to(folder)): path.read_bytes()
+            for path in folder.rglob("*") if path.is_file() and path.name != RECORD}
+
+
+class Request(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments):
+        pass
+
+    def handle(self):
+        try:
+            super().handle()
+        except OSError:
+            pass
+
+    def do_GET(self):
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+        self.range = asked and (int(asked[1]), int(asked[2]) + 1)
+        self.number = len(self.server.requests)
+        self.server.requests.append(self)
+        self.server.behaviour(self)
+
+    def answer(self, code, body=b"", headers=None, stop_after=None, stall=False):
+        """With `stop_after`, only that many bytes are sent, and the rest dropped or stalled."""
+        self.send_response(code)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            if value is not None:
+                self.send_header(name, str(value))
+        self.end_headers()
+        self.server.sent += len(body[:stop_after])
+        self.wfile.write(body[:stop_after])
+        if stop_after is not None and stop_after < len(body):
+            self.close_connection = True
+            if stall:
+                self.server.stalled.set()
+                self.server.closing.wait()
+
+    def serve(self, data=None, **how):
+        """Answers as a static file host does."""
+        path = self.server.folder / self.path.split("?")[0].rsplit("/", 1)[-1]
+        if data is None and not path.is_file():
+            return self.answer(404, b"Not Found")
+        data = path.read_bytes() if data is None else data
+        if not self.range:
+            return self.answer(200, data, **how)
+        first, end = self.range[0], min(self.range[1], len(data))
+        if first >= end:
+            return self.answer(416)
+        self.answer(206, data[first:end],
+                    {"Content-Range": f"bytes {first}-{end - 1}/{len(data)}"}, **how)
+
+    def serve_whole(self, data=None, **how):
+        self.range = None
+        self.serve(data, **how)
+
+
+class Server(http.server.ThreadingHTTPServer):
+    def __init__(self, folder, behaviour, address):
+        super().__init__((address, 0), Request)
+        self.folder, self.behaviour, self.requests, self.sent = folder, behaviour, [], 0
+        self.stalled, self.closing = threading.Event(), threading.Event()
+        self.url = f"http://{address}:{self.server_address[1]}/v/"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def server_bind(self):
+        """Without the base class's look-up of the address's name."""
+        self.socket.bind(self.server_address)
+        self.server_address = self.socket.getsockname()
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+class Fetching(Project):
+    """Two releases in dist/, whose large file is the same. Their registries are 1.o and 2.o."""
+
+    def setUp(self):
+        super().setUp()
+        self.env = {name: value for name, value in self.env.items() if not re.search(
+            "_proxy$|^ssl_cert_|^curl_|^sidecar_token$", name.lower())}
+        self.to, self.trees = self.dir / "backends/demo", {}
+        self.server = self.serve()
+        self.large = b"".join(prose(10000, i % 3) + noise(40000, i) for i in range(24))
+        self.put("lib/large", self.large)
+        self.put("empty", b"")
+        self.put("z/tool", b"#!/bin/sh\n", 0o755)
+        self.publish("1")
+        self.publish("2")
+
+    def serve(self, behaviour=Request.serve, address="127.0.0.1"):
+        server = Server(self.dist, behaviour, address)
+        self.addCleanup(server.close)
+        return server
+
+    def publish(self, version, *rows):
+        self.put("backend", noise(100000, version))
+        self.pin(f'SIDECAR_URL("{self.server.url}")', *rows, version=version)
+        self.compile("-c", "registry.c", "-o", f"{version}.o")
+        self.sidecar("pack", "--registry", f"{version}.o")
+        self.trees[version], self.zip = tree(self.stage), self.part(".zip")
+
+    def command(self, *more, version="2"):
+        return ["fetch", "--to", self.to, "--registry", f"{version}.o", *more]
+
+    def fetch(self, *more, version="2", **expected):
+        answer = self.sidecar(*self.command(*more, version=version), **expected)
+        if answer["status"] == "ok":
+            self.holds(version)
+        return answer
+
+    def start(self, *more, version="2", **options):
+        run = subprocess.Popen([SIDECAR, *self.command(*more, version=version), "--quiet"],
+                               cwd=self.dir, env=self.env, **options)
+        self.addCleanup(run.wait)
+        self.addCleanup(run.kill)
+        return run
+
+    def holds(self, version):
+        self.assertEqual(tree(self.to), self.trees[version])
+        self.assertEqual(list(self.to.parent.iterdir()), [self.to])
+
+    def refused(self, status, saying, *more, **options):
+        """An update must fail in this way, and leave the old package."""
+        shutil.rmtree(self.to.parent, ignore_errors=True)
+        self.sidecar("install", str(self.zip).replace("demo-2", "demo-1"), "--to", self.to,
+                     "--registry", "1.o")
+        answer = self.fetch(*more, status=status, saying=saying, **options)
+        self.assertEqual(tree(self.to), self.trees["1"])
+        return answer
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
+    def stall_in_the_large_file(self):
+        """Starts a first fetch, and returns once it has written two thirds of that file."""
+        self.server.behaviour = lambda request: request.serve(stop_after=1000000, stall=True)
+        run = self.start()
+        self.wait_until(self.server.stalled.is_set)
+        self.wait_until(lambda: any(path.stat().st_size > 2 * len(self.large) // 3 for path in
+                                    self.to.parent.glob(f".sidecar-fetch-*/{RECORD}.resume")
+                                    for path in path.parent.glob("*.part")))
+        self.server.behaviour, self.server.sent = Request.serve, 0
+        return run
