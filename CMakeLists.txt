@@ -32,6 +32,8 @@ if(CMAKE_SYSROOT)
   string(APPEND flags " --sysroot=${CMAKE_SYSROOT}")
 endif()
 set(goals build/lib/libsidecar.a "build/lib/${soname}")
+list(TRANSFORM goals REPLACE libsidecar libsidecar-fetch OUTPUT_VARIABLE fetch_goals)
+list(APPEND goals ${fetch_goals})
 if(NOT SIDECAR_PROGRAM)
   list(APPEND goals build/bin/sidecar)
 endif()
@@ -44,6 +46,6 @@ add_custom_target(sidecar-build
     "PKG_CONFIG=${PKG_CONFIG_EXECUTABLE}" ${goals}
   BYPRODUCTS ${products}
   WORKING_DIRECTORY "${work}" COMMENT "Building sidecar" VERBATIM)
-foreach(target IN ITEMS program sidecar shared)
+foreach(target IN ITEMS program sidecar shared fetch fetch-shared)
   add_dependencies(sidecar::${target} sidecar-build)
 endforeach()

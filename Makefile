@@ -69,7 +69,8 @@ remember = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
 
 $(BUILD)/settings: FORCE
 	@[ -n '$(DEP_LIBS)' ] || { SIDECAR_NO_INSTALL=1 scripts/packages.sh build; exit 1; }
-	@[ '$(origin DEP_LIBS)' != file ] || PKG_CONFIG='$(PKG_CONFIG)' scripts/packages.sh versions
+	@[ '$(origin DEP_LIBS)' != file ] || SIDECAR_NO_INSTALL=1 PKG_CONFIG='$(PKG_CONFIG)' \
+		CC='$(CC)' CPPFLAGS='$(subst ','\'',$(CPPFLAGS))' scripts/packages.sh versions
 	$(call remember,$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(DEP_LIBS))
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/settings

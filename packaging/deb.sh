@@ -1,5 +1,5 @@
 #!/bin/sh
-# Writes three Debian packages: the program, the shared library, and what a host is built with.
+# Writes four Debian packages: the program, each shared library, and what a host is built with.
 set -eu
 . packaging/staging.sh
 
@@ -7,6 +7,9 @@ maintainer=${DEB_MAINTAINER:-The sidecar authors <sidecar@example.org>}
 architecture=$(dpkg --print-architecture)
 lib=usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH)
 runtime=libsidecar${SONAME##*.}
+fetch=libsidecar-fetch${SONAME##*.}
+# dpkg-shlibdeps cannot see libcurl, which is loaded at run time.
+curl='libcurl4 | libcurl3-gnutls'
 version=${VERSION:?}-1
 out=$(cd "$BUILD" && pwd)
 
@@ -55,26 +58,36 @@ build() {
 	echo "$BUILD/${package}_${version}_$architecture.deb"
 }
 
+# LIBRARY PURPOSE MORE_DEPENDS FIELD...
+build_library() {
+	library=$1 purpose=$2 more=$3
+	package=$library${SONAME##*.}
+	shift 3
+	needs=$(needs_of "$package" "$package/$lib/$library.so.$VERSION")
+	echo "$library ${SONAME##*.} $package (>= $VERSION)" >"$package/DEBIAN/shlibs"
+	echo 'activate-noawait ldconfig' >"$package/DEBIAN/triggers"
+	build "$package" libs "$purpose (shared library)" "Depends: $needs$more" 'Multi-Arch: same' "$@"
+}
+
 strip --remove-section=.comment --strip-unneeded sidecar/usr/bin/sidecar \
-	"sidecar/$lib/libsidecar.so.$VERSION"
-strip --strip-debug --enable-deterministic-archives "sidecar/$lib/libsidecar.a"
+	"sidecar/$lib"/*.so."$VERSION"
+strip --strip-debug --enable-deterministic-archives "sidecar/$lib"/*.a
 rm sidecar/usr/share/doc/sidecar/LICENSE
 find sidecar -path '*/share/man/*' -type f -exec gzip -9n {} +
 # Debian's zsh looks here for a package's completions.
 mv sidecar/usr/share/zsh/site-functions sidecar/usr/share/zsh/vendor-completions
 
 move_to "$runtime" "sidecar/$lib"/libsidecar.so.*
+move_to "$fetch" "sidecar/$lib"/libsidecar-fetch.so.*
 move_to libsidecar-dev usr/include "sidecar/$lib"/*
 move_to libsidecar-dev usr/share/man/man3
 rm -r sidecar/usr/lib
 
-needs=$(needs_of "$runtime" "$runtime/$lib/libsidecar.so.$VERSION")
-echo "libsidecar ${SONAME##*.} $runtime (>= $VERSION)" >"$runtime/DEBIAN/shlibs"
-echo 'activate-noawait ldconfig' >"$runtime/DEBIAN/triggers"
-build "$runtime" libs 'loads a verified CUDA backend (shared library)' "Depends: $needs" \
-	'Multi-Arch: same'
+build_library libsidecar 'loads a verified CUDA backend' ''
+build_library libsidecar-fetch 'downloads a CUDA backend' ", $curl" 'Recommends: ca-certificates'
 needs=$(needs_of sidecar sidecar/usr/bin/sidecar sidecar/usr/libexec/sidecar/sidecar-probe)
 build sidecar devel 'packs and verifies releases of a CUDA backend' "Depends: $needs" \
-	'Recommends: gcc | c-compiler, openssh-client' 'Suggests: libsidecar-dev'
+	"Recommends: gcc | c-compiler, openssh-client, $curl, ca-certificates" \
+	'Suggests: libsidecar-dev'
 build libsidecar-dev libdevel 'loads a verified CUDA backend (development files)' \
-	"Depends: $runtime (= $version), sidecar (= $version), libssl-dev"
+	"Depends: $runtime (= $version), $fetch (= $version), sidecar (= $version), libssl-dev, zlib1g-dev"

@@ -88,11 +88,14 @@ for verb in pack verify; do
 done
 
 copy_into "$INCLUDEDIR" include/*.h
-copy 644 "$BUILD/lib/libsidecar.a" "$LIBDIR/libsidecar.a"
-copy 644 "$BUILD/lib/$SONAME" "$LIBDIR/libsidecar.so.$VERSION"
-link "libsidecar.so.$VERSION" "$LIBDIR/$SONAME"
-link "$SONAME" "$LIBDIR/libsidecar.so"
-fill_in "$here/sidecar.pc.in" "$LIBDIR/pkgconfig" "$PREFIX"
+for library in libsidecar libsidecar-fetch; do
+	soname=$library${SONAME#libsidecar}
+	copy 644 "$BUILD/lib/$library.a" "$LIBDIR/$library.a"
+	copy 644 "$BUILD/lib/$soname" "$LIBDIR/$library.so.$VERSION"
+	link "$library.so.$VERSION" "$LIBDIR/$soname"
+	link "$soname" "$LIBDIR/$library.so"
+	fill_in "$here/${library#lib}.pc.in" "$LIBDIR/pkgconfig" "$PREFIX"
+done
 for template in "$here"/cmake/*.in; do
 	fill_in "$template" "$LIBDIR/cmake/sidecar" "$LIBDIR/cmake/sidecar"
 done

@@ -22,10 +22,18 @@ install_into "$scratch" "/$name" "/$name/lib"
 install -m 755 "$BUILD/portable/sidecar" "$tree/bin/sidecar"
 mkdir "$tree/lib/sidecar" "$notices"
 
-ldd "$BUILD/portable/sidecar" >"$scratch/needs"
-sed -n 's/^\t\([^ ]*\) => \(.*\)/\1 \2/p' "$scratch/needs" | while read -r soname path; do
+# `fetch` loads libcurl at run time. Another system's libcurl could not use the bundled libcrypto.
+# shellcheck disable=SC2086 # CC may be several words.
+curl=$($CC -print-file-name=libcurl.so.4)
+if [ ! -e "$curl" ]; then
+	echo 'make portable: libcurl.so.4 is not found; install it, or add its folder to LIBRARY_PATH' >&2
+	exit 2
+fi
+ldd "$BUILD/portable/sidecar" "$curl" >"$scratch/needs"
+printf '\tlibcurl.so.4 => %s\n' "$curl" >>"$scratch/needs"
+sed -n 's/^\t\([^ ]*\) => \(.*\)/\1 \2/p' "$scratch/needs" | sort -u -k1,1 | while read -r soname path; do
 	case $soname in
-	libc.so.* | libm.so.* | libdl.so.* | libpthread.so.* | librt.so.*) continue ;;
+	libc.so.* | libm.so.* | libdl.so.* | libpthread.so.* | libresolv.so.* | librt.so.*) continue ;;
 	esac
 	if [ "$path" = 'not found' ]; then
 		echo "make portable: $soname is not found; add its folder to LD_LIBRARY_PATH" >&2

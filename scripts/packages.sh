@@ -63,6 +63,7 @@ for group; do
 	case $group in
 	versions)
 		check_versions
+		need libcurl4-openssl-dev has_curl_headers
 		;;
 	build)
 		check_versions

@@ -21,8 +21,8 @@ class Installed(Project):
                         CMAKE_PREFIX_PATH=str(self.prefix),
                         LD_LIBRARY_PATH=f"{self.prefix}/lib:" + os.getenv("LD_LIBRARY_PATH", "/"))
 
-    def flags(self, *options):
-        return self.must("pkg-config", "--cflags", "--libs", *options, "sidecar").split()
+    def flags(self, *options, package="sidecar"):
+        return self.must("pkg-config", "--cflags", "--libs", *options, package).split()
 
     def shell(self, script, **options):
         return self.must("bash", "-euo", "pipefail", "-c", script, **options)

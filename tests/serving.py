@@ -17,6 +17,12 @@ def tree(folder):
             for path in folder.rglob("*") if path.is_file() and path.name != RECORD}
 
 
+def without_network_settings(env):
+    """With a proxy of the user's, a test would contact something that it did not start."""
+    return {name: value for name, value in env.items()
+            if not re.search("_proxy$|^ssl_cert_|^curl_|^sidecar_token$", name.lower())}
+
+
 class Request(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -72,7 +78,7 @@ class Request(http.server.BaseHTTPRequestHandler):
 
 
 class Server(http.server.ThreadingHTTPServer):
-    def __init__(self, folder, behaviour, address):
+    def __init__(self, folder, behaviour=Request.serve, address="127.0.0.1"):
         super().__init__((address, 0), Request)
         self.folder, self.behaviour, self.requests, self.sent = folder, behaviour, [], 0
         self.stalled, self.closing = threading.Event(), threading.Event()
@@ -95,8 +101,7 @@ class Fetching(Project):
 
     def setUp(self):
         super().setUp()
-        self.env = {name: value for name, value in self.env.items() if not re.search(
-            "_proxy$|^ssl_cert_|^curl_|^sidecar_token$", name.lower())}
+        self.env = without_network_settings(self.env)
         self.to, self.trees = self.dir / "backends/demo", {}
         self.server = self.serve()
         self.large = b"".join(prose(10000, i % 3) + noise(40000, i) for i in range(24))

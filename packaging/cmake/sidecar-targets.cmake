@@ -40,6 +40,19 @@ function(_sidecar_import base bin lib include policies soname)
   set_target_properties(sidecar::sidecar PROPERTIES
     IMPORTED_LOCATION "${lib}/libsidecar.a"
     INTERFACE_LINK_LIBRARIES "sidecar::headers;OpenSSL::Crypto;pthread;dl")
+
+  string(REPLACE libsidecar libsidecar-fetch fetch_soname "${soname}")
+  add_library(sidecar::fetch-shared SHARED IMPORTED GLOBAL)
+  set_target_properties(sidecar::fetch-shared PROPERTIES
+    IMPORTED_LOCATION "${lib}/${fetch_soname}"
+    IMPORTED_SONAME "${fetch_soname}"
+    INTERFACE_LINK_LIBRARIES sidecar::shared)
+
+  find_package(ZLIB QUIET)
+  add_library(sidecar::fetch STATIC IMPORTED GLOBAL)
+  set_target_properties(sidecar::fetch PROPERTIES
+    IMPORTED_LOCATION "${lib}/libsidecar-fetch.a"
+    INTERFACE_LINK_LIBRARIES "sidecar::sidecar;ZLIB::ZLIB")
 endfunction()
 
 cmake_policy(POP)

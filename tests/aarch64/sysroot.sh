@@ -18,7 +18,7 @@ apt() {
 # One source that has no arm64 must not stop the others.
 apt update || true
 apt install --yes --download-only --no-install-recommends libc6-dev libarchive-dev libcjson-dev \
-	libcmocka-dev liblz4-dev libssl-dev libzstd-dev zlib1g-dev
+	libcmocka-dev libcurl4-openssl-dev liblz4-dev libssl-dev libzstd-dev zlib1g-dev
 for package in "$root"/apt/archives/*.deb; do
 	dpkg-deb --extract "$package" "$root"
 done

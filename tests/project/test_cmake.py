@@ -4,7 +4,7 @@ import shutil
 
 from fixtures.device_code import linkable, module
 from installed import EXAMPLES, Installed
-from support import NVCC, ROOT, needs, plain_build_only
+from support import FIXTURES, NVCC, ROOT, needs, plain_build_only
 
 
 @needs("cmake")
@@ -94,6 +94,24 @@ class CMake(Installed):
         self.configure(cuda="ON")
         self.assertIn("scale-1.0.0", self.build("all scale_package-release"))
         self.assertRegex(self.must("out/host"), "^42 ")
+
+    def test_a_host_that_fetches(self):
+        self.put("a", b"a")
+        self.pin()
+        self.sidecar("pack")
+        (self.dir / "CMakeLists.txt").write_text(f"""
+            cmake_minimum_required(VERSION 3.18)
+            project(fetching C)
+            find_package(sidecar REQUIRED)
+            foreach(kind IN ITEMS fetch fetch-shared)
+              add_executable(${{kind}} "{FIXTURES}/fetching_host.c" registry.c)
+              target_link_libraries(${{kind}} sidecar::${{kind}} pthread)
+            endforeach()""")
+        self.must("cmake", "-S", ".", "-B", "out")
+        self.build("all")
+        for kind in "fetch", "fetch-shared":
+            self.assertIn("status ok", self.must(f"out/{kind}", f"{kind}.d", "from=../dist"))
+            self.assertEqual((self.dir / f"out/{kind}.d/a").read_bytes(), b"a")
 
     @needs("git")
     def test_fetched_from_git(self):

@@ -1,10 +1,14 @@
 """`make install`, `deb` and `portable`, and building against what they give."""
 
+import re
 import shutil
 
 from installed import Installed
 from project.test_manual import broken_links
+from serving import Server, without_network_settings
 from support import BUILD, CC, FIXTURES, HOST_FLAGS, ROOT, needs, plain_build_only
+
+GLIBC = {"libc", "libm", "libdl", "libpthread", "libresolv", "librt"}
 
 
 def files_in(folder):
@@ -28,6 +32,21 @@ class Installing(Installed):
                       "-o", "host")
             self.host(saying="answer 42")
             self.assertEqual("[libsidecar.so.0]" in self.must("readelf", "-d", "host"),
+                             flags is shared)
+
+    def test_a_host_that_fetches_builds_with_pkg_config_alone(self):
+        self.put("a", b"a")
+        self.pin()
+        self.sidecar("pack")
+        shared = self.flags(package="sidecar-fetch")
+        static = [re.sub("^-l(sidecar.*)", r"-l:lib\1.a", flag)
+                  for flag in self.flags("--static", package="sidecar-fetch")]
+        for name, flags in ("shared", shared), ("static", static):
+            self.must(*CC, "-D_GNU_SOURCE", *HOST_FLAGS, FIXTURES / "fetching_host.c", "registry.c",
+                      *flags, "-pthread", "-o", "host")
+            self.host(name, "from=dist")
+            self.assertEqual((self.dir / name / "a").read_bytes(), b"a")
+            self.assertEqual("[libsidecar-fetch.so.0]" in self.must("readelf", "-d", "host"),
                              flags is shared)
 
     def test_uninstall_takes_all_of_ours_and_nothing_else(self):
@@ -73,8 +92,10 @@ class Archives(Installed):
     def test_debian_packages(self):
         packages = self.script("deb")
         self.assertEqual([self.must("dpkg-deb", "-f", path, "Package") for path in packages],
-                         ["libsidecar0\n", "sidecar\n", "libsidecar-dev\n"])
-        self.assertIn("libarchive", self.must("dpkg-deb", "-f", packages[1], "Depends"))
+                         ["libsidecar0\n", "libsidecar-fetch0\n", "sidecar\n", "libsidecar-dev\n"])
+        needs = [self.must("dpkg-deb", "-f", path, "Depends") for path in packages]
+        self.assertEqual(["libcurl" in each for each in needs], [False, True, False, False])
+        self.assertIn("libarchive", needs[2])
         for path in packages:
             self.must("dpkg-deb", "-x", path, "root")
         self.assertIn("sidecar ", self.must("root/usr/bin/sidecar", "--version"))
@@ -84,8 +105,17 @@ class Archives(Installed):
         self.must("tar", "-xzf", *self.script("portable"), "--strip-components=1")
         outside = [line.split()[0] for line in self.must("ldd", "bin/sidecar").splitlines()
                    if "=>" in line and "lib/sidecar/" not in line]
-        self.assertLessEqual({name.split(".")[0] for name in outside},
-                             {"libc", "libm", "libdl", "libpthread", "librt"})
+        self.assertLessEqual({name.split(".")[0] for name in outside}, GLIBC)
         self.pin_backend()
         self.must("bin/sidecar", "pack", "--release")
         self.assertIn("gh release upload", self.must("bin/sidecar", "verify", "--release"))
+
+        server = Server(self.dist)
+        self.addCleanup(server.close)
+        self.env = without_network_settings(self.env)
+        done = self.execute("bin/sidecar", "fetch", "--to", "to", "--from", server.url,
+                            env={"LD_DEBUG": "libs"})
+        self.assertEqual(done.returncode, 0, done.stdout)
+        loaded = re.findall(r"calling init: .*?(lib/sidecar/)?(lib\w+)[^/]*$", done.stderr, re.M)
+        self.assertIn(("lib/sidecar/", "libcurl"), loaded)
+        self.assertLessEqual({name for bundled, name in loaded if not bundled}, GLIBC)

@@ -1,4 +1,4 @@
-"""Building against libraries that are too old."""
+"""Building against libraries that are too old or missing."""
 
 from support import ROOT, Project
 
@@ -14,3 +14,14 @@ class Versions(Project):
             self.assertEqual(done.returncode, code, done.stderr)
             self.assertIn("needs libcjson 1.7.13 or later, and this system has 1.7.10", done.stderr)
         self.assertFalse((self.scratch / "build/objects").exists())
+
+    def test_the_build_names_libcurl_s_package(self):
+        (self.scratch / "curl").mkdir()
+        (self.scratch / "curl/curl.h").write_text("#error as if it were missing\n")
+        (self.scratch / "libcurl.pc").write_text(
+            "Name: libcurl\nDescription: unusable\nVersion: 8\nRequires: absent\n")
+        done = self.execute("make", "-C", ROOT, f"BUILD={self.scratch}/build",
+                            f"CPPFLAGS=-I{self.scratch}",
+                            env={"PKG_CONFIG_PATH": str(self.scratch), "MAKEFLAGS": ""})
+        self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertIn("names: libcurl4-openssl-dev\n", done.stderr)
