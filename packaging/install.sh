@@ -89,11 +89,11 @@ done
 
 copy_into "$INCLUDEDIR" include/*.h
 for library in libsidecar libsidecar-fetch; do
-	soname=$library${SONAME#libsidecar}
+	shared=$library${SONAME#libsidecar}
 	copy 644 "$BUILD/lib/$library.a" "$LIBDIR/$library.a"
-	copy 644 "$BUILD/lib/$soname" "$LIBDIR/$library.so.$VERSION"
-	link "$library.so.$VERSION" "$LIBDIR/$soname"
-	link "$soname" "$LIBDIR/$library.so"
+	copy 644 "$BUILD/lib/$shared" "$LIBDIR/$library.so.$VERSION"
+	link "$library.so.$VERSION" "$LIBDIR/$shared"
+	link "$shared" "$LIBDIR/$library.so"
 	fill_in "$here/${library#lib}.pc.in" "$LIBDIR/pkgconfig" "$PREFIX"
 done
 for template in "$here"/cmake/*.in; do

@@ -166,8 +166,8 @@ class Scenarios:
 
     def test_inspect_a_folder(self):
         self.package(old_kernel=TRAPS)
-        self.each_failure([SIDECAR, "inspect", "stage", "--device", "7.5", "--threads", 1, "--json"],
-                          lambda _: None, plainly="unsupported-device")
+        self.each_failure([SIDECAR, "inspect", "stage", "--device", "7.5", "--threads", 1,
+                           "--json"], lambda _: None, plainly="unsupported-device")
 
     def test_thin(self):
         self.package()
