@@ -44,7 +44,7 @@ PROBE_SOURCES := $(wildcard runtime/probe/*.c runtime/probe/linux/*.c)
 TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES) $(PROBE_SOURCES), \
 	$(sort $(shell find -H pack verify install release $(RUNTIME_FOLDERS) -name '*.c' \
 	! -path '*/windows/*')))
-EMBEDDING_SOURCES := runtime/probe_process.c runtime/linux/serve_probe.c registry/read/source.c
+EMBEDDING_SOURCES := runtime/linux/probe_start.c runtime/linux/serve_probe.c registry/read/source.c
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
 RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES))
@@ -94,7 +94,7 @@ $(PROBE_LIBRARY): $(filter-out %/main.o,$(PROBE_OBJECTS)) $(BUILD)/probe/support
 		-o $@
 
 # These embed other files with .incbin, which neither -MMD nor link-time optimisation can follow.
-$(call objects,runtime/probe_process.c): $(PROBE)
+$(call objects,runtime/linux/probe_start.c): $(PROBE)
 $(call objects,runtime/linux/serve_probe.c): $(PROBE_LIBRARY)
 $(call objects,registry/read/source.c): $(wildcard include/*.h)
 $(call objects,$(EMBEDDING_SOURCES)): private EMBEDDING := -fno-lto

@@ -101,6 +101,12 @@ int sdc_os_read_link(const char *path, char target[SDC_PATH_MAX]);
  */
 int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_info *info);
 
+/*
+ * The same, for a file that stays open for long. On Windows nobody can then change, rename or
+ * remove it, and it gives EBUSY if someone has it open for writing.
+ */
+int sdc_os_open_held(int folder, const char *path, int *fd, struct sdc_file_info *info);
+
 /* Opens another descriptor for standard input. */
 int sdc_os_open_input(int *fd);
 
@@ -244,11 +250,11 @@ bool sdc_os_is_sealed(int fd);
 
 /* ---- Processes ---- */
 
-/* The descriptor under which a child process gets its channel. */
+/* The descriptor under which a child process gets its channel, except on Windows. */
 #define SDC_CHILD_CHANNEL 3
 
 /* A path that starts this program again. */
-extern const char sdc_os_this_program[];
+const char *sdc_os_this_program(void);
 
 struct sdc_process_options {
 	const char *const *argv; /* up to a NULL */
@@ -276,7 +282,7 @@ struct sdc_process {
 
 struct sdc_process_end {
 	int code; /* its exit code, if @signal is 0 */
-	int signal; /* the signal that ended it */
+	int signal; /* the signal that ended it; on Windows, the exception's code, below 0 */
 	bool illegal_instruction;
 };
 
@@ -301,7 +307,7 @@ int sdc_os_pipe(int ends[2], bool waits);
 
 int sdc_os_channel_make(int ends[2]);
 
-/* @fd goes along unless it is -1. */
+/* @fd goes along unless it is -1. Windows gives ENOTSUP for that. */
 int sdc_os_channel_send(int channel, const void *message, size_t size, int fd);
 
 /* Gives EPIPE once the other end is gone, and EPROTO for another size. @fd may be NULL. */

@@ -6,6 +6,7 @@
 
 #include "common/file.h"
 #include "registry/records.h"
+#include "runtime/advice.h"
 
 /* A larger size means that the caller never set the size field. */
 #define MAX_STRUCT_SIZE 4096
@@ -18,6 +19,11 @@ static atomic_bool serves_probe;
 void sdc_arguments_allow_self_probe(void)
 {
 	serves_probe = true;
+}
+
+bool sdc_arguments_self_probe_is_allowed(void)
+{
+	return serves_probe;
 }
 
 bool sdc_read_sized(const void *given, size_t least, void *known, size_t size)
@@ -193,7 +199,7 @@ static struct sdc_probe_program probe_program(const struct sdc_arguments *argume
 		return (struct sdc_probe_program){ arguments->probe,
 			.arguments = options->probe_command + 1 };
 	if (options->flags & SIDECAR_SELF_PROBE)
-		return (struct sdc_probe_program){ .path = sdc_os_this_program };
+		return (struct sdc_probe_program){ .path = sdc_os_this_program() };
 	return (struct sdc_probe_program){ .path = options->probe ? arguments->probe : NULL };
 }
 
@@ -207,10 +213,7 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	*arguments = (struct sdc_arguments){ 0 };
 	status = sdc_options_read(options, &arguments->options, report);
 	if (status == SIDECAR_OK && sdc_loader_is_broken())
-		return sdc_fail(report, SIDECAR_USAGE, NULL,
-			"this process was forked while another thread was in dlopen() or "
-			"dlclose(), so it can load no library" SDC_FIX
-			"fork when no thread is, or start a new program");
+		return sdc_fail(report, SIDECAR_USAGE, NULL, SDC_LOADER_IS_BROKEN);
 	if (status == SIDECAR_OK && (!registry || !directory))
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
 			"the registry or the directory is NULL" SDC_FIX "give both");

@@ -32,6 +32,7 @@ enum sidecar_status sdc_resolve_path(const struct sidecar_record *records, const
  * would run the host's whole main() again.
  */
 void sdc_arguments_allow_self_probe(void);
+bool sdc_arguments_self_probe_is_allowed(void);
 
 /*
  * Copies a caller's struct, whose first field is its size, into @known, and zeroes the fields that

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "registry/system.h"
+#include "runtime/advice.h"
 #include "runtime/cuda.h"
 #include "runtime/probe_client.h"
 
@@ -133,7 +133,7 @@ struct sdc_contexts *sdc_contexts_begin(const struct sdc_probe_settings *setting
 		return NULL;
 	/* Use the linker here: our caller may be a constructor, which holds its lock. */
 	if (sdc_cuda_open(&contexts->cuda,
-		    sdc_search(&settings->places, NULL, SDC_DRIVER_SONAME, driver) ? driver : "",
+		    sdc_search(&settings->places, NULL, sdc_driver_file, driver) ? driver : "",
 		    NULL))
 		sdc_cuda_describe_driver(&contexts->cuda, &facts);
 	contexts->owner = sdc_os_process_id();
@@ -177,8 +177,7 @@ static enum sidecar_status report_hang(
 	const struct sdc_contexts *contexts, struct sdc_report *report)
 {
 	return sdc_fail(report, SIDECAR_DRIVER_FAILED, NULL,
-		"the driver made no context in this process within %u ms" SDC_FIX
-		"check nvidia-smi and dmesg",
+		"the driver made no context in this process within %u ms" SDC_FIX SDC_CHECK_DRIVER,
 		contexts->timeout_ms);
 }
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "registry/system.h"
-
 static bool bind_call(const struct sdc_cuda *cuda, const char *name, void *function)
 {
 	void *address = sdc_linker_find(cuda->library, name, NULL);
@@ -15,7 +13,7 @@ static bool bind_call(const struct sdc_cuda *cuda, const char *name, void *funct
 bool sdc_cuda_open(struct sdc_cuda *cuda, const char *path, struct sdc_load_error *error)
 {
 	*cuda = (struct sdc_cuda){ .library = sdc_linker_load_external(
-					   path[0] ? path : SDC_DRIVER_SONAME, error) };
+					   path[0] ? path : sdc_driver_file, error) };
 	if (!cuda->library)
 		return false;
 	bind_call(cuda, "cuInit", &cuda->init);
@@ -52,9 +50,10 @@ static int compute_mode(const struct sdc_cuda *cuda, int device)
 
 void sdc_cuda_describe_driver(const struct sdc_cuda *cuda, struct sdc_gpu *gpu)
 {
-	char path[SDC_PATH_MAX] = SDC_DRIVER_SONAME;
+	char path[SDC_PATH_MAX];
 
-	sdc_linker_path(cuda->library, path);
+	if (!sdc_linker_path(cuda->library, path))
+		stpcpy(path, sdc_driver_file);
 	snprintf(gpu->driver_path, sizeof(gpu->driver_path), "%.511s", path);
 	if (cuda->version)
 		cuda->version(&gpu->cuda_version);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/workers.h"
 #include "runtime/data_placement.h"
@@ -35,6 +36,15 @@ void sdc_directory_close(struct sdc_directory *directory)
 	sdc_os_close(&directory->fd);
 }
 
+static bool is_windows_code(const char *name)
+{
+	const char *ending = strrchr(name, '.');
+
+	return ending &&
+		(strcasecmp(ending, ".dll") == 0 || strcasecmp(ending, ".exe") == 0 ||
+			strcasecmp(ending, ".pyd") == 0);
+}
+
 static const char *describe_absence(
 	const struct sdc_directory *directory, const struct sdc_file *file)
 {
@@ -49,14 +59,17 @@ static const char *describe_absence(
 	snprintf(path, sizeof(path), "%s.zip", directory->registry->release);
 	if (sdc_os_info(directory->fd, path, &found) == 0)
 		return "is missing, though the release's zip is in the folder";
-	return "is missing";
+	return is_windows_code(file->name)
+		? "is missing: an antivirus program may have put it in quarantine"
+		: "is missing";
 }
 
-enum sidecar_status sdc_directory_open_file(const struct sdc_directory *directory,
-	const struct sdc_file *file, int *fd, struct sdc_report *report)
+static enum sidecar_status open_file(const struct sdc_directory *directory,
+	const struct sdc_file *file, bool hold, int *fd, struct sdc_report *report)
 {
 	struct sdc_file_info status;
-	int error = sdc_os_open_regular(directory->fd, file->name, fd, &status);
+	int error = (hold ? sdc_os_open_held : sdc_os_open_regular)(
+		directory->fd, file->name, fd, &status);
 	struct sdc_cause cause;
 
 	if (error == ENOENT || error == ENOTDIR || error == EISDIR)
@@ -64,6 +77,10 @@ enum sidecar_status sdc_directory_open_file(const struct sdc_directory *director
 			error == EISDIR ? "is not a regular file"
 					: describe_absence(directory, file),
 			directory->fix);
+	if (error == EBUSY)
+		return sdc_fail(report, SIDECAR_IO_ERROR, file->name,
+			"another program is writing it, or has locked it" SDC_FIX
+			"let that finish, and try again");
 	if (error)
 		return sdc_fail_errno(report, error, file->name, "open it");
 	if (status.size == file->size)
@@ -72,6 +89,12 @@ enum sidecar_status sdc_directory_open_file(const struct sdc_directory *director
 	sdc_os_close(fd);
 	return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name, "%s" SDC_FIX "%s", cause.text,
 		directory->fix);
+}
+
+enum sidecar_status sdc_directory_open_file(const struct sdc_directory *directory,
+	const struct sdc_file *file, int *fd, struct sdc_report *report)
+{
+	return open_file(directory, file, false, fd, report);
 }
 
 bool sdc_directory_explain(const struct sdc_directory *directory, const struct sdc_file *file,
@@ -90,15 +113,6 @@ bool sdc_directory_explain(const struct sdc_directory *directory, const struct s
 	return cause.text[0];
 }
 
-static enum sidecar_status open_for_keeping(const struct sdc_directory *directory,
-	const struct sdc_file *file, int *fd, struct sdc_report *report)
-{
-	enum sidecar_status status = sdc_directory_open_file(directory, file, fd, report);
-	int error = status == SIDECAR_OK ? sdc_os_move_high(fd) : 0;
-
-	return error ? sdc_fail_errno(report, error, file->name, "open it") : status;
-}
-
 enum sidecar_status sdc_directory_open_libraries(
 	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
 {
@@ -112,7 +126,7 @@ enum sidecar_status sdc_directory_open_libraries(
 	for (size_t i = 0; i < registry->library_count; i++) {
 		if (sdc_copies_is_needed(copies, registry->libraries[i]))
 			status = sdc_worse(status,
-				open_for_keeping(directory, registry->libraries[i],
+				open_file(directory, registry->libraries[i], true,
 					&copies->libraries[i], report));
 	}
 	return status;
@@ -130,8 +144,8 @@ enum sidecar_status sdc_directory_open_large_files(
 		status = sdc_fail_memory(report);
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
 		if (layout[i] == SDC_AS_INSTALLED)
-			status = open_for_keeping(
-				directory, &registry->files[i], &copies->large_files[i], report);
+			status = open_file(directory, &registry->files[i], true,
+				&copies->large_files[i], report);
 	}
 	free(layout);
 	return status;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "registry/system.h"
 #include "runtime/probe_client.h"
 
 void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gpu_list *list)
@@ -16,7 +15,7 @@ void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gp
 		&client, sdc_probe_process_start(&process, &settings->probe), settings->probe.path);
 	struct sdc_message request = { .type = SDC_ASK_DEVICE };
 
-	if (!sdc_search(&settings->places, NULL, SDC_DRIVER_SONAME, request.text))
+	if (!sdc_search(&settings->places, NULL, sdc_driver_file, request.text))
 		request.text[0] = '\0';
 	list->driver = (struct sdc_gpu){ .count = 1 };
 	list->count = 0;

@@ -7,6 +7,9 @@
 
 #include "os/os.h"
 
+/* The file name of the CUDA driver on this system. */
+extern const char sdc_driver_file[];
+
 /* Why a library could not be loaded. */
 struct sdc_load_error {
 	int shortage; /* ENOMEM, EMFILE or ENFILE if that was the cause; otherwise 0 */
@@ -22,9 +25,6 @@ void sdc_linker_close(void *library);
 /* The main program, and the binary that contains @address; or NULL. Do not close these. */
 void *sdc_linker_program(void);
 void *sdc_linker_at(const void *address);
-
-/* The path by which @library was first loaded. It is valid while the library stays loaded. */
-const char *sdc_linker_name(void *library);
 
 /* Gives a path by which another process can open the file that @library was loaded from. */
 bool sdc_linker_path(void *library, char path[SDC_PATH_MAX]);
@@ -45,10 +45,7 @@ struct sdc_library {
 /* Looks a symbol up in @library alone, not in its dependencies. */
 void *sdc_linker_symbol(const struct sdc_library *library, const char *name);
 
-/*
- * Whether this process was forked while another thread was loading or unloading a library. The
- * linker's state is then inconsistent, and nothing can be loaded.
- */
+/* Whether nothing can be loaded now, for the reason in SDC_LOADER_IS_BROKEN of advice.h. */
 bool sdc_loader_is_broken(void);
 
 /*

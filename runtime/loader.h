@@ -11,13 +11,25 @@
 #include "runtime/load_order.h"
 #include "runtime/probe_client.h"
 
-/* The private folder that a package is loaded from. It leads only to verified bytes. */
+/* Whether the system can keep an open file from changing, so that no library needs a copy. */
+extern const bool sdc_loads_in_place;
+
+/* The package's own probe, on a system where libsidecar has none built in. Otherwise NULL. */
+const struct sdc_file *sdc_packaged_probe(const struct sdc_registry *registry);
+
+static inline bool sdc_package_has_code(const struct sdc_registry *registry)
+{
+	return registry->library_count > 0 || sdc_packaged_probe(registry);
+}
+
+/* The folder that a package is loaded from. It leads only to verified bytes. */
 struct sdc_folder;
 
 /* What the probe and the host both load from, so that the host gets what was tested. */
 struct sdc_load_setup {
 	struct sdc_load_plan plan;
-	struct sdc_folder *folder; /* NULL for a package without libraries */
+	struct sdc_folder *folder; /* NULL for a package with nothing to run */
+	const char *probe; /* the path of the package's own probe, or NULL */
 	uint64_t additions; /* how many libraries the host had loaded when it was checked */
 };
 
@@ -62,6 +74,10 @@ enum sidecar_status sdc_package_load(
 /* Gives the path of @file in the package's private folder. Returns false if there is none. */
 bool sdc_package_file_path(const struct sdc_loaded_package *loaded, const struct sdc_file *file,
 	char path[SDC_PATH_MAX]);
+
+/* The path for sidecar_library_path(). */
+const char *sdc_package_library_path(
+	const struct sdc_loaded_package *loaded, const struct sdc_file *library);
 
 void sdc_package_unload(struct sdc_loaded_package *loaded);
 

@@ -202,5 +202,5 @@ const char *sidecar_library_path(const struct sidecar *backend, const char *file
 
 	if (!library || !library->library)
 		return NULL;
-	return sdc_linker_name(backend->loaded.libraries[library->order].handle);
+	return sdc_package_library_path(&backend->loaded, library);
 }

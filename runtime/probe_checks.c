@@ -310,9 +310,10 @@ static enum sidecar_status run_checks(struct probe_session *session)
 	const struct sdc_registry *registry = session->probes->registry;
 	const bool requested = session->probe->context_requested;
 	const bool overlap = session->probes->settings.for_host;
+	const char *path = session->probes->settings.probe.path;
 	enum sidecar_status status = check_done(session, "probe",
 		sdc_probe_client_connect(&session->client, session->probe->start_error,
-			session->probes->settings.probe.path));
+			path ? path : session->probes->setup.probe));
 
 	if (status == SIDECAR_OK && registry->cuda)
 		status = check_device(session);

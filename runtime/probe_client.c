@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "runtime/advice.h"
 
 /* Roughly the GPU memory that cuBLAS needs to start. */
 #define LITTLE_MEMORY (256 * MIB)
@@ -78,13 +79,12 @@ static struct diagnosis diagnose(
 	if (client->phase == SDC_IN_PACKAGE)
 		return diagnose_package(client, hung, end);
 	if (client->phase == SDC_IN_DRIVER)
-		return (struct diagnosis){ SIDECAR_DRIVER_FAILED, "check nvidia-smi and dmesg" };
+		return (struct diagnosis){ SIDECAR_DRIVER_FAILED, SDC_CHECK_DRIVER };
 	if (client->hosted)
 		return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE,
-			"check LD_PRELOAD and the limits on processes and memory, and that the "
-			"program calls sidecar_serve_probe() first" };
-	return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE,
-		"check LD_PRELOAD and the limits on processes and memory" };
+			SDC_CHECK_PROBE ", and that the "
+					"program calls sidecar_serve_probe() first" };
+	return (struct diagnosis){ SIDECAR_PROBE_UNAVAILABLE, SDC_CHECK_PROBE };
 }
 
 /* Reports a probe that timed out, died or sent an unexpected message. */
@@ -101,6 +101,9 @@ static enum sidecar_status report_no_answer(struct sdc_probe_client *client, int
 			client->report, error, client->file, "read the probe's answer");
 	if (error == ETIMEDOUT)
 		snprintf(how, sizeof(how), "ran past its timeout of %u ms", client->timeout_ms);
+	else if (end.signal < 0)
+		snprintf(how, sizeof(how), "died of exception 0x%08X (%s)", (unsigned)end.signal,
+			sdc_os_signal_text(end.signal).text);
 	else if (end.signal)
 		snprintf(how, sizeof(how), "died of signal %d (%s)", end.signal,
 			sdc_os_signal_text(end.signal).text);
@@ -123,7 +126,7 @@ static enum sidecar_status send_file(struct sdc_probe_client *client)
 	if (file)
 		status = sdc_copies_fetch(client->copies, file, &fd, client->report);
 	if (status == SIDECAR_OK)
-		sdc_message_send(client->process->channel, &message, fd);
+		sdc_probe_process_send(client->process, &message, fd);
 	sdc_os_close(&fd);
 	client->deadline += sdc_os_now_ms() - began;
 	return status;
@@ -186,9 +189,7 @@ enum sidecar_status sdc_probe_client_connect(
 		return sdc_fail(client->report, SIDECAR_PROBE_UNAVAILABLE, client->file,
 			"cannot start the probe%s%s: %s" SDC_FIX "%s", path ? " " : "",
 			path ? path : "", sdc_os_error_text(start_error).text,
-			path ? "install sidecar-probe there"
-			     : "mount /proc and check ulimit, or where programs may not start from "
-			       "memory, install sidecar-probe and give its path");
+			sdc_probe_process_start_advice(start_error, path));
 	if (client->timeout_ms == 0)
 		client->timeout_ms = SDC_DEFAULT_TIMEOUT_MS;
 	client->deadline = sdc_os_now_ms() + client->timeout_ms;
@@ -197,9 +198,7 @@ enum sidecar_status sdc_probe_client_connect(
 	client->hosted = path;
 	status = receive_answer(client, SDC_HELLO);
 	client->hosted = client->answer.flag;
-	if (status == SIDECAR_OK &&
-		(client->answer.number != SDC_PROTOCOL ||
-			strcmp(client->answer.text, SIDECAR_VERSION) != 0))
+	if (status == SIDECAR_OK && !sdc_protocol_accepts(&client->answer))
 		return sdc_fail(client->report, SIDECAR_PROBE_UNAVAILABLE, client->file,
 			"the probe is from sidecar %.20s, not from this build of %s" SDC_FIX
 			"install the one that was built with this library",
@@ -212,7 +211,7 @@ static enum sidecar_status ask(struct sdc_probe_client *client, const char *doin
 	enum sdc_message_type expected)
 {
 	int error = request && !sdc_is_cancelled(client->monitor)
-		? sdc_message_send(client->process->channel, request, fd)
+		? sdc_probe_process_send(client->process, request, fd)
 		: 0;
 
 	snprintf(client->doing, sizeof(client->doing), "%s %s", doing, object);

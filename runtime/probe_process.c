@@ -4,11 +4,6 @@
 
 #include "common/util.h"
 
-/* Longer than the probe itself waits for a worker that is stuck in the driver. */
-#define EXIT_TIMEOUT_MS 5000
-
-SDC_EMBED(sdc_probe_bytes, SDC_PROBE_PROGRAM);
-
 /* Returns the probe's command line, for the caller to free; or NULL if memory runs out. */
 static const char **make_argv(const struct sdc_probe_program *program)
 {
@@ -36,14 +31,8 @@ static int spawn(const struct sdc_probe_program *program, int channel, int outpu
 	struct sdc_process_options options = { argv, program->path, .program_fd = -1,
 		.variables = variables, .input = -1, .output = output, .errors = output,
 		.channel = channel, .own_group = true };
-	int error = argv ? 0 : ENOMEM;
+	int error = argv ? sdc_probe_process_spawn(options, process) : ENOMEM;
 
-	if (!error && !program->path)
-		error = sdc_os_sealed_make("probe", sdc_probe_bytes,
-			(size_t)(sdc_probe_bytes_end - sdc_probe_bytes), true, &options.program_fd);
-	if (!error)
-		error = sdc_os_process_start(&options, process);
-	sdc_os_close(&options.program_fd);
 	free(argv);
 	return error;
 }
@@ -87,8 +76,7 @@ static void read_output(struct sdc_probe_process *probe)
 	}
 }
 
-/* Waits until the channel closes or, if @for_message, has a message. Reads output meanwhile. */
-static int wait_for_channel(struct sdc_probe_process *probe, bool for_message, int64_t deadline)
+int sdc_probe_process_wait(struct sdc_probe_process *probe, bool for_message, int64_t deadline)
 {
 	for (;;) {
 		int64_t left = MAX(deadline - sdc_os_now_ms(), 0);
@@ -109,9 +97,9 @@ static int wait_for_channel(struct sdc_probe_process *probe, bool for_message, i
 int sdc_probe_process_receive(
 	struct sdc_probe_process *probe, int64_t deadline, struct sdc_message *message)
 {
-	int error = wait_for_channel(probe, true, deadline);
+	int error = sdc_probe_process_wait(probe, true, deadline);
 
-	return error ? error : sdc_message_receive(probe->channel, message, NULL);
+	return error ? error : sdc_probe_process_read(probe, message);
 }
 
 static void *reap(void *context)
@@ -119,13 +107,9 @@ static void *reap(void *context)
 	struct sdc_probe_process *probe = context;
 
 	if (probe->linger_ms > 0)
-		wait_for_channel(probe, true, sdc_os_now_ms() + probe->linger_ms);
+		sdc_probe_process_wait(probe, true, sdc_os_now_ms() + probe->linger_ms);
 	sdc_os_channel_hang_up(probe->channel);
-	/* If the host has reaped the probe itself, its ID may belong to another process by now. */
-	if (wait_for_channel(probe, false, sdc_os_now_ms() + EXIT_TIMEOUT_MS) != 0 &&
-		!sdc_os_process_has_ended(probe->process))
-		sdc_os_process_kill(probe->process);
-	sdc_os_process_wait(probe->process, NULL);
+	sdc_probe_process_end(probe);
 	return NULL;
 }
 

@@ -15,6 +15,7 @@ struct sdc_probe_program {
 struct sdc_probe_process {
 	struct sdc_process process; /* its ID is 0 if no probe is running */
 	int parent_id; /* of the process that started it */
+	int server_id; /* on Windows, of the process that answers: a launcher may be in between */
 	int channel, output;
 	struct sdc_excerpt printed;
 	FILE *log; /* receives everything that the probe prints; may be NULL */
@@ -26,6 +27,9 @@ struct sdc_probe_process {
 /* Returns 0 or an errno value. */
 int sdc_probe_process_start(
 	struct sdc_probe_process *probe, const struct sdc_probe_program *program);
+
+/* Waits until the channel closes or, if @for_message, has a message. Reads output meanwhile. */
+int sdc_probe_process_wait(struct sdc_probe_process *probe, bool for_message, int64_t deadline);
 
 /* Like sdc_message_receive(), but gives ETIMEDOUT once sdc_os_now_ms() reaches @deadline. */
 int sdc_probe_process_receive(
@@ -40,5 +44,23 @@ void sdc_probe_process_stop_later(struct sdc_probe_process *probe, unsigned ling
 
 /* Stops the probe, if one is running, and waits a limited time for it to exit. */
 void sdc_probe_process_stop(struct sdc_probe_process *probe);
+
+/* Each system implements the rest in its own folder, in probe_start.c. */
+
+/* Starts the system's default probe if @options names no program. */
+int sdc_probe_process_spawn(struct sdc_process_options options, struct sdc_process *process);
+
+/* The fix for a probe at @path, or NULL for the default one, whose start gave @error. */
+const char *sdc_probe_process_start_advice(int error, const char *path);
+
+/* Sends @message, with the file @fd unless that is -1. */
+int sdc_probe_process_send(
+	const struct sdc_probe_process *probe, const struct sdc_message *message, int fd);
+
+/* Takes the message that is waiting. It is SDC_DIED if the probe has ended. */
+int sdc_probe_process_read(struct sdc_probe_process *probe, struct sdc_message *message);
+
+/* Once the host has hung up: ends the probe and all that it has started. */
+void sdc_probe_process_end(struct sdc_probe_process *probe);
 
 #endif

@@ -2,7 +2,10 @@
  * The messages between a host and its probe, the child process in which a package is tested.
  *
  * The host sends one request at a time and waits for the answer, so it knows what the probe was
- * doing if that crashes or hangs. Both ends must come from one build; this is not a stored format.
+ * doing if that crashes or hangs.
+ *
+ * On Linux the structs are sent as they are, so both ends must come from one build. On Windows the
+ * probe ships inside packages, so they are sent in the versioned format of probe_format.h.
  */
 #ifndef SDC_RUNTIME_PROTOCOL_H
 #define SDC_RUNTIME_PROTOCOL_H
@@ -149,5 +152,8 @@ int sdc_message_send(int channel, const struct sdc_message *message, int fd);
 
 /* Returns 0, EPIPE if the other end has closed, or another errno value. @fd may be NULL. */
 int sdc_message_receive(int channel, struct sdc_message *message, int *fd);
+
+/* Whether this library can work with the probe that sent @hello. */
+bool sdc_protocol_accepts(const struct sdc_message *hello);
 
 #endif

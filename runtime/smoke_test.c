@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "registry/system.h"
 #include "runtime/context.h"
 #include "runtime/platform.h"
 #include "runtime/probe_checks.h"
@@ -16,6 +15,8 @@ static struct sdc_probe_program program_for(const struct sdc_probes *probes)
 {
 	struct sdc_probe_program program = probes->settings.probe;
 
+	if (!program.path)
+		program.path = probes->setup.probe;
 	if (probes->registry->cuda && !probes->settings.test_runner.run &&
 		!getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
 		program.variable = "CUDA_DEVICE_MAX_CONNECTIONS=1";
@@ -32,6 +33,9 @@ static void start_probe(const struct sdc_probes *probes, struct sdc_probe *probe
 	memcpy(request.text, probes->driver, sizeof(request.text));
 	probe->started = true;
 	probe->context_requested = will_run && probes->registry->cuda && probes->registry->smoke;
+	probe->awaits_hashes = !program.path && sdc_packaged_probe(probes->registry);
+	if (probe->awaits_hashes)
+		return;
 	probe->start_error = sdc_probe_process_start(&probe->process, &program);
 	probe->process.log = probes->settings.log;
 	if (!probe->start_error && probes->registry->cuda)
@@ -105,7 +109,7 @@ void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *regi
 	if (!needs_probe(registry))
 		return;
 	if (!registry->cuda ||
-		!sdc_search(&settings->places, NULL, SDC_DRIVER_SONAME, probes->driver))
+		!sdc_search(&settings->places, NULL, sdc_driver_file, probes->driver))
 		probes->driver[0] = '\0';
 	if (settings->remember_in)
 		sdc_pass_inputs_read(
@@ -149,10 +153,15 @@ static enum sidecar_status prepare(
 	enum sidecar_status status =
 		sdc_load_plan_make(copies, places, &probes->setup.plan, report);
 
-	if (status != SIDECAR_OK || probes->registry->library_count == 0)
+	if (status != SIDECAR_OK || !sdc_package_has_code(probes->registry))
 		return status;
 	use_package_driver(probes);
-	return sdc_load_setup_finish(&probes->setup, copies, places, report);
+	status = sdc_load_setup_finish(&probes->setup, copies, places, report);
+	for (size_t i = 0; status == SIDECAR_OK && i < probes->count; i++) {
+		if (probes->each[i].awaits_hashes)
+			start_probe(probes, &probes->each[i], probes->each[i].context_requested);
+	}
+	return status;
 }
 
 enum sidecar_status sdc_probes_run(

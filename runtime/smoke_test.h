@@ -64,6 +64,8 @@ struct sdc_probe {
 	int device; /* SDC_NO_DEVICE in a package without CUDA */
 	struct sdc_probe_process process;
 	bool started; /* false while a cached pass is expected to do without it */
+	bool awaits_hashes; /* it is one of the package's files, so it starts once they have matched
+			     */
 	bool context_requested;
 	int start_error;
 	struct sidecar_error verdict;
@@ -84,7 +86,7 @@ struct sdc_probes {
 /*
  * Starts the probes, so that they initialize the driver while the package is being hashed. They get
  * none of the package yet. Any failure is left for sdc_probes_run() to report, because wrong bytes
- * are the more serious finding.
+ * are the more serious finding. A probe that is part of the package waits for sdc_probes_run().
  */
 void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *registry,
 	const struct sdc_probe_settings *settings);

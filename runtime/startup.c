@@ -31,7 +31,20 @@ static void begin_hashing(const struct sdc_directory *directory)
 	monitor->step = SIDECAR_STEP_HASHING;
 }
 
-enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_report *report)
+static enum sidecar_status check_in_place(struct sdc_startup *startup, struct sdc_report *report)
+{
+	const struct sdc_directory *directory = &startup->directory;
+	struct sdc_copies *copies = &startup->copies;
+	enum sidecar_status status = sdc_directory_open_libraries(directory, copies, report);
+
+	if (status == SIDECAR_OK && sdc_package_has_code(directory->registry))
+		status = sdc_directory_open_large_files(directory, copies, report);
+	begin_hashing(directory);
+	return status == SIDECAR_OK ? sdc_directory_hash_and_copy(directory, copies, NULL, report)
+				    : status;
+}
+
+static enum sidecar_status copy_and_seal(struct sdc_startup *startup, struct sdc_report *report)
 {
 	const struct sdc_directory *directory = &startup->directory;
 	struct sdc_copies *copies = &startup->copies;
@@ -49,6 +62,12 @@ enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_rep
 	return status == SIDECAR_OK ? sdc_copies_seal(copies, report) : status;
 }
 
+enum sidecar_status sdc_startup_seal(struct sdc_startup *startup, struct sdc_report *report)
+{
+	return sdc_loads_in_place ? check_in_place(startup, report)
+				  : copy_and_seal(startup, report);
+}
+
 static enum sidecar_status seal_and_share(struct sdc_startup *startup, struct sdc_report *report)
 {
 	const unsigned threads = startup->directory.threads;
@@ -63,19 +82,6 @@ static enum sidecar_status seal_and_share(struct sdc_startup *startup, struct sd
 	startup->directory.threads = threads;
 	sdc_sharing_offer(&startup->sharing, &startup->copies, status == SIDECAR_OK);
 	return status;
-}
-
-static enum sidecar_status check_in_place(struct sdc_startup *startup, struct sdc_report *report)
-{
-	const struct sdc_directory *directory = &startup->directory;
-	struct sdc_copies *copies = &startup->copies;
-	enum sidecar_status status = sdc_directory_open_libraries(directory, copies, report);
-
-	if (status == SIDECAR_OK && directory->registry->library_count > 0)
-		status = sdc_directory_open_large_files(directory, copies, report);
-	begin_hashing(directory);
-	return status == SIDECAR_OK ? sdc_directory_hash_and_copy(directory, copies, NULL, report)
-				    : status;
 }
 
 enum sidecar_status sdc_startup_finish(struct sdc_startup *startup,

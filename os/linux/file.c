@@ -34,6 +34,13 @@ int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_i
 	return error;
 }
 
+int sdc_os_open_held(int folder, const char *path, int *fd, struct sdc_file_info *info)
+{
+	int error = sdc_os_open_regular(folder, path, fd, info);
+
+	return error ? error : sdc_os_move_high(fd);
+}
+
 int sdc_os_open_input(int *fd)
 {
 	*fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);

@@ -10,7 +10,10 @@
 #include "os/linux/result.h"
 #include "os/os.h"
 
-const char sdc_os_this_program[] = "/proc/self/exe";
+const char *sdc_os_this_program(void)
+{
+	return "/proc/self/exe";
+}
 
 static size_t count_strings(const char *const *strings)
 {

@@ -11,9 +11,12 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "runtime/linux/float_state.h"
+#include "registry/system.h"
+#include "runtime/float_state.h"
 #include "runtime/linux/fork_guard.h"
 #include "runtime/linux/proc.h"
+
+const char sdc_driver_file[] = SDC_DRIVER_SONAME;
 
 /* The first call gives the message, and the second frees it. */
 static void clear_error(void)

@@ -54,4 +54,7 @@ bool sdc_loaded_path(const char *name, const void *address, char path[SDC_PATH_M
 
 struct sdc_library sdc_library_of(void *handle);
 
+/* The path by which @library was first loaded. It is valid while the library stays loaded. */
+const char *sdc_linker_name(void *library);
+
 #endif

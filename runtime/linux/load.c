@@ -16,6 +16,7 @@
 #include "runtime/linux/reuse.h"
 #include "runtime/linux/valgrind.h"
 #include "runtime/startup.h"
+#include "runtime/thread_runtime.h"
 
 struct loader {
 	struct sdc_loaded_package *loaded;
@@ -90,23 +91,6 @@ static enum sidecar_status set_entry_name(
 	return entry->name ? SIDECAR_OK : sdc_fail_memory(loader->report);
 }
 
-/*
- * Recognizes a thread pool, such as OpenMP's. Its idle threads run its code and cannot be stopped,
- * so it must never be unloaded.
- */
-static bool is_thread_runtime(const struct sdc_library *library)
-{
-	static const char *const symbols[] = { "GOMP_parallel", "GOMP_parallel_start",
-		"__kmpc_fork_call", "TBB_runtime_interface_version", "openblas_set_num_threads",
-		"blas_thread_shutdown_", "pthreadpool_create" };
-
-	for (size_t i = 0; i < ARRAY_LEN(symbols); i++) {
-		if (sdc_linker_symbol(library, symbols[i]))
-			return true;
-	}
-	return false;
-}
-
 static void keep_loaded(void *handle)
 {
 	sdc_linker_close(sdc_linker_open(
@@ -130,7 +114,7 @@ static enum sidecar_status load_library(
 	if (!*handle)
 		return report_load_error(loader, step);
 	*library = sdc_library_of(*handle);
-	if (is_thread_runtime(library)) {
+	if (sdc_is_thread_runtime(library)) {
 		keep_loaded(*handle);
 		entry->needs_no_siblings = !step->file->own && !sdc_may_use_own_folder(entry->fd);
 	}
@@ -259,6 +243,12 @@ bool sdc_package_file_path(const struct sdc_loaded_package *loaded, const struct
 	char path[SDC_PATH_MAX])
 {
 	return loaded->instance && sdc_folder_path(loaded->instance->folder, file, path);
+}
+
+const char *sdc_package_library_path(
+	const struct sdc_loaded_package *loaded, const struct sdc_file *library)
+{
+	return sdc_linker_name(loaded->libraries[library->order].handle);
 }
 
 void sdc_package_unload(struct sdc_loaded_package *loaded)

@@ -4,6 +4,14 @@
 #include "runtime/linux/linker.h"
 #include "runtime/loader.h"
 
+const bool sdc_loads_in_place = false;
+
+const struct sdc_file *sdc_packaged_probe(const struct sdc_registry *registry)
+{
+	(void)registry;
+	return NULL;
+}
+
 enum sidecar_status sdc_load_setup_finish(struct sdc_load_setup *setup,
 	const struct sdc_copies *copies, const struct sdc_search_places *places,
 	struct sdc_report *report)

@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "common/text.h"
-#include "registry/system.h"
+#include "runtime/advice.h"
 #include "runtime/cuda.h"
 #include "runtime/probe/probe.h"
 
 enum { ERROR_NO_DEVICE = 100 };
 
 static struct sdc_cuda cuda;
-static char driver_path[SDC_PATH_MAX] = SDC_DRIVER_SONAME;
+static char driver_path[SDC_PATH_MAX];
 static bool found;
 static int device;
 static void *context;
@@ -86,7 +86,7 @@ static const char *name_of(int error)
 static bool check(const char *call, int error, struct sdc_message *answer)
 {
 	static const struct known_error unknown = { 0, SIDECAR_DRIVER_FAILED,
-		"the driver is not working", "check nvidia-smi and dmesg" };
+		"the driver is not working", SDC_CHECK_DRIVER };
 	const struct known_error *known =
 		find_known_error(error) ? find_known_error(error) : &unknown;
 	const char *visible = error == ERROR_NO_DEVICE ? getenv("CUDA_VISIBLE_DEVICES") : NULL;
@@ -179,6 +179,8 @@ static const char *cause_of_crash(int error)
 	if (error == 226)
 		return "which the GPU has contained: a bad access to a peer's memory, or a "
 		       "hardware error";
+	if (error == 702)
+		return "as it ran for longer than the display's watchdog allows";
 	return error == 721 ? "as it left tensor memory allocated"
 			    : "as a trap or a bad address does";
 }
@@ -195,9 +197,10 @@ bool sdc_driver_explain(const char *function, int result, struct sdc_message *an
 	if (is_crash(state) || is_crash(result)) {
 		state = is_crash(state) ? state : result;
 		sdc_refuse(answer, SIDECAR_SMOKE_CRASHED,
-			"a kernel of %s crashed on the GPU with %s %d, %s" SDC_FIX
-			"run it under compute-sanitizer",
-			function, name_of(state), state, cause_of_crash(state));
+			"a kernel of %s crashed on the GPU with %s %d, %s" SDC_FIX "%s", function,
+			name_of(state), state, cause_of_crash(state),
+			state == 702 ? "shorten the kernel, or use a GPU that drives no display"
+				     : "run it under compute-sanitizer");
 		return true;
 	}
 	return find_known_error(result) && !check(function, result, answer);

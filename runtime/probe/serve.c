@@ -57,7 +57,8 @@ bool sdc_serve(int channel)
 			sdc_os_sleep_ms((int)request.number);
 			return true;
 		}
-		if (request.type < SDC_ASK_DEVICE || request.type >= ARRAY_LEN(handlers))
+		if (request.type < SDC_ASK_DEVICE || request.type >= ARRAY_LEN(handlers) ||
+			!handlers[request.type])
 			break;
 		if (request.type == SDC_ASK_KEEP)
 			sdc_outside_begin();

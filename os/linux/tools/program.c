@@ -83,7 +83,7 @@ static int start_watcher(const char *variable, struct sdc_process_tree *tree)
 	int ends[2], error = sdc_os_channel_make(ends);
 
 	options.argv = argv;
-	options.program = sdc_os_this_program;
+	options.program = sdc_os_this_program();
 	options.channel = ends[1];
 	options.own_group = true;
 	if (!error)
@@ -101,7 +101,7 @@ static int launch(const struct sdc_process_options *options, const char *folder,
 	int ends[2] = { -1, -1 }, error = words ? sdc_os_channel_make(ends) : ENOMEM, failure = 0;
 
 	launcher.argv = words;
-	launcher.program = sdc_os_this_program;
+	launcher.program = sdc_os_this_program();
 	launcher.channel = ends[1];
 	launcher.own_group = true;
 	if (!error)

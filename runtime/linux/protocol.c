@@ -1,6 +1,13 @@
 /* Sends and receives the probe's messages. */
 #include "runtime/protocol.h"
 
+#include <string.h>
+
+bool sdc_protocol_accepts(const struct sdc_message *hello)
+{
+	return hello->number == SDC_PROTOCOL && strcmp(hello->text, SIDECAR_VERSION) == 0;
+}
+
 int sdc_message_send(int channel, const struct sdc_message *message, int fd)
 {
 	return sdc_os_channel_send(channel, message, sizeof(*message), fd);
