@@ -91,8 +91,10 @@ class Cancel(Pending):
         self.use_driver(log=log)
         self.cancel_at("testing", "make-context", "remember=cache", FAULT="hangs")
         self.assertNotIn(HOST, self.take_marks())
-        self.assertEqual([line for line in log.read_text().splitlines() if line.startswith(HOST)],
-                         ["host retain 0", "host release 0"])
+        # The cancel may come before the host's thread has made its context.
+        calls = log.read_text().splitlines() if log.exists() else []
+        self.assertIn([line for line in calls if line.startswith(HOST)],
+                      [["host retain 0", "host release 0"], []])
         self.assertEqual(list(self.dir.glob("cache/*")), [])
 
     def test_while_the_driver_compiles(self):
