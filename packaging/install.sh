@@ -96,6 +96,7 @@ for library in libsidecar libsidecar-fetch; do
 	link "$shared" "$LIBDIR/$library.so"
 	fill_in "$here/${library#lib}.pc.in" "$LIBDIR/pkgconfig" "$PREFIX"
 done
+fill_in "$here/sidecar-static.pc.in" "$LIBDIR/pkgconfig" "$PREFIX"
 for template in "$here"/cmake/*.in; do
 	fill_in "$template" "$LIBDIR/cmake/sidecar" "$LIBDIR/cmake/sidecar"
 done

@@ -29,10 +29,6 @@ echo 'flake8, mypy'
 sources '*.py' | xargs flake8 --max-line-length 100
 mypy --strict --no-error-summary --cache-dir /dev/null tests/run.py tests/bench scripts \
 	examples/python kernels/generated/build.py
-if rustfmt --version >/dev/null 2>&1; then
-	echo 'rustfmt'
-	sources '*.rs' | xargs rustfmt --edition 2021 --check
-fi
 
 echo 'includes'
 python3 -B scripts/includes.py .

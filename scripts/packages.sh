@@ -125,6 +125,16 @@ for group; do
 		need wine64 have wine64 /usr/lib/wine/wine64 /usr/lib/wine/wineserver64
 		need mingw-w64-tools have gendef
 		;;
+	rust)
+		need cargo cargo --version
+		need rustfmt rustfmt --version
+		need rust-clippy cargo clippy --version
+		need git have git
+		;;
+	go)
+		need golang-go have go
+		need git have git
+		;;
 	slurm)
 		need munge have munged /usr/sbin/munged
 		need slurmctld have slurmctld /usr/sbin/slurmctld

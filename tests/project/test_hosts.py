@@ -31,12 +31,3 @@ class Languages(Installed):
         shutil.copy(EXAMPLES / "python/host.py", self.dir)
         self.sidecar("export", "registry.records")
         self.loads_only_the_pinned_bytes(sys.executable, "host.py")
-
-    @needs("cargo")
-    def test_rust(self):
-        shutil.copytree(EXAMPLES / "rust", self.dir, dirs_exist_ok=True)
-        self.must("cargo", "build", "--offline", "--release", "--target-dir", "target")
-        self.must("strip", "target/release/host")
-        self.sidecar("pack", "--release")
-        self.sidecar("verify", "--release", "--registry", "target/release/host")
-        self.loads_only_the_pinned_bytes("target/release/host")

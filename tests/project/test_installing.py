@@ -27,7 +27,8 @@ class Installing(Installed):
         self.pin_backend()
         shared, static = self.flags(), self.flags("--static")
         static[static.index("-lsidecar")] = "-l:libsidecar.a"
-        for flags in shared, static:
+        for flags in shared, static, self.must(
+                "pkg-config", "--cflags", "--libs", "sidecar-static").split():
             self.must(*CC, "-D_GNU_SOURCE", *HOST_FLAGS, FIXTURES / "host.c", "registry.c", *flags,
                       "-o", "host")
             self.host(saying="answer 42")

@@ -1,0 +1,167 @@
+// Package fetch downloads a package. libcurl is loaded when the network is first needed, so the
+// host starts without it.
+package fetch
+
+/*
+#cgo LDFLAGS: -l:libsidecar-fetch.a -lz
+#cgo pkg-config: sidecar-static
+#include <sidecar_fetch.h>
+
+int gpuSidecarFetchProgress(void *context, struct sidecar_fetch_progress *progress);
+*/
+import "C"
+
+import (
+	"context"
+	"errors"
+	"runtime/cgo"
+	"time"
+	"unsafe"
+
+	sidecar "gpu-sidecar"
+	"gpu-sidecar/internal/cmem"
+)
+
+// A Step is what a fetch is doing.
+type Step int
+
+// The steps of a fetch.
+const (
+	StepChecking    Step = C.SIDECAR_FETCH_CHECKING // the files that are here already
+	StepWaiting     Step = C.SIDECAR_FETCH_WAITING  // for another install or fetch
+	StepDownloading Step = C.SIDECAR_FETCH_DOWNLOADING
+	StepInstalling  Step = C.SIDECAR_FETCH_INSTALLING // the last chance to cancel
+	StepDone        Step = C.SIDECAR_FETCH_DONE
+)
+
+// Progress tells how far a fetch has come.
+type Progress struct {
+	Step            Step
+	DownloadedBytes uint64 // read from the zip by this call
+	TotalBytes      uint64 // what that is expected to reach; 0 until known, and it can change
+	ReusedBytes     uint64 // the size of the files that needed no download
+}
+
+// Options say how to fetch. A nil *Options, and zero in any field, mean the default.
+type Options struct {
+	// URLs or paths to try in order, instead of the registry's. Each names the zip or its folder.
+	Mirrors []string
+
+	// Other folders that may have some of the package's files.
+	Reuse []string
+
+	// A bearer token, which is sent only to the first mirror that is on the network.
+	Token string
+
+	// The number of threads for hashing. The default is all available cores.
+	Threads uint32
+
+	// A transfer has stalled if less than 1 KiB comes in this time. The default is 30 seconds.
+	Timeout time.Duration
+
+	// Called about ten times a second, on the goroutine that called Fetch.
+	Progress func(Progress)
+}
+
+func convertProgress(raw *C.struct_sidecar_fetch_progress) Progress {
+	return Progress{
+		Step:            Step(raw.step),
+		DownloadedBytes: uint64(raw.downloaded_bytes),
+		TotalBytes:      uint64(raw.total_bytes),
+		ReusedBytes:     uint64(raw.reused_bytes),
+	}
+}
+
+// A watcher passes on the progress of one call, and remembers why it stopped that call.
+type watcher struct {
+	ctx      context.Context
+	report   func(Progress)
+	stopped  error
+	panicked any
+}
+
+// A panic must not unwind C's frames, which hold a lock. So it cancels the fetch, and Fetch then
+// panics again.
+//
+//export gpuSidecarFetchProgress
+func gpuSidecarFetchProgress(
+	handle unsafe.Pointer, raw *C.struct_sidecar_fetch_progress,
+) (stop C.int) {
+	w := (*(*cgo.Handle)(handle)).Value().(*watcher)
+	if w.panicked != nil {
+		return 1
+	}
+	defer func() {
+		if w.panicked = recover(); w.panicked != nil {
+			stop = 1
+		}
+	}()
+	if w.report != nil {
+		w.report(convertProgress(raw))
+	}
+	if w.stopped = w.ctx.Err(); w.stopped != nil {
+		return 1
+	}
+	return 0
+}
+
+// A cancellation is both libsidecar's refusal and the context's error.
+type cancellation struct {
+	error
+	reason error
+}
+
+func (c cancellation) Unwrap() error        { return c.error }
+func (c cancellation) Is(target error) bool { return errors.Is(c.reason, target) }
+
+// Fetch makes directory hold the package of registry, downloading only the files that it lacks. It
+// returns the last progress in every case.
+//
+// After a failure, directory is as it was, and the next call continues the download. If ctx ends
+// first, the error is both ctx.Err() and sidecar.ErrDownloadFailed.
+func Fetch(
+	ctx context.Context, registry sidecar.Registry, directory string, options *Options,
+) (Progress, error) {
+	records, err := registry.Records()
+	if err != nil {
+		return Progress{}, err
+	}
+	if options == nil {
+		options = &Options{}
+	}
+	var arena cmem.Arena
+	defer arena.Free()
+	w := &watcher{ctx: ctx, report: options.Progress}
+	handle := &cmem.Make[cgo.Handle](&arena, 1)[0]
+	*handle = cgo.NewHandle(w)
+	defer handle.Delete()
+
+	folder := (*C.char)(arena.String(directory))
+	converted := C.struct_sidecar_fetch_options{
+		size:       C.sizeof_struct_sidecar_fetch_options,
+		threads:    C.uint32_t(options.Threads),
+		timeout_ms: C.uint32_t(cmem.Milliseconds(options.Timeout)),
+		from:       (**C.char)(arena.List(options.Mirrors)),
+		reuse:      (**C.char)(arena.List(options.Reuse)),
+		token:      (*C.char)(arena.Optional(options.Token)),
+		progress:   (*[0]byte)(C.gpuSidecarFetchProgress),
+		context:    unsafe.Pointer(handle),
+	}
+	if arena.SawNUL {
+		const cause, fix = "a path, URL or token contains a NUL byte", "remove it"
+		return Progress{}, &sidecar.Error{
+			Status: sidecar.ErrUsage, Message: cause + "; " + fix, Cause: cause, Fix: fix,
+		}
+	}
+	var last C.struct_sidecar_fetch_progress
+	var raw C.struct_sidecar_error
+	raw.status = C.sidecar_fetch((*C.struct_sidecar_record)(records), folder, &converted, &last, &raw)
+	if w.panicked != nil {
+		panic(w.panicked)
+	}
+	err = sidecar.ErrorFromC(unsafe.Pointer(&raw))
+	if err != nil && w.stopped != nil {
+		err = cancellation{err, w.stopped}
+	}
+	return convertProgress(&last), err
+}

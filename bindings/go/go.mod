@@ -1,0 +1,3 @@
+module gpu-sidecar
+
+go 1.19

@@ -1,0 +1,68 @@
+package sidecar
+
+// #include <sidecar.h>
+import "C"
+
+// A Variant is a package, and the folder in which it is installed.
+type Variant struct {
+	Registry  Registry
+	Directory string
+}
+
+// A Choice tells which variant was opened or chosen.
+type Choice struct {
+	Index    int
+	Skipped  []error   // why each earlier variant was refused
+	Verdicts []Verdict // one for each of Options.Devices
+}
+
+// A Verdict is a package's result on one device. Use the device only if Err is nil.
+type Verdict struct {
+	Device int32
+	Err    error
+}
+
+// Open checks, tests and loads the package in directory. Its code runs in no process unless every
+// file matched its pin, and not in this process unless the smoke test passed.
+func Open(registry Registry, directory string, options *Options) (*Backend, error) {
+	return OpenFirst([]Variant{{registry, directory}}, options)
+}
+
+// OpenFirst opens the first variant that passes. Backend.Choice tells which.
+func OpenFirst(variants []Variant, options *Options) (*Backend, error) {
+	r, err := newRequest(variants, options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.free()
+	return r.open(func(
+		backend **C.struct_sidecar, chosen *C.size_t, errors *C.struct_sidecar_error,
+	) C.enum_sidecar_status {
+		return C.sidecar_open_first(r.variants, r.count, r.options, backend, chosen, errors)
+	})
+}
+
+// Choose finds the first variant that fits this platform, CPU, driver and GPU. Nothing need be
+// installed. With an error, the index is -1.
+func Choose(variants []Variant, options *Options) (Choice, error) {
+	r, err := newRequest(variants, options)
+	if err != nil {
+		return Choice{Index: -1}, err
+	}
+	defer r.free()
+	var chosen C.size_t
+	status := C.sidecar_choose(r.variants, r.count, r.options, &chosen, &r.errors[0])
+	return r.choice(status, chosen)
+}
+
+// Verify checks the files in directory against their pins, and loads nothing.
+func Verify(registry Registry, directory string, options *Options) error {
+	r, err := newRequest([]Variant{{registry, directory}}, options)
+	if err != nil {
+		return err
+	}
+	defer r.free()
+	return check(func(raw *C.struct_sidecar_error) C.enum_sidecar_status {
+		return C.sidecar_verify(r.variants.registry, r.variants.directory, r.options, raw)
+	})
+}

@@ -1,0 +1,173 @@
+//! A loaded package, and its symbols and files.
+
+use crate::{error::check, strings::c_string, sys, Choice, Error, Result, Status};
+use std::ffi::{CStr, CString, OsStr};
+use std::os::{raw::c_void, unix::ffi::OsStrExt};
+use std::{fmt, marker::PhantomData, mem, ops::Deref, path::Path, ptr, slice};
+
+/// A loaded package. Dropping it unloads the package.
+#[derive(Debug)]
+pub struct Backend {
+    pub(crate) handle: *mut c_void,
+    pub(crate) choice: Choice,
+}
+
+// SAFETY: libsidecar's functions may be called from several threads, and closing needs ownership.
+unsafe impl Send for Backend {}
+unsafe impl Sync for Backend {}
+
+impl Backend {
+    /// Which variant this is, and on which devices it passed.
+    pub fn choice(&self) -> &Choice {
+        &self.choice
+    }
+
+    /// Gets a symbol that the registry names. Any other name gives [`Status::SYMBOL_MISSING`].
+    ///
+    /// # Safety
+    ///
+    /// `T` must be the function's `extern "C" fn` type, or a pointer to the variable's type. A copy
+    /// of that pointer, unlike the [`Symbol`], can outlive the backend, and must not be used then.
+    pub unsafe fn symbol<T: Copy>(&self, name: &str) -> Result<Symbol<'_, T>> {
+        // SAFETY: the handle is open.
+        let address = unsafe { sys::sidecar_symbol(self.handle, c_string(name)?.as_ptr()) };
+        if address.is_null() {
+            return Err(Error::new(
+                Status::SYMBOL_MISSING,
+                &format!("the registry does not name the symbol {name:?}"),
+                "add a SIDECAR_SYMBOL row for it",
+            ));
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Symbol::new(address) })
+    }
+
+    /// A path for which `dlopen` gives the package's library `file`, which is already loaded.
+    pub fn library_path(&self, file: &str) -> Option<&Path> {
+        let file = c_string(file).ok()?;
+        // SAFETY: the handle is open, and the path is NULL or valid until it is closed.
+        let path = unsafe {
+            CStr::from_ptr(sys::sidecar_library_path(self.handle, file.as_ptr()).as_ref()?)
+        };
+        Some(Path::new(OsStr::from_bytes(path.to_bytes())))
+    }
+
+    /// Reads one of the package's files into memory, and checks that copy against its pin.
+    pub fn file(&self, name: &str) -> Result<File<'_>> {
+        let (name, mut start, mut size) = (c_string(name)?, ptr::null(), 0);
+        // SAFETY: the handle is open.
+        check(|error| unsafe {
+            sys::sidecar_file(self.handle, name.as_ptr(), &mut start, &mut size, error)
+        })?;
+        Ok(File {
+            backend: self,
+            name,
+            start: start.cast(),
+            size,
+        })
+    }
+}
+
+impl Drop for Backend {
+    fn drop(&mut self) {
+        // SAFETY: nothing still borrows from the backend.
+        unsafe { sys::sidecar_close(self.handle) }
+    }
+}
+
+/// A function or variable of a [`Backend`], which it cannot outlive.
+///
+/// ```compile_fail,E0505
+/// # fn run(backend: gpu_sidecar::Backend) {
+/// let answer = unsafe { backend.symbol::<extern "C" fn() -> i32>("answer") }.unwrap();
+/// drop(backend);
+/// answer();
+/// # }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Symbol<'backend, T> {
+    pointer: T,
+    backend: PhantomData<&'backend Backend>,
+}
+
+impl<T: Copy> Symbol<'_, T> {
+    const IS_A_POINTER: () = assert!(
+        mem::size_of::<T>() == mem::size_of::<*mut c_void>(),
+        "a symbol's type must be a function pointer or a raw pointer"
+    );
+
+    /// # Safety
+    ///
+    /// `address` must be a valid `T`.
+    pub(crate) unsafe fn new(address: *mut c_void) -> Self {
+        let () = Self::IS_A_POINTER;
+        Self {
+            // SAFETY: the caller's promise, and the sizes are equal.
+            pointer: unsafe { mem::transmute_copy(&address) },
+            backend: PhantomData,
+        }
+    }
+}
+
+impl<T> Deref for Symbol<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.pointer
+    }
+}
+
+/// The verified bytes of a file, aligned to 64. They cannot outlive this value or its [`Backend`].
+///
+/// ```compile_fail,E0505
+/// # fn run(backend: gpu_sidecar::Backend) {
+/// let weights = backend.file("weights").unwrap();
+/// drop(backend);
+/// println!("{}", weights[0]);
+/// # }
+/// ```
+pub struct File<'backend> {
+    backend: &'backend Backend,
+    name: CString,
+    start: *const u8,
+    size: usize,
+}
+
+// SAFETY: the bytes are read-only, and any thread may release them.
+unsafe impl Send for File<'_> {}
+unsafe impl Sync for File<'_> {}
+
+impl File<'_> {
+    /// The bytes and a final NUL, as the driver wants PTX.
+    pub fn with_nul(&self) -> &[u8] {
+        // SAFETY: libsidecar keeps the bytes and their NUL until they are released.
+        unsafe { slice::from_raw_parts(self.start, self.size + 1) }
+    }
+}
+
+impl Deref for File<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.with_nul()[..self.size]
+    }
+}
+
+impl AsRef<[u8]> for File<'_> {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl Drop for File<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this matches one successful sidecar_file(), and nothing borrows the bytes.
+        unsafe { sys::sidecar_file_release(self.backend.handle, self.name.as_ptr()) }
+    }
+}
+
+impl fmt::Debug for File<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "File({:?}, {} bytes)", self.name, self.size)
+    }
+}

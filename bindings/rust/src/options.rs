@@ -1,0 +1,134 @@
+//! The options for opening, verifying and choosing.
+
+use crate::{strings::Strings, sys, Result};
+use std::{ffi::OsString, mem, path::PathBuf, ptr, time::Duration};
+
+/// How to open a package. The manual's page on libsidecar gives each option's benefit and cost.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    device: i32,
+    pub(crate) devices: Vec<i32>,
+    threads: u32,
+    timeout_ms: u32,
+    flags: u64,
+    remember_in: Option<PathBuf>,
+    probe: Option<PathBuf>,
+    probe_command: Vec<OsString>,
+    library_folders: Vec<PathBuf>,
+}
+
+/// Rounds up, since 0 would mean the default.
+pub(crate) fn milliseconds(time: Duration) -> u32 {
+    u32::try_from(time.as_millis()).unwrap_or(u32::MAX).max(1)
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The CUDA device number to test on. The default is 0.
+    pub fn device(mut self, device: i32) -> Self {
+        self.device = device;
+        self
+    }
+
+    /// Several devices to test instead. The package opens if it passes on at least one, so see
+    /// [`Choice::verdicts`](crate::Choice::verdicts) before you use any.
+    pub fn devices(mut self, devices: impl IntoIterator<Item = i32>) -> Self {
+        self.devices = devices.into_iter().collect();
+        self
+    }
+
+    /// The number of threads for hashing. The default is all available cores.
+    pub fn threads(mut self, threads: u32) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// The time allowed for the probe after hashing. The default is a minute.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout_ms = milliseconds(timeout);
+        self
+    }
+
+    fn flag(mut self, flag: u64, on: bool) -> Self {
+        self.flags = self.flags & !flag | if on { flag } else { 0 };
+        self
+    }
+
+    /// Loads the files that were hashed, instead of sealed copies. Nothing then prevents a write
+    /// to a file after it is hashed.
+    pub fn in_place(self, on: bool) -> Self {
+        self.flag(sys::IN_PLACE, on)
+    }
+
+    /// Creates each device's primary CUDA context in this process while the probe runs.
+    pub fn make_context(self, on: bool) -> Self {
+        self.flag(sys::MAKE_CONTEXT, on)
+    }
+
+    /// Runs this executable as the probe. `main` must call [`serve_probe`](crate::serve_probe).
+    pub fn self_probe(self, on: bool) -> Self {
+        self.flag(sys::SELF_PROBE, on)
+    }
+
+    /// Uses one sealed copy of each library in all of this user's processes that ask for it.
+    pub fn share_copies(self, on: bool) -> Self {
+        self.flag(sys::SHARE_COPIES, on)
+    }
+
+    /// A folder in which to cache a passed smoke test. Anyone who can write to it as this user can
+    /// make sidecar skip the test.
+    pub fn remember_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.remember_in = Some(folder.into());
+        self
+    }
+
+    /// The path of `sidecar-probe`, for systems that forbid running a program from memory.
+    pub fn probe(mut self, path: impl Into<PathBuf>) -> Self {
+        self.probe = Some(path.into());
+        self
+    }
+
+    /// A program and its arguments to run as the probe. It must call
+    /// [`serve_probe`](crate::serve_probe).
+    pub fn probe_command(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.probe_command = words.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Adds a folder to search first for libraries from outside the package.
+    pub fn library_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.library_folders.push(folder.into());
+        self
+    }
+
+    /// The result points into `self`, `strings` and `verdicts`, which has room for each device.
+    pub(crate) fn to_c(
+        &self,
+        strings: &mut Strings,
+        verdicts: &mut [sys::Error],
+    ) -> Result<sys::Options> {
+        let (devices, verdicts) = match self.devices.len() {
+            0 => (ptr::null(), ptr::null_mut()),
+            count => (self.devices.as_ptr(), verdicts[..count].as_mut_ptr()),
+        };
+        Ok(sys::Options {
+            size: mem::size_of::<sys::Options>() as u32,
+            device: self.device,
+            threads: self.threads,
+            timeout_ms: self.timeout_ms,
+            flags: self.flags,
+            devices,
+            verdicts,
+            device_count: self.devices.len(),
+            remember_in: strings.add_optional(&self.remember_in)?,
+            probe: strings.add_optional(&self.probe)?,
+            probe_command: strings.add_list(&self.probe_command)?,
+            library_folders: strings.add_list(&self.library_folders)?,
+        })
+    }
+}

@@ -1,0 +1,71 @@
+"""The Go module, used from projects outside the checkout."""
+
+import re
+import shutil
+
+from bindings import compiled_host
+from bindings.compiled_host import STATUSES
+from project.test_docs import blocks
+from support import ROOT, Project
+
+REPOSITORY = "example.org/sidecar.git"
+MAIN, = blocks("docs/go.md", "go")
+
+
+class Module(compiled_host.CompiledHost):
+    page, executable, rebuild = "docs/go.md", "host", "go build"
+
+    def setUp(self):
+        """Go has empty caches, and git finds the repository's URL in a folder of the test's."""
+        super().setUp()
+        self.env.update(
+            GOENV="off", GOFLAGS="-modcacherw", GOPROXY="direct", GOSUMDB="off", GOPRIVATE="",
+            GONOPROXY="", GOTOOLCHAIN="local", GOCACHE=str(self.scratch / "cache"),
+            GOMODCACHE=str(self.scratch / "modules"), CGO_CFLAGS="-O0 -Wall",
+            SIDECAR_REPOSITORY=REPOSITORY, GIT_CONFIG_GLOBAL=str(self.scratch / "gitconfig"))
+        for scheme in "https", "git":
+            self.must("git", "config", "--file", self.scratch / "gitconfig", "--add",
+                      f"url.{self.scratch.as_uri()}/.insteadOf", f"{scheme}://example.org/")
+        self.must("go", "mod", "init", "host")
+        self.repository()
+        self.shell(self.install_command())
+
+    def test_the_manual_from_a_git_url(self):
+        (self.dir / "main.go").write_text(MAIN)
+        self.assertEqual(self.must("gofmt", "-d", "main.go"), "")
+        self.check_manual_example()
+
+    def test_the_interface_from_the_module_s_zip(self):
+        """The zip that Go made is all that is left, and is served as a module proxy would."""
+        proxy = (self.scratch / "modules/cache/download").rename(self.scratch / "proxy")
+        for folder in "modules", "sidecar.git":
+            shutil.rmtree(self.scratch / folder)
+        self.env["GOPROXY"] = proxy.as_uri()
+        self.pin_interface_package()
+        shutil.copy(ROOT / "tests/bindings/go/host.go", self.dir)
+        self.must("go", "build")
+        self.must("go", "vet", ".", "gpu-sidecar/...")
+        self.check_interface()
+
+    def interface_pins_must_be_embedded(self):
+        self.host("unembedded", "open", "fetch", status="usage usage", saying="//go:embed")
+
+    def interface_nothing_is_used_after_closing(self):
+        self.host("demo=stage", "open", "close_while_reading=data", "mapped=libb.so", "close",
+                  "call=b_answer", "file=data", status="ok usage usage",
+                  saying="bytes some\0bytes\nmapped false\n")
+        self.host("demo=stage", "begin", "finish", "cancel", "finish", status="ok usage")
+
+    def interface_a_context_cancels(self):
+        self.host("demo=stage", "begin", "finish=cancel", status="", saying="cancelled true",
+                  env={"FAULT": "hangs"})
+        self.host("demo=absent", "mirror=dist", "fetch=cancel", status="download-failed",
+                  saying="cancelled true")
+
+
+class Agreement(Project):
+    def test_each_status_has_an_error(self):
+        found = re.findall(r"Err(\w+) +Status = C.SIDECAR_(\w+)",
+                           (ROOT / "bindings/go/errors.go").read_text())
+        self.assertEqual({ours.upper(): theirs for ours, theirs in found},
+                         {name.replace("_", ""): name for name in STATUSES})
