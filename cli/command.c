@@ -111,6 +111,7 @@ int sdc_command_end(struct sdc_command *command, enum sidecar_status status)
 		fputs(text.data, stdout);
 	}
 	sdc_text_free(&text);
+	sdc_python_probe_free(&command->python);
 	sdc_options_free(&command->options);
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		fprintf(stderr, "error: io-error: cannot write to standard output: %s\n",

@@ -3,6 +3,7 @@
 #define SDC_CLI_COMMAND_H
 
 #include "cli/options.h"
+#include "cli/python_probe.h"
 #include "common/tools/json.h"
 #include "registry/read/source.h"
 
@@ -10,6 +11,8 @@ struct sdc_command {
 	struct sdc_options options;
 	unsigned threads; /* 0 means all available cores */
 	struct sdc_report report;
+
+	struct sdc_python_probe python;
 
 	bool as_json;
 	struct sdc_json json; /* a verb adds its own keys to the root */

@@ -189,6 +189,8 @@ static enum sidecar_status check_package(struct doctor *doctor, const char *path
 	doctor->gate_start_us = sdc_os_now_us();
 	status = finish_gate(doctor, "registry", sdc_command_load_registry(command, &loaded));
 	if (status == SIDECAR_OK)
+		status = sdc_command_adapt_probe(command, &loaded.registry, &doctor->settings);
+	if (status == SIDECAR_OK)
 		warn_of_missing_gpu(doctor, &loaded.registry);
 	if (status == SIDECAR_OK)
 		status = finish_gate(doctor, "files",

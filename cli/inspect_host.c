@@ -315,8 +315,8 @@ static void show_registry(struct sdc_inspection *inspection)
 			list_add(&bundled, registry->libraries[i]->name);
 	}
 	for (size_t r = 0; r < registry->count; r++) {
-		for (size_t i = 0; sdc_row_symbol(&registry->records[r], i); i++)
-			list_add_once(&exports, sdc_row_symbol(&registry->records[r], i));
+		for (size_t i = 0; sdc_row_export(registry, &registry->records[r], i); i++)
+			list_add_once(&exports, sdc_row_export(registry, &registry->records[r], i));
 	}
 	sdc_json_string(&command->json, inspection->json, "platform", registry->platform);
 	list_end(&needs);

@@ -69,8 +69,9 @@ static const struct {
 		.help = "the time limit for starting the driver and running the smoke test" },
 	[SDC_OPT_PROBE] = { .name = "--probe",
 		.value = "FILE",
-		.help = "the program in which tests run: sidecar-probe, or a host that calls "
-			"sidecar_serve_probe() (default: the built-in probe)" },
+		.help = "the program in which tests run: sidecar-probe, a host that calls "
+			"sidecar_serve_probe(), or a Python package's interpreter (default: the "
+			"built-in probe, or python3)" },
 	[SDC_OPT_PROVIDE] = { .name = "--provide",
 		.value = "PATH",
 		.help = "a library that the host would supply at run time, or a folder of them; "

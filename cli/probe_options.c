@@ -58,3 +58,12 @@ enum sidecar_status sdc_command_probe_settings(
 	};
 	return status;
 }
+
+enum sidecar_status sdc_command_adapt_probe(struct sdc_command *command,
+	const struct sdc_registry *registry, struct sdc_probe_settings *settings)
+{
+	if (!registry->python)
+		return SIDECAR_OK;
+	return sdc_python_probe_find(&command->python, sdc_option(&command->options, SDC_OPT_PROBE),
+		settings, &command->report);
+}

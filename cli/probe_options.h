@@ -15,4 +15,8 @@ struct sdc_search_places sdc_command_search_places(const struct sdc_command *com
 enum sidecar_status sdc_command_probe_settings(
 	struct sdc_command *command, struct sdc_probe_settings *settings, int32_t *device);
 
+/* For a SIDECAR_PYTHON package, changes @settings so that an interpreter is the probe. */
+enum sidecar_status sdc_command_adapt_probe(struct sdc_command *command,
+	const struct sdc_registry *registry, struct sdc_probe_settings *settings);
+
 #endif

@@ -182,6 +182,9 @@ static enum sidecar_status run(struct sdc_command *command)
 	sdc_json_array(&command->json, command->json.root, "outputs");
 	if (status == SIDECAR_OK)
 		status = sdc_command_load_registry(command, &loaded);
+	if (status == SIDECAR_OK && !sdc_has_option(&command->options, SDC_OPT_MERGE))
+		status = sdc_command_adapt_probe(
+			command, &loaded.registry, &arguments.request.settings);
 	if (status == SIDECAR_OK)
 		status = sdc_scope_load(&scope, &loaded.registry,
 			sdc_option(&command->options, SDC_OPT_SUITE), &command->report);

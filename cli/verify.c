@@ -131,6 +131,8 @@ static enum sidecar_status verify_by_registry(struct sdc_command *command)
 		status = check_usage(command, release);
 	if (status == SIDECAR_OK)
 		status = sdc_command_load_registry(command, &loaded);
+	if (status == SIDECAR_OK && check.settings)
+		status = sdc_command_adapt_probe(command, &loaded.registry, &settings);
 	if (status == SIDECAR_OK) {
 		check.registry = &loaded.registry;
 		status = (release ? verify_release : verify_installed)(command, &check);

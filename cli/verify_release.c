@@ -175,7 +175,8 @@ static enum sidecar_status check_package(struct sdc_command *command,
 	struct sdc_verification *check, const struct sdc_release *release, bool smoke,
 	bool qualified)
 {
-	const struct sdc_search_places places = sdc_command_search_places(command);
+	const struct sdc_search_places places =
+		check->settings ? check->settings->places : sdc_command_search_places(command);
 	struct sdc_probe_settings settings = { 0 };
 	bool gate_reached = false;
 	enum sidecar_status status;

@@ -166,6 +166,26 @@ struct sidecar_options {
  */
 void sidecar_serve_probe(int argc, char **argv);
 
+/* A test of a SIDECAR_PYTHON package, for Python to run. Later versions add fields at the end. */
+struct sidecar_python_call {
+	uint32_t size; /* sizeof(struct sidecar_python_call) */
+	const char *file, *function;
+	const struct sidecar_test *test;
+	const char *const *libraries; /* each library's name and then its path; ends with NULL */
+
+	/* As the arguments and the result of a sidecar_test_fn. */
+	double *out;
+	size_t count;
+	int32_t result;
+
+	/* Set this to SIDECAR_OK if the function returned. Otherwise, give a cause and a fix. */
+	int32_t status;
+	char cause[512], fix[256];
+};
+
+/* sidecar_serve_probe() for the Python module gpu_sidecar. The probe calls @run for each test. */
+void sidecar_serve_python_probe(int argc, char **argv, void (*run)(struct sidecar_python_call *));
+
 struct sidecar;
 
 /*

@@ -55,6 +55,7 @@ enum sidecar_row {
 	SIDECAR_ROW_AUDIT = 23,
 	SIDECAR_ROW_CPU = 24,
 	SIDECAR_ROW_URL = 25,
+	SIDECAR_ROW_PYTHON = 26,
 };
 
 /* One row. Fields that its kind does not use are zero. */
@@ -138,6 +139,12 @@ struct sidecar_record {
  */
 #define SIDECAR_TEST(name, test, reference, cases, tolerance) \
 	SIDECAR_ROW_(TEST, name, test, reference, "", tolerance, cases)
+
+/*
+ * The package is for a Python program, whose interpreter is then the probe. The functions that
+ * SIDECAR_SMOKE and SIDECAR_TEST name are Python functions in the pinned @file.
+ */
+#define SIDECAR_PYTHON(file) SIDECAR_ROW_(PYTHON, file, "", "", "", 0, 0)
 
 /*
  * One implementation of an operation, for sidecar_select(). It handles exactly this @k and @n, and

@@ -17,6 +17,7 @@ struct sdc_draft {
 	char **rows; /* a sorted copy of the rows in @text, to find duplicates */
 	size_t row_count;
 	struct sdc_smoke_stub stub;
+	const char *module; /* the first Python extension module among the own libraries, or NULL */
 	char smoke[SIDECAR_TEXT_SIZE - sizeof("_reference") + 1]; /* the test's name, once known */
 };
 
@@ -39,6 +40,14 @@ void sdc_draft_free(struct sdc_draft *draft);
 
 /* Adds the rows for what the libraries need: a CPU level, other libraries, and aliases. */
 enum sidecar_status sdc_draft_add_needs(struct sdc_draft *draft);
+
+/* ---- draft_python.c ---- */
+
+/* Whether the stage has an extension module, or a smoke test only in Python. */
+bool sdc_draft_is_for_python(const struct sdc_draft *draft);
+
+/* Adds the rows for a smoke test in Python. If the stage has no such test, it writes one. */
+enum sidecar_status sdc_draft_add_python(struct sdc_draft *draft);
 
 /* ---- draft_symbols.c ---- */
 

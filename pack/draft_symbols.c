@@ -41,6 +41,8 @@ static void add_symbols(struct sdc_draft *draft, const struct sdc_names *exports
 			strlen(name) >= SIDECAR_NAME_SIZE ||
 			!sdc_made_of(name, SDC_LETTERS SDC_DIGITS "_"))
 			continue;
+		if (sdc_starts_with(name, "PyInit_") && !draft->module)
+			draft->module = name + strlen("PyInit_");
 		if (sdc_ends_with(name, "abi_version"))
 			sdc_text_printf(&draft->text,
 				"\t/* SIDECAR_ABI(\"%s\", the number it returns), */\n", name);
@@ -77,6 +79,8 @@ enum sidecar_status sdc_draft_add_symbols(struct sdc_draft *draft)
 				add_symbols(draft, &draft->survey.files[n].symbols.functions);
 		}
 	}
+	if (sdc_draft_is_for_python(draft))
+		return sdc_draft_add_python(draft);
 	if (!draft->smoke[0])
 		status = add_stub(draft);
 	sdc_text_printf(&draft->text, "\tSIDECAR_SMOKE(\"%s\", \"%s_reference\", 1e-4),\n",

@@ -43,13 +43,30 @@ static const char source_template[] =
 	"\t(void)test, (void)out, (void)count;\n"
 	"\treturn not_filled_in(__func__);\n}\n";
 
+/* Here each @ is replaced by the name of the module. */
+static const char python_template[] =
+	"\"\"\"The smoke test, which a host runs in another process before it loads the "
+	"package.\n\n"
+	"Fill in both functions, and run `sidecar pin`. Until then, `sidecar pack --release` "
+	"refuses "
+	"it.\n"
+	"\"\"\"\n\n\n"
+	"def smoke(test):\n"
+	"    \"\"\"Makes inputs from test.seed, runs the module on test.device, and returns the "
+	"numbers.\"\"\"\n"
+	"    module = test.import_module(\"@\")\n"
+	"    raise NotImplementedError(f\"" SDC_UNFILLED_SMOKE ": call {module.__name__}\")\n\n\n"
+	"def smoke_reference(test):\n"
+	"    \"\"\"Returns the same numbers from the same seed, computed on the CPU.\"\"\"\n"
+	"    raise NotImplementedError(\"" SDC_UNFILLED_SMOKE "\")\n";
+
 static enum sidecar_status write_source(
-	const char *path, const char *function, struct sdc_report *report)
+	const char *path, const char *template, const char *function, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
 	enum sidecar_status status;
 
-	for (const char *at = source_template; *at; at++) {
+	for (const char *at = template; *at; at++) {
 		if (*at == '@')
 			sdc_text_printf(&text, "%s", function);
 		else
@@ -89,7 +106,7 @@ enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char 
 	if (snprintf(path, sizeof(path), "%.*s%s.c", folder, registry, function) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, registry, "write a test beside it");
 	if (!exists(path)) {
-		status = write_source(path, function, report);
+		status = write_source(path, source_template, function, report);
 		if (status != SIDECAR_OK)
 			return status;
 		memcpy(stub->source, path, sizeof(path));
@@ -103,6 +120,20 @@ enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char 
 		"fill in %s and %s_reference, build it into the stage as %s, take its "
 		"SIDECAR_LIBRARY row out of the comment, and run `sidecar pin`",
 		function, function, stub->name);
+	return status;
+}
+
+enum sidecar_status sdc_smoke_stub_make_python(struct sdc_smoke_stub *stub, const char *module,
+	const char *stage, const char *name, struct sdc_report *report)
+{
+	char path[SDC_PATH_MAX];
+	enum sidecar_status status = sdc_join_path(path, stage, name, report);
+
+	if (status != SIDECAR_OK || exists(path))
+		return status;
+	status = write_source(path, python_template, module, report);
+	if (status == SIDECAR_OK)
+		memcpy(stub->source, path, sizeof(path));
 	return status;
 }
 

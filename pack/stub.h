@@ -17,7 +17,11 @@ struct sdc_smoke_stub {
 enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function,
 	const char *registry, const char *stage, struct sdc_report *report);
 
-/* Deletes the files that sdc_smoke_stub_make() created. */
+/* Writes a test in Python to @name in @stage, for the extension module @module. */
+enum sidecar_status sdc_smoke_stub_make_python(struct sdc_smoke_stub *stub, const char *module,
+	const char *stage, const char *name, struct sdc_report *report);
+
+/* Deletes the files that those created. */
 void sdc_smoke_stub_remove(const struct sdc_smoke_stub *stub);
 
 #endif

@@ -7,17 +7,6 @@ name=sidecar-$VERSION-linux-$(uname -m)
 tree=$scratch/$name
 notices=$tree/share/doc/sidecar/third-party
 
-# Debian and Ubuntu keep a package's terms in one place. A path may be known with or without /usr.
-add_notice() {
-	real=$(realpath "$1")
-	package=$(dpkg-query --search "$real" "${real#/usr}" 2>/dev/null | sed -n '1s/[:,].*//p')
-	if [ -n "$package" ] && [ -e "/usr/share/doc/$package/copyright" ]; then
-		cp "/usr/share/doc/$package/copyright" "$notices/$package"
-	else
-		echo "make portable: found no licence for $1; add it before you pass the archive on" >&2
-	fi
-}
-
 install_into "$scratch" "/$name" "/$name/lib"
 install -m 755 "$BUILD/portable/sidecar" "$tree/bin/sidecar"
 mkdir "$tree/lib/sidecar" "$notices"
@@ -40,10 +29,10 @@ sed -n 's/^\t\([^ ]*\) => \(.*\)/\1 \2/p' "$scratch/needs" | sort -u -k1,1 | whi
 		exit 2
 	fi
 	install -m 644 "${path% (*}" "$tree/lib/sidecar/$soname"
-	add_notice "${path% (*}"
+	add_notice "${path% (*}" "$notices"
 done
 # shellcheck disable=SC2086 # CC may be several words.
-grep -q libarchive "$scratch/needs" || add_notice "$($CC -print-file-name=libarchive.a)"
+grep -q libarchive "$scratch/needs" || add_notice "$($CC -print-file-name=libarchive.a)" "$notices"
 
 tar -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --format=gnu \
 	--mtime="@$SOURCE_DATE_EPOCH" -cf "$BUILD/$name.tar" "$name"

@@ -70,6 +70,8 @@ static enum sidecar_status read_rows(
 	registry->smoke = first[SIDECAR_ROW_SMOKE];
 	registry->max_glibc = first[SIDECAR_ROW_MAX_GLIBC];
 	registry->max_cuda = first[SIDECAR_ROW_MAX_CUDA];
+	if (first[SIDECAR_ROW_PYTHON])
+		registry->python = first[SIDECAR_ROW_PYTHON]->name;
 	if (first[SIDECAR_ROW_AUDIT])
 		registry->audit_edition = (unsigned)first[SIDECAR_ROW_AUDIT]->number[0];
 	if (first[SIDECAR_ROW_CPU])
@@ -93,8 +95,9 @@ static enum sidecar_status read_rows(
 			"a package with a SIDECAR_LIBRARY must have a smoke test" SDC_FIX
 			"add SIDECAR_SMOKE");
 	if (!first[SIDECAR_ROW_LIBRARY] &&
-		(registry->smoke || registry->abi || first[SIDECAR_ROW_SYMBOL] ||
-			first[SIDECAR_ROW_OPERATION] || first[SIDECAR_ROW_TEST]))
+		(registry->smoke || registry->abi || registry->python ||
+			first[SIDECAR_ROW_SYMBOL] || first[SIDECAR_ROW_OPERATION] ||
+			first[SIDECAR_ROW_TEST]))
 		status = invalid(report, NULL,
 			"the registry names symbols but no library to find them in" SDC_FIX
 			"add SIDECAR_LIBRARY");
@@ -174,8 +177,8 @@ static enum sidecar_status index_symbols(struct sdc_registry *registry, struct s
 		return sdc_fail_memory(report);
 	for (const struct sidecar_record *row = registry->records; row->kind != SIDECAR_ROW_END;
 		row++) {
-		for (size_t i = 0; sdc_row_symbol(row, i); i++)
-			registry->symbols[count++] = sdc_row_symbol(row, i);
+		for (size_t i = 0; sdc_row_export(registry, row, i); i++)
+			registry->symbols[count++] = sdc_row_export(registry, row, i);
 		if (row->kind == SIDECAR_ROW_HOST_SYMBOL)
 			registry->host_symbols[registry->host_symbol_count++] = row->name;
 	}
@@ -262,6 +265,10 @@ static enum sidecar_status check_libraries(
 		status = sdc_worse(status, check_library(registry, registry->libraries[i], report));
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS)
 		status = sdc_worse(status, check_alias(registry, row, report));
+	if (registry->python && !sdc_registry_file(registry, registry->python))
+		status = invalid(report, registry->python,
+			"SIDECAR_PYTHON names it, but it is not pinned" SDC_FIX
+			"put it in the stage, and run `sidecar pin`");
 	return status;
 }
 

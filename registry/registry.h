@@ -43,6 +43,7 @@ struct sdc_registry {
 	char release[SIDECAR_NAME_SIZE]; /* name-version-platform-variant */
 	const struct sidecar_record *cuda, *abi, *smoke; /* each may be NULL */
 	const struct sidecar_record *max_glibc, *max_cuda; /* each may be NULL */
+	const char *python; /* the file that SIDECAR_PYTHON names, or NULL */
 	unsigned audit_edition; /* 1 without a SIDECAR_AUDIT row */
 	unsigned cpu_level; /* the x86-64 level in SIDECAR_CPU, from 1 to 4; or 0 */
 	enum sdc_profile profile;
@@ -102,8 +103,9 @@ bool sdc_registry_has_symbol(const struct sdc_registry *registry, const char *sy
 /* Whether @symbol matches a SIDECAR_HOST_SYMBOL row. */
 bool sdc_registry_is_host_symbol(const struct sdc_registry *registry, const char *symbol);
 
-/* The symbols that @row names, for an @index from 0; NULL after the last. */
-const char *sdc_row_symbol(const struct sidecar_record *row, size_t index);
+/* The symbols that @row says the libraries export, for an @index from 0; NULL after the last. */
+const char *sdc_row_export(
+	const struct sdc_registry *registry, const struct sidecar_record *row, size_t index);
 
 /* Whether `sidecar pin` writes this kind of row. */
 static inline bool sdc_row_is_pin(const struct sidecar_record *row)

@@ -58,7 +58,8 @@ bool sdc_profile_parse(const char *name, enum sdc_profile *profile)
 	return false;
 }
 
-const char *sdc_row_symbol(const struct sidecar_record *row, size_t index)
+/* The symbols or test functions that @row names, for an @index from 0; NULL after the last. */
+static const char *row_symbol(const struct sidecar_record *row, size_t index)
 {
 	switch (row->kind) {
 	case SIDECAR_ROW_ABI:
@@ -72,6 +73,14 @@ const char *sdc_row_symbol(const struct sidecar_record *row, size_t index)
 	default:
 		return NULL;
 	}
+}
+
+const char *sdc_row_export(
+	const struct sdc_registry *registry, const struct sidecar_record *row, size_t index)
+{
+	bool is_test = row->kind == SIDECAR_ROW_SMOKE || row->kind == SIDECAR_ROW_TEST;
+
+	return registry->python && is_test ? NULL : row_symbol(row, index);
 }
 
 static bool is_name_part(const char *text)
@@ -134,8 +143,8 @@ static struct sdc_problem check_needs_row(const struct sidecar_record *row)
 
 static struct sdc_problem check_symbol_row(const struct sidecar_record *row)
 {
-	for (size_t i = 0; sdc_row_symbol(row, i); i++) {
-		if (!sdc_made_of(sdc_row_symbol(row, i), SDC_LETTERS SDC_DIGITS "_.$"))
+	for (size_t i = 0; row_symbol(row, i); i++) {
+		if (!sdc_made_of(row_symbol(row, i), SDC_LETTERS SDC_DIGITS "_.$"))
 			return SDC_PROBLEM("a symbol is spelt with letters, digits and _",
 				"write it as `nm -D` shows it");
 	}
@@ -163,7 +172,7 @@ static struct sdc_problem check_smoke_row(const struct sidecar_record *row)
 		return SDC_PROBLEM("the tolerance must be at least 0 and below 1, where a kernel "
 				   "that writes only zeros would pass",
 			"correct it");
-	if (strcmp(sdc_row_symbol(row, 0), sdc_row_symbol(row, 1)) == 0)
+	if (strcmp(row_symbol(row, 0), row_symbol(row, 1)) == 0)
 		return SDC_PROBLEM(
 			"a test that is its own reference cannot fail", "name two functions");
 	return check_symbol_row(row);
@@ -391,6 +400,7 @@ static const struct row_kind {
 	[SIDECAR_ROW_AUDIT] = { "SIDECAR_AUDIT", check_audit_row, .numbers = 1, .single = true },
 	[SIDECAR_ROW_CPU] = { "SIDECAR_CPU", check_cpu_row, .single = true },
 	[SIDECAR_ROW_URL] = { "SIDECAR_URL", .check = check_url_row },
+	[SIDECAR_ROW_PYTHON] = { "SIDECAR_PYTHON", check_name_row, .single = true },
 };
 
 const char *sdc_row_macro(const struct sidecar_record *row)

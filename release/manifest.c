@@ -61,6 +61,8 @@ static void add_interface(struct sdc_json *json, const struct sdc_registry *regi
 		sdc_json_string(json, item, "reference", sdc_row_reference(registry->smoke));
 		sdc_json_real(json, item, "tolerance", sdc_row_tolerance(registry->smoke));
 	}
+	if (registry->python)
+		sdc_json_string(json, json->root, "python", registry->python);
 }
 
 /* Each key appears only where the registry has such a row. */

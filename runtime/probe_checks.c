@@ -160,8 +160,9 @@ static enum sidecar_status check_symbols(struct sdc_probe_client *client,
 		only_test && row->kind != SIDECAR_ROW_END; row++) {
 		if (row->kind == SIDECAR_ROW_TEST && row != only_test)
 			continue;
-		for (size_t i = 0; !client->broken && sdc_row_symbol(row, i); i++)
-			status = sdc_worse(status, find_symbol(client, sdc_row_symbol(row, i)));
+		for (size_t i = 0; !client->broken && sdc_row_export(registry, row, i); i++)
+			status = sdc_worse(
+				status, find_symbol(client, sdc_row_export(registry, row, i)));
 	}
 	return status;
 }
@@ -290,11 +291,16 @@ static enum sidecar_status check_loading(struct probe_session *session)
 {
 	const struct sdc_registry *registry = session->probes->registry;
 	struct sdc_probe_client *client = &session->client;
-	enum sidecar_status status;
+	enum sidecar_status status = SIDECAR_OK;
 
 	begin_testing(session);
-	status = check_done(session, "load",
-		sdc_probe_load(client, &session->probes->setup, &session->probes->settings.places));
+	if (registry->python)
+		status = ask_by_name(client, "taking", registry->python,
+			(struct sdc_message){ .type = SDC_ASK_PYTHON });
+	if (status == SIDECAR_OK)
+		status = sdc_probe_load(
+			client, &session->probes->setup, &session->probes->settings.places);
+	check_done(session, "load", status);
 	/* A backend with another ABI often lacks symbols too, so the number is checked first. */
 	if (status == SIDECAR_OK && registry->abi)
 		status = check_done(session, "ABI", check_abi(client, registry));

@@ -15,7 +15,7 @@
 #include "os/os.h"
 
 /* Raise this with any change here, because an installed probe may come from another build. */
-#define SDC_PROTOCOL 6
+#define SDC_PROTOCOL 7
 
 /* The probe is started with this last argument, and with this environment variable set. */
 #define SDC_PROBE_ARGUMENT "--sidecar-probe"
@@ -23,6 +23,9 @@
 
 /* The function that turns a host's program into the probe. The probe's library exports it. */
 #define SDC_PROBE_ENTRY "sdc_probe_serve_in_host"
+
+/* That function's argument: what runs a test in Python, or NULL. */
+typedef void sdc_python_runner(struct sidecar_python_call *call);
 
 /* Each comment lists the fields of the request, and after "->" those of the answer. */
 enum sdc_message_type {
@@ -38,9 +41,12 @@ enum sdc_message_type {
 	/* Begin to create a CUDA context. The answer is SDC_CONTEXT_MADE; other requests go on. */
 	SDC_ASK_CONTEXT,
 
+	/* The tests will be Python functions. name: their file */
+	SDC_ASK_PYTHON,
+
 	/*
-	 * Keep the attached file open. index: its place in the registry -> text: a path to the
-	 * probe's descriptor
+	 * Keep the attached file open. name, index: its place in the registry -> text: a path to
+	 * the probe's descriptor
 	 */
 	SDC_ASK_KEEP,
 

@@ -28,7 +28,7 @@ sources '*.sh' '*.bash' | xargs shellcheck -x .ci/run
 echo 'flake8, mypy'
 sources '*.py' | xargs flake8 --max-line-length 100
 mypy --strict --no-error-summary --cache-dir /dev/null tests/run.py tests/bench scripts \
-	examples/python kernels/generated/build.py
+	kernels/generated/build.py
 
 echo 'includes'
 python3 -B scripts/includes.py .
@@ -44,6 +44,10 @@ ggml=${GGML:-build/ggml}/include
 set -- "$@" -isystem "$ggml"
 # lint-windows.sh checks the code for Windows.
 lacking=/windows/
+# The tests' extension module needs Python's headers.
+python=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+set -- "$@" -isystem "$python"
+[ -e "$python/Python.h" ] || lacking="$lacking|fixtures/extension"
 [ -e "$toolkit/cublas_v2.h" ] || lacking="$lacking|cublas_smoke"
 [ -e "$toolkit/cuda.h" ] || lacking="$lacking|generated/launcher|emulated_driver"
 [ -e "$ggml/ggml.h" ] || lacking="$lacking|examples/ggml/"

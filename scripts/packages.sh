@@ -147,6 +147,15 @@ for group; do
 		need tinyproxy-bin have tinyproxy
 		need openssl have openssl
 		;;
+	python)
+		need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'
+		need python3-dev "${PYTHON:-python3}" -c \
+			'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
+		need git have git
+		;;
+	wheel)
+		need patchelf have patchelf
+		;;
 	coverage)
 		need gcovr have gcovr
 		;;

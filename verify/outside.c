@@ -43,6 +43,13 @@ static bool comes_with_machine(const char *path)
 		sdc_starts_with(name, "libnss_") || strstr(path, "/gconv/");
 }
 
+/* A test in Python may import any module that is installed. */
+static bool comes_with_python(const char *path)
+{
+	return strstr(path, "/lib-dynload/") || strstr(path, "/site-packages/") ||
+		strstr(path, "/dist-packages/");
+}
+
 static bool is_declared(const struct sdc_outside_library *library,
 	const struct sdc_registry *registry, const struct sdc_search_places *places)
 {
@@ -79,7 +86,8 @@ enum sidecar_status sdc_outside_check(struct sdc_outside_libraries *libraries,
 	for (size_t i = 0; i < libraries->count; i++) {
 		struct sdc_outside_library *library = &libraries->items[i];
 
-		if (comes_with_machine(library->path) || is_declared(library, registry, places))
+		if (comes_with_machine(library->path) || is_declared(library, registry, places) ||
+			(registry->python && comes_with_python(library->path)))
 			expect(libraries, library);
 	}
 	for (size_t i = 0; i < libraries->count; i++) {

@@ -20,7 +20,7 @@ static struct sdc_message request_for(enum sdc_message_type type,
 static enum sidecar_status send_file(struct sdc_probe_client *client,
 	const struct sdc_folder *folder, const struct sdc_file *file)
 {
-	const struct sdc_message request = request_for(SDC_ASK_KEEP, client, file, "");
+	const struct sdc_message request = request_for(SDC_ASK_KEEP, client, file, file->name);
 	int fd = folder->fds[request.index], error;
 	enum sidecar_status status;
 

@@ -22,11 +22,11 @@ static bool was_started_as_probe(int argc, char **argv)
 		type == SOCK_SEQPACKET;
 }
 
-static void run_probe(void)
+static void run_probe(sdc_python_runner *python)
 {
 	struct sdc_load_error error = { .text = "cannot put the probe's library in memory" };
 	void *library = NULL, *address = NULL;
-	void (*serve)(void);
+	void (*serve)(sdc_python_runner *);
 	int fd;
 
 	if (sdc_os_sealed_make("probe", sdc_probe_library_bytes,
@@ -37,7 +37,7 @@ static void run_probe(void)
 		address = sdc_linker_find(library, SDC_PROBE_ENTRY, NULL);
 	memcpy(&serve, &address, sizeof(serve));
 	if (serve)
-		serve();
+		serve(python);
 	/* The parent reads this message. The rest of main() must not run in the probe. */
 	(void)!write(STDERR_FILENO, error.text, strlen(error.text));
 	raise(SIGKILL);
@@ -47,5 +47,11 @@ void sidecar_serve_probe(int argc, char **argv)
 {
 	sdc_arguments_allow_self_probe();
 	if (was_started_as_probe(argc, argv))
-		run_probe();
+		run_probe(NULL);
+}
+
+void sidecar_serve_python_probe(int argc, char **argv, sdc_python_runner *run)
+{
+	if (was_started_as_probe(argc, argv))
+		run_probe(run);
 }

@@ -44,6 +44,22 @@ void sdc_smoke_prepare(void);
 
 sdc_handler sdc_smoke_run_test, sdc_smoke_run_reference;
 
+/* ---- python.c ---- */
+
+void sdc_python_set_runner(sdc_python_runner *runner);
+
+sdc_handler sdc_python_begin;
+
+/* Whether the tests are Python functions. */
+bool sdc_python_is_used(void);
+
+/* Records a library that has been loaded, so that such a test can import it. */
+void sdc_python_add_library(const char *name, const char *path, struct sdc_message *answer);
+
+/* Calls @function as a sidecar_test_fn. If it does not return, this makes @answer a failure. */
+int sdc_python_call(const char *function, struct sidecar_test *test, double *out, size_t *count,
+	struct sdc_message *answer);
+
 /* Each system implements the rest in its own folder, such as linux/. */
 
 /* ---- supervise.c ---- */

@@ -114,6 +114,21 @@ void sdc_smoke_prepare(void)
 		prepare(NULL);
 }
 
+static int call_native(const char *name, struct sidecar_test *test, struct results *results,
+	struct sdc_message *answer)
+{
+	sidecar_test_fn *function;
+
+	results->function = sdc_load_symbol(name);
+	if (!results->function) {
+		sdc_refuse_memory(answer);
+		return 0;
+	}
+	test->size = sdc_test_struct_size(results->function);
+	memcpy(&function, &results->function, sizeof(function));
+	return function(test, results->values, &results->count);
+}
+
 static void run(
 	const struct sdc_message *request, struct results *results, struct sdc_message *answer)
 {
@@ -124,20 +139,18 @@ static void run(
 		.file = test_file,
 		.symbol = test_symbol,
 	};
-	sidecar_test_fn *function;
 	int result;
 
-	results->function = sdc_load_symbol(request->name);
-	if (!results->function || !fill_with_nan(results)) {
+	if (!fill_with_nan(results)) {
 		sdc_refuse_memory(answer);
 		return;
 	}
-	test.size = sdc_test_struct_size(results->function);
 	results->count = SIDECAR_TEST_ROOM;
-	memcpy(&function, &results->function, sizeof(function));
-	result = function(&test, results->values, &results->count);
+	result = sdc_python_is_used()
+		? sdc_python_call(request->name, &test, results->values, &results->count, answer)
+		: call_native(request->name, &test, results, answer);
 
-	if (sdc_driver_explain(request->name, result, answer))
+	if (sdc_driver_explain(request->name, result, answer) || answer->status != SIDECAR_OK)
 		return;
 	if (result == SIDECAR_TEST_SKIP && request->flag && results == &got) {
 		answer->number = 1;
@@ -207,7 +220,7 @@ void sdc_smoke_run_reference(const struct sdc_message *request, struct sdc_messa
 	run(request, &want, answer);
 	if (answer->status != SIDECAR_OK)
 		return;
-	if (got.function == want.function)
+	if (got.function && got.function == want.function)
 		sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
 			"the test and %s are one function, which cannot fail" SDC_FIX
 			"write a separate reference",

@@ -29,6 +29,7 @@ bool sdc_serve(int channel)
 {
 	static sdc_handler *const handlers[] = {
 		[SDC_ASK_DEVICE] = sdc_driver_find_device,
+		[SDC_ASK_PYTHON] = sdc_python_begin,
 		[SDC_ASK_KEEP] = sdc_load_keep,
 		[SDC_ASK_LOAD_EXTERNAL] = sdc_load_external,
 		[SDC_ASK_LOAD] = sdc_load_library,

@@ -1,6 +1,6 @@
 /*
- * The benchmarks' host: `verify [THREADS]`, `open OPTIONS`, `select`, or nothing. Built
- * WITHOUT_SIDECAR, it takes the path of a library to dlopen in the place of `open`.
+ * The benchmarks' host: `verify [THREADS]`, `open OPTIONS`, `select`, `time` (of an open), or
+ * nothing. Built WITHOUT_SIDECAR, it takes the path of a library to dlopen in the place of `open`.
  *
  * With the option "background", the load runs beside other work. With "hold", the host stays until
  * its input ends.
@@ -111,6 +111,7 @@ int main(int argc, char **argv)
 	struct sidecar_options options = SIDECAR_OPTIONS_INIT;
 	struct sidecar *backend = NULL;
 	struct sidecar_error error;
+	const double start = now();
 
 	if (argc < 2)
 		return 0;
@@ -125,6 +126,8 @@ int main(int argc, char **argv)
 		fprintf(stderr, "%s\n", error.message);
 		return 1;
 	}
+	if (strcmp(argv[1], "time") == 0)
+		return printf("%f\n", now() - start) < 0;
 	if (strcmp(argv[1], "select") == 0)
 		return time_select(backend);
 	return backend ? run_kernel(sidecar_symbol(backend, "b_answer")) : 0;

@@ -1,7 +1,6 @@
 """The hosts in other languages, built against an installed sidecar."""
 
 import shutil
-import sys
 
 from installed import EXAMPLES, Installed
 from support import BUILD, ROOT, flip, needs, plain_build_only
@@ -26,8 +25,3 @@ class Languages(Installed):
         self.must("g++", "-std=c++17", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I.",
                   EXAMPLES / "cpp/host.cpp", "registry.c", *self.flags(), "-o", "host")
         self.loads_only_the_pinned_bytes("./host")
-
-    def test_python(self):
-        shutil.copy(EXAMPLES / "python/host.py", self.dir)
-        self.sidecar("export", "registry.records")
-        self.loads_only_the_pinned_bytes(sys.executable, "host.py")

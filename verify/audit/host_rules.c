@@ -213,7 +213,7 @@ void sdc_audit_symbols(struct sdc_auditor *auditor)
 		const struct sidecar_record *row = &registry->records[r];
 		const char *symbol;
 
-		for (size_t i = 0; (symbol = sdc_row_symbol(row, i)); i++) {
+		for (size_t i = 0; (symbol = sdc_row_export(registry, row, i)); i++) {
 			if (!may_export(auditor, symbol))
 				auditor->status = sdc_worse(auditor->status,
 					sdc_fail(auditor->report, SIDECAR_SYMBOL_MISSING,

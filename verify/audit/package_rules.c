@@ -1,6 +1,8 @@
 /* The rules for things that were left in the stage, or left out of the registry. */
 #include "verify/audit/package_rules.h"
 
+#include <string.h>
+
 #include "binary/tools/rodata.h"
 #include "common/text.h"
 #include "runtime/installed.h"
@@ -47,6 +49,26 @@ static void check_smoke_test(struct sdc_auditor *auditor, const struct sdc_file 
 		smoke->name, sdc_row_reference(smoke), smoke->name);
 	if (level == SDC_ERROR)
 		auditor->status = sdc_worse(auditor->status, SIDECAR_CONTRACT_VIOLATED);
+}
+
+static void check_python_test(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+{
+	const struct sdc_file *file = sdc_registry_file(copies->registry, copies->registry->python);
+	struct sdc_text text = { 0 };
+	int fd = -1, error = 0;
+	enum sidecar_status status = sdc_copies_fetch(copies, file, &fd, auditor->report);
+
+	if (status == SIDECAR_OK)
+		error = sdc_text_append_file(&text, fd, file->size);
+	if (error || text.failed)
+		sdc_audit_fail_read(auditor, file, error ? error : ENOMEM);
+	else if (text.data && strstr(text.data, SDC_UNFILLED_SMOKE))
+		status = sdc_fail(auditor->report, SIDECAR_CONTRACT_VIOLATED, file->name,
+			"has not been filled in, so every host would refuse the package" SDC_FIX
+			"fill in both functions, and run `sidecar pin`");
+	auditor->status = sdc_worse(auditor->status, status);
+	sdc_text_free(&text);
+	sdc_os_close(&fd);
 }
 
 static void check_smoke_tests(struct sdc_auditor *auditor, const struct sdc_copies *copies)
@@ -106,6 +128,9 @@ void sdc_audit_package(struct sdc_auditor *auditor, const struct sdc_copies *cop
 	sdc_audit_loading(auditor, copies);
 	sdc_audit_companions(auditor, copies);
 	check_bundled_kernels(auditor, copies);
-	check_smoke_tests(auditor, copies);
+	if (auditor->registry->python)
+		check_python_test(auditor, copies);
+	else
+		check_smoke_tests(auditor, copies);
 	check_install_record(auditor);
 }

@@ -155,7 +155,7 @@ void sdc_contract_check_symbols(const struct sdc_contract_request *request,
 			readable = false;
 	}
 	for (size_t i = 0; readable && own.count > 0 && i < registry->count; i++) {
-		for (size_t n = 0; (name = sdc_row_symbol(&registry->records[i], n)); n++)
+		for (size_t n = 0; (name = sdc_row_export(registry, &registry->records[i], n)); n++)
 			check_symbol(&own, name, request->registry->path, report);
 	}
 	for (size_t i = 0; i < own.count; i++)

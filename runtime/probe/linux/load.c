@@ -12,6 +12,7 @@ static struct kept {
 	uint64_t index;
 	int fd;
 	void *handle;
+	char name[SIDECAR_NAME_SIZE];
 } * kept;
 static size_t kept_count;
 
@@ -56,7 +57,8 @@ void sdc_load_keep(const struct sdc_message *request, struct sdc_message *answer
 			"the probe has too many open files" SDC_FIX "raise `ulimit -n`");
 		return;
 	}
-	kept[kept_count++] = (struct kept){ request->index, fd, NULL };
+	kept[kept_count] = (struct kept){ request->index, fd, NULL, "" };
+	memcpy(kept[kept_count++].name, request->name, sizeof(kept->name));
 	snprintf(answer->text, sizeof(answer->text), "%s", sdc_proc_descriptor(fd).text);
 }
 
@@ -143,6 +145,8 @@ void sdc_load_library(const struct sdc_message *request, struct sdc_message *ans
 	}
 	if (!file->handle)
 		answer_load_error(&error, answer);
+	else
+		sdc_python_add_library(file->name, sdc_linker_name(file->handle), answer);
 }
 
 void sdc_load_alias(const struct sdc_message *request, struct sdc_message *answer)

@@ -1,0 +1,40 @@
+"""Loads an optional GPU backend only after its bytes match and its smoke test passes.
+
+registry = gpu_sidecar.Registry.from_file(path)
+try:
+    backend = gpu_sidecar.open(registry, directory)
+except gpu_sidecar.Error as error:
+    return run_on_cpu(str(error))
+extension = backend.import_module("_rowops")
+"""
+
+# Importing this must stay quick, so its modules import typing and the like only when they must.
+from ._backend import Backend, Selection
+from ._error import Error
+from ._fetch import FetchProgress, fetch
+from ._interpreter import serve_probe
+from ._open import Pending, Progress, choose, open, open_first, open_in_background, verify
+from ._options import Options
+from ._package import Package
+from ._registry import Registry
+from ._test import Test
+
+__all__ = [
+    "Backend",
+    "Error",
+    "FetchProgress",
+    "Options",
+    "Package",
+    "Pending",
+    "Progress",
+    "Registry",
+    "Selection",
+    "Test",
+    "choose",
+    "fetch",
+    "open",
+    "open_first",
+    "open_in_background",
+    "serve_probe",
+    "verify",
+]

@@ -1,0 +1,157 @@
+"""A package that is loaded in this process."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from ctypes import byref
+
+from . import _native
+from ._error import Error
+from ._package import Package, function_at
+from ._registry import Registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any, Callable, NoReturn
+
+
+class _Release:
+    """Calls a C function when the last reference goes. At exit, threads may still need it."""
+
+    def __init__(self, function: Callable[..., None], *arguments: object, owner: object):
+        self._function, self._arguments, self._owner = function, arguments, owner
+
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_finalizing():
+            self._function(*self._arguments)
+
+
+class Handle:
+    """A struct sidecar, which is closed when nothing refers to this any more."""
+
+    def __init__(self, pointer: ctypes.c_void_p, registry: Registry):
+        self.pointer, self.registry = pointer, registry
+        self._close = _Release(_native.library().sidecar_close, pointer, owner=registry)
+
+    def library_path(self, file: str) -> str | None:
+        path = _native.library().sidecar_library_path(self.pointer, _native.string(file))
+        return None if path is None else os.fsdecode(path)
+
+    def symbol(self, name: str) -> int | None:
+        address: int | None = _native.library().sidecar_symbol(self.pointer, _native.string(name))
+        return address
+
+    def file(self, name: str) -> tuple[int, int, object]:
+        library, encoded = _native.library(), _native.string(name)
+        address, size = ctypes.c_void_p(), ctypes.c_size_t()
+        _native.call(library.sidecar_file, self.pointer, encoded, byref(address), byref(size))
+        return (
+            address.value or 0,
+            size.value,
+            _Release(library.sidecar_file_release, self.pointer, encoded, owner=self),
+        )
+
+
+class Selection:
+    """The result of Backend.select. It is false if no operation matched, and reason says why."""
+
+    def __init__(self, outcome: int, operation: _native.Operation, handle: Handle):
+        self.reason = str(_native.library().sidecar_selection_reason(outcome), "utf-8")
+        self.symbol: str = (operation.symbol or b"").decode()
+        self.files: list[str] = [name.decode() for name in operation.files[: operation.file_count]]
+        self.max_m: int = operation.max_m
+        self.facts: int = operation.facts
+        self.capability: int = operation.capability
+        self._address: int | None = operation.address
+        self._handle = handle if self._address else None
+
+    def __bool__(self) -> bool:
+        return bool(self._address)
+
+    def function(self, result: Any, *arguments: Any) -> Any:
+        """The operation, as a function with these ctypes types."""
+        if not self._address:
+            raise Error(
+                "usage",
+                f"no operation was selected: {self.reason}",
+                "test the selection with `if` first",
+            )
+        return function_at(self._address, self._handle, result, arguments)
+
+
+class Backend(Package):
+    """An open package.
+
+    registry and index tell which variant it is, and skipped has the refusals of the earlier ones.
+    verdicts maps each device that was tested to its refusal, or to None if it passed.
+    """
+
+    def __init__(
+        self, handle: Handle, index: int, skipped: list[Error], verdicts: dict[int, Error | None]
+    ):
+        self._handle: Handle | None = handle
+        self.registry = handle.registry
+        self.index, self.skipped, self.verdicts = index, skipped, verdicts
+
+    def _source(self) -> Handle:
+        handle = self._handle
+        if handle is None:
+            raise Error("usage", "the backend is closed", "open it again")
+        return handle
+
+    def import_module(self, name: str) -> ModuleType:
+        if not self.registry._is_for_python:
+            raise Error(
+                "usage",
+                f"no probe has imported {name}, as the package is not for Python",
+                "add SIDECAR_PYTHON to the registry",
+            )
+        return super().import_module(name)
+
+    def select(
+        self,
+        family: str,
+        data_type: str,
+        layout: str,
+        *,
+        m: int,
+        k: int,
+        n: int,
+        device: int | None = None,
+        facts: int = 0,
+    ) -> Selection:
+        """Finds the operation for a shape. The device defaults to the first one tested."""
+        handle, operation = self._source(), ctypes.POINTER(_native.Operation)()
+        device = next(iter(self.verdicts)) if device is None else device
+        numbers = {
+            name: _native.number(name, value, 1 << 64)
+            for name, value in {"m": m, "k": k, "n": n, "facts": facts}.items()
+        }
+        query = _native.Query(
+            device=_native.number("device", device, least=-1),
+            family=_native.string(family),
+            data_type=_native.string(data_type),
+            layout=_native.string(layout),
+            **numbers,
+        )
+        outcome = _native.library().sidecar_select(handle.pointer, byref(query), byref(operation))
+        return Selection(outcome, operation.contents if operation else _native.Operation(), handle)
+
+    def close(self) -> None:
+        """The package is unloaded once nothing that came from it is in use."""
+        self._handle = None
+
+    def __enter__(self) -> Backend:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a Backend cannot be sent to another process; send its Registry, and "
+            "open the package there"
+        )

@@ -1,0 +1,73 @@
+"""The options of an open."""
+
+from __future__ import annotations
+
+import ctypes
+
+from . import _native, _wheels
+from ._interpreter import probe_command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Iterable
+
+    from ._native import Path
+
+
+class Options:
+    """The fields and flags of struct sidecar_options. timeout is in seconds."""
+
+    def __init__(
+        self,
+        *,
+        device: int = 0,
+        devices: Iterable[int] | None = None,
+        threads: int = 0,
+        timeout: float | None = None,
+        in_place: bool = False,
+        make_context: bool = False,
+        share_copies: bool = False,
+        remember_in: Path | None = None,
+        probe: Path | None = None,
+        library_folders: Path | Iterable[Path] = (),
+    ):
+        self.device = device
+        self.devices = None if devices is None else list(devices)
+        self.threads = threads
+        self.timeout = timeout
+        self.in_place = in_place
+        self.make_context = make_context
+        self.share_copies = share_copies
+        self.remember_in = remember_in
+        self.probe = probe
+        self.library_folders = _native.paths(library_folders)
+
+
+def to_native(options: Options | None, for_python: bool = False) -> _native.Options:
+    """The struct keeps alive all that it points to."""
+    options = options or Options()
+    folders = [*options.library_folders, *_wheels.library_folders(with_torch=for_python)]
+    native = _native.Options(
+        device=_native.number("device", options.device),
+        threads=_native.number("threads", options.threads),
+        timeout_ms=_native.milliseconds(options.timeout),
+        flags=(
+            (1 if options.in_place else 0)
+            | (2 if options.make_context else 0)
+            | (8 if options.share_copies else 0)
+        ),
+        library_folders=_native.strings(map(_native.absolute, folders)),
+    )
+    if options.devices is not None:
+        native.device_count = count = len(options.devices)
+        native.devices = (ctypes.c_int32 * count)(
+            *(_native.number("a device", device) for device in options.devices)
+        )
+        native.verdicts = (_native.Failure * count)()
+    if options.remember_in is not None:
+        native.remember_in = _native.absolute(options.remember_in)
+    if for_python:
+        native.probe_command = _native.strings(map(_native.string, probe_command()))
+    elif options.probe is not None:
+        native.probe = _native.absolute(options.probe)
+    return native
