@@ -30,8 +30,7 @@ static void describe(struct sdc_command *command, const struct sdc_fetch *fetch,
 	else
 		sdc_print_summary(command,
 			"installed %s in %s (%.1f MB downloaded, %.1f MB reused); every byte of "
-			"%zu "
-			"file%s matches the registry",
+			"%zu file%s matches the registry",
 			registry->release, fetch->to,
 			(double)result->progress.downloaded_bytes / 1e6,
 			(double)result->progress.reused_bytes / 1e6, registry->file_count,

@@ -27,7 +27,7 @@ echo 'shellcheck'
 sources '*.sh' '*.bash' | xargs shellcheck -x .ci/run
 echo 'flake8, mypy'
 sources '*.py' | xargs flake8 --max-line-length 100
-mypy --strict --no-error-summary --cache-dir /dev/null tests/run.py tests/bench scripts \
+mypy --strict --no-error-summary --cache-dir /dev/null tests/run.py tests/nginx.py tests/bench scripts \
 	kernels/generated/build.py
 
 echo 'includes'

@@ -6,10 +6,14 @@ import shutil
 import subprocess
 import threading
 import time
+from collections import namedtuple
 
 from support import SIDECAR, Project, noise, prose
 
 RECORD = ".sidecar-installed"
+TOKEN = "s3cret-T0ken"
+
+Seen = namedtuple("Seen", "path headers range time")
 
 
 def tree(folder):
@@ -40,8 +44,10 @@ class Request(http.server.BaseHTTPRequestHandler):
         asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         self.range = asked and (int(asked[1]), int(asked[2]) + 1)
         self.number = len(self.server.requests)
-        self.server.requests.append(self)
+        self.server.requests.append(Seen(self.path, self.headers, self.range, time.monotonic()))
         self.server.behaviour(self)
+
+    do_CONNECT = do_GET
 
     def answer(self, code, body=b"", headers=None, stop_after=None, stall=False):
         """With `stop_after`, only that many bytes are sent, and the rest dropped or stalled."""
@@ -72,9 +78,21 @@ class Request(http.server.BaseHTTPRequestHandler):
         self.answer(206, data[first:end],
                     {"Content-Range": f"bytes {first}-{end - 1}/{len(data)}"}, **how)
 
+    def redirect(self, url):
+        self.answer(302, b"Moved", {"Location": url})
+
     def serve_whole(self, data=None, **how):
         self.range = None
         self.serve(data, **how)
+
+
+def answering(*arguments, **how):
+    return lambda request: request.answer(*arguments, **how)
+
+
+def at_first(count, behaviour):
+    """The first requests get this behaviour, and the later ones are served."""
+    return lambda request: behaviour(request) if request.number < count else request.serve()
 
 
 class Server(http.server.ThreadingHTTPServer):
@@ -89,6 +107,9 @@ class Server(http.server.ThreadingHTTPServer):
         """Without the base class's look-up of the address's name."""
         self.socket.bind(self.server_address)
         self.server_address = self.socket.getsockname()
+
+    def tokens(self):
+        return {request.headers["Authorization"] for request in self.requests}
 
     def close(self):
         self.closing.set()
@@ -109,6 +130,7 @@ class Fetching(Project):
         self.put("empty", b"")
         self.put("z/tool", b"#!/bin/sh\n", 0o755)
         self.publish("1")
+        self.old_zip = self.zip
         self.publish("2")
 
     def serve(self, behaviour=Request.serve, address="127.0.0.1"):
@@ -143,11 +165,18 @@ class Fetching(Project):
         self.assertEqual(tree(self.to), self.trees[version])
         self.assertEqual(list(self.to.parent.iterdir()), [self.to])
 
+    def start_over(self, behaviour=Request.serve):
+        """Nothing is installed, and the server has seen nothing."""
+        shutil.rmtree(self.to.parent, ignore_errors=True)
+        self.server.behaviour, self.server.requests, self.server.sent = behaviour, [], 0
+
+    def install_old(self):
+        shutil.rmtree(self.to.parent, ignore_errors=True)
+        self.sidecar("install", self.old_zip, "--to", self.to, "--registry", "1.o")
+
     def refused(self, status, saying, *more, **options):
         """An update must fail in this way, and leave the old package."""
-        shutil.rmtree(self.to.parent, ignore_errors=True)
-        self.sidecar("install", str(self.zip).replace("demo-2", "demo-1"), "--to", self.to,
-                     "--registry", "1.o")
+        self.install_old()
         answer = self.fetch(*more, status=status, saying=saying, **options)
         self.assertEqual(tree(self.to), self.trees["1"])
         return answer

@@ -85,7 +85,7 @@ test-gpu:
 	@$(BUILD_QUIETLY) all examples $(TEST_HOST)
 	@$(RUN_TESTS) --only '$(ONLY)' --verbose tests/gpu
 
-RUN_BENCH = SIDECAR_BUILD='$(abspath $(BUILD))' NVCC='$(NVCC)' ONLY='$(ONLY)' RUNS='$(RUNS)' \
+RUN_BENCH = PYTHONPATH=tests SIDECAR_BUILD='$(abspath $(BUILD))' NVCC='$(NVCC)' ONLY='$(ONLY)' RUNS='$(RUNS)' \
 	$(PYTHON) -B tests/bench/
 
 .PHONY: bench-startup
@@ -93,6 +93,7 @@ bench:
 	@scripts/packages.sh build bench
 	@$(BUILD_QUIETLY) all
 	@$(RUN_BENCH)files.py $(CORPUS)
+	@$(MAKE) --no-print-directory bench-fetch
 
 bench-startup:
 	@$(BUILD_QUIETLY) all
@@ -123,4 +124,4 @@ lint:
 format:
 	git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format -i
 
-include tests/fuzz/fuzz.mk
+include tests/fetch/fetch.mk tests/fuzz/fuzz.mk

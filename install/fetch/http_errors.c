@@ -54,8 +54,7 @@ enum sidecar_status sdc_http_fail_transfer(struct sdc_http_failure *failure, con
 		return sdc_http_fail(failure, SDC_HTTP_FINAL, url,
 			"the server's certificate is not trusted (%s)" SDC_FIX
 			"check the clock; behind a proxy that inspects traffic, set SSL_CERT_FILE "
-			"to "
-			"its certificate",
+			"to its certificate",
 			detail);
 	case CURLE_SSL_CACERT_BADFILE:
 		return sdc_http_fail(failure, SDC_HTTP_FINAL, url,

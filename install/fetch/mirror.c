@@ -106,10 +106,10 @@ static enum sidecar_status copy_body(struct sdc_mirror *mirror, int fd, uint64_t
 			return sdc_fail_errno(final_failure(mirror), error,
 				mirror->destination->temporary, "save the zip there");
 		length += size;
-		size = SIZE_MAX;
-		status = check_length(mirror, length, limit);
+		size = limit - length + 1;
+		status = sdc_http_read(mirror->http, &bytes, &size);
 		if (status == SIDECAR_OK)
-			status = sdc_http_read(mirror->http, &bytes, &size);
+			status = check_length(mirror, length + size, limit);
 	}
 	mirror->progress = length > mirror->most_saved ? length - mirror->most_saved : 0;
 	mirror->most_saved = MAX(mirror->most_saved, length);

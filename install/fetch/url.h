@@ -25,8 +25,7 @@ struct sdc_shown_url {
 /* For messages: without the user, the password and the query, which may be secrets. */
 struct sdc_shown_url sdc_url_shown(const char *url);
 
-/* Appends the address of @release's zip, given that of the zip or its folder. For a file, a path.
- */
+/* Appends the URL of @release's zip, given that of the zip or its folder. For a file, a path. */
 void sdc_url_of_zip(struct sdc_text *out, const char *mirror, const char *release);
 
 #endif

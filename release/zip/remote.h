@@ -24,9 +24,8 @@ struct sdc_remote_zip {
 
 /* The advice for a zip that is not the pinned release. */
 #define SDC_REMOTE_FIX \
-	"it was damaged or replaced since this program was built: use another mirror, or tell " \
-	"the " \
-	"publisher"
+	"it was damaged or replaced since this program was built: use another mirror, or " \
+	"tell the publisher"
 
 struct sdc_remote_member {
 	const struct sdc_file *file;

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import BUILD, CORES, SIDECAR, Command, Project, Record, Timer, toolkit
+from timing import BUILD, CORES, SIDECAR, Command, Project, Record, Timer, is_wanted, toolkit
 
 CORPUS = ["libcurand.so.10", "libcublas.so.13", "libcudnn_engines_runtime_compiled.so.9",
           "libcudart.so.13"]
@@ -126,13 +126,18 @@ def peak_mib(project: Project, command: Command) -> float:
     return int(done.stderr.split()[-1]) / 1024
 
 
-def ten_times(record: Record, project: Project) -> None:
+def tenfold(project: Project) -> Project:
     # Real copies, since links to one library would be packed once.
     large = Project(project.folder / "large", {})
     for path in staged(project):
         for copy in range(10):
             shutil.copyfile(path, large.folder / f"stage/{copy}-{path.name}")
     large.pin()
+    return large
+
+
+def ten_times(record: Record, project: Project) -> None:
+    large = tenfold(project)
     for name, verb, clearing in (("Pack", PACK, "dist"), ("Verify", VERIFY, ""),
                                  ("Install", INSTALL, "installed")):
         command: Command = [*verb, "--threads", "2", "--registry", "host"]
@@ -166,7 +171,7 @@ def main() -> None:
         project = released(Path(folder), {file.name: file for file in files})
         print(f"{sum(file.stat().st_size for file in files)} bytes in {len(files)} files")
         for part in packing, verifying, scaling, small_files, cold_cache, ten_times, footprint:
-            if any(word in part.__name__ for word in os.environ.get("ONLY", "").split(",")):
+            if is_wanted(part.__name__):
                 part(record, project)
 
 

@@ -26,6 +26,10 @@ def toolkit(*names: str) -> list[Path]:
     return [folder / "lib64" / name for name in names]
 
 
+def is_wanted(part: str) -> bool:
+    return any(word in part for word in os.environ.get("ONLY", "").split(","))
+
+
 class Project:
     """A folder with a stage of links to the given files."""
 

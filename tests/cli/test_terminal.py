@@ -14,7 +14,7 @@ from support import MIB, SIDECAR, Project
 RED = "\x1b[1;31merror\x1b[0m: usage: "
 
 
-class Terminal(Project):
+class OnScreen(Project):
     def on_screen(self, *arguments, columns=80, **env):
         ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
@@ -27,6 +27,8 @@ class Terminal(Project):
                     shown += piece
         return shown.decode()
 
+
+class Terminal(OnScreen):
     def test_colour_is_only_for_a_terminal_that_wants_it(self):
         self.assertTrue(self.on_screen("nothing").startswith(RED))
         for shown in (self.on_screen("nothing", NO_COLOR="1"),
@@ -43,7 +45,7 @@ class Terminal(Project):
             shown = self.on_screen(verb, "--threads", "1", columns=columns, **slow)
             frames = re.findall(r"\r([^\r\n]+)\x1b\[K", shown)
             self.assertRegex(frames[-1],
-                             verb + r" \[#* *\] +\d+% of 10 MB, +\d+ MB/s, \d+:\d\d left")
+                             verb + r" \[#* *\] +\d+% of 10 MB, +[\d.]+ MB/s, \d+:\d\d left")
             self.assertLess(max(map(len, frames)), columns)
             self.assertRegex(shown, r"\r\x1b\[K[^\x1b]+\r\n$")
         self.assertEqual(self.on_screen("pack", "--quiet", "--threads", "1", **slow), "")

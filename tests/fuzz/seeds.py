@@ -83,6 +83,13 @@ def zip_seeds(folder):
     return {"good": good, "repacked": other.getvalue(), "twice": good + good}
 
 
+def remote_zip_seeds(folder):
+    seeds = zip_seeds(folder)
+    good = seeds["good"]
+    return {"good": good, "good-repacked": seeds["repacked"], "good-twice": seeds["twice"],
+            "cut": good[:-9], "changed": good[:40] + b"?" + good[41:]}
+
+
 def fatbin_seeds(folder):
     flow = {"a": TRAPS, "b": [0x0947 | 16 << 32, EXIT_IF, 0x7944, TRAP, 0x7950, EXIT]}
     text = ptx("compute_80", {"a": "@!%p bra L; { call.uni (r), f, (a); }\nL: trap;", "b": "ret;"},

@@ -1,9 +1,11 @@
-"""The core of `sidecar fetch` and sidecar_fetch(). tests/fetch/ has the rest."""
+"""`sidecar fetch` and sidecar_fetch() with a server that behaves. tests/fetch/ has slower tests."""
 
 import re
+import shutil
+import zipfile
 
-from serving import Fetching, tree
-from support import BUILD, FIXTURES, SIDECAR, Project, flip
+from serving import TOKEN, Fetching, Request, tree
+from support import BUILD, FIXTURES, SIDECAR, Project, flip, sha256
 
 
 class Fetch(Fetching):
@@ -33,21 +35,67 @@ class Fetch(Fetching):
         self.fetch()
         self.assertLess(self.server.sent, self.zip.stat().st_size // 2)
 
-    def test_a_changed_or_missing_zip_leaves_the_old_package(self):
-        flip(self.zip, 1000)
-        self.refused("integrity-failed", ["backend: ", "damaged or replaced"])
-        self.zip.unlink()
-        self.refused("download-failed", "no such file (HTTP 404)")
+    def test_only_files_with_the_pinned_bytes_are_reused(self):
+        self.fetch(version="1")
+        previous = self.to.rename(self.dir / "previous")
+        (previous / "lib/large").rename(previous / "renamed")
+        flip(previous / "z/tool")
+        before = tree(previous)
+        answer = self.fetch("--reuse", previous, "--reuse", "absent", saying="nothing in it is")
+        self.assertEqual((answer["reused_bytes"], tree(previous)), (len(self.large), before))
+        self.assertLess(answer["downloaded_bytes"], 101000)
+
+        flip(self.to / "z/tool")
+        self.assertLess(self.fetch()["downloaded_bytes"], 1000)
+        self.refused("usage", "is not a folder", "--reuse", "1.o")
+
+    def test_mirrors_on_disk(self):
+        for mirror in "dist", self.zip, self.dist.as_uri(), self.zip.as_uri():
+            self.start_over()
+            self.fetch("--from", mirror)
+            self.assertEqual(self.server.requests, [])
+        self.refused("download-failed", "put the release's zip there", "--from", "stage")
+        self.refused("usage", "no https, http or file", "--from", "ftp" + self.server.url[4:])
+
+    def test_a_zip_of_just_the_changed_files(self):
+        with zipfile.ZipFile(self.zip, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.comment = b"made by hand" * 1000
+            archive.writestr("update/backend", self.trees["2"]["backend"])
+        self.fetch(status="package-incomplete", saying="is missing from")
+        self.install_old()
+        self.fetch()
+
+    def test_free_space_is_checked_before_any_request(self):
+        count = shutil.disk_usage(self.dir).free // 2**39 + 2
+        self.pin(f'SIDECAR_URL("{self.server.url}")')
+        (self.dir / "registry.pins").write_text("".join(
+            f'SIDECAR_FILE("{i}", {2**39}, "{sha256(b"")}"),' for i in range(count)))
+        self.compile("-c", "registry.c", "-o", "2.o")
+        self.refused("io-error", ["MB of free space", "the package needs"])
+        self.assertEqual(self.server.requests, [])
         self.holds("1")
 
     def test_the_library(self):
         self.build_host(BUILD / "lib/libsidecar-fetch.a", "-lz",
                         source=FIXTURES / "fetching_host.c")
-        self.host("backends/demo", "cancel=step:3", status="download-failed", saying="cancelled",
-                  cwd=self.scratch)
+        self.host("backends/demo", "flags", status="usage", saying="SIDECAR_FETCH_OPTIONS_INIT")
+        self.host("backends/demo", "cancel=step:0", status="download-failed", saying="cancelled")
+        self.assertEqual(self.server.requests, [])
+        self.host("backends/demo", "cancel=step:3", f"token={TOKEN}", "small-stack",
+                  status="download-failed", saying="cancelled", cwd=self.scratch)
+        self.assertEqual(self.server.tokens(), {f"Bearer {TOKEN}"})
         self.assertFalse(self.to.exists())
         self.host("backends/demo", saying="step 4 downloaded 0 of 0")
         self.assertEqual(tree(self.to), self.trees["2"])
+
+        self.start_over(lambda request: request.serve(stop_after=1000000, stall=True))
+        self.host("backends/demo", "cancel=1000000", "closed", status="download-failed",
+                  saying="cancelled")
+        self.server.behaviour, self.server.sent = Request.serve, 0
+        self.host("backends/demo")
+        self.holds("2")
+        self.assertLess(self.server.sent, self.zip.stat().st_size // 2)
+        self.host("other", "reuse=backends/demo", "from=absent", saying="downloaded 0 of 0")
 
 
 class WithoutNetwork(Project):

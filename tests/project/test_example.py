@@ -21,6 +21,13 @@ class Chain(Example):
         self.compute("--backend", "installed", on="CPU", status="integrity-failed")
         self.compute(on="CPU")
 
+    def test_the_host_chooses_fetches_and_opens(self):
+        self.take("cpu")
+        self.sidecar("pack", "--registry", "host")
+        self.compute("--fetch", "fetched", "--from", "stage", on="CPU", status="download-failed")
+        self.assertIn("on the backend", self.must("./host", "--fetch", "fetched", "--from", "dist"))
+        self.compute("--backend", "fetched", on="backend")
+
     def test_a_failed_operation_alone_falls_back(self):
         failure = "memcpy(to_host, from_device, size / 2); if (size == 1020) return 1001; "
         download = "return rowops_copy(to_host,"
