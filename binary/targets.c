@@ -211,11 +211,21 @@ unsigned sdc_cuda_of_soname(const char *soname)
 	/* cuFFT, cuRAND, cuSOLVER, cuSPARSE and cuDNN are numbered independently of CUDA. */
 	static const char *const stems[] = { "libcudart.so.", "libcublas.so.", "libcublasLt.so.",
 		"libnvrtc.so.", "libnvJitLink.so.", "libcupti.so.", "libnppc.so." };
+	/* The major version is the first two digits: cudart64_110.dll, nvrtc64_120_0.dll. */
+	static const char *const dll_stems[] = { "cudart64_1", "cublas64_1", "cublasLt64_1",
+		"nvrtc64_1", "nvJitLink_1", "nppc64_1" };
 
 	for (size_t i = 0; i < ARRAY_LEN(stems); i++) {
 		if (sdc_starts_with(soname, stems[i]))
 			return SDC_CUDA(
 				(unsigned)(strtoul(soname + strlen(stems[i]), NULL, 10) % 100), 0);
+	}
+	for (size_t i = 0; i < ARRAY_LEN(dll_stems); i++) {
+		const size_t length = strlen(dll_stems[i]);
+
+		if (strncasecmp(soname, dll_stems[i], length) == 0 &&
+			strspn(soname + length, SDC_DIGITS) > 0)
+			return SDC_CUDA(10 + (unsigned)(soname[length] - '0'), 0);
 	}
 	return 0;
 }

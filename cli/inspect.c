@@ -96,7 +96,7 @@ static bool is_named_among_others(const struct sdc_inspection *library)
 {
 	const struct sdc_option_values *operands = &library->command->options.given[SDC_OPERAND];
 
-	if (operands->count == 1 || library->binaries.files->format != SDC_FORMAT_ELF ||
+	if (operands->count == 1 || !sdc_has_host_code(library->binaries.files->format) ||
 		sdc_code_targets(&library->binaries.code).count == 0)
 		return false;
 	for (size_t i = 0; i < operands->count; i++) {

@@ -6,6 +6,7 @@
 
 #include "binary/tools/demangle.h"
 #include "common/tools/json_fields.h"
+#include "registry/dlls.h"
 #include "registry/names.h"
 #include "registry/system.h"
 
@@ -93,7 +94,7 @@ static bool is_bundled(const struct sdc_binaries *binaries, const char *soname)
 		const struct sdc_binary_info *file = &binaries->files[f];
 		const char *own = file->dynamic.soname;
 
-		if ((own && strcmp(own, soname) == 0) ||
+		if ((own && (file->pe.machine ? sdc_dll_compare : strcmp)(own, soname) == 0) ||
 			(file->dynamic.machine && sdc_name_match(file->name, own, soname)))
 			return true;
 	}
@@ -342,7 +343,7 @@ void sdc_inspect_host(struct sdc_inspection *inspection)
 	if (sdc_is_declaration(inspection))
 		return;
 	for (size_t f = 0; f < binaries->count; f++) {
-		const char *platform = sdc_platform_of_machine(binaries->files[f].dynamic.machine);
+		const char *platform = sdc_binary_platform(&binaries->files[f]);
 
 		if (platform) {
 			sdc_json_string(&command->json, inspection->json, "platform", platform);
@@ -352,5 +353,6 @@ void sdc_inspect_host(struct sdc_inspection *inspection)
 	}
 	show_linking(inspection);
 	show_versions(inspection);
+	sdc_inspect_windows(inspection);
 	show_rebuild_risks(inspection);
 }

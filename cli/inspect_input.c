@@ -72,7 +72,7 @@ static enum sidecar_status read_registry(
 		registry->release);
 	inspection->declared_cuda = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
 	for (size_t i = 0; i < registry->library_count; i++)
-		declare_library(inspection, registry->libraries[i]->soname);
+		declare_library(inspection, sdc_library_name(registry->libraries[i]));
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
 		declare_library(inspection, row->name);
 	if (registry->cuda)
@@ -166,7 +166,7 @@ static enum sidecar_status read_open_file(struct sdc_inspection *inspection,
 	status = sdc_binaries_add(
 		binaries, input, SDC_WANT_CODE | SDC_WANT_LEAKS, inspection->report);
 	/* For a host that has no device code of its own, show its registry instead. */
-	if (status == SIDECAR_OK && format == SDC_FORMAT_ELF &&
+	if (status == SIDECAR_OK && sdc_has_host_code(format) &&
 		(sdc_has_option(&inspection->command->options, SDC_OPT_PACKAGE) ||
 			(alone && binaries->code.count == 0 && has_registry(input->fd)))) {
 		sdc_binaries_free(binaries);

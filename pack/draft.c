@@ -76,7 +76,20 @@ const char *sdc_draft_platform(const struct sdc_draft *draft)
 		if (file->elf_error == 0 && sdc_platform_of_machine(file->dynamic.machine))
 			return sdc_platform_of_machine(file->dynamic.machine);
 	}
+	for (size_t i = 0; i < draft->request->library_count + draft->stage.count; i++) {
+		const size_t own = draft->request->library_count;
+		const struct sdc_staged_file *file =
+			i < own ? draft->own[i] : &draft->stage.files[i - own];
+
+		if (file && file->pe && sdc_platform_of_pe_machine(file->pe->machine))
+			return sdc_platform_of_pe_machine(file->pe->machine);
+	}
 	return sdc_this_platform();
+}
+
+bool sdc_draft_is_library(const struct sdc_draft *draft, const struct sdc_staged_file *file)
+{
+	return draft->windows ? sdc_staged_is_dll(file) : sdc_staged_is_library(file);
 }
 
 void sdc_draft_free(struct sdc_draft *draft)

@@ -7,17 +7,24 @@
 #include "pack/stub.h"
 #include "verify/audit/binaries.h"
 
+/* The note that goes with a SIDECAR_NEEDS row. Its argument is the library's name. */
+#define SDC_DECLARED_NEED \
+	"needs %s, which is declared as the host's to supply" SDC_FIX \
+	"to bundle it, put it in the stage and remove its SIDECAR_NEEDS row"
+
 struct sdc_draft {
 	const struct sdc_init_request *request;
 	struct sdc_report *report;
 	struct sdc_stage stage;
 	const struct sdc_staged_file **own; /* the staged file for each of request->libraries */
+	bool windows; /* whether that is the platform */
 	struct sdc_binaries survey;
 	struct sdc_text text;
 	char **rows; /* a sorted copy of the rows in @text, to find duplicates */
 	size_t row_count;
 	struct sdc_smoke_stub stub;
 	const char *module; /* the first Python extension module among the own libraries, or NULL */
+	char probe[SDC_PATH_MAX]; /* the probe that was put in the stage, or "" */
 	char smoke[SIDECAR_TEXT_SIZE - sizeof("_reference") + 1]; /* the test's name, once known */
 };
 
@@ -30,6 +37,9 @@ void sdc_draft_add_pair(
 
 /* The platform that was asked for, or else that of the staged libraries, or of this machine. */
 const char *sdc_draft_platform(const struct sdc_draft *draft);
+
+/* Whether @file is a library for that platform. */
+bool sdc_draft_is_library(const struct sdc_draft *draft, const struct sdc_staged_file *file);
 
 /* Replaces each character that a C identifier cannot have. */
 void sdc_make_identifier(char *text);
@@ -48,6 +58,14 @@ bool sdc_draft_is_for_python(const struct sdc_draft *draft);
 
 /* Adds the rows for a smoke test in Python. If the stage has no such test, it writes one. */
 enum sidecar_status sdc_draft_add_python(struct sdc_draft *draft);
+
+/* ---- draft_windows.c ---- */
+
+/* Adds a row for each DLL that a staged binary needs, and that neither it nor Windows has. */
+void sdc_draft_add_dll_needs(struct sdc_draft *draft);
+
+/* Copies sidecar-probe.exe into the stage, or warns that there is none to copy. */
+enum sidecar_status sdc_draft_stage_probe(struct sdc_draft *draft);
 
 /* ---- draft_symbols.c ---- */
 

@@ -42,10 +42,7 @@ static void add_need(struct sdc_draft *draft, const struct sdc_staged_file *file
 		return;
 	}
 	sdc_draft_add_row(draft, "SIDECAR_NEEDS", need);
-	sdc_note(draft->report, file->name,
-		"needs %s, which is declared as the host's to supply" SDC_FIX
-		"to bundle it, put it in the stage and remove its SIDECAR_NEEDS row",
-		need);
+	sdc_note(draft->report, file->name, SDC_DECLARED_NEED, need);
 }
 
 static void add_needs(struct sdc_draft *draft)

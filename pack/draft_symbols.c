@@ -59,8 +59,8 @@ static enum sidecar_status add_stub(struct sdc_draft *draft)
 	snprintf(draft->smoke, sizeof(draft->smoke), "%s%.50s_smoke",
 		strchr(SDC_DIGITS, request->name[0]) ? "package_" : "", request->name);
 	sdc_make_identifier(draft->smoke);
-	status = sdc_smoke_stub_make(&draft->stub, draft->smoke, request->pin.source->path,
-		native ? request->pin.stage : NULL, draft->report);
+	status = sdc_smoke_stub_make(&draft->stub, draft->smoke, draft->windows,
+		request->pin.source->path, native ? request->pin.stage : NULL, draft->report);
 	sdc_text_printf(&draft->text,
 		draft->stub.library[0] ? "\tSIDECAR_LIBRARY(\"%s\"),\n"
 				       : "\t/* SIDECAR_LIBRARY(\"%s\"), */\n",

@@ -8,6 +8,7 @@
 #include "common/tools/output.h"
 #include "pack/draft.h"
 #include "registry/rows.h"
+#include "registry/system.h"
 #include "runtime/directory.h"
 #include "verify/audit/audit.h"
 
@@ -57,6 +58,7 @@ static enum sidecar_status inspect_stage(struct sdc_draft *draft)
 
 	for (size_t i = 0; status == SIDECAR_OK && i < request->library_count; i++)
 		status = find_own_library(draft, request->libraries[i], &draft->own[i]);
+	draft->windows = sdc_platform_is_windows(sdc_draft_platform(draft));
 	for (size_t i = 0; status == SIDECAR_OK && i < draft->stage.count; i++) {
 		const struct sdc_staged_file *file = &draft->stage.files[i];
 		struct sdc_code_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
@@ -65,7 +67,7 @@ static enum sidecar_status inspect_stage(struct sdc_draft *draft)
 
 		for (size_t n = 0; n < request->library_count; n++)
 			own = own || draft->own[n] == file;
-		if (!own && !sdc_staged_is_library(file))
+		if (!own && !sdc_draft_is_library(draft, file))
 			continue;
 		status = sdc_stage_open(&draft->stage, file, &input.fd, draft->report);
 		if (status == SIDECAR_OK)
@@ -97,7 +99,7 @@ static enum sidecar_status add_bundled_targets(struct sdc_draft *draft)
 		struct sdc_code_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
 			draft->request->pin.threads };
 
-		if (!sdc_staged_is_library(file))
+		if (!sdc_draft_is_library(draft, file))
 			continue;
 		status = sdc_stage_open(&draft->stage, file, &input.fd, draft->report);
 		if (status == SIDECAR_OK)
@@ -146,6 +148,12 @@ static enum sidecar_status write_draft(struct sdc_draft *draft, const char *pins
 		status = add_bundled_targets(draft);
 	else
 		add_targets(draft);
+	if (draft->windows)
+		sdc_draft_add_dll_needs(draft);
+	if (status == SIDECAR_OK && draft->windows &&
+		(request->library_count > 0 || request->cuda ||
+			sdc_code_targets(&draft->survey.code).count > 0))
+		status = sdc_draft_stage_probe(draft);
 	if (status == SIDECAR_OK && request->library_count > 0)
 		status = add_libraries(draft);
 	else if (status == SIDECAR_OK)
@@ -235,6 +243,8 @@ enum sidecar_status sdc_init(const struct sdc_init_request *request, struct sdc_
 		result->left = report_remaining_problems(request, report);
 	else
 		sdc_smoke_stub_remove(&draft.stub);
+	if (status != SIDECAR_OK && draft.probe[0])
+		sdc_os_remove(SDC_WORKING_FOLDER, draft.probe);
 	sdc_draft_free(&draft);
 	return status;
 }

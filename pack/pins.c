@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "registry/dlls.h"
+#include "registry/names.h"
 #include "registry/system.h"
 #include "registry/write/pin_rows.h"
 
@@ -23,6 +25,8 @@ struct pin_builder {
 	struct sdc_report *report;
 	struct pin_state *pins; /* one for each staged file */
 	size_t placed;
+	bool windows; /* the platform's libraries are DLLs */
+	bool strict; /* the Windows rules are errors; otherwise the audit warns of them */
 };
 
 static bool is_own(const struct pin_builder *builder, const struct sdc_staged_file *file)
@@ -70,6 +74,33 @@ static enum sidecar_status check_file(
 		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
 			"SIDECAR_LIBRARY names it, but it is no 64-bit ELF shared library" SDC_FIX
 			"link it with -shared");
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status check_windows_file(
+	const struct pin_builder *builder, const struct sdc_staged_file *file, bool own)
+{
+	const struct sdc_problem problem = sdc_check_windows_name(file->name);
+	const char *name = sdc_base_name(file->name);
+
+	if (problem.cause && !builder->strict)
+		sdc_warn(builder->report, SIDECAR_REGISTRY_INVALID, file->name, "%s" SDC_FIX "%s",
+			problem.cause, problem.fix);
+	if (!builder->strict)
+		return SIDECAR_OK;
+	if (problem.cause)
+		return sdc_fail(builder->report, SIDECAR_REGISTRY_INVALID, file->name,
+			"cannot be pinned: %s" SDC_FIX "%s", problem.cause, problem.fix);
+	if (file->damaged_pe && (own || sdc_is_pe_name(name)))
+		return sdc_fail(builder->report, SIDECAR_PACKAGE_INCOMPLETE, file->name,
+			"is a Windows binary that is truncated or damaged" SDC_FIX "make it again");
+	if (own && !sdc_staged_is_dll(file))
+		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
+			"SIDECAR_LIBRARY names it, but it is no DLL" SDC_FIX
+			"link it with /DLL or -shared");
+	if (builder->declared->smoke && sdc_dll_is_never_bundled(name))
+		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
+			SDC_SYSTEM_DLL_FINDING, name);
 	return SIDECAR_OK;
 }
 
@@ -150,10 +181,19 @@ static bool gets_pin(const struct pin_builder *builder, const struct sdc_staged_
 	return !file->same_as && !sdc_registry_file(builder->declared, file->name);
 }
 
-static enum sidecar_status classify_files(struct pin_builder *builder)
+static bool is_bundled(const struct pin_builder *builder, const struct sdc_staged_file *file)
 {
 	/* A package without a smoke test loads nothing, so its libraries are plain files. */
-	bool bundles = builder->declared->smoke && sdc_platform_is_elf(builder->declared->platform);
+	if (!builder->declared->smoke)
+		return false;
+	if (builder->windows)
+		return sdc_staged_is_dll(file) &&
+			!sdc_dll_is_never_bundled(sdc_base_name(file->name));
+	return sdc_platform_is_elf(builder->declared->platform) && sdc_staged_is_library(file);
+}
+
+static enum sidecar_status classify_files(struct pin_builder *builder)
+{
 	enum sidecar_status status = check_declared_files(builder);
 
 	for (size_t i = 0; i < builder->stage->count; i++) {
@@ -161,8 +201,10 @@ static enum sidecar_status classify_files(struct pin_builder *builder)
 		bool own = is_own(builder, file);
 		enum sidecar_status result = check_file(builder, file, own);
 
+		if (result == SIDECAR_OK && builder->windows)
+			result = check_windows_file(builder, file, own);
 		if (result == SIDECAR_OK && gets_pin(builder, file) &&
-			(own || (bundles && sdc_staged_is_library(file)))) {
+			(own || is_bundled(builder, file))) {
 			builder->pins[i].state = WAITING;
 			result = check_library(builder, file);
 		}
@@ -187,6 +229,27 @@ static const struct sdc_staged_file *find_need(const struct pin_builder *builder
 	return sdc_stage_find_library(builder->stage, name);
 }
 
+static size_t count_needs(const struct pin_builder *builder, const struct sdc_staged_file *file)
+{
+	return builder->windows && file->pe ? file->pe->symbols.import_count
+					    : file->dynamic.need_count;
+}
+
+/* The staged library that must be loaded first because of @file's dependency @index, or NULL. */
+static const struct sdc_staged_file *earlier_library(
+	const struct pin_builder *builder, const struct sdc_staged_file *file, size_t index)
+{
+	const struct sdc_pe_import *import;
+
+	if (!builder->windows || !file->pe)
+		return find_need(builder, file->dynamic.needs[index]);
+	import = &file->pe->symbols.imports[index];
+	/* Every DLL is loaded before the first call, which is when a delayed import is bound. */
+	return import->kind == SDC_IMPORT_DELAYED
+		? NULL
+		: sdc_stage_find_dll(builder->stage, import->library);
+}
+
 /* Gives a library its place in the load order, after all of the libraries that it needs. */
 static enum sidecar_status place_library(
 	struct pin_builder *builder, const struct sdc_staged_file *file)
@@ -194,15 +257,15 @@ static enum sidecar_status place_library(
 	struct pin_state *pin = &builder->pins[file - builder->stage->files];
 	enum sidecar_status status = SIDECAR_OK;
 
-	if (pin->state == VISITING)
+	if (pin->state == VISITING && (builder->strict || !file->pe))
 		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
 			"needs a library that in turn needs it, so neither can be loaded "
 			"first" SDC_FIX "link them into one");
 	if (pin->state != WAITING)
 		return SIDECAR_OK;
 	pin->state = VISITING;
-	for (size_t i = 0; status == SIDECAR_OK && i < file->dynamic.need_count; i++) {
-		const struct sdc_staged_file *need = find_need(builder, file->dynamic.needs[i]);
+	for (size_t i = 0; status == SIDECAR_OK && i < count_needs(builder, file); i++) {
+		const struct sdc_staged_file *need = earlier_library(builder, file, i);
 
 		if (need && need != file)
 			status = place_library(builder, need);
@@ -230,8 +293,9 @@ static enum sidecar_status order_libraries(struct pin_builder *builder)
 }
 
 static struct sidecar_record make_pin(
-	const struct sdc_staged_file *file, const struct pin_state *pin)
+	const struct pin_builder *builder, const struct sdc_staged_file *file)
 {
+	const struct pin_state *pin = &builder->pins[file - builder->stage->files];
 	const struct sdc_file pinned = {
 		.name = file->name,
 		.size = file->size,
@@ -242,14 +306,18 @@ static struct sidecar_record make_pin(
 		.order = pin->order,
 	};
 
-	return sdc_pin_row_make(&pinned, file->build_id);
+	/* The first edition's pins have no build ID for a Windows binary. */
+	return sdc_pin_row_make(
+		&pinned, builder->strict && file->pe ? file->pe->build_id : file->build_id);
 }
 
 enum sidecar_status sdc_pins_make(const struct sdc_registry *declared,
 	const struct sdc_stage *stage, struct sidecar_record **records, struct sdc_report *report)
 {
+	const bool windows = sdc_platform_is_windows(declared->platform);
 	struct pin_builder builder = { declared, stage, report,
-		calloc(stage->count, sizeof(struct pin_state)), 0 };
+		calloc(stage->count, sizeof(struct pin_state)), 0, windows,
+		windows && declared->audit_edition >= 2 };
 	struct sidecar_record *row = calloc(declared->count + stage->count + 1, sizeof(*row));
 	enum sidecar_status status =
 		builder.pins && row ? classify_files(&builder) : sdc_fail_memory(report);
@@ -263,7 +331,7 @@ enum sidecar_status sdc_pins_make(const struct sdc_registry *declared,
 	}
 	for (size_t i = 0; status == SIDECAR_OK && i < stage->count; i++) {
 		if (gets_pin(&builder, &stage->files[i]))
-			*row++ = make_pin(&stage->files[i], &builder.pins[i]);
+			*row++ = make_pin(&builder, &stage->files[i]);
 	}
 	if (status == SIDECAR_OK)
 		*row = declared->records[declared->count];

@@ -10,6 +10,7 @@
 #include "common/sniff.h"
 #include "common/tools/walk.h"
 #include "common/workers.h"
+#include "registry/dlls.h"
 #include "registry/names.h"
 #include "runtime/diagnose.h"
 
@@ -44,6 +45,20 @@ enum sidecar_status sdc_stage_open(const struct sdc_stage *stage,
 	return refuse_change(file, report);
 }
 
+static int read_pe(int fd, struct sdc_staged_file *file)
+{
+	int error;
+
+	file->pe = malloc(sizeof(*file->pe));
+	error = file->pe ? sdc_pe_summary_read(fd, file->size, file->pe) : ENOMEM;
+	if (error) {
+		free(file->pe);
+		file->pe = NULL;
+	}
+	file->damaged_pe = error == EBADMSG;
+	return error == EBADMSG || error == ENOEXEC ? 0 : error;
+}
+
 static enum sidecar_status read_header(
 	const struct sdc_stage *stage, struct sdc_staged_file *file, struct sdc_report *report)
 {
@@ -63,6 +78,8 @@ static enum sidecar_status read_header(
 		error = file->elf_error;
 	if (!error && sdc_elf_has_magic(start, sizeof(start)))
 		error = sdc_dynamic_build_id(fd, file->size, &file->build_id);
+	if (!error && sdc_pe_has_magic(start, sizeof(start)))
+		error = read_pe(fd, file);
 	sdc_os_close(&fd);
 	if (error)
 		return sdc_fail_errno(report, error, file->name, "read it");
@@ -304,11 +321,26 @@ const struct sdc_staged_file *sdc_stage_find_link(const struct sdc_stage *stage,
 	return NULL;
 }
 
+const struct sdc_staged_file *sdc_stage_find_dll(const struct sdc_stage *stage, const char *name)
+{
+	for (size_t i = 0; i < stage->count; i++) {
+		const struct sdc_staged_file *file = &stage->files[i];
+
+		if (sdc_staged_is_dll(file) &&
+			sdc_dll_compare(sdc_base_name(file->name), name) == 0)
+			return file;
+	}
+	return NULL;
+}
+
 void sdc_stage_free(struct sdc_stage *stage)
 {
 	for (size_t i = 0; i < stage->count; i++) {
 		free(stage->files[i].name);
 		sdc_dynamic_free(&stage->files[i].dynamic);
+		if (stage->files[i].pe)
+			sdc_pe_summary_free(stage->files[i].pe);
+		free(stage->files[i].pe);
 	}
 	free(stage->files);
 	*stage = (struct sdc_stage){ 0 };

@@ -3,6 +3,7 @@
 #define SDC_PACK_STAGE_H
 
 #include "binary/dynamic.h"
+#include "binary/tools/pe_summary.h"
 #include "common/file.h"
 #include "common/hasher.h"
 
@@ -16,6 +17,8 @@ struct sdc_staged_file {
 	const char *stand_in; /* what it is, if it looks like a failed download or link; or NULL */
 	int elf_error; /* from sdc_dynamic_read(): 0 for a shared library */
 	struct sdc_dynamic dynamic;
+	bool damaged_pe;
+	struct sdc_pe_summary *pe; /* NULL unless it is a Windows program or DLL */
 
 	/*
 	 * If this is another name for a library, the entry that is packed. This one is not hashed.
@@ -34,7 +37,7 @@ struct sdc_stage {
 	size_t count;
 };
 
-/* Lists every file, following links, and reads what its first bytes and ELF headers say. */
+/* Lists every file, following links, and reads what its first bytes and binary headers say. */
 enum sidecar_status sdc_stage_scan(
 	const char *path, struct sdc_stage *stage, struct sdc_report *report);
 
@@ -54,6 +57,14 @@ static inline bool sdc_staged_is_library(const struct sdc_staged_file *file)
 {
 	return file->elf_error == 0 && !file->same_as;
 }
+
+static inline bool sdc_staged_is_dll(const struct sdc_staged_file *file)
+{
+	return file->pe && file->pe->is_dll;
+}
+
+/* The DLL that an import of @name would find, or NULL. */
+const struct sdc_staged_file *sdc_stage_find_dll(const struct sdc_stage *stage, const char *name);
 
 /* Opens @file, and fails if its size has changed since the scan. */
 enum sidecar_status sdc_stage_open(const struct sdc_stage *stage,

@@ -8,21 +8,25 @@
 #include "registry/read/source.h"
 #include "verify/audit/package_rules.h"
 
-/* The source of the test. Each @ is replaced by the name of the test function. */
+#define LINUX_COMMAND \
+	"nvcc -shared -Xcompiler -fPIC $(pkg-config --cflags sidecar) %s.c \\\n" \
+	" *\t\t-Lstage -l:LIBRARY -o stage/lib%s.so"
+#define WINDOWS_COMMAND "nvcc -shared -I SIDECAR/include %s.c LIBRARY.lib -o stage/%s.dll"
+
+/* The test's source. @ stands for its function, $ for the command, and ~ for what exports it. */
 static const char source_template[] =
 	"/*\n"
 	" * The smoke test, which a host runs in another process before it loads the package. "
 	"Fill\n"
 	" * in both functions; then build and pin it again, with the libraries that it calls:\n"
 	" *\n"
-	" *\tnvcc -shared -Xcompiler -fPIC $(pkg-config --cflags sidecar) @.c \\\n"
-	" *\t\t-Lstage -l:LIBRARY -o stage/lib@.so\n"
+	" *\t$\n"
 	" *\tsidecar pin\n"
 	" */\n"
 	"#include <stdio.h>\n\n"
 	"#include <sidecar_test.h>\n\n"
 	"#ifdef __cplusplus\n"
-	"extern \"C\" sidecar_test_fn @, @_reference;\n"
+	"extern \"C\" ~sidecar_test_fn @, @_reference;\n"
 	"#endif\n\n"
 	"/* `sidecar pack --release` refuses the library for as long as either function uses "
 	"this. */\n"
@@ -35,11 +39,11 @@ static const char source_template[] =
 	" * its results to out, and set *count to their number. Return 0, or CUDA's error as it "
 	"is.\n"
 	" */\n"
-	"int @(const struct sidecar_test *test, double *out, size_t *count)\n{\n"
+	"~int @(const struct sidecar_test *test, double *out, size_t *count)\n{\n"
 	"\t(void)test, (void)out, (void)count;\n"
 	"\treturn not_filled_in(__func__);\n}\n\n"
 	"/* The same results from the same seed, in plain double arithmetic on the CPU. */\n"
-	"int @_reference(const struct sidecar_test *test, double *out, size_t *count)\n{\n"
+	"~int @_reference(const struct sidecar_test *test, double *out, size_t *count)\n{\n"
 	"\t(void)test, (void)out, (void)count;\n"
 	"\treturn not_filled_in(__func__);\n}\n";
 
@@ -60,8 +64,8 @@ static const char python_template[] =
 	"    \"\"\"Returns the same numbers from the same seed, computed on the CPU.\"\"\"\n"
 	"    raise NotImplementedError(\"" SDC_UNFILLED_SMOKE "\")\n";
 
-static enum sidecar_status write_source(
-	const char *path, const char *template, const char *function, struct sdc_report *report)
+static enum sidecar_status write_source(const char *path, const char *template,
+	const char *function, bool dll, struct sdc_report *report)
 {
 	struct sdc_text text = { 0 };
 	enum sidecar_status status;
@@ -69,6 +73,11 @@ static enum sidecar_status write_source(
 	for (const char *at = template; *at; at++) {
 		if (*at == '@')
 			sdc_text_printf(&text, "%s", function);
+		else if (*at == '$')
+			sdc_text_printf(
+				&text, dll ? WINDOWS_COMMAND : LINUX_COMMAND, function, function);
+		else if (*at == '~')
+			sdc_text_printf(&text, "%s", dll ? "__declspec(dllexport) " : "");
 		else
 			sdc_text_append(&text, at, 1);
 	}
@@ -95,18 +104,18 @@ static void build_library(struct sdc_smoke_stub *stub, const char *stage)
 		memcpy(stub->library, path, sizeof(path));
 }
 
-enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function,
+enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function, bool dll,
 	const char *registry, const char *stage, struct sdc_report *report)
 {
 	int folder = (int)(sdc_base_name(registry) - registry);
 	enum sidecar_status status = SIDECAR_OK;
 	char path[SDC_PATH_MAX];
 
-	snprintf(stub->name, sizeof(stub->name), "lib%s.so", function);
+	snprintf(stub->name, sizeof(stub->name), dll ? "%s.dll" : "lib%s.so", function);
 	if (snprintf(path, sizeof(path), "%.*s%s.c", folder, registry, function) >= SDC_PATH_MAX)
 		return sdc_fail_errno(report, ENAMETOOLONG, registry, "write a test beside it");
 	if (!exists(path)) {
-		status = write_source(path, source_template, function, report);
+		status = write_source(path, source_template, function, dll, report);
 		if (status != SIDECAR_OK)
 			return status;
 		memcpy(stub->source, path, sizeof(path));
@@ -131,7 +140,7 @@ enum sidecar_status sdc_smoke_stub_make_python(struct sdc_smoke_stub *stub, cons
 
 	if (status != SIDECAR_OK || exists(path))
 		return status;
-	status = write_source(path, python_template, module, report);
+	status = write_source(path, python_template, module, false, report);
 	if (status == SIDECAR_OK)
 		memcpy(stub->source, path, sizeof(path));
 	return status;

@@ -14,7 +14,7 @@ struct sdc_smoke_stub {
  * Writes @function.c beside the file @registry, and compiles it into @stage unless that is NULL. It
  * overwrites no file. If it builds no library, it warns that the user must.
  */
-enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function,
+enum sidecar_status sdc_smoke_stub_make(struct sdc_smoke_stub *stub, const char *function, bool dll,
 	const char *registry, const char *stage, struct sdc_report *report);
 
 /* Writes a test in Python to @name in @stage, for the extension module @module. */

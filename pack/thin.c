@@ -18,9 +18,9 @@ static enum sidecar_status check_readable(const struct sdc_binaries *one, struct
 	const struct sdc_binary_info *binary = one->files;
 	const char *problem = binary->problem;
 
-	if (!problem && !binary->dynamic.machine)
+	if (!problem && !binary->dynamic.machine && !binary->pe.machine)
 		return sdc_fail(report, SIDECAR_UNREADABLE_INPUT, binary->name,
-			"is not a Linux shared library" SDC_FIX
+			"is not a Linux shared library or a DLL" SDC_FIX
 			"name one; NVIDIA's nvprune takes objects and static libraries");
 	for (size_t m = 0; !problem && m < one->code.count; m++)
 		problem = one->code.modules[m].problem;
@@ -129,6 +129,10 @@ enum sidecar_status sdc_thin_file(const struct sdc_code_input *library,
 			count_module(&one.code.modules[m], result);
 		status = write_copy(library, &one.code, fd, report);
 	}
+	if (status == SIDECAR_OK && one.files->pe.is_signed && result->removed)
+		sdc_warn(report, SIDECAR_SIGNATURE_INVALID, library->name,
+			"its Authenticode signature does not hold for the copy" SDC_FIX
+			"sign the copy, and then pin it");
 	sdc_binaries_free(&one);
 	return status;
 }

@@ -1,5 +1,7 @@
 #include "registry/dlls.h"
 
+#include <string.h>
+
 #include "common/file.h"
 #include "registry/lower_case.h"
 
@@ -58,6 +60,14 @@ static bool is_among(const char *name, const char *const *names, size_t count)
 			return true;
 	}
 	return false;
+}
+
+bool sdc_is_pe_name(const char *name)
+{
+	static const char *const endings[] = { ".dll", ".exe", ".pyd" };
+	const char *ending = strrchr(name, '.');
+
+	return ending && is_among(ending, endings, ARRAY_LEN(endings));
 }
 
 /* An API set is not a file: Windows maps its name to one of its own DLLs. */

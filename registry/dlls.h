@@ -8,6 +8,11 @@
 #include "registry/registry.h"
 
 #define SDC_DRIVER_DLL "nvcuda.dll"
+#define SDC_PROBE_FILE "sidecar-probe.exe"
+
+/* The finding for a file that sdc_dll_is_never_bundled(). Its argument is the file's base name. */
+#define SDC_SYSTEM_DLL_FINDING \
+	"%s belongs to the user's Windows or driver and cannot be bundled" SDC_FIX "remove it"
 
 enum sdc_dll_source {
 	SDC_DLL_UNKNOWN, /* nothing supplies it */
@@ -21,6 +26,9 @@ enum sdc_dll_source {
 
 /* Orders names as strcmp() does, but ignores the case of ASCII letters, in any locale. */
 int sdc_dll_compare(const char *a, const char *b);
+
+/* Whether @name ends in .dll, .exe or .pyd, in any letter case. */
+bool sdc_is_pe_name(const char *name);
 
 /* SDC_DLL_SYSTEM, SDC_DLL_DRIVER, SDC_DLL_MSVC_RUNTIME or SDC_DLL_UNKNOWN, by the name alone. */
 enum sdc_dll_source sdc_dll_kind(const char *name);

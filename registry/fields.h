@@ -75,7 +75,13 @@ static inline const char *sdc_row_sha256(const struct sidecar_record *row)
 	return row->text[0];
 }
 
-/* The first 8 bytes of the file's GNU build ID, or 0. */
+/* SIDECAR_PIN_LIBRARY */
+static inline uint64_t sdc_row_load_order(const struct sidecar_record *row)
+{
+	return row->number[2];
+}
+
+/* The first 8 bytes of the file's build ID, or 0. */
 static inline uint64_t sdc_row_build_id(const struct sidecar_record *row)
 {
 	return row->number[row->kind == SIDECAR_ROW_PIN_LIBRARY ? 3 : 2];

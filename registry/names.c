@@ -39,6 +39,43 @@ struct sdc_problem sdc_check_name(const char *name)
 	}
 }
 
+/* Windows takes these for devices, whatever their extension. */
+static bool is_device_name(const char *part)
+{
+	static const char *const devices[] = { "CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$" };
+	size_t length = strcspn(part, "./");
+	uint32_t digit = 0;
+
+	while (length > 0 && part[length - 1] == ' ')
+		length--;
+	for (size_t i = 0; i < ARRAY_LEN(devices); i++) {
+		if (length == strlen(devices[i]) && strncasecmp(part, devices[i], length) == 0)
+			return true;
+	}
+	if (length < 4 || (strncasecmp(part, "COM", 3) != 0 && strncasecmp(part, "LPT", 3) != 0) ||
+		3 + sdc_utf8_decode(part + 3, &digit) != length)
+		return false;
+	/* The superscripts 1, 2 and 3 count as digits. */
+	return (digit >= '1' && digit <= '9') || digit == 0xb9 || digit == 0xb2 || digit == 0xb3;
+}
+
+struct sdc_problem sdc_check_windows_name(const char *name)
+{
+	if (strpbrk(name, "<>:\"|?*"))
+		return SDC_PROBLEM("Windows allows none of < > : \" | ? * in a name", "rename it");
+	for (size_t length; *name; name += length + (name[length] == '/')) {
+		length = strcspn(name, "/");
+		if (length > 0 && strchr(". ", name[length - 1]))
+			return SDC_PROBLEM(
+				"Windows drops a dot or a space at the end of a name", "rename it");
+		if (is_device_name(name))
+			return SDC_PROBLEM("Windows keeps names such as NUL, AUX and COM1 for "
+					   "devices, whatever their extension",
+				"rename it");
+	}
+	return SDC_NO_PROBLEM;
+}
+
 /* Takes the next character, in lower case. The name must be valid UTF-8. */
 static uint32_t take_folded(const char **name)
 {

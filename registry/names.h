@@ -15,6 +15,9 @@ struct sdc_problem {
 /* Checks one file name, which is a path relative to the package's folder. */
 struct sdc_problem sdc_check_name(const char *name);
 
+/* Checks a name that has passed sdc_check_name() against what Windows can hold. */
+struct sdc_problem sdc_check_windows_name(const char *name);
+
 /* Refuses names that differ only in case, and a file that is also a folder in another name. */
 enum sidecar_status sdc_names_check_clashes(
 	const struct sdc_file *files, size_t count, struct sdc_report *report);

@@ -113,7 +113,7 @@ static struct sdc_file file_from_row(const struct sidecar_record *row)
 		.mode = sdc_row_is_pin(row) ? (unsigned)row->number[1] : 0644,
 		.library = row->kind == SIDECAR_ROW_PIN_LIBRARY,
 		.soname = row->text[2],
-		.order = row->number[2],
+		.order = sdc_row_load_order(row),
 	};
 
 	sdc_digest_parse(row->text[0], strlen(row->text[0]), &file.hashes.sha256);

@@ -35,6 +35,8 @@ static const char *const rule_names[SDC_RULES] = {
 	[SDC_RULE_OPENMP] = "openmp",
 	[SDC_RULE_COMPANION] = "companion",
 	[SDC_RULE_STAGE] = "stage",
+	[SDC_RULE_MSVC_RUNTIME] = "msvc-runtime",
+	[SDC_RULE_DATA_BINARY] = "data-binary",
 };
 
 const char *sdc_rule_name(enum sdc_rule rule)
@@ -228,7 +230,8 @@ static struct sdc_problem check_waive_row(const struct sidecar_record *row)
 	return SDC_PROBLEM("the rules that can be waived are target, coverage, device-code, trap, "
 			   "runpath, glibc, cuda-version, exports, unreadable, undefined-symbol, "
 			   "executable-stack, runtime-version, elf-layout, cpu, static-tls, "
-			   "fast-math, openmp, companion and stage; a wrong platform, symbol or "
+			   "fast-math, openmp, companion, stage, msvc-runtime and data-binary; a "
+			   "wrong platform, symbol or "
 			   "dependency would make every host refuse the package",
 		"correct the rule's name");
 }

@@ -8,9 +8,11 @@
 
 #include "binary/dynamic.h"
 #include "binary/elf.h"
+#include "binary/pe.h"
 #include "common/file.h"
 #include "common/sniff.h"
 #include "registry/fields.h"
+#include "runtime/signed_later.h"
 
 SDC_PRINTF(1, 2) static struct sdc_cause format_cause(const char *format, ...)
 {
@@ -62,6 +64,22 @@ static bool matches_with_line_ends(const struct sdc_file *file, int fd, uint64_t
 	return sdc_digest_equal(&found, &file->hashes.sha256);
 }
 
+/* The build ID of an ELF or PE file, or 0. Sets *truncated if it is a PE file that is not whole. */
+static uint64_t read_build_id(int fd, uint64_t size, bool *truncated)
+{
+	uint64_t id = 0;
+	struct sdc_pe pe;
+	int error = sdc_pe_open(&pe, fd, size);
+
+	*truncated = error == EBADMSG;
+	if (!error)
+		(void)sdc_pe_build_id(&pe, &id);
+	sdc_pe_close(&pe);
+	if (error == ENOEXEC)
+		(void)sdc_dynamic_build_id(fd, size, &id);
+	return id;
+}
+
 struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size)
 {
 	char head[SDC_SNIFF_SIZE + 1] = "", sizes[64] = "";
@@ -69,7 +87,8 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 	bool readable = fd >= 0 && sdc_os_read_at(fd, head, length, 0) == 0;
 	bool smaller = size < file->size, resized = size != file->size;
 	const char *what = readable && resized ? sdc_sniff_stand_in(head, length) : NULL;
-	uint64_t build_id = 0;
+	bool truncated = false;
+	uint64_t build_id = readable ? read_build_id(fd, size, &truncated) : 0;
 
 	if (resized)
 		snprintf(sizes, sizeof(sizes), " (%" PRIu64 " bytes, not %" PRIu64 ")", size,
@@ -85,11 +104,16 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 	if (readable && resized && sdc_is_link_text(file->name, head, size))
 		return format_cause(
 			"is a link to %.255s that an extractor turned into a text file", head);
-	if (smaller && sdc_elf_is_truncated(head, size))
+	if (readable && sdc_was_signed_later(file, fd, size))
+		return format_cause(
+			"differs from the pinned file only in its Authenticode signature%s, so it "
+			"was signed afterwards (whoever builds it must sign, then pin)",
+			sizes);
+	if (smaller && (truncated || sdc_elf_is_truncated(head, size)))
 		return format_cause(
 			"truncated: %" PRIu64 " of %" PRIu64 " bytes", size, file->size);
-	if (readable && sdc_row_build_id(file->row))
-		(void)sdc_dynamic_build_id(fd, size, &build_id);
+	if (!sdc_row_build_id(file->row))
+		build_id = 0;
 	if (build_id && build_id == sdc_row_build_id(file->row))
 		return format_cause(
 			"has the same build ID as the pinned file but other bytes%s, so it "

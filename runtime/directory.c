@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/workers.h"
+#include "registry/dlls.h"
 #include "runtime/data_placement.h"
 #include "runtime/diagnose.h"
 
@@ -36,15 +37,6 @@ void sdc_directory_close(struct sdc_directory *directory)
 	sdc_os_close(&directory->fd);
 }
 
-static bool is_windows_code(const char *name)
-{
-	const char *ending = strrchr(name, '.');
-
-	return ending &&
-		(strcasecmp(ending, ".dll") == 0 || strcasecmp(ending, ".exe") == 0 ||
-			strcasecmp(ending, ".pyd") == 0);
-}
-
 static const char *describe_absence(
 	const struct sdc_directory *directory, const struct sdc_file *file)
 {
@@ -59,7 +51,7 @@ static const char *describe_absence(
 	snprintf(path, sizeof(path), "%s.zip", directory->registry->release);
 	if (sdc_os_info(directory->fd, path, &found) == 0)
 		return "is missing, though the release's zip is in the folder";
-	return is_windows_code(file->name)
+	return sdc_is_pe_name(file->name)
 		? "is missing: an antivirus program may have put it in quarantine"
 		: "is missing";
 }

@@ -15,12 +15,13 @@ enum sdc_format {
 	SDC_FORMAT_UNKNOWN,
 	SDC_FORMAT_UNREAD, /* reading it failed */
 	SDC_FORMAT_ELF,
+	SDC_FORMAT_PE, /* a Windows program or DLL */
 	SDC_FORMAT_ARCHIVE,
 	SDC_FORMAT_FATBIN,
 	SDC_FORMAT_CUBIN,
 	SDC_FORMAT_PTX,
 	SDC_FORMAT_ZIP,
-	SDC_FORMAT_FOREIGN, /* a Windows or macOS binary */
+	SDC_FORMAT_FOREIGN, /* a macOS binary, or one that only starts as a Windows binary does */
 };
 
 enum sdc_compression { SDC_COMPRESSION_NONE, SDC_COMPRESSION_LZ4, SDC_COMPRESSION_ZSTD };
@@ -95,6 +96,11 @@ struct sdc_code_input {
 	unsigned threads; /* 0 for all available cores */
 };
 
+static inline bool sdc_has_host_code(enum sdc_format format)
+{
+	return format == SDC_FORMAT_ELF || format == SDC_FORMAT_PE;
+}
+
 /* Recognises a file by its first bytes. */
 enum sdc_format sdc_format_of(int fd, uint64_t size);
 
@@ -106,7 +112,7 @@ enum sidecar_status sdc_code_read(
 	const struct sdc_code_input *input, struct sdc_code *code, struct sdc_report *report);
 
 /*
- * If the ELF file has code for another maker's GPUs, sets *maker to words such as "AMD (ROCm)".
+ * If the file has code for another maker's GPUs, sets *maker to words such as "AMD (ROCm)".
  * Returns 0 or an errno value.
  */
 int sdc_find_other_gpu_code(int fd, uint64_t size, const char **maker);

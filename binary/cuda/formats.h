@@ -17,6 +17,19 @@ struct sdc_module *sdc_module_add(struct sdc_code *code, const struct sdc_code_i
 	enum sdc_module_origin origin, const char *problem);
 struct sdc_image *sdc_image_add(struct sdc_module *module);
 
+/* Appends a module that only says why the file cannot be read. */
+static inline int sdc_problem_add(
+	const struct sdc_code_input *input, struct sdc_code *code, const char *problem)
+{
+	return sdc_module_add(code, input, SDC_LINKED, problem) ? 0 : ENOMEM;
+}
+
+/* Reads the ELF file in the @size bytes at @base: the whole input, or a member of an archive. */
+int sdc_elf_code_read(
+	const struct sdc_code_input *input, uint64_t base, uint64_t size, struct sdc_code *code);
+
+int sdc_pe_code_read(const struct sdc_code_input *input, struct sdc_code *code);
+
 /*
  * Reads the consecutive fatbins that fill the file from @start to @end. Linked ones may be followed
  * by any number of zeros, as thinning leaves them, so the caller checks that none was erased.

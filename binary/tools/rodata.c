@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "binary/elf.h"
+#include "binary/pe.h"
 #include "common/util.h"
 
 #define WINDOW_SIZE (256 * KIB)
@@ -32,16 +33,36 @@ static void search_window(struct rodata_search *search, size_t size)
 	}
 }
 
-static void search_section(
-	struct sdc_elf *elf, const struct Elf64_Shdr *section, struct rodata_search *search)
-{
-	for (uint64_t at = 0; !search->stopped && at < section->sh_size; at += WINDOW_SIZE) {
-		size_t size = MIN(section->sh_size - at, WINDOW_SIZE + SDC_RODATA_MATCH_SIZE);
+/* A section's place in the file. Its size is 0 if there is none. */
+struct constants {
+	uint64_t offset, size;
+};
 
-		if (sdc_elf_read(elf, section->sh_offset + at, search->window, size) != 0)
-			return;
-		search_window(search, size);
+static int find_in_elf(int fd, uint64_t size, struct constants *found)
+{
+	struct sdc_elf elf;
+
+	sdc_elf_open(&elf, fd, 0, size);
+	for (size_t i = 1; i < elf.section_count && found->size == 0; i++) {
+		const struct Elf64_Shdr *section = &elf.sections[i];
+		const char *name = sdc_elf_section_name(&elf, i);
+
+		if (name && strcmp(name, ".rodata") == 0 &&
+			sdc_elf_contains(&elf, section->sh_offset, section->sh_size))
+			*found = (struct constants){ section->sh_offset, section->sh_size };
 	}
+	return sdc_elf_close(&elf);
+}
+
+static int find_in_pe(int fd, uint64_t size, struct constants *found)
+{
+	struct sdc_pe pe;
+	const struct sdc_pe_section *section =
+		sdc_pe_open(&pe, fd, size) == 0 ? sdc_pe_section(&pe, ".rdata") : NULL;
+
+	if (section)
+		*found = (struct constants){ section->offset, section->stored };
+	return sdc_pe_close(&pe);
 }
 
 int sdc_rodata_search(
@@ -49,19 +70,18 @@ int sdc_rodata_search(
 {
 	struct rodata_search search = { prefix, visit, context,
 		.window = malloc(WINDOW_SIZE + SDC_RODATA_MATCH_SIZE) };
-	struct sdc_elf elf;
+	struct constants section = { 0 };
+	int error = search.window ? find_in_elf(fd, size, &section) : ENOMEM;
 
-	if (!search.window)
-		return ENOMEM;
-	sdc_elf_open(&elf, fd, 0, size);
-	for (size_t i = 1; i < elf.section_count; i++) {
-		const char *name = sdc_elf_section_name(&elf, i);
+	if (!error && section.size == 0)
+		error = find_in_pe(fd, size, &section);
+	for (uint64_t at = 0; !error && !search.stopped && at < section.size; at += WINDOW_SIZE) {
+		size_t count = MIN(section.size - at, WINDOW_SIZE + SDC_RODATA_MATCH_SIZE);
 
-		if (name && strcmp(name, ".rodata") == 0) {
-			search_section(&elf, &elf.sections[i], &search);
-			break;
-		}
+		error = sdc_os_read_at(fd, search.window, count, section.offset + at);
+		if (!error)
+			search_window(&search, count);
 	}
 	free(search.window);
-	return sdc_elf_close(&elf);
+	return error;
 }

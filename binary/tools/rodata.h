@@ -1,4 +1,4 @@
-/* Searches the string constants of an ELF file, which are in its .rodata section. */
+/* Searches the string constants of a binary, which are in .rodata, or on Windows in .rdata. */
 #ifndef SDC_BINARY_TOOLS_RODATA_H
 #define SDC_BINARY_TOOLS_RODATA_H
 

@@ -1,4 +1,4 @@
-/* Finds a registry in an ELF object, shared library or executable, stripped or not. */
+/* Finds a registry in an object, library or executable for Linux or Windows, stripped or not. */
 #ifndef SDC_REGISTRY_READ_SECTION_H
 #define SDC_REGISTRY_READ_SECTION_H
 

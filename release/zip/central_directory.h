@@ -18,7 +18,7 @@ struct sdc_zip_entry {
 	struct sdc_digest extra, comment;
 
 	/* Filled in later, from its local header and data: */
-	bool readable, elf;
+	bool readable, is_binary;
 	struct sdc_digest contents, packed_bytes, local;
 
 	struct sdc_zip_entry *partner; /* the entry with the same name in the other archive */

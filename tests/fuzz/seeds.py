@@ -14,6 +14,7 @@ from pathlib import Path
 
 from fixtures.device_code import (EXIT, EXIT_IF, TRAP, TRAPS, concatenated, cubin,
                                   entry, linkable, module, ptx)
+from fixtures.pe_file import X86, pe_file, signed
 from support import CC, ROOT, SIDECAR
 from verify.test_checksums import PGP
 from verify.test_contract import MANIFEST
@@ -195,6 +196,21 @@ def backend_seeds(folder):
             "good-planned": text.replace("validated", "planned"),
             "other-abi": text + source.replace("3u", "0x4"),
             "escapes": text.replace("b.h", "../b.h"), "null": text.replace("80", "null")}
+
+
+def pe_seeds(folder):
+    parts = {"imports": {"a.dll": ["f", 2]}, "delayed": {"b": ["g"]}, "version": (14, 40),
+             "forwarders": {"x": "c.h", "y": "c.#3"}, "build_id": b"1",
+             "manifest": b"<!-- --><dependentAssembly><a:assemblyIdentity name='n'/>"}
+    records = struct.pack("<II568x", 0x01524353, 1)
+    label = struct.pack("<QQ256s", 0x01524353, 1 << 32 | 0x2000, b"demo")
+    coff = struct.pack("<HH4xII4x8s8xIII4xH6x", 0x8664, 1, 342, 1, b".sidelbl", 272, 60, 332, 1)
+    whole = pe_file(["e"], sections={".nv_fatb": module("sm_90"), ".nvFatBi": b"\xb1CbF" * 6},
+                    **parts)
+    return {"good": whole, "good-32": pe_file(["e"], machine=X86, **parts),
+            "good-signed": signed(pe_file()), "cut": whole[:-600],
+            "good-host": pe_file(sections={".sidecar": records, ".sidelbl": label}, dll=False),
+            "object": coff + label + struct.pack("<IIH8xIH4x", 8, 0, 1, 0, 1)}
 
 
 def script_seeds(folder):

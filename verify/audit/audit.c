@@ -1,12 +1,14 @@
-/* Reads the package's binaries and applies the rules in host_rules.c and code_rules.c. */
+/* Reads the package's binaries and applies the rules in this folder to them. */
 #include "verify/audit/audit.h"
 
 #include <stdlib.h>
 
 #include "common/file.h"
+#include "registry/dlls.h"
 #include "registry/fields.h"
 #include "registry/system.h"
 #include "runtime/needs.h"
+#include "verify/audit/nvidia.h"
 #include "verify/audit/package_rules.h"
 #include "verify/audit/rules.h"
 
@@ -26,11 +28,20 @@ static bool record_status(struct sdc_auditor *auditor, enum sidecar_status statu
 
 static void skip_unsupported(struct sdc_auditor *auditor, const struct sdc_file *file)
 {
+	const char *platform = auditor->registry->platform;
+
 	auditor->incomplete = true;
-	sdc_warn(auditor->report, SIDECAR_UNSUPPORTED_PLATFORM, file->name,
-		"not audited: sidecar cannot read binaries for %s",
-		sdc_platform_is_elf(auditor->registry->platform) ? "Windows or macOS"
-								 : auditor->registry->platform);
+	if (auditor->reads_dlls && (file->library || sdc_is_pe_name(file->name)))
+		sdc_rule_report(auditor, SDC_ERROR, SDC_RULE_UNREADABLE, file->name, file->name,
+			"not audited: it is no Windows binary, or is damaged" SDC_FIX
+			"build it again");
+	else if (sdc_platform_is_elf(platform) || auditor->reads_dlls)
+		sdc_warn(auditor->report, SIDECAR_UNSUPPORTED_PLATFORM, file->name,
+			"not audited: it is for another system than the registry's platform, %s",
+			platform);
+	else
+		sdc_warn(auditor->report, SIDECAR_UNSUPPORTED_PLATFORM, file->name,
+			"not audited: sidecar cannot read binaries for %s", platform);
 }
 
 /*
@@ -38,7 +49,7 @@ static void skip_unsupported(struct sdc_auditor *auditor, const struct sdc_file 
  * on failure.
  */
 static const struct sdc_binary_info *read_binary(
-	struct sdc_auditor *auditor, const struct sdc_file *file, int fd)
+	struct sdc_auditor *auditor, const struct sdc_file *file, int fd, bool with_code)
 {
 	struct sdc_code_input input = { file->name, fd, file->size, SDC_READ_ALL,
 		auditor->threads };
@@ -48,8 +59,8 @@ static const struct sdc_binary_info *read_binary(
 	const char *problem;
 
 	if (!record_status(auditor,
-		    sdc_binaries_add(binaries, &input,
-			    file->own || !file->library ? SDC_WANT_CODE : 0, auditor->report))) {
+		    sdc_binaries_add(
+			    binaries, &input, with_code ? SDC_WANT_CODE : 0, auditor->report))) {
 		auditor->read_failed = true;
 		return NULL;
 	}
@@ -77,6 +88,8 @@ static bool audit_library(struct sdc_auditor *auditor, const struct sdc_file *li
 	struct sdc_dynamic dynamic;
 	enum sidecar_status status;
 
+	if (format == SDC_FORMAT_PE && auditor->reads_dlls)
+		return read_binary(auditor, library, fd, library->own);
 	if (format != SDC_FORMAT_ELF && format != SDC_FORMAT_UNREAD) {
 		skip_unsupported(auditor, library);
 		return false;
@@ -88,7 +101,7 @@ static bool audit_library(struct sdc_auditor *auditor, const struct sdc_file *li
 		auditor->status = sdc_worse(auditor->status, status);
 	else if (!record_status(auditor, status))
 		return false;
-	binary = read_binary(auditor, library, fd);
+	binary = read_binary(auditor, library, fd, library->own);
 	if (binary)
 		sdc_audit_library(auditor, binary, library->own);
 	return binary;
@@ -110,9 +123,46 @@ static void audit_data(
 	format = sdc_format_of(fd, file->size);
 	if (holds_code(file) ||
 		(format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP &&
-			format != SDC_FORMAT_FOREIGN))
-		read_binary(auditor, file, fd);
+			format != SDC_FORMAT_FOREIGN && format != SDC_FORMAT_PE))
+		read_binary(auditor, file, fd, true);
 	sdc_os_close(&fd);
+}
+
+static bool is_windows_data(const struct sdc_auditor *auditor, const struct sdc_file *file)
+{
+	return auditor->reads_dlls && !file->library && sdc_is_pe_name(file->name);
+}
+
+/* NVIDIA's DLLs count as bundled libraries even here, since they choose their own kernels. */
+static void audit_windows_data(struct sdc_auditor *auditor, const struct sdc_copies *copies,
+	const struct sdc_file *file, bool with_code)
+{
+	enum sdc_format format;
+	int fd = -1;
+
+	if (!record_status(auditor, sdc_copies_fetch(copies, file, &fd, auditor->report)))
+		return;
+	format = sdc_format_of(fd, file->size);
+	if (format == SDC_FORMAT_PE || format == SDC_FORMAT_UNREAD)
+		read_binary(auditor, file, fd, with_code && !sdc_is_nvidia_dll(file->name));
+	else
+		skip_unsupported(auditor, file);
+	sdc_os_close(&fd);
+}
+
+static void add_bundled_targets(struct sdc_auditor *auditor, const struct sdc_file *file, int fd)
+{
+	struct sdc_code_input input = { file->name, fd, file->size, SDC_READ_KERNELS,
+		auditor->threads };
+	struct sdc_code code = { 0 };
+
+	if (record_status(auditor, sdc_code_read(&input, &code, auditor->report))) {
+		struct sdc_targets held = sdc_code_targets(&code);
+
+		for (size_t t = 0; t < held.count; t++)
+			sdc_targets_add(&auditor->bundled_targets, held.items[t]);
+	}
+	sdc_code_free(&code);
 }
 
 /*
@@ -126,19 +176,19 @@ static void read_bundled_targets(struct sdc_auditor *auditor, const struct sdc_c
 
 	for (size_t i = registry->library_count;
 		i-- > 0 && !sdc_bundled_targets_complete(auditor);) {
-		const struct sdc_file *file = registry->libraries[i];
-		struct sdc_code_input input = { file->name, copies->libraries[i], file->size,
-			SDC_READ_KERNELS, auditor->threads };
-		struct sdc_code code = { 0 };
+		if (!registry->libraries[i]->own)
+			add_bundled_targets(auditor, registry->libraries[i], copies->libraries[i]);
+	}
+	for (size_t i = 0; i < registry->file_count; i++) {
+		const struct sdc_file *file = &registry->files[i];
+		int fd = -1;
 
-		if (!file->own &&
-			record_status(auditor, sdc_code_read(&input, &code, auditor->report))) {
-			struct sdc_targets held = sdc_code_targets(&code);
-
-			for (size_t t = 0; t < held.count; t++)
-				sdc_targets_add(&auditor->bundled_targets, held.items[t]);
-		}
-		sdc_code_free(&code);
+		if (is_windows_data(auditor, file) && sdc_is_nvidia_dll(file->name) &&
+			!sdc_bundled_targets_complete(auditor) &&
+			record_status(
+				auditor, sdc_copies_fetch(copies, file, &fd, auditor->report)))
+			add_bundled_targets(auditor, file, fd);
+		sdc_os_close(&fd);
 	}
 }
 
@@ -150,7 +200,7 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copie
 	for (size_t i = 0; i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
 
-		if (file->library)
+		if (file->library || is_windows_data(auditor, file))
 			continue;
 		if (sdc_is_foreign_name(file->name))
 			skip_unsupported(auditor, file);
@@ -164,11 +214,14 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copie
 	}
 	/* If no kernel has been found yet, search the files whose names do not suggest code. */
 	search = registry->cuda && sdc_code_targets(&auditor->binaries.code).count == 0;
-	for (size_t i = 0; search && i < registry->file_count; i++) {
+	for (size_t i = 0; i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
 
-		if (!file->library && !holds_code(file) && !sdc_is_foreign_name(file->name) &&
-			file->size > 0 && file->size <= MAX_SEARCHED_SIZE)
+		if (is_windows_data(auditor, file))
+			audit_windows_data(auditor, copies, file, search);
+		else if (search && !file->library && !holds_code(file) &&
+			!sdc_is_foreign_name(file->name) && file->size > 0 &&
+			file->size <= MAX_SEARCHED_SIZE)
 			audit_data(auditor, copies, file);
 	}
 }
@@ -197,11 +250,10 @@ static void warn_of_unused_waivers(const struct sdc_auditor *auditor)
 	}
 }
 
-enum sidecar_status sdc_audit(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, unsigned threads, struct sdc_report *report)
+static enum sidecar_status apply_rules(const struct sdc_copies *copies, struct sdc_auditor auditor)
 {
 	const struct sdc_registry *registry = copies->registry;
-	struct sdc_auditor auditor = { registry, report, threads, .places = places };
+	struct sdc_report *report = auditor.report;
 	bool have_symbols = true;
 
 	if (!sdc_index_patterns(&auditor)) {
@@ -219,6 +271,8 @@ enum sidecar_status sdc_audit(const struct sdc_copies *copies,
 	if (sdc_platform_is_elf(registry->platform) && !auditor.read_failed)
 		auditor.read_failed = !record_status(&auditor, sdc_audit_imports(&auditor, copies));
 	audit_data_files(&auditor, copies);
+	if (auditor.reads_dlls && !auditor.read_failed)
+		sdc_audit_windows(&auditor);
 	sdc_audit_package(&auditor, copies);
 	if (registry->cuda && sdc_code_targets(&auditor.binaries.code).count == 0)
 		read_bundled_targets(&auditor, copies);
@@ -230,4 +284,55 @@ enum sidecar_status sdc_audit(const struct sdc_copies *copies,
 	sdc_binaries_free(&auditor.binaries);
 	sdc_free_patterns(&auditor);
 	return auditor.status;
+}
+
+static void pass_errors(void *report, enum sdc_level level, const struct sidecar_error *finding)
+{
+	if (level == SDC_ERROR)
+		sdc_report_pass(report, level, finding);
+}
+
+/* A failure of this machine stays an error. */
+static void pass_faults_as_warnings(
+	void *report, enum sdc_level level, const struct sidecar_error *finding)
+{
+	const bool is_fault =
+		sdc_exit_code(finding->status) == 1 || finding->status == SIDECAR_UNREADABLE_INPUT;
+
+	sdc_report_pass(report,
+		is_fault && finding->status != SIDECAR_INTEGRITY_FAILED ? MIN(level, SDC_WARNING)
+									: level,
+		finding);
+}
+
+/* The first edition skipped Windows binaries, so whatever reading them shows is only a warning. */
+static enum sidecar_status apply_first_edition_to_windows(
+	const struct sdc_copies *copies, struct sdc_auditor auditor)
+{
+	struct sdc_report *report = auditor.report;
+	struct sdc_report filter = { .listener = pass_errors, .context = report };
+	const size_t errors = report->errors;
+	enum sidecar_status status;
+
+	auditor.report = &filter;
+	auditor.reads_dlls = false;
+	status = apply_rules(copies, auditor);
+	if (status != SIDECAR_OK)
+		return status;
+	filter.listener = pass_faults_as_warnings;
+	auditor.reads_dlls = true;
+	apply_rules(copies, auditor);
+	return report->errors == errors ? SIDECAR_OK : report->verdict.status;
+}
+
+enum sidecar_status sdc_audit(const struct sdc_copies *copies,
+	const struct sdc_search_places *places, unsigned threads, struct sdc_report *report)
+{
+	const struct sdc_registry *registry = copies->registry;
+	const struct sdc_auditor auditor = { registry, report, threads, .places = places,
+		.reads_dlls = sdc_platform_is_windows(registry->platform) };
+
+	if (auditor.reads_dlls && registry->audit_edition < 2)
+		return apply_first_edition_to_windows(copies, auditor);
+	return apply_rules(copies, auditor);
 }

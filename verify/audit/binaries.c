@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/file.h"
 #include "common/text.h"
+#include "registry/dlls.h"
+#include "registry/system.h"
 
-static enum sidecar_status read_host_code(const struct sdc_code_input *input,
+static enum sidecar_status read_elf(const struct sdc_code_input *input,
 	struct sdc_binary_info *binary, struct sdc_report *report)
 {
 	int error = sdc_dynamic_read_any(input->fd, input->size, &binary->dynamic);
@@ -25,6 +28,79 @@ static enum sidecar_status read_host_code(const struct sdc_code_input *input,
 			binary->problem =
 				"its section table or symbol tables are missing or damaged";
 	}
+	return SIDECAR_OK;
+}
+
+static int compare_dlls(const void *a, const void *b)
+{
+	const char *first = *(char *const *)a, *second = *(char *const *)b;
+	int order = sdc_dll_compare(first, second);
+
+	return order ? order : strcmp(first, second);
+}
+
+/* Lists the DLLs by name, each once. Returns false if memory runs out. */
+static bool list_dlls(const struct sdc_pe_symbols *symbols, struct sdc_dynamic *dynamic)
+{
+	char **needs = dynamic->needs = calloc(symbols->import_count + 1, sizeof(*needs));
+
+	if (!needs)
+		return false;
+	for (size_t i = 0; i < symbols->import_count; i++)
+		needs[i] = symbols->imports[i].library;
+	qsort(needs, symbols->import_count, sizeof(*needs), compare_dlls);
+	for (size_t i = 0; i < symbols->import_count; i++) {
+		const size_t kept = dynamic->need_count;
+
+		if (kept > 0 && sdc_dll_compare(needs[kept - 1], needs[i]) == 0)
+			continue;
+		needs[kept] = strdup(needs[i]);
+		if (!needs[dynamic->need_count++])
+			return false;
+	}
+	return true;
+}
+
+static bool list_exports(const struct sdc_pe_symbols *symbols, struct sdc_names *list)
+{
+	list->names = calloc(symbols->export_count + 1, sizeof(*list->names));
+	for (size_t i = 0; list->names && i < symbols->export_count && symbols->exports[i].name;
+		i++) {
+		list->names[list->count] = strdup(symbols->exports[i].name);
+		if (!list->names[list->count++])
+			return false;
+	}
+	return list->names;
+}
+
+static enum sidecar_status read_pe(const struct sdc_code_input *input,
+	struct sdc_binary_info *binary, struct sdc_report *report)
+{
+	int error = sdc_pe_summary_read(input->fd, input->size, &binary->pe);
+
+	if (error == EBADMSG || error == ENOEXEC) {
+		binary->problem = "it is cut short or damaged";
+		return SIDECAR_OK;
+	}
+	if (error)
+		return sdc_fail_errno(report, error, input->name, "read it");
+	binary->symbols.readable = true;
+	binary->dynamic.soname = strdup(sdc_base_name(input->name));
+	return binary->dynamic.soname && list_dlls(&binary->pe.symbols, &binary->dynamic) &&
+			list_exports(&binary->pe.symbols, &binary->symbols.functions)
+		? SIDECAR_OK
+		: sdc_fail_memory(report);
+}
+
+static enum sidecar_status read_host_code(const struct sdc_code_input *input,
+	struct sdc_binary_info *binary, struct sdc_report *report)
+{
+	enum sidecar_status status =
+		(binary->format == SDC_FORMAT_PE ? read_pe : read_elf)(input, binary, report);
+	int error;
+
+	if (status != SIDECAR_OK)
+		return status;
 	error = binary->wanted & SDC_WANT_LEAKS
 		? sdc_find_build_leaks(input->fd, input->size, binary->leaks)
 		: 0;
@@ -54,12 +130,18 @@ enum sidecar_status sdc_binaries_add(struct sdc_binaries *binaries,
 	named.name = binary->name;
 	if (binary->format == SDC_FORMAT_UNREAD)
 		return sdc_fail_errno(report, EIO, input->name, "read it");
-	if (binary->format == SDC_FORMAT_ELF)
+	if (sdc_has_host_code(binary->format))
 		status = read_host_code(input, binary, report);
 	if (status == SIDECAR_OK && (wanted & SDC_WANT_CODE))
 		status = sdc_code_read(&named, &binaries->code, report);
 	binary->module_count = binaries->code.count - binary->first_module;
 	return status;
+}
+
+const char *sdc_binary_platform(const struct sdc_binary_info *binary)
+{
+	return binary->format == SDC_FORMAT_PE ? sdc_platform_of_pe_machine(binary->pe.machine)
+					       : sdc_platform_of_machine(binary->dynamic.machine);
 }
 
 struct sdc_binaries sdc_binaries_one(const struct sdc_binaries *binaries, size_t file)
@@ -79,6 +161,7 @@ void sdc_binaries_free(struct sdc_binaries *binaries)
 		free(binaries->files[i].name);
 		sdc_dynamic_free(&binaries->files[i].dynamic);
 		sdc_symbols_free(&binaries->files[i].symbols);
+		sdc_pe_summary_free(&binaries->files[i].pe);
 	}
 	free(binaries->files);
 	sdc_code_free(&binaries->code);
@@ -87,7 +170,7 @@ void sdc_binaries_free(struct sdc_binaries *binaries)
 
 bool sdc_is_binary(const char *name, enum sdc_format format)
 {
-	/* A Windows binary is recognized only by "MZ", which data may also start with. */
+	/* Data may also start with "MZ". */
 	if (format == SDC_FORMAT_FOREIGN)
 		return sdc_is_foreign_name(name);
 	return sdc_is_code_name(name) || (format != SDC_FORMAT_UNKNOWN && format != SDC_FORMAT_ZIP);
@@ -101,8 +184,7 @@ bool sdc_is_code_name(const char *name)
 
 bool sdc_is_foreign_name(const char *name)
 {
-	return sdc_ends_with(name, ".dll") || sdc_ends_with(name, ".exe") ||
-		sdc_ends_with(name, ".dylib");
+	return sdc_is_pe_name(name) || sdc_ends_with(name, ".dylib");
 }
 
 const char *sdc_binaries_required_version(const struct sdc_binaries *binaries, const char *family)

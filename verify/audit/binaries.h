@@ -4,6 +4,7 @@
 
 #include "binary/cuda/code.h"
 #include "binary/dynamic.h"
+#include "binary/tools/pe_summary.h"
 #include "binary/tools/symbols.h"
 #include "verify/audit/build_paths.h"
 
@@ -19,6 +20,8 @@ struct sdc_binary_info {
 	size_t first_module, module_count; /* in sdc_binaries.code */
 	struct sdc_dynamic dynamic; /* empty unless it is a shared library or a linked program */
 	struct sdc_symbols symbols;
+	/* A PE file also has its exports in @symbols, and its name and DLLs in @dynamic. */
+	struct sdc_pe_summary pe;
 	struct sdc_build_leak leaks[SDC_LEAK_KINDS];
 };
 
@@ -53,6 +56,9 @@ bool sdc_find_manifest(const char *zip, char path[SDC_PATH_MAX]);
  */
 enum sidecar_status sdc_binaries_add_folder(struct sdc_binaries *binaries,
 	const struct sdc_code_input *folder, struct sdc_report *report);
+
+/* The platform that its CPU code is for, or NULL. */
+const char *sdc_binary_platform(const struct sdc_binary_info *binary);
 
 /* File number @file and its modules alone. It points into @binaries, and must not be freed. */
 struct sdc_binaries sdc_binaries_one(const struct sdc_binaries *binaries, size_t file);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "binary/elf.h"
+#include "binary/pe.h"
 #include "common/file.h"
 
 #define WINDOW_SIZE (256 * KIB)
@@ -17,6 +18,14 @@ static void count_leak(struct sdc_build_leak *leak, const char *text)
 			(int)sizeof(leak->example) - 1, text);
 }
 
+static bool is_absolute(const char *text)
+{
+	if (text[0] == '/')
+		return strchr(SDC_LETTERS "_", text[1]);
+	return strchr(SDC_LETTERS, text[0]) && text[1] == ':' &&
+		(text[2] == '\\' || text[2] == '/');
+}
+
 /*
  * Outside @debug strings, only the path of a source file counts, such as assert() embeds. Programs
  * have good reasons to contain other paths, such as /dev/null.
@@ -24,10 +33,10 @@ static void count_leak(struct sdc_build_leak *leak, const char *text)
 static bool is_build_path(const char *text, bool debug)
 {
 	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h",
-		".hpp" };
+		".hpp", ".pdb" };
 
-	if (text[0] != '/' || !strchr(SDC_LETTERS "_", text[1]) ||
-		sdc_starts_with(text, "/usr/include") || sdc_starts_with(text, "/usr/lib/"))
+	if (!is_absolute(text) || sdc_starts_with(text, "/usr/include") ||
+		sdc_starts_with(text, "/usr/lib/"))
 		return false;
 	for (size_t i = 0; !debug && i < ARRAY_LEN(endings); i++) {
 		if (sdc_ends_with(text, endings[i]))
@@ -46,12 +55,12 @@ static void classify_string(const char *text, bool debug, struct sdc_build_leak 
 		count_leak(&leaks[SDC_LEAK_ANONYMOUS], text);
 }
 
-static int search_section(int fd, const struct Elf64_Shdr *section, bool debug, char *window,
+static int search_section(int fd, uint64_t offset, uint64_t length, bool debug, char *window,
 	struct sdc_build_leak *leaks)
 {
-	for (uint64_t done = 0; done < section->sh_size;) {
-		size_t size = MIN(section->sh_size - done, WINDOW_SIZE), start = 0;
-		int error = sdc_os_read_at(fd, window, size, section->sh_offset + done);
+	for (uint64_t done = 0; done < length;) {
+		size_t size = MIN(length - done, WINDOW_SIZE), start = 0;
+		int error = sdc_os_read_at(fd, window, size, offset + done);
 
 		if (error)
 			return error;
@@ -65,6 +74,18 @@ static int search_section(int fd, const struct Elf64_Shdr *section, bool debug, 
 		done += start ? start : size;
 	}
 	return 0;
+}
+
+static int search_pe(int fd, uint64_t size, char *window, struct sdc_build_leak *leaks)
+{
+	struct sdc_pe pe;
+	const struct sdc_pe_section *strings =
+		sdc_pe_open(&pe, fd, size) == 0 ? sdc_pe_section(&pe, ".rdata") : NULL;
+	int error = strings
+		? search_section(fd, strings->offset, strings->stored, false, window, leaks)
+		: 0;
+
+	return sdc_pe_close(&pe) ? pe.failure : error;
 }
 
 int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_build_leak leaks[SDC_LEAK_KINDS])
@@ -83,10 +104,13 @@ int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_build_leak leaks[SDC_
 		if (!name || !sdc_elf_contains(&elf, header.sh_offset, header.sh_size))
 			continue;
 		if (debug || header.sh_type == SHT_STRTAB || sdc_starts_with(name, ".rodata"))
-			error = search_section(fd, &header, debug, window, leaks);
+			error = search_section(
+				fd, header.sh_offset, header.sh_size, debug, window, leaks);
 	}
 	if (sdc_elf_close(&elf))
 		error = elf.failure;
+	if (!error)
+		error = search_pe(fd, size, window, leaks);
 	free(window);
 	return error;
 }

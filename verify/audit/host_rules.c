@@ -219,9 +219,10 @@ void sdc_audit_symbols(struct sdc_auditor *auditor)
 					sdc_fail(auditor->report, SIDECAR_SYMBOL_MISSING,
 						library->name,
 						"does not export %s, which %s names" SDC_FIX
-						"define it with default visibility, and in C++ as "
-						"extern \"C\"",
-						symbol, sdc_row_macro(row)));
+						"define it with %s, and in C++ as extern \"C\"",
+						symbol, sdc_row_macro(row),
+						auditor->reads_dlls ? "__declspec(dllexport)"
+								    : "default visibility"));
 		}
 	}
 }

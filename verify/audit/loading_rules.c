@@ -155,7 +155,7 @@ void sdc_audit_loading(struct sdc_auditor *auditor, const struct sdc_copies *cop
 		struct sdc_load_traits traits;
 		int error;
 
-		if (!library)
+		if (!library || binary->format != SDC_FORMAT_ELF)
 			continue;
 		error = sdc_load_traits_read(
 			copies->libraries[library->order], library->size, &traits);

@@ -48,6 +48,16 @@ static const struct opener {
 		"for some matrix products" },
 	{ "libcublasLt.so.1[2-9]", NULL, { "libnvrtc.so" }, OPTIONAL,
 		"for the kernels that it compiles at run time" },
+
+	{ "nvrtc64_*[0-9].dll", "nvrtc-builtins", { "nvrtc-builtins64_*" }, 0,
+		"to compile any program" },
+	{ "nvrtc64_*.alt.dll", "nvrtc-builtins", { "nvrtc-builtins.alt64_*" }, 0,
+		"to compile any program" },
+	{ "cudnn64_[89].dll", "cudnn_", { NULL }, 0,
+		"when one of that part's functions is first called" },
+	{ "cudnn_graph64_9.dll", "cudnn_", { NULL }, 0, "to choose and run its kernels" },
+	{ "cublasLt64_1[2-9].dll", "nvrtc64_", { NULL }, OPTIONAL,
+		"for the kernels that it compiles at run time" },
 };
 
 /* auditwheel renames libx.so.1 to libx-0123abcd.so.1. This gives the name before that. */
@@ -94,9 +104,9 @@ static bool take_name(void *context, const char text[SDC_RODATA_MATCH_SIZE])
 {
 	const char *suffix = strstr(text, ".so");
 
-	if (suffix && sdc_made_of(text, SDC_LETTERS SDC_DIGITS "._-") &&
-		!sdc_ends_with(text, ".") &&
-		(!suffix[3] || sdc_made_of(suffix + 3, SDC_DIGITS ".")))
+	if (sdc_made_of(text, SDC_LETTERS SDC_DIGITS "._-") && !sdc_ends_with(text, ".") &&
+		(suffix ? !suffix[3] || sdc_made_of(suffix + 3, SDC_DIGITS ".")
+			: sdc_ends_with(text, ".dll")))
 		add_companion(context, text);
 	return true;
 }
@@ -135,9 +145,9 @@ int sdc_companions_add(struct sdc_companions *companions, const char *file, cons
 	const char *suffix = strstr(name.text, ".so.");
 	int error = 0;
 
-	for (size_t i = 0; suffix && !error && i < ARRAY_LEN(openers); i++) {
+	for (size_t i = 0; !error && i < ARRAY_LEN(openers); i++) {
 		struct opener_search search = { companions, &openers[i], file,
-			.version = suffix + strlen(".so") };
+			.version = suffix ? suffix + strlen(".so") : "" };
 
 		if (sdc_os_pattern_matches(openers[i].soname, name.text))
 			error = add_opener(&search, fd, size);
@@ -164,6 +174,11 @@ bool sdc_companion_earlier_name(const struct sdc_companions *companions,
 		companions->cudnn_minor, index == 0 ? "." : "",
 		index == 0 ? companions->cudnn_patch : "");
 	return true;
+}
+
+bool sdc_is_nvidia_dll(const char *path)
+{
+	return sdc_os_pattern_matches("[cn][upv]*64_[0-9]*.dll", sdc_base_name(path));
 }
 
 bool sdc_comes_with_driver(const char *name)

@@ -47,6 +47,9 @@ bool sdc_companion_is_named(const struct sdc_companion *companion);
 bool sdc_companion_earlier_name(const struct sdc_companions *companions,
 	const struct sdc_companion *companion, size_t index, struct sdc_companion_name *name);
 
+/* Whether the file at @path is named as the toolkit's and cuDNN's DLLs are. */
+bool sdc_is_nvidia_dll(const char *path);
+
 /* Whether the file name @name is that of a library that is installed with the driver. */
 bool sdc_comes_with_driver(const char *name);
 

@@ -12,7 +12,8 @@ const struct sdc_file *sdc_audited_library(
 {
 	const struct sdc_file *file = sdc_registry_file(auditor->registry, binary->name);
 
-	return file && file->library && binary->dynamic.machine ? file : NULL;
+	return file && file->library && (binary->dynamic.machine || binary->pe.machine) ? file
+											: NULL;
 }
 
 void sdc_audit_fail_read(struct sdc_auditor *auditor, const struct sdc_file *file, int error)

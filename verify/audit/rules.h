@@ -21,6 +21,7 @@ struct sdc_auditor {
 	struct sdc_patterns kernel_needs; /* the highest capability has priority */
 	struct sdc_patterns waivers[SDC_RULES];
 	bool *waiver_used; /* indexed by registry row */
+	bool reads_dlls; /* the platform is Windows, and its binaries are not skipped */
 	bool incomplete; /* a file was skipped or unreadable, so what seems missing may be in it */
 	bool read_failed; /* a system error interrupted a file, so its data may be partial */
 	enum sidecar_status status;
@@ -72,6 +73,9 @@ void sdc_audit_runtime_versions(struct sdc_auditor *auditor, const struct sdc_bi
 
 /* Checks that every library's imports resolve. It fails only if the check could not be made. */
 enum sidecar_status sdc_audit_imports(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+
+/* Checks the names of a Windows package's files, and each PE file in auditor->binaries. */
+void sdc_audit_windows(struct sdc_auditor *auditor);
 
 /* Checks that the package's own libraries export every symbol that the registry names. */
 void sdc_audit_symbols(struct sdc_auditor *auditor);

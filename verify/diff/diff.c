@@ -92,7 +92,7 @@ static void pair_by_name(struct sdc_zip_entry **a, struct sdc_zip_entry **b)
 	}
 }
 
-/* Reads the sections and CUDA targets of each ELF member whose contents changed. */
+/* Reads the sections and CUDA targets of each ELF or PE member whose contents changed. */
 static void read_changed_libraries(struct zip_comparison *c)
 {
 	bool any = false;
@@ -100,7 +100,7 @@ static void read_changed_libraries(struct zip_comparison *c)
 	for (size_t i = 0; i < c->a.count; i++) {
 		struct sdc_zip_entry *a = &c->a.entries[i], *b = a->partner;
 
-		if (!b || !has_changed(a, b) || !a->elf || !b->elf)
+		if (!b || !has_changed(a, b) || !a->is_binary || !b->is_binary)
 			continue;
 		a->parts = calloc(1, sizeof(*a->parts));
 		b->parts = calloc(1, sizeof(*b->parts));

@@ -7,16 +7,17 @@
 
 #include "binary/cuda/code.h"
 #include "binary/elf.h"
+#include "binary/pe.h"
 #include "common/text.h"
 
 /*
  * Hashes @part's bytes at @offset in @fd and appends it. An @offset of UINT64_MAX means that it has
  * no bytes in the file, like .bss. Returns 0 or an errno value.
  */
-static int add_part(struct sdc_parts *parts, struct sdc_elf_part part, const char *name, int fd,
-	uint64_t offset)
+static int add_part(
+	struct sdc_parts *parts, struct sdc_part part, const char *name, int fd, uint64_t offset)
 {
-	struct sdc_elf_part *items = sdc_grow(parts->items, parts->count, sizeof(*items));
+	struct sdc_part *items = sdc_grow(parts->items, parts->count, sizeof(*items));
 	struct sdc_sha256 hash;
 	int error;
 
@@ -35,7 +36,7 @@ static int add_part(struct sdc_parts *parts, struct sdc_elf_part part, const cha
 	return error;
 }
 
-static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
+static int read_elf_sections(int fd, uint64_t size, struct sdc_parts *parts)
 {
 	uint64_t bytes_left = size; /* sections do not overlap, so together they fit the file */
 	struct sdc_elf elf;
@@ -55,12 +56,47 @@ static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
 			break;
 		}
 		bytes_left -= stored ? header.sh_size : 0;
-		error = add_part(parts, (struct sdc_elf_part){ .size = header.sh_size }, name, fd,
+		error = add_part(parts, (struct sdc_part){ .size = header.sh_size }, name, fd,
 			stored ? header.sh_offset : UINT64_MAX);
 	}
 	if (sdc_elf_close(&elf))
 		error = elf.failure;
 	return error;
+}
+
+/* The signature and the time of linking are outside the sections, but are listed with them. */
+static int add_pe_parts(struct sdc_pe *pe, struct sdc_parts *parts)
+{
+	const struct sdc_pe_directory *signature = &pe->directories[SDC_PE_SIGNATURE];
+	int error = add_part(parts, (struct sdc_part){ .size = sizeof(pe->timestamp) },
+		"(timestamp)", pe->fd, pe->timestamp_offset);
+
+	if (!error && sdc_pe_is_signed(pe))
+		error = add_part(parts, (struct sdc_part){ .size = signature->size }, "(signature)",
+			pe->fd, signature->address);
+	for (size_t i = 0; !error && i < pe->section_count; i++) {
+		const struct sdc_pe_section *section = &pe->sections[i];
+
+		error = add_part(parts,
+			(struct sdc_part){
+				.size = section->stored ? section->stored : section->size },
+			section->name, pe->fd, section->stored ? section->offset : UINT64_MAX);
+	}
+	return error;
+}
+
+static int read_sections(int fd, uint64_t size, struct sdc_parts *parts)
+{
+	struct sdc_pe pe;
+	int error = sdc_pe_open(&pe, fd, size);
+
+	parts->has_sections = !error;
+	if (!error)
+		error = add_pe_parts(&pe, parts);
+	else if (error == ENOEXEC)
+		error = read_elf_sections(fd, size, parts);
+	sdc_pe_close(&pe);
+	return error == EBADMSG ? 0 : error;
 }
 
 static int add_targets(
@@ -77,7 +113,7 @@ static int add_targets(
 			const struct sdc_image *image = &module->images[n];
 
 			error = add_part(parts,
-				(struct sdc_elf_part){ .is_target = true, .size = image->stored },
+				(struct sdc_part){ .is_target = true, .size = image->stored },
 				sdc_target_name(image->target).text, fd, image->offset);
 		}
 	}
@@ -85,7 +121,7 @@ static int add_targets(
 	return error;
 }
 
-static int compare_names(const struct sdc_elf_part *a, const struct sdc_elf_part *b)
+static int compare_names(const struct sdc_part *a, const struct sdc_part *b)
 {
 	return a->is_target != b->is_target ? a->is_target - b->is_target
 					    : strcmp(a->name, b->name);
@@ -93,7 +129,7 @@ static int compare_names(const struct sdc_elf_part *a, const struct sdc_elf_part
 
 static int compare_parts(const void *first, const void *second)
 {
-	const struct sdc_elf_part *a = first, *b = second;
+	const struct sdc_part *a = first, *b = second;
 	int order = compare_names(a, b);
 
 	return order ? order : (a->index > b->index) - (a->index < b->index);
@@ -106,8 +142,7 @@ static void sort_and_merge(struct sdc_parts *parts)
 	if (parts->count)
 		qsort(parts->items, parts->count, sizeof(*parts->items), compare_parts);
 	for (size_t i = 0; i < parts->count; i++) {
-		struct sdc_elf_part *part = &parts->items[i],
-				    *last = &parts->items[kept - (kept > 0)];
+		struct sdc_part *part = &parts->items[i], *last = &parts->items[kept - (kept > 0)];
 		struct sdc_digest both[] = { last->digest, part->digest };
 
 		if (kept == 0 || compare_names(last, part) != 0) {
@@ -142,7 +177,7 @@ enum sidecar_status sdc_parts_read(int fd, uint64_t size, const char *archive, c
 	} else if (!parts->has_sections) {
 		sdc_warn(report, SIDECAR_UNREADABLE_INPUT, archive,
 			"%.300s has no section table or a damaged one, so its sections are not "
-			"compared" SDC_FIX "look at it with readelf",
+			"compared" SDC_FIX "look at it with objdump",
 			member);
 	} else if (problem) {
 		sdc_warn(report, SIDECAR_UNREADABLE_INPUT, archive,
@@ -158,7 +193,7 @@ struct part_size_text {
 	char text[64];
 };
 
-static struct part_size_text format_size(const struct sdc_elf_part *part)
+static struct part_size_text format_size(const struct sdc_part *part)
 {
 	struct part_size_text result;
 
@@ -177,8 +212,8 @@ void sdc_parts_compare(const struct sdc_parts *a, const struct sdc_parts *b, con
 		int order = i == a->count ? 1
 			: n == b->count   ? -1
 					  : compare_names(&a->items[i], &b->items[n]);
-		const struct sdc_elf_part *part = order <= 0 ? &a->items[i++] : &b->items[n++];
-		const struct sdc_elf_part *other = order == 0 ? &b->items[n++] : NULL;
+		const struct sdc_part *part = order <= 0 ? &a->items[i++] : &b->items[n++];
+		const struct sdc_part *other = order == 0 ? &b->items[n++] : NULL;
 		char detail[160];
 
 		if (part->is_target ? !a->has_targets || !b->has_targets

@@ -1,5 +1,5 @@
 /*
- * Compares two versions of a library part by part. A part is an ELF section or the device code for
+ * Compares two versions of a library part by part. A part is a section or the device code for
  * one CUDA target, and is reduced to a size and a digest.
  */
 #ifndef SDC_VERIFY_DIFF_PARTS_H
@@ -9,7 +9,7 @@
 #include "verify/diff/diff.h"
 
 /* Sections with the same name are merged into one part, as are all images for one target. */
-struct sdc_elf_part {
+struct sdc_part {
 	bool is_target; /* otherwise it is a section */
 	char *name;
 	size_t index; /* the order in which it was read, which keeps sorting stable */
@@ -19,7 +19,7 @@ struct sdc_elf_part {
 };
 
 struct sdc_parts {
-	struct sdc_elf_part *items; /* sections, then targets, each sorted by name */
+	struct sdc_part *items; /* sections, then targets, each sorted by name */
 	size_t count;
 	bool has_sections, has_targets; /* whether those could be read */
 };

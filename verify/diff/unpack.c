@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "binary/elf.h"
+#include "binary/pe.h"
 #include "common/scratch.h"
 #include "release/zip/reader.h"
 #include "verify/diff/parts.h"
@@ -63,7 +64,9 @@ static enum sidecar_status hash_member(struct member_pass *pass, struct sdc_zip_
 		sdc_sha256_add(&hash, link, size);
 	while ((got = archive_read_data(pass->reader.archive, pass->buffer, sizeof(pass->buffer))) >
 		0) {
-		entry->elf |= size == 0 && sdc_elf_has_magic(pass->buffer, (size_t)got);
+		entry->is_binary |= size == 0 &&
+			(sdc_elf_has_magic(pass->buffer, (size_t)got) ||
+				sdc_pe_has_magic(pass->buffer, (size_t)got));
 		sdc_sha256_add(&hash, pass->buffer, (size_t)got);
 		size += (uint64_t)got;
 		if (size > entry->size)

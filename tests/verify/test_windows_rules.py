@@ -1,0 +1,209 @@
+"""The audit of a Windows package. tests/windows has the same on files that real linkers made."""
+
+import re
+
+from dlls import EXPORTS, ROWS, STRICT, DllProject
+from fixtures.device_code import TRAPS, cubin, entry, module
+from fixtures.pe_file import ARM64, X86, pe_file
+
+REFUSED = "contract-violated"
+
+
+class Auditing(DllProject):
+    def audit(self, *rows, status="ok", saying=(), base=ROWS):
+        self.pin(*base, *rows, STRICT)
+        return self.sidecar("pack", "--release", status=status, saying=saying)
+
+    def clean(self, *rows, **options):
+        findings = self.audit(*rows, **options)["findings"]
+        self.assertEqual([each for each in findings if each["level"] != "note"], [])
+
+    def refuse(self, *rows, saying, status=REFUSED, base=ROWS):
+        """It is only a warning in the first edition. Any waiver that it suggests must work."""
+        self.pin(*base, *rows)
+        self.sidecar("pack", "--release", saying=saying)
+        self.write_registry(*base, *rows, STRICT)
+        answer = self.sidecar("pack", "--release", status=status, saying=saying)
+        errors = [each["message"] for each in answer["findings"] if each["level"] == "error"]
+        waivers = re.findall(r"SIDECAR_WAIVE\(.*\)$", "\n".join(errors), re.M)
+        if waivers:
+            self.write_registry(*base, *rows, STRICT, *waivers)
+            self.sidecar("pack", "--release")
+        return waivers
+
+
+class Dependencies(Auditing):
+    def test_windows_the_driver_and_the_package_supply_them_in_any_case(self):
+        self.dll("bin/dep.dll", "f", "g")
+        self.backend(imports={"KERNEL32.dll": ["Sleep"], "DEP.DLL": ["f", 2], "nvcuda.dll": ["cu"],
+                              "api-ms-win-crt-heap-l1-1-0.dll": ["free"]})
+        self.clean()
+        self.sidecar("verify", "--release", "--no-smoke")
+
+    def test_each_kind_counts(self):
+        for parts, verb in (({"imports": {"dep.dll": ["f"]}}, "needs"),
+                            ({"delayed": {"dep.dll": ["f"]}}, "delay-loads"),
+                            ({"forwarders": {"x": "dep.f"}}, "forwards exports to")):
+            self.backend(**parts)
+            self.assertEqual(self.refuse(saying=f"{verb} dep.dll, which is neither bundled"), [])
+            self.clean('SIDECAR_NEEDS("Dep.dll")', saying="1 symbol not checked")
+
+    def test_a_path(self):
+        self.backend(imports={"..\\dep.dll": ["f"]})
+        self.refuse(saying="needs the path")
+
+    def test_a_function_that_a_bundled_dll_lacks(self):
+        self.dll("dep.dll", "launch_a")
+        self.backend(imports={"dep.dll": ["launch_a", "launch_b", "_Z6launchPf"]})
+        self.refuse(saying=["needs 2 symbols that dep.dll does not export", "launch(float*)"])
+        self.backend(delayed={"dep.dll": [7]})
+        self.refuse(saying="fails when one is first used: #7")
+        self.backend(forwarders={"x": "dep.?gone@@YAXXZ"})
+        self.refuse(saying="?gone@@YAXXZ")
+
+    def test_a_provided_dll_is_read(self):
+        outside = self.dir / "HOST.dll"
+        outside.write_bytes(pe_file(["f"]))
+        self.backend(imports={"host.dll": ["f", "g"]})
+        self.audit('SIDECAR_NEEDS("host.dll")', saying="2 symbols not checked")
+        for given in outside, self.dir:
+            self.sidecar("pack", "--release", "--provide", given, status=REFUSED,
+                         saying="HOST.dll does not export, so Windows will not load it (error 127)")
+
+    def test_a_dependency_that_is_pinned_as_data(self):
+        self.put("dep.dll", pe_file(["f"], dll=False))
+        self.backend(imports={"dep.dll": ["f"]})
+        self.refuse(saying="pins dep.dll as data")
+
+    def test_two_that_need_each_other(self):
+        self.dll("dep.dll", "f", imports={"b.dll": ["b_answer"]})
+        self.backend(imports={"dep.dll": ["f"]})
+        self.refuse(saying="which the pins load after it")
+        self.sidecar("pin", status=REFUSED, saying="neither can be loaded first")
+        self.backend(delayed={"dep.dll": ["f"]})
+        self.clean()
+
+    def test_one_name_in_two_folders(self):
+        self.dll("x/dep.dll")
+        self.dll("y/DEP.dll")
+        self.backend()
+        self.refuse(saying="has the same name as x/dep.dll")
+
+    def test_a_dll_of_windows_or_the_driver(self):
+        self.backend()
+        for name in "nvcuda.dll", "Kernel32.dll", "api-ms-win-crt-heap-l1-1-0.dll":
+            path = self.dll(name)
+            self.refuse(saying=f"{name} belongs to the user's Windows or driver")
+            self.sidecar("pin", status=REFUSED, saying="cannot be bundled")
+            path.unlink()
+
+    def test_nvrtc_needs_its_builtins(self):
+        self.backend()
+        self.dll("nvrtc64_120_0.dll", strings=["nvrtc-builtins64_129.dll"])
+        self.dll("nvrtc-builtins64_128.dll")
+        self.refuse(saying="opens nvrtc-builtins64_129.dll")
+        self.dll("nvrtc-builtins64_129.dll")
+        self.clean()
+
+
+class MsvcRuntime(Auditing):
+    def setUp(self):
+        super().setUp()
+        self.backend(imports={"MSVCP140.dll": ["f"]}, linker=(14, 40))
+
+    def test_it_is_listed_unless_bundled(self):
+        answer = self.audit(saying="without the Visual C++ Redistributable 14.40 or later")
+        self.assertIn("warning", [each["level"] for each in answer["findings"]])
+        self.clean('SIDECAR_NEEDS("msvcp140.dll")', saying="Redistributable 14.40 or later")
+
+    def test_a_bundled_one_must_be_new_enough(self):
+        self.dll("msvcp140.dll", "f", version=(14, 29))
+        self.refuse(saying="was linked by MSVC 14.40, but the package's msvcp140.dll is 14.29")
+        self.dll("msvcp140.dll", "f", version=(14, 40))
+        self.clean()
+
+    def test_a_debug_runtime(self):
+        self.backend(imports={"ucrtbased.dll": ["f"]})
+        self.refuse('SIDECAR_NEEDS("ucrtbased.dll")', saying="a debug runtime")
+
+
+class Headers(Auditing):
+    def test_the_machine_type(self):
+        for machine, words in (X86, "windows-x86 "), (ARM64, "windows-aarch64"), (0x5064, "0x5064"):
+            self.backend(machine=machine, imports={"kernel32.dll": ["Sleep", 3]})
+            self.refuse(saying=[words, "platform is windows-x86_64"])
+
+    def test_a_program_is_no_library(self):
+        self.backend(dll=False)
+        self.refuse(saying="is a program")
+        self.sidecar("pin", status=REFUSED, saying="it is no DLL")
+
+    def test_a_manifest_that_redirects(self):
+        needs = '<dependentAssembly><assemblyIdentity name="%s"/></dependentAssembly>'
+        for text in needs % "Private", '<asmv1:file name="Private"/>':
+            for encoding in "utf-8", "utf-16":
+                self.backend(manifest=text.encode(encoding))
+                self.refuse(saying='its manifest names "Private"')
+        self.backend(manifest=(needs % "Microsoft.Windows.Common-Controls").encode())
+        self.clean()
+
+    def test_a_symbol_that_is_not_exported(self):
+        self.dll("b.dll", *EXPORTS[1:])
+        self.refuse(status="symbol-missing", saying=["b_answer", "__declspec(dllexport)"])
+
+    def test_damage(self):
+        for data, status in (pe_file(EXPORTS)[:-9], "package-incomplete"), (b"MZ?", REFUSED):
+            self.put("b.dll", data)
+            self.refuse(status="unreadable-input", saying="damaged")
+            self.sidecar("pin", status=status)
+
+    def test_names_that_windows_cannot_hold(self):
+        self.backend()
+        for name in "NUL", "aux.txt", "ab:c", "q?*", "x.", "y /z", "d/com¹.x", "Con .a":
+            path = self.put(name, b"x")
+            self.refuse(saying=f"{name}: cannot be installed")
+            self.sidecar("pin", status="registry-invalid", saying=f"{name}: cannot be pinned")
+            path.unlink()
+        for name in "null", "com10", "auxiliary.txt", ".con", "a.nul":
+            self.put(name, b"x")
+        self.clean()
+
+
+class DeviceCode(Auditing):
+    def test_the_rules_of_linux_apply(self):
+        self.backend(sections={".nv_fatb": module("sm_80 sm_90")})
+        self.clean('SIDECAR_CUDA("sm_80 sm_90")')
+        self.audit('SIDECAR_CUDA("sm_75 sm_80 sm_90")', status=REFUSED, saying="sm_75")
+        self.refuse(saying="no SIDECAR_CUDA row")
+        self.backend(sections={".nv_fatb": module(entry("sm_80", cubin("sm_80", {"k": TRAPS})),
+                                                  "sm_90")})
+        self.refuse('SIDECAR_CUDA("sm_80 sm_90")', saying="trap")
+
+    def test_the_cuda_version_in_a_dll_s_name(self):
+        self.backend(imports={"cudart64_110.dll": ["f"], "cublas64_13.dll": ["f"]})
+        self.refuse('SIDECAR_NEEDS("cudart64_110.dll")', 'SIDECAR_NEEDS("cublas64_13.dll")',
+                    "SIDECAR_MAX_CUDA(12)", saying="cublas64_13.dll, of CUDA 13")
+
+    def test_an_unfilled_smoke_test(self):
+        self.backend(strings=["this smoke test is as `sidecar init` wrote it"])
+        self.refuse(saying="has not been filled in")
+
+    def test_what_the_first_edition_refused_stays_refused(self):
+        self.backend()
+        self.put("k.cubin", cubin("sm_80")[:99])
+        self.pin(*ROWS, 'SIDECAR_CUDA("sm_80")')
+        self.sidecar("pack", "--release", status="unreadable-input")
+
+
+class FilesOnly(Auditing):
+    def test_programs_and_dlls_are_checked_and_can_be_waived(self):
+        self.dll("app.exe", dll=False, imports={"b.dll": ["b_answer"], "gone.dll": ["f"]})
+        self.dll("helper.exe", dll=False, machine=X86)
+        self.backend()
+        self.assertEqual(len(self.refuse(saying=["gone.dll", "windows-x86 "], base=[])), 2)
+
+    def test_nvidia_s_dlls_choose_their_own_kernels(self):
+        self.dll("cublas64_12.dll", sections={".nv_fatb": module("sm_80") + module("sm_90")})
+        self.clean('SIDECAR_CUDA("sm_80 sm_90")', base=[])
+        self.backend(sections={".nv_fatb": module("sm_80")})
+        self.audit('SIDECAR_CUDA("sm_80 sm_90")', status=REFUSED, saying="sm_90", base=[])
