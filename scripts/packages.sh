@@ -156,6 +156,11 @@ for group; do
 	wheel)
 		need patchelf have patchelf
 		;;
+	real)
+		need patchelf have patchelf
+		need llvm have llvm-readobj
+		need python3-pip "${PYTHON:-python3}" -m pip --version
+		;;
 	coverage)
 		need gcovr have gcovr
 		;;

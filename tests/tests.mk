@@ -66,6 +66,16 @@ test-ggml: | $(GGML)
 	@$(BUILD_QUIETLY) all
 	@GGML='$(GGML)' $(RUN_TESTS) --only '$(ONLY)' tests/ggml
 
+# Other projects' libraries, from PyPI and conda-forge, and the tools to compare the audit with.
+REAL ?= $(abspath $(BUILD))/real
+
+.PHONY: test-real
+test-real:
+	@scripts/packages.sh build test real
+	@PYTHON='$(PYTHON)' tests/real/fetch.sh '$(REAL)'
+	@$(BUILD_QUIETLY) all
+	@REAL='$(abspath $(REAL))' $(RUN_TESTS) --only '$(ONLY)' --verbose tests/real
+
 # Debian's arm64 libraries are unpacked into the build folder, and qemu-user runs the result.
 ARM_ROOT := $(abspath $(BUILD))/aarch64-root
 ARM_LIBS := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM_ROOT)/lib/aarch64-linux-gnu
@@ -98,6 +108,11 @@ bench:
 bench-startup:
 	@$(BUILD_QUIETLY) all
 	@$(RUN_BENCH)startup.py
+
+.PHONY: bench-audit
+bench-audit:
+	@$(BUILD_QUIETLY) all
+	@$(RUN_BENCH)audit.py
 
 # ONLY=generated leaves out the comparison with PyTorch.
 .PHONY: bench-gpu bench-cubins

@@ -1,0 +1,92 @@
+"""Measures what the audit adds to `pack --release`, and how it grows with symbols and waivers.
+
+All times are processor time. ONLY=word picks some of the parts; RUNS=N sets the number of runs.
+"""
+
+import os
+import resource
+import subprocess
+import tempfile
+from pathlib import Path
+
+from files import CORPUS
+from timing import SIDECAR, Project, Record, Timer, toolkit
+
+ROWS = ['SIDECAR_LIBRARY("libb.so")', 'SIDECAR_SMOKE("test", "reference", 0)']
+STORE = 'SIDECAR_COMPRESSION("store")'
+
+
+def packing(project: Project, *options: str) -> Timer:
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    def seconds() -> float:
+        start = used()
+        subprocess.run([SIDECAR, "pack", "--registry", "host", *options], cwd=project.folder,
+                       check=True, capture_output=True)
+        return used() - start
+    return seconds
+
+
+def link(project: Project, name: str, defines: list[str], uses: list[str], *needs: str) -> None:
+    (project.folder / "library.s").write_text("".join([
+        '.section .note.GNU-stack, ""\n.data\n',
+        *(f".globl {symbol}\n.type {symbol}, %object\n{symbol}: .quad 0\n" for symbol in defines),
+        *(f".quad {symbol}\n" for symbol in uses)]))
+    project.run("cc", "-shared", "library.s", f"-Wl,-soname,{name},--no-as-needed", *needs, "-o",
+                f"stage/{name}")
+
+
+def corpus(record: Record, folder: Path) -> None:
+    """The audit's time is taken without compression, whose noise would hide it."""
+    files = dict(zip(CORPUS, toolkit(*CORPUS)))
+    stored, deflated = (Project(folder / name, files) for name in ("stored", "deflated"))
+    rows = [*ROWS, 'SIDECAR_CUDA("sm_90")', 'SIDECAR_MAX_GLIBC("2.28")', *(
+        f'SIDECAR_NEEDS("{name}")' for name in ("libcublasLt.so.13", "libcudnn_graph.so.9"))]
+    for project, more in (stored, [STORE]), (deflated, []):
+        link(project, "libb.so", ["test", "reference"], [], *(f"stage/{name}" for name in CORPUS))
+        project.pin(*rows, *more)
+    release = ["--release", "--provide", str(toolkit("")[0])]
+    without, audited = record.compare("The corpus as bundled libraries, stored", {
+        "pack": packing(stored), "pack --release": packing(stored, *release)})
+    whole, = record.compare("The same, compressed",
+                            {"pack --release": packing(deflated, *release)}, runs=1)
+    print(f"  the audit takes {1000 * (audited - without):.0f} ms, "
+          f"{100 * (audited - without) / whole:.2f}% of that")
+
+
+def importing(folder: Path, count: int, defined: bool, waiver: str = "") -> Timer:
+    """A backend that imports `count` C++ functions. The other library has them, or near misses."""
+    project = Project(Path(tempfile.mkdtemp(dir=folder)) / "project", {})
+    names = [f"_Z13launch_{number:06}Pf" for number in range(count)]
+    link(project, "libdep.so", names if defined else [name + "i" for name in names], [])
+    link(project, "libb.so", ["test", "reference"], names, "stage/libdep.so")
+    project.pin(*ROWS, STORE, *(f'SIDECAR_WAIVE("undefined-symbol", "{waiver % number}", "why")'
+                                for number in range(count if waiver else 0)))
+    return packing(project, "--release")
+
+
+def symbols(record: Record, folder: Path) -> None:
+    for title, defined in ("Imports that resolve", True), ("Imports that do not", False):
+        record.compare(title, {f"{count} symbols": importing(folder, count, defined)
+                               for count in (10_000, 100_000)})
+
+
+def waivers(record: Record, folder: Path) -> None:
+    for waiver in "_Z13launch_%06dPf", "*launch_%06d*":
+        record.compare(f"A waiver for each symbol, such as {waiver % 1}", {
+            f"{count} waivers": importing(folder, count, False, waiver)
+            for count in (3_000, 30_000)})
+
+
+def main() -> None:
+    record = Record("audit")
+    with tempfile.TemporaryDirectory() as folder:
+        for part in corpus, symbols, waivers:
+            if any(word in part.__name__ for word in os.environ.get("ONLY", "").split(",")):
+                part(record, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
