@@ -131,8 +131,10 @@ enum sidecar_status sdc_resolve_path(const struct sidecar_record *records, const
 {
 	char holder[SDC_PATH_MAX], folder[SDC_PATH_MAX];
 
-	if (given[0] == '/')
-		return sdc_join_path(path, "/", given + 1, report);
+	if (sdc_os_root_length(given) > 0)
+		return snprintf(path, SDC_PATH_MAX, "%s", given) < SDC_PATH_MAX
+			? SIDECAR_OK
+			: sdc_fail_errno(report, ENAMETOOLONG, given, "use this path");
 	if (!find_registry_binary(records, holder))
 		return sdc_fail(report, SIDECAR_IO_ERROR, given,
 			"cannot tell where this program is" SDC_FIX

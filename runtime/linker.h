@@ -37,6 +37,12 @@ struct sdc_extent {
 	const char *start, *end;
 };
 
+static inline bool sdc_extent_has(struct sdc_extent extent, const void *address)
+{
+	return (uintptr_t)address >= (uintptr_t)extent.start &&
+		(uintptr_t)address < (uintptr_t)extent.end;
+}
+
 struct sdc_library {
 	void *handle;
 	struct sdc_extent extent;

@@ -26,7 +26,7 @@ struct sdc_load_step {
 	enum sdc_load_step_kind kind;
 	char *name; /* "" for a library without a SONAME */
 	const struct sdc_file *file; /* the library; for an external one, its user */
-	enum sdc_alias_rule rule;
+	enum sdc_alias_rule rule; /* on Windows, also for the name of a library itself */
 
 	/* For an external library: */
 	char *path; /* NULL: the probe searches the system's folders */
@@ -47,6 +47,10 @@ struct sdc_load_plan {
 enum sidecar_status sdc_load_plan_make(const struct sdc_copies *copies,
 	const struct sdc_search_places *places, struct sdc_load_plan *plan,
 	struct sdc_report *report);
+
+/* @path may be NULL. Returns NULL without memory. */
+struct sdc_load_step *sdc_load_plan_append(struct sdc_load_plan *plan, enum sdc_load_step_kind kind,
+	const struct sdc_file *file, const char *name, const char *path);
 
 /*
  * Makes the probe load the system library @name first, with global symbols. Returns false if memory

@@ -238,3 +238,28 @@ enum sidecar_status sdc_probe_wait_for_context(struct sdc_probe_client *client, 
 	return ask(client, "making", "a CUDA context", requested ? NULL : &request, -1,
 		SDC_CONTEXT_MADE);
 }
+
+struct sdc_message sdc_probe_file_request(enum sdc_message_type type,
+	const struct sdc_probe_client *client, const struct sdc_file *file, const char *name)
+{
+	struct sdc_message request = { type,
+		.index = (uint64_t)(file - client->copies->registry->files) };
+
+	snprintf(request.name, sizeof(request.name), "%s", name);
+	return request;
+}
+
+enum sidecar_status sdc_probe_name_own_libraries(struct sdc_probe_client *client)
+{
+	const struct sdc_registry *registry = client->copies->registry;
+	enum sidecar_status status = SIDECAR_OK;
+
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
+		const struct sdc_message request = sdc_probe_file_request(
+			SDC_ASK_SEARCH, client, sdc_registry_file(registry, row->name), "");
+
+		if (status == SIDECAR_OK)
+			status = sdc_probe_request(client, "loading", row->name, &request, -1);
+	}
+	return status;
+}

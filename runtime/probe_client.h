@@ -50,4 +50,11 @@ enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const cha
 /* Waits for the probe's context, after asking for it unless it was @requested earlier. */
 enum sidecar_status sdc_probe_wait_for_context(struct sdc_probe_client *client, bool requested);
 
+/* A request about one of the package's files. */
+struct sdc_message sdc_probe_file_request(enum sdc_message_type type,
+	const struct sdc_probe_client *client, const struct sdc_file *file, const char *name);
+
+/* Tells the probe which of the loaded libraries to look symbols up in, and in which order. */
+enum sidecar_status sdc_probe_name_own_libraries(struct sdc_probe_client *client);
+
 #endif

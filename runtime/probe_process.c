@@ -109,7 +109,8 @@ static void *reap(void *context)
 	if (probe->linger_ms > 0)
 		sdc_probe_process_wait(probe, true, sdc_os_now_ms() + probe->linger_ms);
 	sdc_os_channel_hang_up(probe->channel);
-	sdc_probe_process_end(probe);
+	sdc_probe_process_end(probe,
+		sdc_probe_process_wait(probe, false, sdc_os_now_ms() + sdc_probe_exit_ms) == 0);
 	return NULL;
 }
 

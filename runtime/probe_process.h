@@ -60,7 +60,10 @@ int sdc_probe_process_send(
 /* Takes the message that is waiting. It is SDC_DIED if the probe has ended. */
 int sdc_probe_process_read(struct sdc_probe_process *probe, struct sdc_message *message);
 
-/* Once the host has hung up: ends the probe and all that it has started. */
-void sdc_probe_process_end(struct sdc_probe_process *probe);
+/* How long the probe gets to close the channel by itself, once the host has hung up. */
+extern const unsigned sdc_probe_exit_ms;
+
+/* After that, ends the probe and all that it has started. @closed says whether it did so. */
+void sdc_probe_process_end(const struct sdc_probe_process *probe, bool closed);
 
 #endif

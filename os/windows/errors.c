@@ -81,6 +81,11 @@ int sdc_errno_of(DWORD code)
 	return code && code < WINDOWS_CODE ? WINDOWS_CODE + (int)code : EIO;
 }
 
+DWORD sdc_windows_code_of(int error)
+{
+	return error > WINDOWS_CODE ? (DWORD)(error - WINDOWS_CODE) : 0;
+}
+
 static struct sdc_os_text describe_code(DWORD code)
 {
 	const DWORD flags = FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |
@@ -105,8 +110,8 @@ struct sdc_os_text sdc_os_error_text(int error)
 	struct sdc_os_text described;
 	const char *text = NULL;
 
-	if (error > WINDOWS_CODE)
-		return describe_code((DWORD)(error - WINDOWS_CODE));
+	if (sdc_windows_code_of(error))
+		return describe_code(sdc_windows_code_of(error));
 	for (size_t i = 0; i < ARRAYSIZE(descriptions); i++) {
 		if (descriptions[i].error == error)
 			text = descriptions[i].text;

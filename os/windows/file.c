@@ -19,10 +19,11 @@ int sdc_open_handle(int folder, const char *path, DWORD access, DWORD share, DWO
 	return sdc_error_unless(*fd != -1);
 }
 
-int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_info *info)
+static int open_regular(
+	int folder, const char *path, DWORD share, int *fd, struct sdc_file_info *info)
 {
-	int error = sdc_open_handle(folder, path, GENERIC_READ, SDC_SHARE_ALL, OPEN_EXISTING,
-		FILE_FLAG_BACKUP_SEMANTICS, fd);
+	int error = sdc_open_handle(
+		folder, path, GENERIC_READ, share, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, fd);
 
 	*info = (struct sdc_file_info){ 0 };
 	if (!error)
@@ -32,6 +33,16 @@ int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_i
 	if (error)
 		sdc_os_close(fd);
 	return error;
+}
+
+int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_info *info)
+{
+	return open_regular(folder, path, SDC_SHARE_ALL, fd, info);
+}
+
+int sdc_os_open_held(int folder, const char *path, int *fd, struct sdc_file_info *info)
+{
+	return open_regular(folder, path, FILE_SHARE_READ, fd, info);
 }
 
 int sdc_os_open_input(int *fd)

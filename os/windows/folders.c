@@ -2,17 +2,12 @@
 #include "os/listing.h"
 #include "os/windows/system.h"
 
-#include <sddl.h>
-
 #define MAX_DEPTH 200
 
 /* A virus scanner or an indexer holds a new file for a moment, which stops these. */
 #define RENAME_PATIENCE_MS 5000
 #define REMOVE_PATIENCE_MS 500
 #define RETRY_MS 25
-
-/* Full access for the owner and the system, and nothing inherited. */
-#define PRIVATE_ACCESS L"D:P(A;OICI;FA;;;OW)(A;OICI;FA;;;SY)"
 
 int sdc_os_open_folder(const char *path, bool readable, int *fd)
 {
@@ -30,7 +25,7 @@ int sdc_os_open_folder(const char *path, bool readable, int *fd)
 	return error;
 }
 
-static int make_folder(const char *path, SECURITY_ATTRIBUTES *security)
+int sdc_create_folder(const char *path, SECURITY_ATTRIBUTES *security)
 {
 	wchar_t wide[SDC_WIDE_PATH_MAX];
 	int error = sdc_wide_path(SDC_WORKING_FOLDER, path, wide);
@@ -43,29 +38,7 @@ static int make_folder(const char *path, SECURITY_ATTRIBUTES *security)
 
 int sdc_os_make_folder(const char *path)
 {
-	return make_folder(path, NULL);
-}
-
-int sdc_os_make_unique_folder(char *path)
-{
-	static const char letters[32] = "abcdefghijklmnopqrstuvwxyz012345";
-	SECURITY_ATTRIBUTES security = { sizeof(security), NULL, FALSE };
-	unsigned char random[sizeof("XXXXXX") - 1];
-	char *name = path + strlen(path) - sizeof(random);
-	int error;
-
-	if (!ConvertStringSecurityDescriptorToSecurityDescriptorW(
-		    PRIVATE_ACCESS, SDDL_REVISION_1, &security.lpSecurityDescriptor, NULL))
-		return sdc_last_error();
-	do {
-		error = sdc_os_random(random, sizeof(random));
-		for (size_t i = 0; !error && i < sizeof(random); i++)
-			name[i] = letters[random[i] % sizeof(letters)];
-		if (!error)
-			error = make_folder(path, &security);
-	} while (error == EEXIST);
-	LocalFree(security.lpSecurityDescriptor);
-	return error;
+	return sdc_create_folder(path, NULL);
 }
 
 static BOOL CALLBACK find_temporary_folder(INIT_ONCE *once, void *path, void **unused)

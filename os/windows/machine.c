@@ -1,10 +1,8 @@
-/* The clock, random numbers, and what the system says about itself. */
+/* The clock, and what the system says about itself. */
 #include "os/windows/system.h"
 
-#include <bcrypt.h>
-
 /* GetVersionEx() gives whatever version the host's manifest claims to support. */
-NTSYSAPI NTSTATUS NTAPI RtlGetVersion(OSVERSIONINFOW *version);
+NTSYSAPI LONG NTAPI RtlGetVersion(OSVERSIONINFOW *version);
 
 int64_t sdc_os_now_us(void)
 {
@@ -19,14 +17,6 @@ int64_t sdc_os_now_us(void)
 void sdc_os_sleep_ms(int ms)
 {
 	Sleep((DWORD)max(ms, 0));
-}
-
-int sdc_os_random(void *bytes, size_t size)
-{
-	NTSTATUS status =
-		BCryptGenRandom(NULL, bytes, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG);
-
-	return BCRYPT_SUCCESS(status) ? 0 : EIO;
 }
 
 void *sdc_os_allocate_aligned(size_t alignment, size_t size)

@@ -22,6 +22,9 @@ static inline int sdc_descriptor(HANDLE handle)
 /* The nearest errno value, which is never 0. sdc_os_error_text() knows each. */
 int sdc_errno_of(DWORD code);
 
+/* The code that sdc_errno_of() was given, if it has no errno value of its own; otherwise 0. */
+DWORD sdc_windows_code_of(int error);
+
 static inline int sdc_last_error(void)
 {
 	return sdc_errno_of(GetLastError());
@@ -51,6 +54,9 @@ int sdc_final_path(int fd, wchar_t wide[SDC_WIDE_PATH_MAX]);
 int sdc_narrow_path(const wchar_t *wide, char path[SDC_PATH_MAX]);
 
 #define SDC_SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+
+/* CreateDirectoryW(). @security may be NULL. */
+int sdc_create_folder(const char *path, SECURITY_ATTRIBUTES *security);
 
 /* CreateFileW(). On failure *fd is -1. */
 int sdc_open_handle(int folder, const char *path, DWORD access, DWORD share, DWORD creation,

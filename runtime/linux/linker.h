@@ -43,12 +43,6 @@ bool sdc_segments_have(const struct dl_phdr_info *library, const void *address);
 
 struct sdc_extent sdc_extent_of(const struct dl_phdr_info *library);
 
-static inline bool sdc_extent_has(struct sdc_extent extent, const void *address)
-{
-	return (uintptr_t)address >= (uintptr_t)extent.start &&
-		(uintptr_t)address < (uintptr_t)extent.end;
-}
-
 /* Like sdc_linker_path(), for the library that was loaded as @name and contains @address. */
 bool sdc_loaded_path(const char *name, const void *address, char path[SDC_PATH_MAX]);
 

@@ -31,21 +31,6 @@ struct planner {
 	size_t depth, optional_aliases;
 };
 
-/* Returns NULL without memory. */
-static struct sdc_load_step *append(struct sdc_load_plan *plan, enum sdc_load_step_kind kind,
-	const struct sdc_file *file, const char *name, const char *path)
-{
-	struct sdc_load_step *steps = sdc_grow(plan->steps, plan->count, sizeof(*steps)), *step;
-
-	if (!steps)
-		return NULL;
-	plan->steps = steps;
-	step = &steps[plan->count++];
-	*step = (struct sdc_load_step){ kind, strdup(name), file,
-		.path = path ? strdup(path) : NULL };
-	return step->name && (step->path || !path) ? step : NULL;
-}
-
 static struct sdc_load_step *add_step(struct planner *planner, enum sdc_load_step_kind kind,
 	const struct sdc_file *file, const char *name, const char *path)
 {
@@ -53,7 +38,7 @@ static struct sdc_load_step *add_step(struct planner *planner, enum sdc_load_ste
 
 	if (planner->status != SIDECAR_OK)
 		return NULL;
-	step = append(planner->plan, kind, file, name, path);
+	step = sdc_load_plan_append(planner->plan, kind, file, name, path);
 	if (!step)
 		planner->status = sdc_fail_memory(planner->report);
 	planner->plan->cuda = MAX(planner->plan->cuda, sdc_cuda_of_soname(name));
@@ -273,7 +258,7 @@ bool sdc_load_plan_add_global(
 	struct sdc_load_step *step = find_step(plan, name), first;
 
 	if (!step)
-		step = append(
+		step = sdc_load_plan_append(
 			plan, SDC_LOAD_EXTERNAL, user, name, sdc_is_c_library(name) ? NULL : path);
 	if (!step || step->kind != SDC_LOAD_EXTERNAL)
 		return step;
@@ -282,15 +267,4 @@ bool sdc_load_plan_add_global(
 	memmove(plan->steps + 1, plan->steps, (size_t)(step - plan->steps) * sizeof(*step));
 	plan->steps[0] = first;
 	return true;
-}
-
-void sdc_load_plan_free(struct sdc_load_plan *plan)
-{
-	for (size_t i = 0; i < plan->count; i++) {
-		free(plan->steps[i].name);
-		free(plan->steps[i].path);
-		free(plan->steps[i].tested);
-	}
-	free(plan->steps);
-	*plan = (struct sdc_load_plan){ 0 };
 }

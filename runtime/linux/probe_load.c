@@ -6,21 +6,12 @@
 #include "runtime/linux/load_error.h"
 #include "runtime/loader.h"
 
-static struct sdc_message request_for(enum sdc_message_type type,
-	const struct sdc_probe_client *client, const struct sdc_file *file, const char *name)
-{
-	struct sdc_message request = { type,
-		.index = (uint64_t)(file - client->copies->registry->files) };
-
-	snprintf(request.name, sizeof(request.name), "%s", name);
-	return request;
-}
-
 /* The probe gets a descriptor of its own: it cannot open the host's if the host is not dumpable. */
 static enum sidecar_status send_file(struct sdc_probe_client *client,
 	const struct sdc_folder *folder, const struct sdc_file *file)
 {
-	const struct sdc_message request = request_for(SDC_ASK_KEEP, client, file, file->name);
+	const struct sdc_message request =
+		sdc_probe_file_request(SDC_ASK_KEEP, client, file, file->name);
 	int fd = folder->fds[request.index], error;
 	enum sidecar_status status;
 
@@ -36,7 +27,8 @@ static enum sidecar_status send_file(struct sdc_probe_client *client,
 static enum sidecar_status reserve_name(struct sdc_probe_client *client,
 	const struct sdc_folder *folder, const struct sdc_file *file, const char *name)
 {
-	struct sdc_message request = request_for(SDC_ASK_RESERVE_NAME, client, file, name);
+	struct sdc_message request =
+		sdc_probe_file_request(SDC_ASK_RESERVE_NAME, client, file, name);
 
 	memcpy(request.text, folder->path, sizeof(request.text));
 	return sdc_probe_request(client, "taking", file->name, &request, -1);
@@ -46,7 +38,7 @@ static struct sdc_message request_for_step(const struct sdc_probe_client *client
 	const struct sdc_folder *folder, const struct sdc_load_step *step, bool host_is_known)
 {
 	struct sdc_message request =
-		request_for(SDC_ASK_LOAD_EXTERNAL, client, step->file, step->name);
+		sdc_probe_file_request(SDC_ASK_LOAD_EXTERNAL, client, step->file, step->name);
 	const char *path = step->path ? step->path : step->tested;
 
 	if (step->kind == SDC_LOAD_EXTERNAL) {
@@ -119,12 +111,5 @@ enum sidecar_status sdc_probe_load(struct sdc_probe_client *client, struct sdc_l
 	for (size_t i = 0; status == SIDECAR_OK && i < setup->plan.count; i++)
 		status = run_step(client, folder, &setup->plan.steps[i], places->registry_address);
 	client->file = subject;
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
-		const struct sdc_message request = request_for(
-			SDC_ASK_SEARCH, client, sdc_registry_file(registry, row->name), "");
-
-		if (status == SIDECAR_OK)
-			status = sdc_probe_request(client, "loading", row->name, &request, -1);
-	}
-	return status;
+	return status == SIDECAR_OK ? sdc_probe_name_own_libraries(client) : status;
 }

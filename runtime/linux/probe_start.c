@@ -3,7 +3,7 @@
 #include "runtime/probe_process.h"
 
 /* Longer than the probe itself waits for a worker that is stuck in the driver. */
-#define EXIT_TIMEOUT_MS 5000
+const unsigned sdc_probe_exit_ms = 5000;
 
 SDC_EMBED(sdc_probe_bytes, SDC_PROBE_PROGRAM);
 
@@ -39,11 +39,10 @@ int sdc_probe_process_read(struct sdc_probe_process *probe, struct sdc_message *
 	return sdc_message_receive(probe->channel, message, NULL);
 }
 
-void sdc_probe_process_end(struct sdc_probe_process *probe)
+void sdc_probe_process_end(const struct sdc_probe_process *probe, bool closed)
 {
 	/* If the host has reaped the probe itself, its ID may belong to another process by now. */
-	if (sdc_probe_process_wait(probe, false, sdc_os_now_ms() + EXIT_TIMEOUT_MS) != 0 &&
-		!sdc_os_process_has_ended(probe->process))
+	if (!closed && !sdc_os_process_has_ended(probe->process))
 		sdc_os_process_kill(probe->process);
 	sdc_os_process_wait(probe->process, NULL);
 }

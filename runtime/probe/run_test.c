@@ -1,4 +1,5 @@
 /* Runs a test function and its reference, and compares their results. */
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,7 +170,7 @@ static void run(
 			"%s gave %zu results" SDC_FIX "set *count to a number from 1 to %u",
 			request->name, results->count, SIDECAR_TEST_ROOM);
 	for (size_t i = 0; answer->status == SIDECAR_OK && i < results->count; i++) {
-		if (!isfinite(results->values[i]))
+		if (!(fabs(results->values[i]) <= DBL_MAX))
 			sdc_refuse(answer, SIDECAR_SMOKE_FAILED,
 				"result %zu of %s is %g, so it overflowed or was never "
 				"written" SDC_FIX "correct the function, or its *count",

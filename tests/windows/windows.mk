@@ -15,3 +15,5 @@ test-windows:
 	@$(BUILD_QUIETLY) all windows-test-programs
 	@tests/windows/wine.sh $(WINE_PREFIX) env WINDOWS_CC='$(WINDOWS_CC)' \
 		WINDOWS_CXX='$(WINDOWS_CXX)' $(RUN_TESTS) --only '$(ONLY)' tests/windows
+
+include tests/windows/hosts.mk

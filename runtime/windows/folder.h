@@ -1,0 +1,29 @@
+/*
+ * A package is loaded from the files that were hashed. Each stays open, shared only for reading, so
+ * nobody can change, rename or remove it. A zip is first unpacked into a temporary folder.
+ */
+#ifndef SDC_RUNTIME_WINDOWS_FOLDER_H
+#define SDC_RUNTIME_WINDOWS_FOLDER_H
+
+#include "runtime/loader.h"
+
+struct sdc_folder {
+	const struct sdc_registry *registry;
+	int *fds; /* for each file of the registry; -1 for one that is only read on demand */
+	char path[SDC_PATH_MAX];
+	bool temporary;
+	char probe[SDC_PATH_MAX]; /* the path of the package's probe, or "" */
+};
+
+/* Free *folder in every case. @package is the folder that @copies came from, if they did. */
+enum sidecar_status sdc_folder_make(const struct sdc_copies *copies, const char *package,
+	struct sdc_folder **folder, struct sdc_report *report);
+
+static inline int sdc_folder_file(const struct sdc_folder *folder, const struct sdc_file *file)
+{
+	return folder->fds[file - folder->registry->files];
+}
+
+void sdc_folder_free(struct sdc_folder *folder);
+
+#endif
