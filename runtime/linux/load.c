@@ -12,6 +12,7 @@
 #include "runtime/linux/instance.h"
 #include "runtime/linux/interposition.h"
 #include "runtime/linux/load_error.h"
+#include "runtime/linux/load_walk.h"
 #include "runtime/linux/lookups.h"
 #include "runtime/linux/reuse.h"
 #include "runtime/linux/valgrind.h"
@@ -26,6 +27,7 @@ struct loader {
 	const struct sdc_folder *folder;
 	size_t next_alias; /* an index into the instance's entries */
 	struct sdc_load_error error;
+	struct sdc_load_walk walk;
 };
 
 /* Another thread may have loaded a library while the probe ran. */
@@ -159,7 +161,9 @@ static enum sidecar_status load_external(
 		library = sdc_linker_open(path ? path : step->name,
 			RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE, &loader->error);
 	if (!library)
-		return report_load_error(loader, step);
+		return sdc_load_walk_defer(&loader->walk, &loader->error)
+			? SIDECAR_OK
+			: report_load_error(loader, step);
 	status = add_alias(loader, step, library, handle);
 	sdc_linker_close(library);
 	return status;
@@ -189,12 +193,16 @@ static enum sidecar_status load_driver(const struct sdc_probes *probes, struct s
 static enum sidecar_status run_steps(struct loader *loader, const struct sdc_load_plan *plan)
 {
 	struct sdc_loaded_package *loaded = loader->loaded;
+	const struct sdc_load_step *step;
 	enum sidecar_status status = SIDECAR_OK;
 
-	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++) {
-		const struct sdc_load_step *step = &plan->steps[i];
-		void **handle = &loaded->handles[loaded->count++];
+	loader->walk.plan = plan;
+	loaded->count = plan->count;
+	while (status == SIDECAR_OK && (step = sdc_load_walk_next(&loader->walk))) {
+		void **handle = &loaded->handles[step - plan->steps];
 
+		if (*handle)
+			continue;
 		if (step->kind == SDC_LOAD_LIBRARY)
 			status = load_library(loader, step, handle);
 		else if (step->kind == SDC_LOAD_EXTERNAL)

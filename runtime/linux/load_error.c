@@ -11,6 +11,11 @@
 #define UNDEFINED "undefined symbol: "
 #define CAUSE_SIZE 600
 
+bool sdc_load_error_is_undefined_symbol(const struct sdc_load_error *error)
+{
+	return strstr(error->text, UNDEFINED);
+}
+
 /* How long the descriptor's path at the start of @text is, or 0. */
 static size_t descriptor_path_length(const char *text)
 {

@@ -15,6 +15,8 @@ struct sdc_load_failure {
 	const struct sdc_load_error *error;
 };
 
+bool sdc_load_error_is_undefined_symbol(const struct sdc_load_error *error);
+
 enum sidecar_status sdc_load_refuse(
 	const struct sdc_load_failure *failure, struct sdc_report *report);
 

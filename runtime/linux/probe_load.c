@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "runtime/linux/load_error.h"
+#include "runtime/linux/load_walk.h"
 #include "runtime/loader.h"
 
 /* The probe gets a descriptor of its own: it cannot open the host's if the host is not dumpable. */
@@ -56,7 +57,8 @@ static struct sdc_message request_for_step(const struct sdc_probe_client *client
 }
 
 static enum sidecar_status run_step(struct sdc_probe_client *client,
-	const struct sdc_folder *folder, struct sdc_load_step *step, bool host_is_known)
+	const struct sdc_folder *folder, struct sdc_load_walk *walk, struct sdc_load_step *step,
+	bool host_is_known)
 {
 	const struct sdc_message request = request_for_step(client, folder, step, host_is_known),
 				 *answer = &client->answer;
@@ -71,7 +73,9 @@ static enum sidecar_status run_step(struct sdc_probe_client *client,
 			client->hosted ? SDC_IN_HOSTED_PROBE : SDC_IN_PLAIN_PROBE, &error };
 
 		memcpy(error.text, answer->text, sizeof(error.text));
-		return sdc_load_refuse(&failure, client->report);
+		return sdc_load_walk_defer(walk, &error)
+			? SIDECAR_OK
+			: sdc_load_refuse(&failure, client->report);
 	}
 	if (status != SIDECAR_OK || step->kind != SDC_LOAD_EXTERNAL || step->tested ||
 		!answer->text[0])
@@ -88,6 +92,8 @@ enum sidecar_status sdc_probe_load(struct sdc_probe_client *client, struct sdc_l
 	const struct sdc_folder *folder = setup->folder;
 	const struct sdc_registry *registry = client->copies->registry;
 	const char *subject = client->file;
+	struct sdc_load_walk walk = { .plan = &setup->plan };
+	struct sdc_load_step *next;
 	enum sidecar_status status = SIDECAR_OK;
 
 	client->phase = SDC_IN_PACKAGE;
@@ -108,8 +114,8 @@ enum sidecar_status sdc_probe_load(struct sdc_probe_client *client, struct sdc_l
 			strcmp(step->name, sdc_base_name(step->file->name)) != 0)
 			status = reserve_name(client, folder, step->file, step->name);
 	}
-	for (size_t i = 0; status == SIDECAR_OK && i < setup->plan.count; i++)
-		status = run_step(client, folder, &setup->plan.steps[i], places->registry_address);
+	while (status == SIDECAR_OK && (next = sdc_load_walk_next(&walk)))
+		status = run_step(client, folder, &walk, next, places->registry_address);
 	client->file = subject;
 	return status == SIDECAR_OK ? sdc_probe_name_own_libraries(client) : status;
 }

@@ -44,6 +44,22 @@ class Libraries(Hosted):
         self.env["STAYS_LOADED"] = "1"
         self.gets(13)
 
+    def test_an_outside_library_that_uses_a_variable_of_one_that_it_does_not_link_to(self):
+        (self.dir / "uses.c").write_text("extern int n; int dependency_answer(void) { return n; }")
+        (self.dir / "has.c").write_text("int n = 14;")
+        (self.dir / "empty.c").write_text("int nothing;")
+        uses, has = (self.library(f"vendor/lib/lib{name}.so", self.dir / f"{name}.c")
+                     for name in ("uses", "has"))
+        self.library(self.vendor, self.dir / "empty.c", uses, has, "-Wl,-rpath,$ORIGIN")
+        self.pin_backend(CALLS_DEPENDENCY, self.vendor, "-Wl,-rpath,$ORIGIN/../vendor/lib",
+                         rows=NEEDS)
+        self.build_host()
+        self.env["STAYS_LOADED"] = "1"
+        self.gets(14)
+        self.library(self.vendor, self.dir / "empty.c", uses)
+        self.host("folders=vendor/lib", "open=stage", status="dependency-missing",
+                  saying=["needs libuses.so", "undefined symbol: n"])
+
     def test_a_file_that_was_dropped_into_the_package_is_not_taken(self):
         self.pin_backend(CALLS_DEPENDENCY, self.vendor, "-Wl,-rpath,$ORIGIN", rows=NEEDS)
         self.build_host()
