@@ -153,9 +153,6 @@ for group; do
 			'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
 		need git have git
 		;;
-	wheel)
-		need patchelf have patchelf
-		;;
 	real)
 		need patchelf have patchelf
 		need llvm have llvm-readobj

@@ -33,7 +33,7 @@ $(BUILD)/sysroot-2.28:
 		sysroot_linux-$(subst x86_,,$(shell uname -m))=2.28
 
 wheel: $(BUILD)/python-tools/installed | $(BUILD)/sysroot-2.28
-	@scripts/packages.sh build wheel
+	@scripts/packages.sh build
 	@BUILD='$(BUILD)' CC='$(CC)' MAKE='$(BUILD_QUIETLY)' bindings/python/wheel.sh
 
 PYTHON_TOOLS := $(BUILD)/python-tools/bin
@@ -54,8 +54,17 @@ test-python: lint-python
 	@scripts/packages.sh build test python
 	@$(BUILD_QUIETLY) all python
 	@$(RUN_TESTS) --only '$(ONLY)' tests/bindings/python
+ifeq ($(ONLY),)
+	@if command -v micromamba >/dev/null; then $(MAKE) --no-print-directory test-wheel; \
+		else echo 'skipped: test-wheel, since micromamba is not installed'; fi
+endif
 
-test-wheel: wheel
+$(BUILD)/python-3.9:
+	micromamba create -qy -p $(abspath $@) -c conda-forge python=3.9
+
+test-wheel: wheel | $(BUILD)/python-3.9
+	@scripts/packages.sh test
+	@$(BUILD_QUIETLY) all
 	@$(RUN_TESTS) --only '$(ONLY)' tests/bindings/wheel
 
 # REAL_PYTHON may name an interpreter that has the packages in real.txt already.

@@ -16,10 +16,11 @@ locate() {
 }
 
 # The linker takes only what is called from a static library: from libcrypto, that is SHA-256.
-# Debian has no static cJSON, so auditwheel copies the shared one.
+# auditwheel copies two shared ones: Debian has no static cJSON, and users must be able to replace
+# Nettle, which libarchive calls and which has the LGPL.
 crypto=$(locate libcrypto.a)
 zlib=$(locate libz.a)
-others=$(locate libarchive.a libzstd.a liblz4.a libcjson.so | xargs)
+others=$(locate libarchive.a libzstd.a liblz4.a liblzma.a libbz2.a libcjson.so libnettle.so | xargs)
 demangler=$(locate libsupc++.a)
 
 # This system's headers come last, so only those of the other libraries are used.
@@ -34,11 +35,16 @@ for library in $others $zlib $crypto $demangler; do
 	add_notice "$library" "$scratch/native/licenses"
 done
 
-SIDECAR_NATIVE=$scratch/native "$tools/python" -m hatchling build -t wheel -d "$scratch/built" >/dev/null
-rm -rf "$BUILD/wheel"
-"$tools/auditwheel" repair --only-plat --plat "manylinux_2_28_$cpu" -w "$BUILD/wheel" \
-	"$scratch"/built/*.whl 2>"$scratch/log" || {
-	cat "$scratch/log" >&2
-	exit 1
+quietly() {
+	"$@" >"$scratch/log" 2>&1 || {
+		cat "$scratch/log" >&2
+		exit 1
+	}
 }
+
+export PATH="$tools:$PATH" SIDECAR_NATIVE="$scratch/native"
+quietly hatchling build -t wheel -d "$scratch/built"
+rm -rf "$BUILD/wheel"
+quietly auditwheel repair --only-plat --plat "manylinux_2_28_$cpu" -w "$BUILD/wheel" \
+	"$scratch"/built/*.whl
 ls "$BUILD"/wheel/*.whl

@@ -7,8 +7,9 @@ import ctypes
 import os
 import sys
 import traceback
+from itertools import islice
 from types import ModuleType
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 from . import _extension, _native, _wheels
 from ._error import Error
@@ -34,7 +35,7 @@ def _numbers(values: Any) -> Iterator[float]:
         values = values.tolist()
     if isinstance(values, (int, float)):
         yield values
-    elif isinstance(values, str) or not hasattr(values, "__iter__"):
+    elif isinstance(values, str) or not isinstance(values, (Iterable, ctypes.Array)):
         raise Error(
             "smoke-failed",
             f"the test gave a {type(values).__name__}",
@@ -78,12 +79,13 @@ class _Runner:
     def _run(self, call: _native.PythonCall) -> None:
         test = Test(call)
         function = self._find(test, os.fsdecode(call.file), call.function.decode())
-        results = array.array("d", _numbers(function(test)))
+        results = array.array("d", islice(_numbers(function(test)), call.count + 1))
+        if len(results) > call.count:
+            raise Error(
+                "smoke-failed", f"the test gave more than {call.count} results", "return fewer"
+            )
         _import_remaining_modules(test)
-        # The probe refuses a count that is too large.
-        ctypes.memmove(
-            call.out, results.tobytes(), min(len(results), call.count) * results.itemsize
-        )
+        ctypes.memmove(call.out, results.tobytes(), len(results) * results.itemsize)
         call.count = len(results)
 
     def __call__(self, address: int) -> None:
@@ -106,7 +108,7 @@ def _explain(call: _native.PythonCall, raised: BaseException) -> Error:
         if frame.f_code.co_filename == file
     ]
     place = f"line {lines[-1]} of {file}" if lines else file
-    cause = f"{place} raised {kind}: {' '.join(str(raised).split())}"
+    cause = f"{place} raised {kind}: {' '.join(str(raised).split())}".removesuffix(": ")
     if isinstance(raised, ModuleNotFoundError):
         return Error("dependency-missing", cause, "install that module")
     # PyTorch and CuPy each have a class of this name.

@@ -89,7 +89,7 @@ class Tests(PythonProject):
                 ("pass", "smoke-failed", "gave a NoneType"),
                 ("return 'text'", "smoke-failed", "gave a str"),
                 ("return []", "smoke-failed", "gave 0 results"),
-                ("return [1] * 2**21", "smoke-failed", "gave 2097152 results"),
+                ("while True: yield 1", "smoke-failed", "gave more than 1048576 results"),
                 ("return [float('nan')] * 4", "smoke-failed", "is nan"),
                 ("test.skip()", "smoke-failed", "returned error -77"),
                 ("test.file('absent')", "smoke-failed", "absent, which is not pinned"),
@@ -123,7 +123,7 @@ class Tests(PythonProject):
 import array, ctypes, helper
 def smoke(test):
     return (test.library("libb.so").b_answer(), test.function("b_answer", ctypes.c_int)(),
-            test.file("data")[0], array.array("i", [test.device]))
+            (ctypes.c_int * 1)(*test.file("data")), array.array("i", [test.device]))
 def smoke_reference(test):
     return helper.EXPECTED
 """, rows=['SIDECAR_LIBRARY("libb.so")'])
