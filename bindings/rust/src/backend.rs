@@ -99,6 +99,7 @@ impl<T: Copy> Symbol<'_, T> {
     /// # Safety
     ///
     /// `address` must be a valid `T`.
+    #[allow(clippy::let_unit_value)] // Naming the constant makes the compiler check it.
     pub(crate) unsafe fn new(address: *mut c_void) -> Self {
         let () = Self::IS_A_POINTER;
         Self {
