@@ -14,6 +14,18 @@ from support import BACKEND_ROWS, ROOT, flip, noise
 GPU = 'SIDECAR_CUDA("sm_90")'
 OPERATION = ['SIDECAR_OPERATION("norm", "b_answer", "f32", "rows", 2, 3, 64, 0, 3)',
              'SIDECAR_OPERATION_FILE("data")']
+# git reaches only the test's own folder, which also stands for example.org.
+GIT_SETTINGS = """
+[protocol]
+allow = never
+[protocol "file"]
+allow = always
+[url "{folder}/"]
+insteadOf = https://example.org/
+[user]
+name = test
+email = test@example.org
+"""
 
 
 def header_values(prefix, header="sidecar.h"):
@@ -32,15 +44,16 @@ class CompiledHost(Installed):
     def setUp(self):
         super().setUp()
         self.env = {name: value for name, value in self.env.items() if not re.search(
-            "_proxy$|^makeflags$|^ld_library_path$|^sidecar_token$", name.lower())}
-        self.env.update(EXAMPLES=str(EXAMPLES), GIT_ALLOW_PROTOCOL="file")
+            "_proxy$|^git_|^makeflags$|^ld_library_path$|^sidecar_token$", name.lower())}
+        settings = self.scratch / "gitconfig"
+        settings.write_text(GIT_SETTINGS.format(folder=self.scratch.as_uri()))
+        self.env.update(EXAMPLES=str(EXAMPLES), GIT_CONFIG_GLOBAL=str(settings))
 
     def repository(self):
         """A git repository of the working tree, as it is now."""
         copy = shutil.copytree(ROOT, self.scratch / "sidecar.git", ignore=shutil.ignore_patterns(
             ".git", "build", "target", "Cargo.lock"))
-        self.shell("git init -qb main; git add -A; "
-                   "git -c user.name=test -c user.email=test@example.org commit -qm all", cwd=copy)
+        self.shell("git init -qb main; git add -A; git commit -qm all", cwd=copy)
         return copy
 
     def install_command(self):

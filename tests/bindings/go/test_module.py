@@ -16,16 +16,13 @@ class Module(compiled_host.CompiledHost):
     page, executable, rebuild = "docs/go.md", "host", "go build"
 
     def setUp(self):
-        """Go has empty caches, and git finds the repository's URL in a folder of the test's."""
+        """Go has empty caches, and gets modules only through git."""
         super().setUp()
         self.env.update(
             GOENV="off", GOFLAGS="-modcacherw", GOPROXY="direct", GOSUMDB="off", GOPRIVATE="",
             GONOPROXY="", GOTOOLCHAIN="local", GOCACHE=str(self.scratch / "cache"),
             GOMODCACHE=str(self.scratch / "modules"), CGO_CFLAGS="-O0 -Wall",
-            SIDECAR_REPOSITORY=REPOSITORY, GIT_CONFIG_GLOBAL=str(self.scratch / "gitconfig"))
-        for scheme in "https", "git":
-            self.must("git", "config", "--file", self.scratch / "gitconfig", "--add",
-                      f"url.{self.scratch.as_uri()}/.insteadOf", f"{scheme}://example.org/")
+            SIDECAR_REPOSITORY=REPOSITORY)
         self.must("go", "mod", "init", "host")
         self.repository()
         self.shell(self.install_command())
