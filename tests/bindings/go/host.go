@@ -2,6 +2,7 @@
 package main
 
 // #cgo pkg-config: sidecar-static
+// #cgo LDFLAGS: -rdynamic
 // #include <sidecar.h>
 // SIDECAR_DECLARE(demo);
 // static int call(void *function) { return ((int (*)(void))function)(); }
