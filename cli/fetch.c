@@ -104,13 +104,13 @@ const struct sdc_verb sdc_verb_fetch = {
 	.options = SDC_VARIANT_OPTIONS | SDC_PROBE_OPTIONS | SDC_TAKES(SDC_OPT_TO) |
 		SDC_TAKES(SDC_OPT_FROM) | SDC_TAKES(SDC_OPT_REUSE),
 	.option_help = {
-		[SDC_OPT_FROM] = "the zip or its folder, as an https, http or file URL or a path; "
-			"repeat it for mirrors (default: the registry's SIDECAR_URL rows)",
-		[SDC_OPT_PACKAGE] = "fetch the registry with this name, even if it does not fit this "
-			"machine (default: the first that fits)",
+		[SDC_OPT_FROM] = ("the zip or its folder, as an https, http or file URL or a path; "
+			"repeat it for mirrors (default: the registry's SIDECAR_URL rows)"),
+		[SDC_OPT_PACKAGE] = ("fetch the registry with this name, even if it does not fit this "
+			"machine (default: the first that fits)"),
 		[SDC_OPT_DEVICE] = "the CUDA ordinal of the GPU to choose for (default: 0)",
-		[SDC_OPT_TIMEOUT] = "how long a transfer may stall (default: 30), and the driver may "
-			"take to start (default: 60)",
+		[SDC_OPT_TIMEOUT] = ("how long a transfer may stall (default: 30), and the driver may "
+			"take to start (default: 60)"),
 	},
 	.run = run,
 };

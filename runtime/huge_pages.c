@@ -55,7 +55,9 @@ unsigned char *sdc_huge_pages_get(
 	map = pages->maps[library->order];
 	added = map &&
 		sdc_os_sealed_add_huge_page(pages->copies->libraries[library->order], map, offset);
-	if (!added || (pages->credit_us += allowance_us(pages) - (sdc_os_now_us() - began)) < 0)
+	if (added)
+		pages->credit_us += allowance_us(pages) - (sdc_os_now_us() - began);
+	if (!added || pages->credit_us < 0)
 		give_up(pages);
 	return added ? map + offset : NULL;
 }

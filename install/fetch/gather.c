@@ -132,7 +132,7 @@ static bool is_fault_of_mirror(enum sidecar_status status)
 static enum sidecar_status try_mirrors(struct sdc_gathering *gathering, bool *present)
 {
 	const struct sdc_fetch *fetch = gathering->fetch;
-	struct sidecar_error worst = { SIDECAR_OK }, error;
+	struct sidecar_error worst = { .status = SIDECAR_OK }, error;
 
 	if (fetch->mirror_count == 0)
 		return sdc_fail(gathering->report, SIDECAR_USAGE, fetch->registry->release,

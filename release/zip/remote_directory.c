@@ -138,9 +138,6 @@ static enum sidecar_status check_entry(const struct sdc_remote_zip *zip,
 {
 	const uint64_t room = archive->directory - archive->prefix;
 
-	if (!entry)
-		return sdc_fail(zip->report, SIDECAR_PACKAGE_INCOMPLETE, file->name,
-			"is missing from %s" SDC_FIX SDC_REMOTE_FIX, zip->name);
 	if (entry->size != file->size)
 		return sdc_fail(zip->report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"has %" PRIu64
@@ -208,7 +205,10 @@ enum sidecar_status sdc_remote_list(const struct sdc_remote_zip *zip,
 	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
 		if (present[i])
 			continue;
-		status = check_entry(zip, &archive, &registry->files[i], found[i]);
+		status = found[i]
+			? check_entry(zip, &archive, &registry->files[i], found[i])
+			: sdc_fail(zip->report, SIDECAR_PACKAGE_INCOMPLETE, registry->files[i].name,
+				  "is missing from %s" SDC_FIX SDC_REMOTE_FIX, zip->name);
 		if (status == SIDECAR_OK)
 			(*members)[(*count)++] = member_of(&archive, &registry->files[i], found[i]);
 	}
