@@ -3,7 +3,7 @@
 # make generated  the second example, a package of cubins; needs nvcc
 # make test       every test that needs no GPU
 # make test-gpu   the chain and its refusals on a real GPU; fails without one
-# make bench      packing, verifying and installing, beside their peers
+# make bench      packing, verifying, installing and fetching, beside their peers
 # make bench-startup   a host's start-up on a real GPU, beside a plain dlopen
 # make bench-audit     what the audit adds to pack --release, and how it grows
 # make install    under PREFIX and DESTDIR; docs/installing.md has deb, portable and dist

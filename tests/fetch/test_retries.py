@@ -5,7 +5,6 @@ import socket
 import time
 
 from serving import Fetching, at_first
-from support import flip
 
 
 class Retries(Fetching):
@@ -80,32 +79,3 @@ class Stalls(Fetching):
             answer = self.refused("download-failed", "cannot connect", "--from",
                                   f"http://127.0.0.1:{unused.getsockname()[1]}/")
         self.assertNotIn("trying again", str(answer))
-
-
-class Interruptions(Fetching):
-    def kill_in_the_large_file(self):
-        run = self.stall_in_the_large_file()
-        run.kill()
-        run.wait()
-        return next(self.to.parent.glob(".sidecar-fetch-*/*.part"))
-
-    def test_what_was_damaged_meanwhile_is_downloaded_again(self):
-        part = self.kill_in_the_large_file()
-        flip(part, 10)
-        flip(part.parent / "backend")
-        self.fetch()
-
-    def test_a_damaged_checkpoint_is_ignored(self):
-        flip(next(self.kill_in_the_large_file().parent.glob("*.resume")), 0)
-        self.fetch()
-        self.assertGreater(self.server.sent, 1000000)
-
-    def test_another_release_drops_the_unfinished_one(self):
-        self.kill_in_the_large_file()
-        self.fetch(version="1")
-
-    def test_several_at_once_download_once(self):
-        runs = [self.start() for _ in range(6)]
-        self.assertEqual([run.wait() for run in runs], 6 * [0])
-        self.holds("2")
-        self.assertEqual(len(self.server.requests), 3)

@@ -75,6 +75,20 @@ class Fetch(Fetching):
         self.assertEqual(self.server.requests, [])
         self.holds("1")
 
+    def test_a_user_s_own_file_is_never_deleted(self):
+        self.install_old()
+        (self.to / "notes.txt").write_text("mine")
+        self.fetch(status="usage", saying="notes.txt")
+        self.assertEqual(tree(self.to), {**self.trees["1"], "notes.txt": b"mine"})
+        self.assertEqual(self.server.requests, [])
+
+    def test_without_libcurl_only_mirrors_on_disk_work(self):
+        for name in "libcurl.so.4", "libcurl-gnutls.so.4":
+            (self.scratch / name).touch()
+        self.env["LD_LIBRARY_PATH"] = str(self.scratch)
+        self.refused("download-failed", "libcurl cannot be loaded")
+        self.fetch("--from", self.server.url, "--from", "dist")
+
     def test_the_library(self):
         self.build_host(BUILD / "lib/libsidecar-fetch.a", "-lz",
                         source=FIXTURES / "fetching_host.c")
