@@ -19,6 +19,7 @@ struct doctor {
 	cJSON *gates;
 	int64_t gate_start_us; /* when the previous gate ended */
 	char output[MAX_OUTPUT + 1]; /* what the probes have printed */
+	size_t output_size;
 };
 
 static void show_gate(void *context, const char *name, int device, enum sidecar_status status)
@@ -139,6 +140,15 @@ static void show_next_step(struct sdc_command *command, const struct sidecar_err
 	sdc_print_line(command, "Next: %s", next);
 }
 
+static void keep_output(void *context, const char *bytes, size_t size)
+{
+	struct doctor *doctor = context;
+	const size_t kept = MIN(size, MAX_OUTPUT - doctor->output_size);
+
+	memcpy(doctor->output + doctor->output_size, bytes, kept);
+	doctor->output_size += kept;
+}
+
 static void show_output(struct doctor *doctor)
 {
 	struct sdc_command *command = doctor->command;
@@ -147,8 +157,8 @@ static void show_output(struct doctor *doctor)
 
 	if (!rest[0])
 		return;
-	sdc_print_line(command,
-		"The package printed%s:", strlen(rest) >= MAX_OUTPUT - 1 ? " (the first MiB)" : "");
+	sdc_print_line(command, "The package printed%s:",
+		doctor->output_size == MAX_OUTPUT ? " (the first MiB)" : "");
 	while (*rest) {
 		size_t length = MIN(strcspn(rest, "\n"), sizeof(shown) / 4);
 		char line[sizeof(shown) / 4 + 1];
@@ -200,7 +210,6 @@ static enum sidecar_status check_package(struct doctor *doctor, const char *path
 		status = sdc_startup_finish(&startup, &doctor->settings, &command->report);
 	for (size_t i = 0; i < startup.probes.count; i++)
 		sdc_probe_process_stop(&startup.probes.each[i].process);
-	fflush(doctor->settings.log);
 	show_output(doctor);
 	/* If only some GPUs pass, the advice is for the first one that failed. */
 	for (size_t i = 0; failure->status == SIDECAR_OK && i < startup.probes.count; i++)
@@ -231,13 +240,9 @@ static enum sidecar_status run(struct sdc_command *command)
 	doctor->command = command;
 	status = sdc_command_probe_settings(command, &doctor->settings, doctor->devices);
 	if (status == SIDECAR_OK) {
-		doctor->settings.log = fmemopen(doctor->output, MAX_OUTPUT, "w");
-		status = doctor->settings.log ? SIDECAR_OK : sdc_fail_memory(&command->report);
-	}
-	if (status == SIDECAR_OK) {
+		doctor->settings.log = (struct sdc_probe_log){ keep_output, doctor };
 		show_machine(doctor);
 		status = check_package(doctor, sdc_option(&command->options, SDC_OPERAND));
-		fclose(doctor->settings.log);
 	}
 	free(doctor);
 	return status;

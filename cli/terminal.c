@@ -22,19 +22,12 @@ static struct {
 	const char *label;
 } bar;
 
-static bool is_terminal(void)
-{
-	const char *kind = getenv("TERM");
-
-	return sdc_os_is_terminal(stderr) && kind && strcmp(kind, "dumb") != 0;
-}
-
 void sdc_terminal_print_level(enum sdc_level level, const char *word)
 {
 	static const int colours[] = { [SDC_NOTE] = 36, [SDC_WARNING] = 33, [SDC_ERROR] = 31 };
 	const char *no_color = getenv("NO_COLOR");
 
-	if (is_terminal() && !(no_color && no_color[0]))
+	if (sdc_os_terminal_has_escapes(stderr) && !(no_color && no_color[0]))
 		fprintf(stderr, "\033[1;%dm%s\033[0m", colours[level], word);
 	else
 		fputs(word, stderr);
@@ -132,7 +125,8 @@ void sdc_terminal_start_bar(const char *label)
 {
 	bar.label = label;
 	bar.stopping = false;
-	bar.running = is_terminal() && sdc_os_thread_start(&bar.thread, animate, NULL) == 0;
+	bar.running = sdc_os_terminal_has_escapes(stderr) &&
+		sdc_os_thread_start(&bar.thread, animate, NULL) == 0;
 }
 
 void sdc_terminal_stop_bar(void)

@@ -136,6 +136,8 @@ static const char *fix_for(int error)
 	case ENOENT:
 	case ENOTDIR:
 		return "check the path";
+	case EBUSY:
+		return "close the program that is using it, and try again";
 	case EMFILE:
 		return "raise `ulimit -n`";
 	case EFBIG:

@@ -5,9 +5,18 @@
 #include <string.h>
 
 #include "install/record.h"
+#include "install/replace.h"
 
 #define TEMPORARY_PREFIX ".sidecar-install-"
 #define DOWNLOAD_PREFIX ".sidecar-fetch-"
+
+/* Whether it ends in "/" or "/.". */
+static bool ends_in_separator(const char *path)
+{
+	const char *base = sdc_base_name(path);
+
+	return base > path && (!base[0] || strcmp(base, ".") == 0);
+}
 
 static int resolve_path(char path[SDC_PATH_MAX], const char *to)
 {
@@ -17,7 +26,7 @@ static int resolve_path(char path[SDC_PATH_MAX], const char *to)
 		return error;
 	if (snprintf(path, SDC_PATH_MAX, "%s", to) >= SDC_PATH_MAX)
 		return ENAMETOOLONG;
-	while (sdc_ends_with(path, "/") || sdc_ends_with(path, "/."))
+	while (ends_in_separator(path))
 		path[strlen(path) - 1] = '\0';
 	return strcmp(sdc_base_name(path), "..") == 0 ? ENOENT : 0;
 }
@@ -123,13 +132,40 @@ static int take_temporary_name(
 }
 
 /* It is renamed first, because a host may be using it as its old package. */
-static void remove_download(const struct sdc_destination *destination)
+static void remove_folder(const struct sdc_destination *destination, const char *folder)
 {
 	char path[SDC_PATH_MAX];
 
-	if (destination->locked &&
-		take_temporary_name(destination, destination->download, path) == 0)
+	if (destination->locked && take_temporary_name(destination, folder, path) == 0)
 		sdc_install_remove_folder(path, destination->report);
+}
+
+static void remove_download(const struct sdc_destination *destination)
+{
+	remove_folder(destination, destination->download);
+}
+
+static enum sidecar_status recover(const struct sdc_destination *destination)
+{
+	char leftover[SDC_PATH_MAX] = "";
+	enum sidecar_status status =
+		destination->locked ? sdc_replace_recover(destination, leftover) : SIDECAR_OK;
+
+	if (leftover[0])
+		remove_folder(destination, leftover);
+	return status;
+}
+
+/* Clears up after earlier installs, and checks that the destination may be replaced. */
+static enum sidecar_status prepare(const struct sdc_destination *destination)
+{
+	enum sidecar_status status = recover(destination);
+
+	if (status == SIDECAR_OK)
+		status = sdc_install_check_folder(destination->path, destination->report);
+	if (status == SIDECAR_OK)
+		remove_leftovers(destination);
+	return status;
 }
 
 static enum sidecar_status open_temporary(struct sdc_destination *destination, int error)
@@ -145,12 +181,10 @@ static enum sidecar_status open_temporary(struct sdc_destination *destination, i
 
 enum sidecar_status sdc_destination_begin(struct sdc_destination *destination)
 {
-	enum sidecar_status status =
-		sdc_install_check_folder(destination->path, destination->report);
+	enum sidecar_status status = prepare(destination);
 
 	if (status != SIDECAR_OK)
 		return status;
-	remove_leftovers(destination);
 	return open_temporary(
 		destination, take_temporary_name(destination, NULL, destination->temporary));
 }
@@ -171,14 +205,12 @@ static bool can_continue_download(
 enum sidecar_status sdc_destination_resume(
 	struct sdc_destination *destination, const struct sdc_registry *registry)
 {
-	enum sidecar_status status =
-		sdc_install_check_folder(destination->path, destination->report);
+	enum sidecar_status status = prepare(destination);
 	bool continued;
 	int error = 0;
 
 	if (status != SIDECAR_OK)
 		return status;
-	remove_leftovers(destination);
 	continued = destination->continued = can_continue_download(destination, registry);
 	if (!continued)
 		remove_download(destination);
@@ -243,41 +275,22 @@ static int copy_access(
 	return copy.error;
 }
 
-/* Afterwards the old package, if there was one, has the temporary folder's name. */
-static enum sidecar_status replace(const struct sdc_destination *destination)
-{
-	/* A rename is enough if the destination is missing or empty. */
-	int error = sdc_os_rename(SDC_WORKING_FOLDER, destination->temporary, destination->path);
-
-	if (error == ENOTEMPTY)
-		error = sdc_os_exchange(destination->temporary, destination->path);
-	if (error == ENOTSUP || error == EINVAL || error == EBUSY || error == EXDEV)
-		return sdc_fail(destination->report, SIDECAR_IO_ERROR, destination->path,
-			"cannot be replaced in one step, as on NFS, at a mount point or in "
-			"an image's lower layer" SDC_FIX "install into a new folder");
-	if (error)
-		return sdc_fail_errno(destination->report, error, destination->path, "replace it");
-	(void)sdc_os_flush(destination->parent_fd);
-	return SIDECAR_OK;
-}
-
 enum sidecar_status sdc_destination_commit(
 	struct sdc_destination *destination, const struct sdc_registry *registry)
 {
 	int error = copy_access(destination, registry);
 	enum sidecar_status status;
 
-	/* Flush the file system once: flushing each of 10,000 files would take a minute. */
-	if (!error)
-		error = sdc_os_flush_all(destination->temporary_fd);
 	if (error)
 		return sdc_fail_errno(
 			destination->report, error, destination->temporary, "write to it");
+	status = sdc_replace_flush(destination);
 	/* Check again: someone may have saved a file there meanwhile. */
-	status = sdc_install_check_folder(destination->path, destination->report);
+	if (status == SIDECAR_OK)
+		status = sdc_install_check_folder(destination->path, destination->report);
 	sdc_os_close(&destination->temporary_fd);
 	if (status == SIDECAR_OK)
-		status = replace(destination);
+		status = sdc_replace_package(destination);
 	if (status == SIDECAR_OK)
 		remove_download(destination);
 	return status;
@@ -293,6 +306,7 @@ void sdc_destination_discard(struct sdc_destination *destination)
 
 void sdc_destination_tidy(const struct sdc_destination *destination)
 {
+	recover(destination);
 	remove_leftovers(destination);
 	remove_download(destination);
 }

@@ -1,6 +1,6 @@
 /*
  * The folder that a package is installed as. The new package is put together in a temporary folder
- * beside it, and the two are then swapped atomically.
+ * beside it, and the two are then swapped.
  */
 #ifndef SDC_INSTALL_DESTINATION_H
 #define SDC_INSTALL_DESTINATION_H

@@ -208,7 +208,7 @@ enum sidecar_status sdc_install_check_folder(const char *folder, struct sdc_repo
 	if (error)
 		return error == ENOENT ? SIDECAR_OK
 				       : sdc_fail_errno(report, error, folder, "install there");
-	if (found.kind != SDC_FOLDER || strcmp(folder, "/") == 0)
+	if (found.kind != SDC_FOLDER || !folder[sdc_os_root_length(folder)])
 		return sdc_fail(report, SIDECAR_USAGE, folder,
 			"is no folder that can be replaced" SDC_FIX "give --to another");
 	status = scan_folder(folder, false, unlisted, report);

@@ -38,11 +38,6 @@ int sdc_listing_finish(struct sdc_listing *listing, int error)
 	return error;
 }
 
-int sdc_os_list(const char *path, struct sdc_listing *listing)
-{
-	return sdc_os_list_prefixed(path, "", listing);
-}
-
 void sdc_os_listing_free(struct sdc_listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++)

@@ -37,7 +37,6 @@ int vasprintf(char **text, const char *format, va_list arguments);
 char *strptime(const char *text, const char *format, struct tm *parts);
 struct tm *gmtime_r(const time_t *seconds, struct tm *parts);
 time_t timegm(struct tm *parts);
-FILE *fmemopen(void *buffer, size_t size, const char *mode);
 #endif
 
 /* ---- Files ---- */
@@ -136,7 +135,7 @@ int sdc_os_copy(int from, int folder, const char *path, unsigned mode);
 int sdc_os_resize(int fd, uint64_t size);
 int sdc_os_set_mode(int fd, unsigned mode);
 
-/* Writes one file or folder to disk; or everything on its file system. */
+/* Writes one file or folder to disk; or, only on Linux, everything on its file system. */
 int sdc_os_flush(int fd);
 int sdc_os_flush_all(int fd);
 
@@ -181,11 +180,15 @@ struct sdc_listing {
 	size_t count;
 };
 
-int sdc_os_list(const char *path, struct sdc_listing *listing);
 void sdc_os_listing_free(struct sdc_listing *listing);
 
 /* Lists only the names that start with @prefix, which is quicker in a crowded folder. */
 int sdc_os_list_prefixed(const char *path, const char *prefix, struct sdc_listing *listing);
+
+static inline int sdc_os_list(const char *path, struct sdc_listing *listing)
+{
+	return sdc_os_list_prefixed(path, "", listing);
+}
 
 int sdc_os_remove(int folder, const char *path);
 int sdc_os_remove_empty_folder(const char *path);
@@ -407,6 +410,9 @@ bool sdc_os_pattern_matches(const char *pattern, const char *text);
  */
 bool sdc_os_program_start(int argc, char **argv);
 
+/* The usual name of the C compiler. */
+extern const char sdc_os_compiler[];
+
 /* Creates or empties a file, and opens it for writing as a stream of bytes. */
 int sdc_os_create_stream(const char *path, FILE **stream);
 
@@ -443,6 +449,9 @@ void sdc_os_allow_interrupts(void);
 void sdc_os_write_error(const char *text);
 
 bool sdc_os_is_terminal(FILE *stream);
+
+/* Whether it is a terminal that obeys the escape sequences for colour and erasing. */
+bool sdc_os_terminal_has_escapes(FILE *stream);
 
 /* 0 if it is not known. */
 unsigned sdc_os_terminal_columns(FILE *stream);

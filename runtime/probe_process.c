@@ -70,8 +70,8 @@ static void read_output(struct sdc_probe_process *probe)
 			return;
 		if (got == 0)
 			sdc_os_close(&probe->output);
-		if (probe->log)
-			fwrite(buffer, 1, got, probe->log);
+		if (probe->log.write)
+			probe->log.write(probe->log.context, buffer, got);
 		sdc_excerpt_add(&probe->printed, buffer, got);
 	}
 }

@@ -12,13 +12,19 @@ struct sdc_probe_program {
 	const char *variable; /* NAME=VALUE, to add to its environment; may be NULL */
 };
 
+/* Receives everything that a probe prints, unless @write is NULL. */
+struct sdc_probe_log {
+	void (*write)(void *context, const char *bytes, size_t size);
+	void *context;
+};
+
 struct sdc_probe_process {
 	struct sdc_process process; /* its ID is 0 if no probe is running */
 	int parent_id; /* of the process that started it */
 	int server_id; /* on Windows, of the process that answers: a launcher may be in between */
 	int channel, output;
 	struct sdc_excerpt printed;
-	FILE *log; /* receives everything that the probe prints; may be NULL */
+	struct sdc_probe_log log;
 	bool reaping; /* @reaper is waiting for it to exit */
 	struct sdc_thread reaper;
 	unsigned linger_ms;

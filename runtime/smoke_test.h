@@ -42,7 +42,7 @@ struct sdc_probe_settings {
 	unsigned timeout_ms; /* for each device; 0 for the default */
 	struct sdc_probe_program probe;
 	const char *remember_in; /* the folder of the pass cache; or NULL */
-	FILE *log; /* receives everything that the probes print; or NULL */
+	struct sdc_probe_log log;
 	bool in_place, share_copies;
 	bool for_host; /* this process will load the package and use the GPU next */
 	bool skip_probe; /* for a cached pass, this process makes the driver's checks itself */

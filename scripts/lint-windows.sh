@@ -1,5 +1,6 @@
 #!/bin/sh
 # Checks the C files in folders named windows, or those in $FILES, with MinGW and clang-tidy.
+# The files in $SHARED_SOURCES, which Linux compiles too, get only MinGW's warnings.
 # Usage: lint-windows.sh COMPILER_FLAG...   (`make lint` passes them, and $WINDOWS_CC)
 set -eu
 
@@ -13,6 +14,11 @@ jobs=$(getconf _NPROCESSORS_ONLN)
 echo 'Windows: gcc -Werror'
 # shellcheck disable=SC2086 # It may be several words.
 sources | xargs -P "$jobs" -n 1 $WINDOWS_CC "$@" -O2 -Werror -c -o /dev/null
+# shellcheck disable=SC2086 # So is the list.
+[ -n "${FILES:-}" ] || echo $SHARED_SOURCES | xargs -P "$jobs" -n 30 $WINDOWS_CC "$@" -Werror -fsyntax-only
 echo 'Windows: clang-tidy'
-sources | xargs -P "$jobs" -I{} clang-tidy --quiet {} -- --target=x86_64-w64-mingw32 "$@" -Werror \
-	-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
+# MinGW's headers declare some functions of os/os.h too, with other names for their parameters.
+sources | xargs -P "$jobs" -I{} clang-tidy --quiet \
+	--checks=-readability-inconsistent-declaration-parameter-name {} -- \
+	--target=x86_64-w64-mingw32 "$@" -Werror -fno-caret-diagnostics \
+	-Xclang -analyzer-config -Xclang max-nodes=50000

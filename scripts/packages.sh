@@ -119,11 +119,13 @@ for group; do
 	mingw)
 		need gcc-mingw-w64-x86-64-win32 have x86_64-w64-mingw32-gcc-win32
 		need g++-mingw-w64-x86-64-win32 have x86_64-w64-mingw32-g++-win32
+		need dpkg-dev have dpkg-source
+		need mingw-w64-tools have gendef
+		need zip have zip
 		;;
 	windows)
 		need wine have wine
 		need wine64 have wine64 /usr/lib/wine/wine64 /usr/lib/wine/wineserver64
-		need mingw-w64-tools have gendef
 		;;
 	rust)
 		need cargo cargo --version

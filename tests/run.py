@@ -54,11 +54,24 @@ def run_one(job: str) -> list[Outcome]:
     return run_cmocka(job) if "/" in job else run_case(job)
 
 
+def listed_cases(cases: list[str], path: Path) -> list[str]:
+    """A line that starts with a minus leaves tests out again. Each line must match some test."""
+    chosen: list[str] = []
+    for line in re.findall(r"^[^#\s]+", path.read_text(), re.M):
+        matches = [case for case in cases if case.startswith(line.lstrip("-"))]
+        if not matches:
+            sys.exit(f"{path}: there is no test {line}")
+        chosen = [case for case in chosen if case not in matches]
+        chosen += [] if line.startswith("-") else matches
+    return chosen
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("programs", nargs="*")
     parser.add_argument("--only", default="")
+    parser.add_argument("--listed", type=Path, help="a file with the starts of tests' names")
     parser.add_argument("--verbose", action="store_true", help="one at a time, naming each")
     arguments = parser.parse_args()
 
@@ -69,6 +82,8 @@ def main() -> int:
     if loader.errors:
         print(*loader.errors, "0 passed, 1 failed, 0 skipped", sep="\n")
         return 1
+    if arguments.listed:
+        cases = listed_cases(cases, arguments.listed)
     jobs = [job for job in arguments.programs + cases
             if any(word in job for word in arguments.only.split(","))]
 

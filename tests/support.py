@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests/fixtures"
 BUILD = Path(os.environ.get("SIDECAR_BUILD", ROOT / "build"))
-SIDECAR = BUILD / "bin/sidecar"
+SIDECAR = Path(os.environ.get("SIDECAR_PROGRAM", BUILD / "bin/sidecar"))
 CC = shlex.split(os.environ.get("CC", "cc"))
 NVCC = os.environ.get("NVCC", "nvcc")
 HOST_FLAGS = shlex.split(os.environ.get("HOST_FLAGS", ""))
@@ -80,6 +80,7 @@ class Project(unittest.TestCase):
     """Each test has a folder of its own, with a space and an accent in its name."""
 
     maxDiff = None
+    program = SIDECAR
 
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="sidecar-test-")
@@ -103,7 +104,7 @@ class Project(unittest.TestCase):
 
     def sidecar(self, *arguments, status="ok", saying=(), **options):
         """Runs a verb, asserts its exact status, exit code and words, and returns its JSON."""
-        done = self.execute(SIDECAR, *arguments, "--json", **options)
+        done = self.execute(self.program, *arguments, "--json", **options)
         self.assertTrue(done.stdout.startswith("{"), f"exit {done.returncode}\n{done.stderr}")
         answer = json.loads(done.stdout)
         self.assertEqual((answer["status"], done.returncode), (status, EXIT_CODES[status]),

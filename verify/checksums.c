@@ -149,7 +149,7 @@ static enum sidecar_status add_listed(
 		next++;
 	unique = unique &&
 		(strcmp(next->name, name) == 0 || strcmp(sdc_base_name(next->name), base) != 0);
-	if ((name[0] != '/' && is_beside_list(check, name, path)) ||
+	if ((!sdc_os_root_length(name) && is_beside_list(check, name, path)) ||
 		(unique && is_beside_list(check, base, path)))
 		return add_file(check, path, entry);
 	error = sdc_os_access(name);

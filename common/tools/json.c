@@ -44,7 +44,7 @@ static bool rounds_to_integer(const char *text)
 	if (count == 0 || (value > -0x1p53 && value < 0x1p53 && value != (double)(int64_t)value))
 		return false;
 	if (count <= DBL_DIG || count > MAX_DIGITS)
-		return count > MAX_DIGITS || value == 0 || isinf(value);
+		return count > MAX_DIGITS || value == 0 || fabs(value) > DBL_MAX;
 	snprintf(printed, sizeof(printed), "%.*e", (int)count - 1, value);
 	return significant_digits(printed, held) != count || memcmp(written, held, count) != 0;
 }

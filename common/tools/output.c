@@ -99,6 +99,8 @@ static enum sidecar_status put_all_in_place(
 
 		if (error)
 			return sdc_fail_errno(report, error, outputs[i].path, "create it");
+		/* It is flushed already, and Windows cannot replace a file that is open. */
+		sdc_os_close(&outputs[i].fd);
 	}
 	for (size_t i = 0; i < count; i++) {
 		int error = put_in_place(&outputs[i], &was_absent[i]);

@@ -1,7 +1,4 @@
-/*
- * libcurl is loaded when it is first needed, and never unloaded. It brings dozens of libraries with
- * it, which would slow down or prevent the start of a program that may never use the network.
- */
+/* The functions of libcurl that sidecar calls. */
 #ifndef SDC_INSTALL_FETCH_CURL_H
 #define SDC_INSTALL_FETCH_CURL_H
 
@@ -28,13 +25,20 @@ struct sdc_curl {
 	CURLMcode (*multi_cleanup)(CURLM *multi);
 };
 
+/* clang-format off */
+#define SDC_CURL_FUNCTIONS(X) \
+	X(global_init) X(getdate) X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_strerror) \
+	X(easy_cleanup) X(multi_init) X(multi_add_handle) X(multi_remove_handle) X(multi_perform) \
+	X(multi_wait) X(multi_info_read) X(multi_cleanup)
+/* clang-format on */
+
 /* Returns false, with the reason in @error, if there is no usable libcurl. */
 bool sdc_curl_load(struct sdc_curl *curl, struct sdc_load_error *error);
 
 /* Each system defines the rest in its own folder. */
 
-/* The names to try for libcurl, up to a NULL. */
-extern const char *const sdc_curl_names[];
+/* Fills in @curl, as sdc_curl_load() does, but does not initialise the library. */
+bool sdc_curl_find(struct sdc_curl *curl, struct sdc_load_error *error);
 
 /* For CURLOPT_OPENSOCKETFUNCTION: opens a socket that the host's children do not inherit. */
 curl_socket_t sdc_curl_open_socket(

@@ -72,6 +72,9 @@ static void append_file_path(struct sdc_text *out, const char *url)
 {
 	const char *at = sdc_url_is_loopback(url) ? path_of(url) : authority_of(url);
 
+	/* As in file:///C:/folder, on a system that has drives. */
+	if (at[0] == '/' && at[1] != '/' && sdc_os_root_length(at + 1) > 1)
+		at++;
 	for (; *at; at++) {
 		char byte = *at;
 

@@ -4,8 +4,6 @@
 
 #define MAX_DEPTH 200
 
-/* A virus scanner or an indexer holds a new file for a moment, which stops these. */
-#define RENAME_PATIENCE_MS 5000
 #define REMOVE_PATIENCE_MS 500
 #define RETRY_MS 25
 
@@ -106,18 +104,21 @@ int sdc_os_list_prefixed(const char *path, const char *prefix, struct sdc_listin
 	return sdc_listing_finish(listing, error);
 }
 
-static bool wait_to_retry(int64_t deadline)
+bool sdc_wait_to_retry(int64_t *left_ms)
 {
-	if (sdc_os_now_ms() >= deadline)
+	const int64_t began = sdc_os_now_ms();
+
+	if (*left_ms <= 0)
 		return false;
 	sdc_os_sleep_ms(RETRY_MS);
+	*left_ms -= sdc_os_now_ms() - began;
 	return true;
 }
 
 /* A link to a folder is removed as a folder is. */
 static int remove_entry(const wchar_t *wide)
 {
-	const int64_t deadline = sdc_os_now_ms() + REMOVE_PATIENCE_MS;
+	int64_t left_ms = REMOVE_PATIENCE_MS;
 	DWORD attributes = GetFileAttributesW(wide);
 	int error;
 
@@ -129,7 +130,7 @@ static int remove_entry(const wchar_t *wide)
 		error = sdc_error_unless(attributes & FILE_ATTRIBUTE_DIRECTORY
 				? RemoveDirectoryW(wide)
 				: DeleteFileW(wide));
-	} while (error == EBUSY && wait_to_retry(deadline));
+	} while (error == EBUSY && sdc_wait_to_retry(&left_ms));
 	return error;
 }
 
@@ -199,19 +200,19 @@ static int make_way(int folder, const char *from, const char *to)
 /* Access is denied to a folder while a file in it is open, and to an open file at @to. */
 int sdc_os_rename(int folder, const char *from, const char *to)
 {
-	const int64_t deadline = sdc_os_now_ms() + RENAME_PATIENCE_MS;
+	int64_t left_ms = SDC_PATIENCE_MS;
 	wchar_t wide_from[SDC_WIDE_PATH_MAX], wide_to[SDC_WIDE_PATH_MAX];
 	int error = sdc_wide_path(folder, from, wide_from);
 
 	if (!error)
 		error = sdc_wide_path(folder, to, wide_to);
+	if (!error)
+		error = make_way(folder, from, to);
 	if (error)
 		return error;
 	do {
-		error = make_way(folder, from, to);
-		if (!error)
-			error = sdc_error_unless(
-				MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING));
-	} while ((error == EBUSY || error == EACCES) && wait_to_retry(deadline));
+		error = sdc_error_unless(
+			MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING));
+	} while ((error == EBUSY || error == EACCES) && sdc_wait_to_retry(&left_ms));
 	return error;
 }

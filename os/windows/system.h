@@ -62,6 +62,18 @@ int sdc_create_folder(const char *path, SECURITY_ATTRIBUTES *security);
 int sdc_open_handle(int folder, const char *path, DWORD access, DWORD share, DWORD creation,
 	DWORD flags, int *fd);
 
+/* How long to wait for a file that a virus scanner or an indexer holds for a moment. */
+#define SDC_PATIENCE_MS 5000
+
+/* Sleeps a little and takes that from *left_ms, or returns false if nothing is left. */
+bool sdc_wait_to_retry(int64_t *left_ms);
+
+/*
+ * Waits until no program has the file open or loaded, and then may @flush it. Gives EBUSY when
+ * *left_ms is used up. This is not part of libsidecar.
+ */
+int sdc_wait_until_unused(const char *path, int64_t *left_ms, bool flush);
+
 /* Releases what sdc_os_lock() keeps for a folder. */
 void sdc_unlock_folder(int fd);
 

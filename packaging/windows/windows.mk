@@ -12,6 +12,7 @@ WINDOWS_CFLAGS ?= -O2
 WINDOWS_DEPS ?= $(BUILD)/windows-deps
 
 WINDOWS_FLAGS := -std=c11 -D_WIN32_WINNT=0x0A00 -DWIN32_LEAN_AND_MEAN -D__USE_MINGW_ANSI_STDIO=1 \
+	-DCJSON_HIDE_SYMBOLS -DCURL_STATICLIB -DLIBARCHIVE_STATIC \
 	-I. -Iinclude -include os/windows/libc.h -isystem $(WINDOWS_DEPS)/include $(WARNINGS)
 WINDOWS_COMPILE = $(WINDOWS_CC) $(WINDOWS_FLAGS) $(WINDOWS_CFLAGS) -MMD -MP
 WINDOWS_LINK = $(WINDOWS_CC) $(WINDOWS_CFLAGS) -s -static -Wl,--no-insert-timestamp
@@ -43,8 +44,8 @@ $(WINDOWS)/lib/libsidecar.a: $(WINDOWS_RUNTIME_OBJECTS)
 windows-runtime: $(WINDOWS)/lib/libsidecar.a
 
 windows:
-	@scripts/packages.sh mingw
-	@$(BUILD_QUIETLY) windows-runtime
+	@scripts/packages.sh build mingw
+	@$(BUILD_QUIETLY) windows-zip
 
 include $(filter-out %/windows.mk,$(wildcard packaging/windows/*.mk))
 -include $(WINDOWS_RUNTIME_OBJECTS:.o=.d)

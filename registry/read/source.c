@@ -109,6 +109,17 @@ static const char *as_path(char out[SDC_PATH_MAX + 2], const char *path)
 	return out;
 }
 
+static bool takes_microsoft_options(const char *compiler)
+{
+	static const char *const names[] = { "cl", "cl.exe", "clang-cl", "clang-cl.exe" };
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		if (strcasecmp(sdc_base_name(compiler), names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
 static enum sidecar_status run_compiler(
 	const char *const *argv, const char *path, struct sdc_report *report)
 {
@@ -117,6 +128,11 @@ static enum sidecar_status run_compiler(
 	bool succeeded = false;
 	int error;
 
+	if (takes_microsoft_options(argv[0]))
+		return sdc_fail(report, SIDECAR_USAGE, argv[0],
+			"does not take gcc's options, so sidecar cannot run it" SDC_FIX
+			"name gcc or clang in CC, or compile the registry yourself and give "
+			"--registry the object");
 	sdc_text_append(&output, "", 0);
 	error = sdc_run_program(argv, &output, &succeeded);
 	if (error == ENOENT)
@@ -136,21 +152,23 @@ static enum sidecar_status compile(const struct sdc_source *source, const char *
 	const char *pins, bool shared, const char *object, struct sdc_report *report)
 {
 	const char *chosen = getenv("CC");
-	char *compiler = strdup(chosen && chosen[strspn(chosen, " \t")] ? chosen : "cc");
+	char *compiler = strdup(chosen && chosen[strspn(chosen, " \t")] ? chosen : sdc_os_compiler);
 	const char **argv =
 		compiler ? calloc(strlen(compiler) + source->flag_count + 16, sizeof(*argv)) : NULL;
 	char pins_folder[SDC_PATH_MAX], quoted[SDC_PATH_MAX + 2], input[SDC_PATH_MAX + 2],
 		*rest = NULL;
 	enum sidecar_status status;
+	const char *spaces;
 	size_t count = 0;
 
 	if (!argv) {
 		free(compiler);
 		return sdc_fail_memory(report);
 	}
-	/* As in make, CC may be several words: "ccache gcc". */
-	for (char *word = strtok_r(compiler, " \t", &rest); word;
-		word = strtok_r(NULL, " \t", &rest))
+	/* As in make, CC may be several words: "ccache gcc". Or it is one path with spaces. */
+	spaces = sdc_os_access(compiler) == 0 ? "" : " \t";
+	for (char *word = strtok_r(compiler, spaces, &rest); word;
+		word = strtok_r(NULL, spaces, &rest))
 		argv[count++] = word;
 	argv[count++] = shared ? "-shared" : "-c";
 	argv[count++] = shared ? "-fPIC" : "-fno-lto";

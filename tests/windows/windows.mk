@@ -7,13 +7,19 @@ windows-test-programs: windows-runtime
 
 .PHONY: lint-windows
 lint: lint-windows
-lint-windows:
-	@WINDOWS_CC='$(WINDOWS_CC)' scripts/lint-windows.sh $(WINDOWS_FLAGS)
+lint-windows: $(WINDOWS_DEPS_STAMP)
+	@WINDOWS_CC='$(WINDOWS_CC)' SHARED_SOURCES='$(sort $(WINDOWS_RUNTIME_SOURCES) $(WINDOWS_TOOL_SOURCES))' \
+		scripts/lint-windows.sh $(WINDOWS_FLAGS)
 
+UNDER_WINE = tests/windows/wine.sh $(WINE_PREFIX) env WINDOWS_CC='$(WINDOWS_CC)' \
+	WINDOWS_CXX='$(WINDOWS_CXX)'
+
+# The second run is of Linux's own tests, with sidecar.exe as the program.
 test-windows:
-	@scripts/packages.sh build test mingw windows
-	@$(BUILD_QUIETLY) all windows-test-programs
-	@tests/windows/wine.sh $(WINE_PREFIX) env WINDOWS_CC='$(WINDOWS_CC)' \
-		WINDOWS_CXX='$(WINDOWS_CXX)' $(RUN_TESTS) --only '$(ONLY)' tests/windows
+	@scripts/packages.sh build test readers mingw windows
+	@$(BUILD_QUIETLY) all windows-test-programs $(TEST_HOST)
+	@[ -n '$(SHARED)' ] || $(UNDER_WINE) $(RUN_TESTS) --only '$(ONLY)' tests/windows
+	@[ -n '$(ONLY)' ] || $(UNDER_WINE) SIDECAR_PROGRAM='$(abspath $(WINDOWS))/tests/sidecar' \
+		SHARED_CC='$(CC)' $(RUN_TESTS) --only '$(SHARED)' --listed tests/windows/shared.txt tests
 
-include tests/windows/hosts.mk
+include tests/windows/hosts.mk tests/windows/tools.mk

@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import subprocess
 from pathlib import Path
 
 from support import BUILD, FIXTURES, ROOT, Project
 
 WINDOWS = BUILD / "windows"
+SIDECAR_EXE = WINDOWS / "bin/sidecar.exe"
 WINE = os.environ.get("WINE", "wine")
 PREFIX = Path(os.environ.get("WINEPREFIX", BUILD / "wine"))
 WINDOWS_CC = shlex.split(os.environ.get("WINDOWS_CC", "x86_64-w64-mingw32-gcc-win32"))
@@ -27,8 +29,11 @@ class WindowsProject(Project):
         super().setUp()
         self.release = f"demo-1.0-{WINDOWS_PLATFORM}-test"
 
+    def command_for(self, *command):
+        return [*[WINE] * str(command[0]).endswith(".exe"), *command]
+
     def execute(self, *command, **options):
-        return super().execute(*[WINE] * str(command[0]).endswith(".exe"), *command, **options)
+        return super().execute(*self.command_for(*command), **options)
 
     def cross_compile(self, *arguments):
         self.must(*WINDOWS_CC, f"-I{ROOT}/include", "-Wl,--no-insert-timestamp", *arguments)
@@ -42,3 +47,21 @@ class WindowsProject(Project):
 
     def write_registry(self, *rows, version="1.0", platform=WINDOWS_PLATFORM):
         super().write_registry(*rows, version=version, platform=platform)
+
+
+class WindowsProgram(WindowsProject):
+    """Here sidecar() runs sidecar.exe, which finds no outside program unless it is given one."""
+
+    program = SIDECAR_EXE
+
+    def setUp(self):
+        super().setUp()
+        self.env.pop("CC", None)
+
+    def hold(self, how, path):
+        """Starts fixtures/windows/holder.c. communicate() ends it."""
+        holder = subprocess.Popen([WINE, WINDOWS / "tests/holder.exe", how, windows_path(path)],
+                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.addCleanup(lambda: holder.poll() is None and holder.communicate())
+        self.assertEqual(holder.stdout.readline(), "held\n")
+        return holder

@@ -71,6 +71,11 @@ static bool is_test_failure(enum sidecar_status status)
 		status != SIDECAR_PACKAGE_INCOMPLETE;
 }
 
+static void write_to_stream(void *stream, const char *bytes, size_t size)
+{
+	fwrite(bytes, 1, size, stream);
+}
+
 enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const struct sdc_shard *shard,
 	FILE *log, struct sdc_test_result *result, struct sdc_report *report)
 {
@@ -86,7 +91,7 @@ enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const stru
 		sdc_shard_is_smoke(shard) ? NULL : shard->row };
 	if (shard->entry && shard->entry->timeout)
 		settings.timeout_ms = shard->entry->timeout * 1000;
-	settings.log = log;
+	settings.log = (struct sdc_probe_log){ write_to_stream, log };
 	settings.places.package = runner->package.directory.path;
 	sdc_probes_start(&probes, runner->scope->registry, &settings);
 	status = sdc_probes_run(&probes, &runner->package.copies, &test_report);

@@ -95,7 +95,7 @@ static const char *read_path(struct sdc_fields *fields, const struct sdc_policy 
 	if (!sdc_field(policy->root, key))
 		return NULL;
 	name = sdc_field_text(fields, policy->root, key);
-	if (fields->status != SIDECAR_OK || name[0] == '/')
+	if (fields->status != SIDECAR_OK || sdc_os_root_length(name))
 		return name;
 	sdc_parent_path(folder, policy->path);
 	fields->status = sdc_join_path(out, folder, name, fields->report);

@@ -14,7 +14,8 @@ static const cJSON *read_paths(struct sdc_fields *fields, const cJSON *object)
 	const cJSON *paths = sdc_field_texts(fields, object, "sources"), *path;
 
 	cJSON_ArrayForEach (path, paths) {
-		if (path->valuestring[0] == '/' || strlen(path->valuestring) >= SIDECAR_NAME_SIZE)
+		if (sdc_os_root_length(path->valuestring) ||
+			strlen(path->valuestring) >= SIDECAR_NAME_SIZE)
 			sdc_fields_refuse(fields,
 				"the source path %.300s is absolute or over 255 bytes" SDC_FIX
 				"give it from this file's folder",

@@ -20,6 +20,8 @@
 
 #define WATCHER_TIMEOUT_MS 5000
 
+const char sdc_os_compiler[] = "cc";
+
 /* The channel closes when the command starts, or brings back the errno value of why it did not. */
 static _Noreturn void exec_command(const char *folder, char *variable, char **argv)
 {

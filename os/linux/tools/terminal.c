@@ -1,4 +1,6 @@
 /* The terminal. */
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -7,6 +9,13 @@
 bool sdc_os_is_terminal(FILE *stream)
 {
 	return isatty(fileno(stream));
+}
+
+bool sdc_os_terminal_has_escapes(FILE *stream)
+{
+	const char *kind = getenv("TERM");
+
+	return sdc_os_is_terminal(stream) && kind && strcmp(kind, "dumb") != 0;
 }
 
 unsigned sdc_os_terminal_columns(FILE *stream)

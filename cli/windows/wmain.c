@@ -1,0 +1,37 @@
+/* The entry point on Windows, which hands main() its arguments in UTF-8. */
+#include "common/report.h"
+#include "common/text.h"
+#include "os/windows/system.h"
+
+int main(int argc, char **argv);
+int wmain(int argc, wchar_t **wide);
+
+/* Windows's shells leave wildcards to the program. This has the C library expand them. */
+int _dowildcard = 1;
+
+/* A copy named pack.exe runs that verb. */
+static void drop_extension(char *program)
+{
+	char *dot = strrchr(program, '.');
+
+	if (dot && strcasecmp(dot, ".exe") == 0)
+		*dot = '\0';
+}
+
+int wmain(int argc, wchar_t **wide)
+{
+	static char **argv;
+
+	argv = calloc((size_t)argc + 1, sizeof(*argv));
+	for (int i = 0; i < argc; i++) {
+		if (!argv || !(argv[i] = sdc_narrow_copy(wide[i]))) {
+			sdc_os_write_error("error: out of memory\n");
+			return sdc_exit_code(SIDECAR_OUT_OF_MEMORY);
+		}
+	}
+	/* There is no probe embedded in this program, so it is its own. */
+	sidecar_serve_probe(argc, argv);
+	if (argc > 0)
+		drop_extension(argv[0]);
+	return main(argc, argv);
+}

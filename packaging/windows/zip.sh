@@ -1,0 +1,27 @@
+#!/bin/sh
+# Writes the zip of the Windows build, with the manual and the licences of all that is linked in.
+set -eu
+. packaging/staging.sh
+
+name=sidecar-$VERSION-windows-x86_64
+tree=$scratch/$name
+notices=$tree/share/doc/sidecar/third-party
+zip=$(cd "$BUILD" && pwd)/$name.zip
+
+install_into "$scratch" /linux /linux/lib >/dev/null
+mkdir "$tree"
+for folder in bin include lib libexec share; do
+	cp -R "$WINDOWS/$folder" "$tree"
+done
+mv "$scratch/linux/share/doc" "$tree/share"
+cp -R "$WINDOWS_DEPS/licenses" "$notices"
+for package in mingw-w64-common gcc-mingw-w64-base; do
+	cp "/usr/share/doc/$package/copyright" "$notices/$package.txt"
+done
+
+cd "$scratch"
+chmod -R u=rwX,go=rX "$name"
+find "$name" -exec touch -d "@$SOURCE_DATE_EPOCH" {} +
+rm -f "$zip"
+find "$name" -type f | LC_ALL=C sort | env -u ZIP -u ZIPOPT TZ=UTC zip -qX "$zip" -@
+echo "$BUILD/$name.zip"
