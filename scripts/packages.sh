@@ -126,6 +126,11 @@ for group; do
 	windows)
 		need wine have wine
 		need wine64 have wine64 /usr/lib/wine/wine64 /usr/lib/wine/wineserver64
+		need clang have clang
+		need lld have lld-link
+		need llvm have llvm-strip
+		need osslsigncode have osslsigncode
+		need openssl have openssl
 		;;
 	rust)
 		need cargo cargo --version

@@ -1,10 +1,11 @@
-"""Measures what the audit adds to `pack --release`, and how it grows with symbols and waivers.
+"""Measures what the audit adds to `pack --release`, and how the checks grow with a registry.
 
 All times are processor time. ONLY=word picks some of the parts; RUNS=N sets the number of runs.
 """
 
 import os
 import resource
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -16,17 +17,21 @@ ROWS = ['SIDECAR_LIBRARY("libb.so")', 'SIDECAR_SMOKE("test", "reference", 0)']
 STORE = 'SIDECAR_COMPRESSION("store")'
 
 
-def packing(project: Project, *options: str) -> Timer:
+def running(project: Project, *arguments: str) -> Timer:
     def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
     def seconds() -> float:
         start = used()
-        subprocess.run([SIDECAR, "pack", "--registry", "host", *options], cwd=project.folder,
+        subprocess.run([SIDECAR, *arguments, "--registry", "host"], cwd=project.folder,
                        check=True, capture_output=True)
         return used() - start
     return seconds
+
+
+def packing(project: Project, *options: str) -> Timer:
+    return running(project, "pack", *options)
 
 
 def link(project: Project, name: str, defines: list[str], uses: list[str], *needs: str) -> None:
@@ -80,10 +85,33 @@ def waivers(record: Record, folder: Path) -> None:
             for count in (3_000, 30_000)})
 
 
+def qualifying(folder: Path, count: int) -> Timer:
+    project = Project(Path(tempfile.mkdtemp(dir=folder)) / "project", {})
+    names = ["test", "reference", *(f"test_{number}" for number in range(count))]
+    (project.folder / "b.c").write_text("".join(
+        f"int {name}(void *t, double *out, long *count) {{ *out = *count = 1; return 0; }}\n"
+        for name in names))
+    project.run("cc", "-shared", "-fPIC", "b.c", "-o", "stage/libb.so")
+    project.pin(*ROWS, *(f'SIDECAR_TEST("{name}", "{name}", "reference", 1, 0)'
+                         for name in names[2:]))
+    timer = running(project, "qualify")
+
+    def seconds() -> float:
+        for name in "qualify-work", "receipts":
+            shutil.rmtree(project.folder / name, ignore_errors=True)
+        return timer()
+    return seconds
+
+
+def test_rows(record: Record, folder: Path) -> None:
+    record.compare("qualify", {f"{count} test rows": qualifying(folder, count)
+                               for count in (50, 500)})
+
+
 def main() -> None:
     record = Record("audit")
     with tempfile.TemporaryDirectory() as folder:
-        for part in corpus, symbols, waivers:
+        for part in corpus, symbols, waivers, test_rows:
             if any(word in part.__name__ for word in os.environ.get("ONLY", "").split(",")):
                 part(record, Path(folder))
 
