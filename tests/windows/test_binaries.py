@@ -37,8 +37,11 @@ class Registries(Sources):
         self.expected = self.exported("host.c")
 
     def exported(self, path):
+        """Also checks the order, in which `sidecar choose` tries them."""
+        self.sidecar("export", "--registry", path, "x", status="usage",
+                     saying="first, second")
         for name in "first", "second":
-            self.sidecar("export", "--registry", path, "--package", name, "--output", name)
+            self.sidecar("export", "--registry", path, "--package", name, name)
         return [(self.dir / name).read_bytes() for name in ("first", "second")]
 
     def test_mingw(self):
@@ -74,13 +77,13 @@ class Registries(Sources):
     def test_a_program_that_is_cut_short_or_has_none(self):
         self.cross_compile("-s", "host.c", "-o", "a.exe")
         (self.dir / "cut.exe").write_bytes((self.dir / "a.exe").read_bytes()[:-999])
-        self.sidecar("export", "--registry", "cut.exe", "--output", "x", status="unreadable-input")
+        self.sidecar("export", "--registry", "cut.exe", "x", status="unreadable-input")
         self.cross_compile(self.source("none.c", "int main(void) { return 0; }"), "-o", "none.exe")
-        self.sidecar("export", "--registry", "none.exe", "--output", "x", status="registry-invalid")
+        self.sidecar("export", "--registry", "none.exe", "x", status="registry-invalid")
 
 
 class Dlls(Sources):
-    def release(self, *rows, **expected):
+    def audit(self, *rows, **expected):
         self.pin(*ROWS, *rows)
         return self.sidecar("pack", "--release", **expected)
 
@@ -107,11 +110,11 @@ class Dlls(Sources):
     def test_mingw_s_own_runtime_must_be_bundled(self):
         text = f'extern "C" {{ {SMOKE} }}\n{EXPORT}int *f() {{ return new int; }}'
         self.must(*WINDOWS_CXX, "-shared", self.source("b.cpp", text), "-o", "stage/b.dll")
-        self.release(status=REFUSED, saying="needs libstdc++-6.dll")
+        self.audit(status=REFUSED, saying="needs libstdc++-6.dll")
         for name in "libstdc++-6.dll", "libgcc_s_seh-1.dll":
             (self.stage / name).symlink_to(
                 self.must(*WINDOWS_CXX, f"-print-file-name={name}").strip())
-        self.release('SIDECAR_COMPRESSION("store")')
+        self.audit('SIDECAR_COMPRESSION("store")')
 
     @needs("lld-link")
     def test_delayed_imports_and_forwarders_from_lld_link(self):
@@ -126,11 +129,11 @@ class Dlls(Sources):
         self.assertEqual(self.sidecar("inspect", "stage/b.dll")["imports"], [
             {"library": "late.dll", "kind": "delayed", "symbols": ["f"]},
             {"library": "other.dll", "kind": "forwarded", "symbols": ["h"]}])
-        self.release(status=REFUSED, saying="forwards exports to other.dll")
+        self.audit(status=REFUSED, saying="forwards exports to other.dll")
         link("other", f"{EXPORT}void h(void) {{}}")
-        self.release()
+        self.audit()
         link("late", f"{EXPORT}void renamed(void) {{}}")
-        self.release(status=REFUSED, saying="late.dll does not export")
+        self.audit(status=REFUSED, saying="late.dll does not export")
 
     def test_a_manifest_and_a_version_from_windres(self):
         self.source("m.xml", '<assembly><file name="other.dll"/></assembly>')
@@ -138,7 +141,7 @@ class Dlls(Sources):
                            self.resource("1 VERSIONINFO FILEVERSION 12,3,4,5 BEGIN END"))
         self.dll("stage/b.dll", self.source("b.c", SMOKE + "void f(void); void g(void) { f(); }"),
                  runtime, self.resource('2 24 "m.xml"'))
-        self.release(status=REFUSED, saying=['manifest names "other.dll"', "msvcp140.dll is 12.03"])
+        self.audit(status=REFUSED, saying=['manifest names "other.dll"', "msvcp140.dll is 12.03"])
 
     @needs("osslsigncode")
     def test_signed_after_pinning(self):
@@ -159,4 +162,4 @@ class Dlls(Sources):
                       "-out", staged)
             self.sidecar("pack", "--release", status="integrity-failed", saying="sign, then pin")
             self.assertTrue(self.sidecar("inspect", staged)["signed"])
-            self.release()
+            self.audit()
