@@ -40,3 +40,8 @@ wheels_into musl --platform musllinux_1_2_x86_64 markupsafe==3.0.2
 		'llama.cpp=7880=cuda129*' 'cuda-driver-dev_linux-64=12.9'
 [ -e "$folder/cuda12/bin/cuobjdump" ] ||
 	micromamba create -qy -p "$folder/cuda12" -c conda-forge --no-deps cuda-cuobjdump=12.4
+for version in 14.29.30139 14.44.35208; do
+	[ -e "$folder/msvc-$version/vcruntime140.dll" ] ||
+		micromamba create -qy -p "$folder/msvc-$version" -c conda-forge --no-deps \
+			--platform win-64 "vc14_runtime=$version"
+done

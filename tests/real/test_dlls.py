@@ -1,6 +1,7 @@
-"""inspect, init, thin and the audit, on the DLLs in bitsandbytes's and NVIDIA's Windows wheels."""
+"""sidecar's verbs on the DLLs of bitsandbytes, of NVIDIA and of the Visual C++ runtime."""
 
 import re
+import zipfile
 
 import peers
 from dlls import ROWS, STRICT, DllProject
@@ -9,6 +10,7 @@ from peers import REAL
 REFUSED = "contract-violated"
 WHEELS = REAL / "windows"
 BITSANDBYTES = WHEELS / "bitsandbytes/libbitsandbytes_cuda128.dll"
+OLD_RUNTIME, NEW_RUNTIME = sorted(REAL.glob("msvc-*"))
 
 
 class Dlls(DllProject):
@@ -26,8 +28,8 @@ class Dlls(DllProject):
               f"{sum(len(each['symbols']) for each in answer['imports'])} imports", flush=True)
 
     def test_targets_imports_and_exports(self):
-        dlls = sorted(WHEELS.rglob("*.dll"))
-        self.assertGreater(len(dlls), 20)
+        dlls = sorted([*WHEELS.rglob("*.dll"), *NEW_RUNTIME.glob("*.dll")])
+        self.assertEqual(len(dlls), 32)
         for dll in dlls:
             self.compare(dll)
 
@@ -40,8 +42,31 @@ class Dlls(DllProject):
         self.assertEqual(list(peers.targets(self.dir / "code.o")), ["sm_90"])
         self.assertEqual(peers.imports(self.dir / "thin.dll"), peers.imports(BITSANDBYTES))
 
+    def test_diff(self):
+        for name in "cuda126", "cuda128":
+            with zipfile.ZipFile(self.dir / name, "w") as archive:
+                archive.write(BITSANDBYTES.with_name(f"libbitsandbytes_{name}.dll"), "b.dll")
+        changed, = self.sidecar("diff", "cuda126", "cuda128",
+                                status="release-mismatch")["differences"]
+        self.assertEqual({each["name"]: each["kind"] for each in changed["targets"]
+                          if each["kind"] != "changed"},
+                         {"sm_60": "removed", "sm_100": "added", "sm_120": "added"})
+
+    def test_the_runtime_must_be_as_new_as_the_linker(self):
+        self.backend()
+        self.link(BITSANDBYTES.name)
+        rows = [*ROWS, STRICT, 'SIDECAR_CUDA("sm_90")', 'SIDECAR_COMPRESSION("store")',
+                *(f'SIDECAR_NEEDS("{name}64_12.dll")' for name in ("cudart", "cublas", "cublasLt"))]
+        for runtime, status, saying in ((OLD_RUNTIME, REFUSED, "msvcp140.dll is 14.29"),
+                                        (NEW_RUNTIME, "ok", ())):
+            for name in "msvcp140.dll", "vcruntime140.dll", "vcruntime140_1.dll":
+                self.put(name, (runtime / name).read_bytes())
+            self.pin(*rows)
+            self.sidecar("pack", "--release", "--provide", WHEELS / "nvidia/cublas/bin",
+                         status=status, saying=saying)
+
     def test_from_init_to_a_release(self):
-        """As on Linux, some of its kernels trap on the oldest GPUs. Nothing else is an error."""
+        """As on Linux, some of its kernels only trap on some GPUs. Nothing else is an error."""
         self.link(BITSANDBYTES.name, "cudart64_12.dll", "cublas64_12.dll", "cublasLt64_12.dll")
         self.dll("smoke.dll", "smoke", "smoke_reference")
         self.sidecar("init", "--name", "bnb", "--version", "1", "--variant", "cuda12", "--library",

@@ -2,7 +2,7 @@
 
 import json
 
-from support import BACKEND_ROWS, Project
+from support import Project
 
 
 class ManyRows(Project):
