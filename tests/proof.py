@@ -83,11 +83,14 @@ class Checkout(Keys):
         self.write("src/kernel.cu", "// a kernel\n")
         self.write("checks/script.py", SCRIPT)
         self.write_suite()
-        self.library("stage/libb.so", "backend.c", linkable(self.scratch, module("sm_80 sm_90")))
+        self.library("stage/libb.so", "backend.c", self.device_code(module("sm_80 sm_90")))
         self.library("stage/libn.so", "named.c")
         self.repin()
         self.start_git()
         self.use_driver()
+
+    def device_code(self, code):
+        return linkable(self.scratch, code)
 
     def write(self, name, text):
         (self.dir / name).parent.mkdir(parents=True, exist_ok=True)

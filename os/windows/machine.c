@@ -29,10 +29,14 @@ void *sdc_os_allocate_aligned(size_t alignment, size_t size)
 unsigned sdc_os_core_count(void)
 {
 	DWORD_PTR allowed = 0, all;
+	unsigned count = 0;
 
-	if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) && allowed)
-		return (unsigned)__builtin_popcountll(allowed);
-	return max(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);
+	/* Counted by hand, because the compiler's popcount would make a host's DLL need libgcc. */
+	if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all)) {
+		for (; allowed; allowed >>= 1)
+			count += allowed & 1;
+	}
+	return count ? count : max(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);
 }
 
 struct sdc_os_text sdc_os_kernel_version(void)

@@ -3,11 +3,14 @@
 
 #include "os/windows/system.h"
 
+#include <winternl.h>
+
 #define LENGTH(literal) (ARRAYSIZE(literal) - 1)
 
 #define VERBATIM L"\\\\?\\"
 #define VERBATIM_SHARE VERBATIM L"UNC\\"
 #define VERBATIM_DEVICE VERBATIM L"GLOBALROOT"
+#define KERNEL_DRIVES L"\\??\\"
 
 const char sdc_os_separators[] = "/\\";
 
@@ -83,18 +86,47 @@ static int length_error(DWORD length, size_t room)
 	return length < room ? 0 : ENAMETOOLONG;
 }
 
+/* Asks the kernel, which names a file by its device or by its drive letter. */
+static int kernel_path(int fd, wchar_t wide[SDC_WIDE_PATH_MAX])
+{
+	struct {
+		UNICODE_STRING name;
+		wchar_t room[SDC_PATH_MAX];
+	} answer;
+	const wchar_t *prefix = VERBATIM_DEVICE;
+	size_t skipped = 0, length;
+	NTSTATUS status =
+		NtQueryObject(sdc_handle(fd), ObjectNameInformation, &answer, sizeof(answer), NULL);
+
+	if (!NT_SUCCESS(status)) {
+		SetLastError(RtlNtStatusToDosError(status));
+		return GetLastError() == ERROR_MORE_DATA ? ENAMETOOLONG : sdc_last_error();
+	}
+	length = answer.name.Length / sizeof(wchar_t);
+	if (length == 0)
+		return ENOENT;
+	if (begins(answer.name.Buffer, KERNEL_DRIVES)) {
+		prefix = VERBATIM;
+		skipped = LENGTH(KERNEL_DRIVES);
+	}
+	if (wcslen(prefix) + length - skipped >= SDC_PATH_MAX)
+		return ENAMETOOLONG;
+	wmemcpy(wide, prefix, wcslen(prefix));
+	wmemcpy(wide + wcslen(prefix), answer.name.Buffer + skipped, length - skipped);
+	wide[wcslen(prefix) + length - skipped] = L'\0';
+	return 0;
+}
+
 int sdc_final_path(int fd, wchar_t wide[SDC_WIDE_PATH_MAX])
 {
 	DWORD length =
 		GetFinalPathNameByHandleW(sdc_handle(fd), wide, SDC_PATH_MAX, VOLUME_NAME_DOS);
 
-	/* Some RAM disks and encrypted volumes have no drive letter that the system knows. */
-	if (length == 0) {
-		wmemcpy(wide, VERBATIM_DEVICE, LENGTH(VERBATIM_DEVICE));
-		length = GetFinalPathNameByHandleW(sdc_handle(fd), wide + LENGTH(VERBATIM_DEVICE),
-			SDC_PATH_MAX, VOLUME_NAME_NT | FILE_NAME_OPENED);
-	}
-	return length_error(length, SDC_PATH_MAX);
+	/*
+	 * Some RAM disks and encrypted volumes have no drive letter that the system knows. Wine 8
+	 * fails for a path of over 260 characters.
+	 */
+	return length == 0 ? kernel_path(fd, wide) : length_error(length, SDC_PATH_MAX);
 }
 
 static int join(int folder, const char *path, wchar_t joined[SDC_WIDE_PATH_MAX])

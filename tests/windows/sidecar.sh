@@ -3,5 +3,6 @@
 # That finds Linux's compiler, git and ssh-keygen through fixtures/windows/bridge.c.
 here=${0%/*}
 [ "${CC:-}" != "$SHARED_CC" ] || unset CC
-export WINEPATH="Z:$here/bridges" TMPDIR="Z:${TMPDIR:-/tmp}"
+export WINEPATH="Z:$here/bridges"
+unset TMPDIR
 exec "$WINE" "$here/../bin/sidecar.exe" "$@"

@@ -45,7 +45,7 @@ class Program(Staged):
         self.must(WINDOWS / "bin/pack.exe", "--release", "--sbom", "--registry", "demo.registry")
         self.assertEqual(tree(self.dist), tree(self.dir / "linux"))
         self.assertEqual(len(tree(self.dist)), 4)
-        self.must(WINDOWS / "bin/verify.exe", self.part(".zip"), "--registry", "demo.registry")
+        self.must(WINDOWS / "bin/verify.exe", "--release", "--registry", "demo.registry")
 
     def test_a_chinese_user_and_a_path_of_over_260_characters(self):
         home = self.dir / "Users/张伟" / ("x" * 150) / ("y" * 150)
@@ -66,7 +66,8 @@ class Program(Staged):
 
     def test_it_expands_wildcards(self):
         self.verb("pack")
-        self.verb("verify", "dist\\*.zip")
+        self.verb("install", "dist\\*.zip", "--to", "out")
+        self.assertEqual(tree(self.dir / "out"), tree(self.stage))
 
     def test_a_release_that_is_open_is_not_half_replaced(self):
         self.verb("pack", "--release")
@@ -87,7 +88,7 @@ class OutsidePrograms(Staged):
         return shutil.copy(WINDOWS / "tests/outside.exe", folder / f"{name}.exe")
 
     def sign(self, **expected):
-        self.verb("pack", "--release", "--key", "key", **expected)
+        self.verb("pack", "--release", "--sign", "key", **expected)
         self.assertEqual(tree(self.dist), {})
 
     def test_no_compiler(self):
@@ -102,7 +103,7 @@ class OutsidePrograms(Staged):
         pins = (self.dir / "registry.pins").read_bytes()
         (self.dir / "registry.pins").unlink()
         compiler = windows_path(WINDOWS / f"tests/bridges/{WINDOWS_CC[-1]}.exe")
-        self.sidecar("pin", env={"CC": compiler, "TMPDIR": windows_path(self.scratch)})
+        self.sidecar("pin", env={"CC": compiler})
         self.assertEqual((self.dir / "registry.pins").read_bytes(), pins)
 
     def test_a_compiler_whose_path_has_a_space(self):

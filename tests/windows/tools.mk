@@ -1,6 +1,6 @@
 # The programs that the tests of sidecar.exe need.
 
-WINDOWS_BRIDGES := $(patsubst %,$(WINDOWS)/tests/bridges/%.exe,gcc git ssh-keygen \
+WINDOWS_BRIDGES := $(patsubst %,$(WINDOWS)/tests/bridges/%.exe,gcc git python3 ssh-keygen \
 	$(WINDOWS_TARGET)-gcc-win32)
 
 windows-test-programs: windows-tools $(WINDOWS)/tests/sidecar $(WINDOWS_BRIDGES) \

@@ -12,7 +12,7 @@ lint-windows: $(WINDOWS_DEPS_STAMP)
 		scripts/lint-windows.sh $(WINDOWS_FLAGS)
 
 UNDER_WINE = tests/windows/wine.sh $(WINE_PREFIX) env WINDOWS_CC='$(WINDOWS_CC)' \
-	WINDOWS_CXX='$(WINDOWS_CXX)'
+	WINDOWS_CXX='$(WINDOWS_CXX)' SHARED_CC='$(CC)'
 
 # The second run is of Linux's own tests, with sidecar.exe as the program.
 test-windows:
@@ -20,6 +20,6 @@ test-windows:
 	@$(BUILD_QUIETLY) all windows-test-programs $(TEST_HOST)
 	@[ -n '$(SHARED)' ] || $(UNDER_WINE) $(RUN_TESTS) --only '$(ONLY)' tests/windows
 	@[ -n '$(ONLY)' ] || $(UNDER_WINE) SIDECAR_PROGRAM='$(abspath $(WINDOWS))/tests/sidecar' \
-		SHARED_CC='$(CC)' $(RUN_TESTS) --only '$(SHARED)' --listed tests/windows/shared.txt tests
+		$(RUN_TESTS) --only '$(SHARED)' --listed tests/windows/shared.txt tests
 
 include tests/windows/hosts.mk tests/windows/tools.mk

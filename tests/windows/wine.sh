@@ -11,7 +11,8 @@ shift
 [ ! -x /usr/lib/wine/wine64 ] || : "${WINE:=/usr/lib/wine/wine64}"
 export WINEPREFIX WINE="${WINE:-wine}" WINEDEBUG="${WINEDEBUG:--all}" LC_ALL=C.UTF-8
 export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
-unset DISPLAY WAYLAND_DISPLAY
+# Debian's Wine looks for its server in TMPDIR, so every program must have the same.
+unset DISPLAY WAYLAND_DISPLAY TMPDIR
 
 # A server that was already running is someone else's, and is left running.
 if wineserver --persistent >/dev/null 2>&1; then
