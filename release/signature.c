@@ -296,6 +296,14 @@ enum sidecar_status sdc_signature_path(
 	return SIDECAR_OK;
 }
 
+static void append_without_cr(struct sdc_text *signature, const char *text)
+{
+	for (; text && *text; text++) {
+		if (*text != '\r')
+			sdc_text_append(signature, text, 1);
+	}
+}
+
 /*
  * Reads the .sig file, dropping carriage returns and anything before its first line, such as a byte
  * order mark. ssh-keygen rejects those, and they are not part of what is signed.
@@ -321,10 +329,7 @@ static enum sidecar_status read_signature(
 		status = sdc_fail(report, SIDECAR_SIGNATURE_INVALID, path,
 			"is not an SSH signature" SDC_FIX
 			"get it again, or make it with `sidecar sign`");
-	for (; at && *at; at++) {
-		if (*at != '\r')
-			sdc_text_append(signature, at, 1);
-	}
+	append_without_cr(signature, at);
 	sdc_text_free(&raw);
 	return status;
 }
@@ -360,8 +365,7 @@ enum sidecar_status sdc_signature_make(const struct sdc_signed_file *file, const
 			"your ssh-agent",
 			session.printed.errors.data);
 	if (status == SIDECAR_OK) {
-		sdc_text_append(
-			signature, session.printed.output.data, session.printed.output.length);
+		append_without_cr(signature, session.printed.output.data);
 		status = verify_signature(&session, signature, signer);
 	}
 	end_session(&session);

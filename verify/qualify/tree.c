@@ -81,6 +81,7 @@ enum sidecar_status sdc_tree_read(
 	struct sdc_printed printed = { 0 };
 	int error = sdc_git_try(SDC_GIT(suite->folder, "rev-parse", "--show-toplevel"), &printed);
 	enum sidecar_status status = SIDECAR_OK;
+	char top[SDC_PATH_MAX];
 
 	*tree = (struct sdc_tree){ .suite = suite };
 	if (error && error != ENOENT)
@@ -90,7 +91,10 @@ enum sidecar_status sdc_tree_read(
 			error ? "git is not installed" : printed.errors.data);
 		goto done;
 	}
-	first_line(tree->top, sizeof(tree->top), &printed);
+	/* git for Windows may spell the folder otherwise than the sources' real paths do. */
+	first_line(top, sizeof(top), &printed);
+	if (sdc_os_real_path(top, tree->top) != 0)
+		first_line(tree->top, sizeof(tree->top), &printed);
 	/* This fails in a checkout that has no commit yet. */
 	if (sdc_git_try(SDC_GIT(tree->top, "rev-parse", "--verify", "HEAD"), &printed) == 0 &&
 		printed.succeeded)
