@@ -30,6 +30,7 @@ struct sdc_load_setup {
 	struct sdc_load_plan plan;
 	struct sdc_folder *folder; /* NULL for a package with nothing to run */
 	const char *probe; /* the path of the package's own probe, or NULL */
+	struct sdc_folder *probe_folder; /* has a copy of that probe, if it cannot run in place */
 	uint64_t additions; /* how many libraries the host had loaded when it was checked */
 };
 

@@ -19,6 +19,13 @@ struct sdc_folder {
 enum sidecar_status sdc_folder_make(const struct sdc_copies *copies, const char *package,
 	struct sdc_folder **folder, struct sdc_report *report);
 
+/*
+ * A program may fail to start from a path longer than MAX_PATH. If the probe of @package has one,
+ * *copy becomes a temporary folder with a held, verified copy of it. Free *copy in every case.
+ */
+enum sidecar_status sdc_folder_copy_distant_probe(
+	const struct sdc_folder *package, struct sdc_folder **copy, struct sdc_report *report);
+
 static inline int sdc_folder_file(const struct sdc_folder *folder, const struct sdc_file *file)
 {
 	return folder->fds[file - folder->registry->files];

@@ -20,19 +20,23 @@ enum sidecar_status sdc_load_setup_finish(struct sdc_load_setup *setup,
 	const struct sdc_copies *copies, const struct sdc_search_places *places,
 	struct sdc_report *report)
 {
-	const enum sidecar_status status =
+	enum sidecar_status status =
 		sdc_folder_make(copies, places->package, &setup->folder, report);
 
-	if (status == SIDECAR_OK && setup->folder->probe[0])
-		setup->probe = setup->folder->probe;
+	if (status != SIDECAR_OK || !setup->folder->probe[0])
+		return status;
+	status = sdc_folder_copy_distant_probe(setup->folder, &setup->probe_folder, report);
+	if (status == SIDECAR_OK)
+		setup->probe = (setup->probe_folder ? setup->probe_folder : setup->folder)->probe;
 	return status;
 }
 
 void sdc_load_setup_free(struct sdc_load_setup *setup)
 {
 	sdc_folder_free(setup->folder);
+	sdc_folder_free(setup->probe_folder);
 	sdc_load_plan_free(&setup->plan);
-	setup->folder = NULL;
+	setup->folder = setup->probe_folder = NULL;
 	setup->probe = NULL;
 }
 

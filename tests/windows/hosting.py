@@ -63,13 +63,15 @@ class OnWindows(WindowsProject):
             [saying] if isinstance(saying, str) else saying)])
 
     def library(self, path, source, *flags):
-        """Visual C++ links to a DLL by its import library; MinGW can by the DLL itself."""
         return self.dll(path, source, "-D__USE_MINGW_ANSI_STDIO=0", *flags)
+
+    def stage_probe(self):
+        shutil.copy(PROBE_PROGRAM, self.stage)
 
     def pin_backend(self, *flags, rows=(), probe=True, **package):
         self.library("stage/libb.so", "backend.c", *flags)
         if probe:
-            shutil.copy(PROBE_PROGRAM, self.stage)
+            self.stage_probe()
         return self.pin(*BACKEND_ROWS, *rows, **package)
 
     def build_host(self, *flags, source=WINDOWS / "tests/host.o"):

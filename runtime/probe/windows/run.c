@@ -6,6 +6,8 @@
 #include "runtime/probe_format.h"
 #include "runtime/windows/linker.h"
 
+#define GCC_THROW 0x20474343
+
 /* No DLL gets to clean up, since a backend or the driver could hang in that. */
 static _Noreturn void end_with(DWORD code)
 {
@@ -16,6 +18,26 @@ static _Noreturn void end_with(DWORD code)
 static LONG WINAPI end_on_exception(EXCEPTION_POINTERS *exception)
 {
 	end_with(exception->ExceptionRecord->ExceptionCode);
+}
+
+/* When nothing catches one of GCC's C++ exceptions, its runtime goes on to print it and abort. */
+__attribute__((used)) static EXCEPTION_DISPOSITION end_on_frame_exception(
+	const EXCEPTION_RECORD *exception)
+{
+	if (exception->ExceptionCode != GCC_THROW)
+		end_with(exception->ExceptionCode);
+	return ExceptionContinueExecution;
+}
+
+/*
+ * This is __try and __except. Without it the host's own handlers would catch a backend's crash, as
+ * that of Python's ctypes does, and the host would then hang or carry on as the probe.
+ */
+__attribute__((noinline)) static _Noreturn void serve_guarded(int channel)
+{
+	__asm__(".seh_handler end_on_frame_exception, @except");
+	sdc_serve(channel);
+	end_with(0);
 }
 
 /* This is the code that the Universal C Runtime gives. msvcrt.dll would exit with 3. */
@@ -74,8 +96,7 @@ _Noreturn void sdc_probe_run(bool in_host)
 		end_with((DWORD)sdc_exit_code(SIDECAR_USAGE));
 	SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
 	SetUnhandledExceptionFilter(end_on_exception);
-	/* This program's folder is the package's, which may have files that nothing has verified.
-	 */
+	/* This program's folder is the package's, and may have files that nothing has verified. */
 	if (!in_host)
 		SetDefaultDllDirectories(
 			LOAD_LIBRARY_SEARCH_SYSTEM32 | LOAD_LIBRARY_SEARCH_USER_DIRS);
@@ -84,7 +105,7 @@ _Noreturn void sdc_probe_run(bool in_host)
 	SetEnvironmentVariableA(SDC_PROBE_VARIABLE, NULL);
 	prepare_c_libraries();
 	if (sdc_message_send(channel, &hello, -1) == 0)
-		sdc_serve(channel);
+		serve_guarded(channel);
 	end_with(0);
 }
 
