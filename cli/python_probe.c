@@ -5,6 +5,13 @@
 
 #include "runtime/smoke_test.h"
 
+/* On Windows, python3 is usually a link to the Microsoft Store. */
+#ifdef _WIN32
+#define DEFAULT_INTERPRETER "python"
+#else
+#define DEFAULT_INTERPRETER "python3"
+#endif
+
 /*
  * Prints a NUL, the command's words, an empty string and the folders, each ending in a NUL. The
  * working folder is taken off the path, since a user's machine does not have its modules.
@@ -54,7 +61,7 @@ enum sidecar_status sdc_python_probe_find(struct sdc_python_probe *probe, const 
 	if (!interpreter)
 		interpreter = getenv("SIDECAR_PYTHON");
 	if (!interpreter || !interpreter[0])
-		interpreter = "python3";
+		interpreter = DEFAULT_INTERPRETER;
 	error = sdc_run_filter(
 		(const char *const[]){ interpreter, "-c", question, NULL }, NULL, &probe->answer);
 	if (error)

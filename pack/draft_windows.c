@@ -31,10 +31,11 @@ void sdc_draft_add_dll_needs(struct sdc_draft *draft)
 	}
 }
 
-/* Looks beside this program's folder: in an installed sidecar, and in a build for either system. */
+/* Looks where an installed sidecar has it, a build for either system, and the Python package. */
 static int open_probe(int *fd)
 {
-	static const char *const folders[] = { "libexec", "libexec/sidecar", "windows/libexec" };
+	static const char *const folders[] = { "../libexec", "../libexec/sidecar",
+		"../windows/libexec", "." };
 	char program[SDC_PATH_MAX], bin[SDC_PATH_MAX], path[SDC_PATH_MAX];
 	struct sdc_file_info info;
 
@@ -42,8 +43,8 @@ static int open_probe(int *fd)
 		return ENOENT;
 	sdc_parent_path(bin, program);
 	for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
-		int error = snprintf(path, sizeof(path), "%s/../%s/" SDC_PROBE_FILE, bin,
-				    folders[i]) < SDC_PATH_MAX
+		int error = snprintf(path, sizeof(path), "%s/%s/" SDC_PROBE_FILE, bin, folders[i]) <
+				SDC_PATH_MAX
 			? sdc_os_open_regular(SDC_WORKING_FOLDER, path, fd, &info)
 			: ENOENT;
 

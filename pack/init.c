@@ -127,6 +127,15 @@ static enum sidecar_status add_libraries(struct sdc_draft *draft)
 	return status == SIDECAR_OK ? sdc_draft_add_symbols(draft) : status;
 }
 
+/* A package for Python has the interpreter as its probe. */
+static bool needs_staged_probe(const struct sdc_draft *draft)
+{
+	if (draft->request->library_count > 0)
+		return draft->windows && !sdc_draft_is_for_python(draft);
+	return draft->windows &&
+		(draft->request->cuda || sdc_code_targets(&draft->survey.code).count > 0);
+}
+
 static enum sidecar_status write_draft(struct sdc_draft *draft, const char *pins)
 {
 	const struct sdc_init_request *request = draft->request;
@@ -150,16 +159,14 @@ static enum sidecar_status write_draft(struct sdc_draft *draft, const char *pins
 		add_targets(draft);
 	if (draft->windows)
 		sdc_draft_add_dll_needs(draft);
-	if (status == SIDECAR_OK && draft->windows &&
-		(request->library_count > 0 || request->cuda ||
-			sdc_code_targets(&draft->survey.code).count > 0))
-		status = sdc_draft_stage_probe(draft);
 	if (status == SIDECAR_OK && request->library_count > 0)
 		status = add_libraries(draft);
 	else if (status == SIDECAR_OK)
 		sdc_note(draft->report, NULL,
 			"without --library this is a package of files only: a host checks them and "
 			"loads none");
+	if (status == SIDECAR_OK && needs_staged_probe(draft))
+		status = sdc_draft_stage_probe(draft);
 	sdc_text_printf(&draft->text, "#include \"%s\"\n\tSIDECAR_END\n};\n", sdc_base_name(pins));
 	if (status != SIDECAR_OK)
 		return status;

@@ -47,7 +47,7 @@ static bool comes_with_machine(const char *path)
 static bool comes_with_python(const char *path)
 {
 	return strstr(path, "/lib-dynload/") || strstr(path, "/site-packages/") ||
-		strstr(path, "/dist-packages/");
+		strstr(path, "/dist-packages/") || strstr(path, "/DLLs/");
 }
 
 static bool is_declared(const struct sdc_outside_library *library,

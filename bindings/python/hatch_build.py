@@ -21,6 +21,11 @@ class NativeFiles(BuildHookInterface):  # type: ignore[type-arg]
             )
         native = os.environ.get("SIDECAR_NATIVE")
         if not native:
+            if os.name == "nt":
+                raise ValueError(
+                    "this cannot be built on Windows; install the win_amd64 wheel, which "
+                    "`make windows-wheel` builds on Debian"
+                )
             subprocess.run(
                 ["make", "-s", f"-j{os.cpu_count() or 1}", "BUILD=build", "python"],
                 cwd=self.root,

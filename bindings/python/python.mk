@@ -36,6 +36,15 @@ wheel: $(BUILD)/python-tools/installed | $(BUILD)/sysroot-2.28
 	@scripts/packages.sh build
 	@BUILD='$(BUILD)' CC='$(CC)' MAKE='$(BUILD_QUIETLY)' bindings/python/wheel.sh
 
+.PHONY: windows-wheel windows-wheel-file
+windows-wheel:
+	@scripts/packages.sh build mingw
+	@$(BUILD_QUIETLY) windows-wheel-file
+
+windows-wheel-file: $(BUILD)/python-tools/installed windows-runtime windows-tools
+	@BUILD='$(BUILD)' WINDOWS='$(WINDOWS)' WINDOWS_DEPS='$(WINDOWS_DEPS)' \
+		bindings/python/windows-wheel.sh
+
 PYTHON_TOOLS := $(BUILD)/python-tools/bin
 PYTHON_SOURCES := bindings/python examples/pytorch
 RUFF_FORMAT = $(PYTHON_TOOLS)/ruff format --quiet --no-cache --line-length 100 $(PYTHON_SOURCES)

@@ -1,0 +1,106 @@
+"""The win_amd64 wheel, in conda-forge's Python for Windows."""
+
+import shutil
+import unittest
+import zipfile
+
+from bindings.python_project import SMOKE, PythonProject
+from hosting import PROBE, PROBE_PROGRAM, OnWindows
+from support import BUILD, FIXTURES, flip
+from wine import windows_path
+
+HOME = BUILD / "windows-python"
+MODULE = "_square.cp311-win_amd64.pyd"
+CUDART = HOME / "wheels/nvidia/cuda_runtime/bin/cudart64_12.dll"
+CALLS_CUDART = "-DANSWER=dependency_answer()", FIXTURES / "windows/cudart_user.c", CUDART
+PRINT_ANSWER = 'print(gpu_sidecar.open(registry, "stage").function("b_answer", c_int)())'
+
+
+@unittest.skipUnless((HOME / "installed").exists(), "micromamba is not installed")
+class Wheel(OnWindows, PythonProject):
+    interpreter = HOME / "python.exe"
+
+    def setUp(self):
+        super().setUp()
+        wheel, = (BUILD / "windows-wheel").glob("gpu_sidecar-*-py3-none-win_amd64.whl")
+        self.site = self.scratch / "site"
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(self.site)
+        del self.env["SIDECAR_PYTHON"]
+        self.env.update(PYTHONPATH=windows_path(self.site), PYTHONUTF8="1")
+
+    def python(self, script, **options):
+        # Under Wine, Python cannot start with a file or a terminal as its input.
+        return super().python(script, input="", **options)
+
+    def verb(self, *arguments):
+        return self.must(self.interpreter, "-m", "gpu_sidecar", *arguments, input="", env={
+            "WINEPATH": windows_path(BUILD / "windows/tests/bridges"), "CC": "gcc"})
+
+
+class Opening(Wheel):
+    def test_a_package_with_a_test_in_c(self):
+        self.put("data", b"data")
+        self.pin_backend()
+        self.sidecar("pack", "--release")
+        self.python("""
+            gpu_sidecar.fetch(registry, "后端", mirrors="dist")
+            with gpu_sidecar.open_in_background([(registry, "absent"), (registry, "后端")]) as task:
+                backend = task.result()
+            assert [error.status for error in backend.skipped] == ["package-missing"]
+            assert backend.function("b_answer", c_int)() == 42
+            assert backend.library("libb.so").b_answer() == 42
+            assert backend.file("data") == b"data"
+            os.environ["FAULT"] = "just-outside"
+            assert refusal(gpu_sidecar.open, registry, "stage").status == "smoke-failed"
+            """)
+        self.assertEqual(self.take_marks(), [PROBE, "python", PROBE])
+        flip(self.stage / "libb.so")
+        self.refused("integrity-failed", "libb.so")
+        self.assertEqual(self.take_marks(), [])
+
+    def test_init_stages_the_probe_that_is_in_the_wheel(self):
+        self.library("stage/demo.dll", "backend.c")
+        self.verb("init", "--name", "a", "--version", "1", "--variant", "x", "--library", "demo.dll")
+        self.assertEqual((self.stage / PROBE_PROGRAM.name).read_bytes(), PROBE_PROGRAM.read_bytes())
+
+    def test_nvidia_s_runtime_from_its_wheel_or_bundled(self):
+        self.pin_backend(*CALLS_CUDART, rows=['SIDECAR_NEEDS("cudart64_12.dll")'])
+        self.refused("dependency-missing", "cudart64_12.dll")
+        self.assertEqual(self.python(f'sys.path.append(r"{windows_path(HOME / "wheels")}")\n'
+                                     + PRINT_ANSWER), "12090")
+        shutil.copy(CUDART, self.stage)
+        self.library("cudart64_12.dll", "dependency.c")
+        self.pin_backend(*CALLS_CUDART)
+        self.assertEqual(self.python(PRINT_ANSWER), "12090")
+
+
+class Extension(Wheel):
+    def setUp(self):
+        super().setUp()
+        self.library(f"stage/{MODULE}", "extension.c", "-DMS_WIN64", f"-I{HOME}/include",
+                     HOME / "python311.dll")
+        self.put("smoke.py", ("import select\n" + SMOKE).encode())
+        self.sidecar("init", "--name", "demo", "--version", "1.0", "--variant", "test", "--library",
+                     MODULE)
+        self.sidecar("export", "registry.records")
+
+    def test_from_init_to_a_verified_release_and_its_faults(self):
+        self.assertEqual({path.name for path in self.stage.iterdir()}, {MODULE, "smoke.py"})
+        self.sidecar("pack", "--release")
+        said = self.verb("verify", "--release", "--registry", "registry.records")
+        self.assertIn("\ngh release upload ", said)
+        self.python("""
+            for fault, status in [("wrong", "smoke-failed"), ("import-crashes", "smoke-crashed"),
+                                  ("import-raises", "load-failed")]:
+                os.environ["FAULT"] = fault
+                error = refusal(gpu_sidecar.open, registry, "stage")
+                assert error.status == status, error
+            """)
+
+    def test_in_a_virtual_environment_whose_python_is_only_a_launcher(self):
+        self.must(self.interpreter, "-m", "venv", "--without-pip", "venv", input="")
+        self.interpreter = self.dir / "venv/Scripts/python.exe"
+        self.assertEqual(self.python("""
+            print(gpu_sidecar.open(registry, "stage").import_module("_square").square(12))
+            """), "144.0")
