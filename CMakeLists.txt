@@ -4,6 +4,11 @@
 cmake_minimum_required(VERSION 3.18...3.25)
 project(sidecar C)
 
+if(WIN32)
+  message(FATAL_ERROR "for Windows, run `make windows` and use find_package(sidecar) with "
+    "build/windows or its zip in CMAKE_PREFIX_PATH")
+endif()
+
 find_program(SIDECAR_MAKE NAMES gmake make REQUIRED)
 find_package(PkgConfig REQUIRED)
 if(CMAKE_CROSSCOMPILING)

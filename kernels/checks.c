@@ -23,7 +23,7 @@ static const struct problem scores[] = {
 	{ DOT, 66000, 8, 3, .scale = 1 },
 	{ COSINE, 500, 96, 33, .scale = -10 },
 	{ DOT, 5, 1031, 32, .scale = 0.1F },
-	{ COSINE, 5, 512, 65, .flags = UNALIGNED, .scale = 20 },
+	{ COSINE, 5, 512, 65, .flags = MISALIGNED, .scale = 20 },
 	{ DOT, 2, 100000, 4, .scale = 0.01F },
 	{ COSINE, 2, 100003, 4, .scale = 300 },
 	/*
@@ -41,12 +41,12 @@ static const struct problem products[] = {
 	{ .rows = 1, .columns = 4096, .n = 130 },
 	{ .rows = 17, .columns = 33, .n = 9 },
 	{ .rows = 64, .columns = 256, .n = 64 },
-	{ .rows = 63, .columns = 64, .n = 31, .flags = UNALIGNED },
+	{ .rows = 63, .columns = 64, .n = 31, .flags = MISALIGNED },
 	{ .rows = 3, .columns = 100000, .n = 5 },
 	{ .rows = 65, .columns = 40, .n = 33 },
 	{ .rows = 100, .columns = 1031, .n = 47 },
 	{ .rows = 256, .columns = 256, .n = 96 },
-	{ .rows = 255, .columns = 32, .n = 70, .flags = UNALIGNED },
+	{ .rows = 255, .columns = 32, .n = 70, .flags = MISALIGNED },
 	{ .rows = 257, .columns = 8, .n = 1 },
 	{ .rows = 1, .columns = 2, .n = 530000 },
 };

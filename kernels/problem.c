@@ -116,7 +116,7 @@ static int make_device_buffer(
 {
 	struct shape shape = shape_of(p, buffer);
 	size_t count = shape.per_row * p->rows + shape.shared, size = count * shape.element_size;
-	size_t offset = p->flags & UNALIGNED ? shape.element_size : 0;
+	size_t offset = p->flags & MISALIGNED ? shape.element_size : 0;
 	size_t done = min_size(count, PERIOD) * shape.element_size;
 	void *values;
 	int error;

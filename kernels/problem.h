@@ -20,7 +20,7 @@ enum {
 	WEIGHT = 1 << 1,
 	BIAS = 1 << 2,
 	IN_PLACE = 1 << 3,
-	UNALIGNED = 1 << 4, /* every buffer is misaligned by one element */
+	MISALIGNED = 1 << 4, /* every buffer is misaligned by one element */
 	MASKED = 1 << 5, /* every third column is -INFINITY */
 	IDENTICAL = 1 << 6, /* all candidates are the same */
 	ZERO_CANDIDATE = 1 << 7, /* each question's first candidate is all zeros */

@@ -36,7 +36,11 @@ SIDECAR_REGISTRY(rowops_registry) = {
 	SIDECAR_URL(ROWOPS_URL),
 #endif
 	MATMUL("rowops_matmul_portable", 256, SIDECAR_ANY),
+#ifdef _WIN32
+	SIDECAR_LIBRARY("rowops.dll"),
+#else
 	SIDECAR_LIBRARY("librowops.so"),
+#endif
 	SIDECAR_ABI("rowops_abi_version", ROWOPS_ABI_VERSION),
 	SIDECAR_SYMBOL("rowops_error_string"),
 	SIDECAR_SYMBOL("rowops_set_device"),

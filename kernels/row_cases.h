@@ -17,7 +17,7 @@ static const struct problem shapes[] = {
 	{ .rows = 19, .columns = 4, .epsilon = 1 },
 	{ .rows = 7, .columns = 1031 },
 	{ .rows = 33, .columns = 4096 },
-	{ .rows = 3, .columns = 4096, .flags = UNALIGNED },
+	{ .rows = 3, .columns = 4096, .flags = MISALIGNED },
 	{ .rows = 3, .columns = 2564, .flags = IN_PLACE },
 	/* Around the widest row that fits in registers, and far wider. */
 	{ .rows = 2, .columns = 16384 },

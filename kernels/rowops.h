@@ -73,10 +73,16 @@ typedef int rowops_matmul_fn(float *out, const rowops_bf16 *a, const rowops_bf16
 	size_t k, size_t n, void *stream);
 
 /* The backend is compiled with hidden visibility, and exports only what is marked. */
-#ifdef __cplusplus
-#define ROWOPS_EXPORT extern "C" __attribute__((visibility("default")))
+#ifdef _WIN32
+#define ROWOPS_VISIBLE __declspec(dllexport)
 #else
-#define ROWOPS_EXPORT __attribute__((visibility("default")))
+#define ROWOPS_VISIBLE __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+#define ROWOPS_EXPORT extern "C" ROWOPS_VISIBLE
+#else
+#define ROWOPS_EXPORT ROWOPS_VISIBLE
 #endif
 
 ROWOPS_EXPORT rowops_abi_version_fn rowops_abi_version;

@@ -8,8 +8,12 @@ SIDECAR_REGISTRY(scale_package) = {
 #else
 	SIDECAR_PACKAGE("scale", "1.0.0", SIDECAR_THIS_PLATFORM, "cpu"),
 #endif
-	SIDECAR_LIBRARY("libscale.so"), SIDECAR_SYMBOL("scale"),
-	SIDECAR_SMOKE("scale_smoke", "scale_smoke_reference", 1e-6),
+#ifdef _WIN32
+	SIDECAR_LIBRARY("libscale.dll"),
+#else
+	SIDECAR_LIBRARY("libscale.so"),
+#endif
+	SIDECAR_SYMBOL("scale"), SIDECAR_SMOKE("scale_smoke", "scale_smoke_reference", 1e-6),
 #include "registry.pins"
 	SIDECAR_END
 };

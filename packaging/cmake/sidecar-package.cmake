@@ -27,7 +27,7 @@ function(_sidecar_stage name stage stamp libraries files thinned gpus)
         # CMake would write this machine's folders into it, which the audit refuses.
         set_target_properties("${item}" PROPERTIES SKIP_BUILD_RPATH ON)
         get_target_property(nameless "${item}" NO_SONAME)
-        if(type STREQUAL "SHARED_LIBRARY" AND NOT nameless)
+        if(type STREQUAL "SHARED_LIBRARY" AND NOT nameless AND NOT WIN32)
           set(staged "$<TARGET_SONAME_FILE_NAME:${item}>")
         endif()
       endif()
@@ -55,20 +55,47 @@ function(_sidecar_stage name stage stamp libraries files thinned gpus)
   add_custom_target(${name}-stage DEPENDS "${stamp}")
 endfunction()
 
-# Makes building the host also link DIRECTORY, beside it, to the stage. The host's folder is written
-# to a script, since a command that named it would depend on the host.
-function(_sidecar_link name host directory work)
+# Makes building the host also put the stage beside it as DIRECTORY, unless that is empty, and the
+# file dll too. The host's folder is written to a script, since a command that named it would depend
+# on the host. On Windows the stage is copied, because making a link takes a privilege there.
+function(_sidecar_link name host directory work dll)
   set(beside "$<TARGET_FILE_DIR:${host}>/${directory}")
   get_filename_component(parent "${beside}" DIRECTORY)
-  file(GENERATE OUTPUT "${work}/link.cmake" CONTENT
-    "file(MAKE_DIRECTORY [==[${parent}]==])
+  set(script "")
+  if(directory AND WIN32)
+    set(script "execute_process(COMMAND [==[${CMAKE_COMMAND}]==] -E copy_directory
+  [==[${work}/stage]==] [==[${beside}]==] RESULT_VARIABLE failed)
+if(failed)
+  message(FATAL_ERROR [==[cannot copy the stage to ${beside}; stop the host]==])
+endif()\n")
+  elseif(directory)
+    set(script "file(MAKE_DIRECTORY [==[${parent}]==])
 file(CREATE_LINK [==[${work}/stage]==] [==[${beside}]==] SYMBOLIC)\n")
+  endif()
+  if(dll)
+    string(APPEND script "file(COPY [==[${dll}]==] DESTINATION [==[$<TARGET_FILE_DIR:${host}>]==])\n")
+  endif()
+  file(GENERATE OUTPUT "${work}/link.cmake" CONTENT "${script}")
   add_custom_target(${name}-link ALL COMMAND "${CMAKE_COMMAND}" -P "${work}/link.cmake" VERBATIM)
+  add_dependencies(${name}-link ${name}-stage)
   add_dependencies(${host} ${name}-link)
 endfunction()
 
+# sidecar reads a registry's source with gcc or clang, and cannot use cl.exe's options.
+function(_sidecar_registry_compiler variable)
+  find_program(SIDECAR_CLANG clang NO_CMAKE_FIND_ROOT_PATH DOC "The clang that reads registries")
+  if(NOT SIDECAR_CLANG)
+    message(FATAL_ERROR "sidecar pins a registry with clang, and none was found; install Visual "
+      "Studio's C++ Clang tools or LLVM, or set SIDECAR_CLANG")
+  endif()
+  # CC is split at spaces, so the folder goes on PATH instead.
+  get_filename_component(folder "${SIDECAR_CLANG}" DIRECTORY)
+  get_filename_component(clang "${SIDECAR_CLANG}" NAME)
+  set(${variable} "PATH=${folder}" "CC=${clang} --target=x86_64-pc-windows-msvc" PARENT_SCOPE)
+endfunction()
+
 function(sidecar_add_package name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "LOCKED;SHARED" "HOST;REGISTRY;DIRECTORY;DIST"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "LOCKED;SHARED;SELF_PROBE" "HOST;REGISTRY;DIRECTORY;DIST"
     "LIBRARIES;FILES;THIN_FOR;THIN_FILES;DEFINITIONS;PACK_OPTIONS;VERIFY_OPTIONS")
   set(call "sidecar_add_package(${name})")
   if(arg_UNPARSED_ARGUMENTS)
@@ -120,6 +147,9 @@ function(sidecar_add_package name)
   endif()
 
   set(files ${arg_FILES} ${arg_THIN_FILES})
+  if(WIN32 AND NOT arg_SELF_PROBE)
+    list(APPEND files "${SIDECAR_PROBE}")
+  endif()
   set(thinned ${arg_LIBRARIES} ${arg_THIN_FILES})
   _sidecar_stage(${name} "${work}/stage" "${work}/staged" "${arg_LIBRARIES}" "${files}" "${thinned}"
     "${arg_THIN_FOR}")
@@ -145,10 +175,15 @@ function(sidecar_add_package name)
     set(compiler "${CMAKE_CXX_COMPILER}")
   endif()
   set(sidecar "${CMAKE_COMMAND}" -E env "CC=${compiler}" "$<TARGET_FILE:sidecar::program>")
+  set(pin ${sidecar} pin)
+  if(MSVC)
+    _sidecar_registry_compiler(variables)
+    set(pin "${CMAKE_COMMAND}" -E env ${variables} "$<TARGET_FILE:sidecar::program>" pin)
+  endif()
   set(from_source --registry "${compiled}" --package ${name} --pins "${pins}"
     --stage "${work}/stage" ${flags})
 
-  add_custom_target(${name}-pin ${prepare} COMMAND ${sidecar} pin ${from_source}
+  add_custom_target(${name}-pin ${prepare} COMMAND ${pin} ${from_source}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_dependencies(${name}-pin ${name}-stage sidecar::program)
   set(pin_inputs "${registry}")
@@ -166,7 +201,7 @@ function(sidecar_add_package name)
     list(APPEND pin_outputs "${compiled}")
   endif()
   add_custom_command(OUTPUT "${work}/pinned" BYPRODUCTS ${pin_outputs} ${prepare}
-    COMMAND ${sidecar} pin ${pin_options} ${from_source}
+    COMMAND ${pin} ${pin_options} ${from_source}
     COMMAND "${CMAKE_COMMAND}" -E touch "${work}/pinned"
     DEPENDS "${work}/staged" ${pin_inputs}
     COMMENT "Pinning ${name}${advice}" COMMAND_EXPAND_LISTS VERBATIM)
@@ -189,8 +224,12 @@ function(sidecar_add_package name)
     set_property(TARGET ${arg_HOST} APPEND PROPERTY LINK_LIBRARIES sidecar::sidecar)
   endif()
 
-  if(arg_DIRECTORY)
-    _sidecar_link(${name} ${arg_HOST} "${arg_DIRECTORY}" "${work}")
+  set(dll "")
+  if(WIN32 AND (arg_SHARED OR NOT MINGW))
+    get_target_property(dll sidecar::shared IMPORTED_LOCATION)
+  endif()
+  if(arg_DIRECTORY OR dll)
+    _sidecar_link(${name} ${arg_HOST} "${arg_DIRECTORY}" "${work}" "${dll}")
   endif()
 
   set(from_host --release --registry "$<TARGET_FILE:${arg_HOST}>" --package ${name} --dist "${dist}")

@@ -51,9 +51,10 @@ $(WINDOWS)/share/sidecar/%: verify/qualify/%
 	install -D -m 644 $< $@
 
 # The example's CPU variant, as kernels/example.mk builds it for Linux. Linux's sidecar pins it.
+# MinGW's isnan() gives a warning for any double.
 WINDOWS_EXAMPLE := $(BUILD)/windows-example
 WINDOWS_EXAMPLE_FLAGS := -std=c11 -Iinclude -I$(WINDOWS_EXAMPLE) $(WARNINGS) -DROWOPS_CPU \
-	-D__USE_MINGW_ANSI_STDIO=1
+	-D__USE_MINGW_ANSI_STDIO=1 -Wno-float-conversion
 
 .PHONY: windows-example
 windows-example: $(WINDOWS_EXAMPLE)/host.exe
@@ -65,10 +66,12 @@ $(WINDOWS_EXAMPLE)/stage/rowops.dll: $(ROWOPS)/cpu.c $(ROWOPS_SHARED) $(ROWOPS_H
 $(WINDOWS_EXAMPLE)/stage/sidecar-probe.exe: $(WINDOWS_PROBE)
 	install -D -m 644 $< $@
 
-$(WINDOWS_EXAMPLE)/host.exe: $(ROWOPS)/host.c $(ROWOPS)/registry.c $(WINDOWS)/lib/libsidecar.a \
+$(WINDOWS_EXAMPLE)/host.exe: $(ROWOPS)/host.c $(ROWOPS)/registry.c \
+		$(addprefix $(WINDOWS)/lib/,libsidecar-fetch.a libsidecar.a) \
 		$(addprefix $(WINDOWS_EXAMPLE)/stage/,rowops.dll sidecar-probe.exe) $(SIDECAR)
 	CC='$(WINDOWS_CC)' $(SIDECAR) pin --quiet --registry $(ROWOPS)/registry.c \
 		--pins $(@D)/registry.pins --stage $(@D)/stage -DROWOPS_CPU
-	$(WINDOWS_LINK) $(WINDOWS_EXAMPLE_FLAGS) $(filter %.c %.a,$^) $(WINDOWS_LIBS) -o $@
+	$(WINDOWS_LINK) $(WINDOWS_EXAMPLE_FLAGS) $(filter %.c %.a,$^) $(WINDOWS_CURL_LIBS) \
+		$(WINDOWS_LIBS) -o $@
 
 -include $(WINDOWS)/objects/runtime/probe/windows/main.d
