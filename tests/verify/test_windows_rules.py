@@ -40,6 +40,12 @@ class Dependencies(Auditing):
         self.clean()
         self.sidecar("verify", "--release", "--no-smoke")
 
+    def test_the_probe_is_asked_for_unless_python_is_the_probe(self):
+        self.backend()
+        self.clean(saying="has no sidecar-probe.exe")
+        self.put("smoke.py", b"")
+        self.assertEqual(self.audit('SIDECAR_PYTHON("smoke.py")')["findings"], [])
+
     def test_each_kind_counts(self):
         for parts, verb in (({"imports": {"dep.dll": ["f"]}}, "needs"),
                             ({"delayed": {"dep.dll": ["f"]}}, "delay-loads"),

@@ -110,9 +110,12 @@ static void check_dependencies(struct sdc_auditor *auditor, const struct sdc_win
 		check_dependency(auditor, binary->file, &symbols->imports[i]);
 }
 
+/* With SIDECAR_PYTHON, the interpreter is the probe. */
 static void check_probe(struct sdc_auditor *auditor)
 {
-	if (auditor->registry->smoke && !sdc_registry_file(auditor->registry, SDC_PROBE_FILE))
+	const struct sdc_registry *registry = auditor->registry;
+
+	if (registry->smoke && !registry->python && !sdc_registry_file(registry, SDC_PROBE_FILE))
 		sdc_note(auditor->report, NULL,
 			"the package has no " SDC_PROBE_FILE ", so only a host that is or names a "
 			"probe can open it" SDC_FIX "for other hosts, put that in the stage");
