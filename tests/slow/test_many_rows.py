@@ -20,5 +20,5 @@ class ManyRows(Project):
                                for number in range(500)])
         self.sidecar("qualify")
         receipt, = (self.dir / "receipts").glob("*.receipt.json")
-        self.assertEqual([each["outcome"] for each in json.loads(receipt.read_text())["tests"]],
-                         ["passed"] * 501)
+        tests = json.loads(receipt.read_text())["predicate"]["tests"]
+        self.assertEqual([each["outcome"] for each in tests], ["passed"] * 501)
