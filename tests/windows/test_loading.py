@@ -186,7 +186,8 @@ class Imports(Loading):
         shutil.copy(self.dir / "nvcuda.dll", self.stage)
         for steps in [], ["make-context"]:
             said = self.host(*steps, "open=stage", "maps", **options)
-            self.assertRegex(said.lower(), r"(?s)^((?!nvcuda).)*system32\\nvcuda.dll((?!nvcuda).)*$")
+            self.assertRegex(said.lower(),
+                             r"(?s)^((?!nvcuda).)*system32\\nvcuda.dll((?!nvcuda).)*$")
             self.assertEqual(self.take_marks(), [PROBE, HOST])
         self.host("load=nvcuda.dll", "open=stage", status="dependency-conflict",
                   saying="projét/nvcuda.dll")

@@ -61,7 +61,8 @@ class Opening(Wheel):
 
     def test_init_stages_the_probe_that_is_in_the_wheel(self):
         self.library("stage/demo.dll", "backend.c")
-        self.verb("init", "--name", "a", "--version", "1", "--variant", "x", "--library", "demo.dll")
+        self.verb("init", "--name", "a", "--version", "1", "--variant", "x", "--library",
+                  "demo.dll")
         self.assertEqual((self.stage / PROBE_PROGRAM.name).read_bytes(), PROBE_PROGRAM.read_bytes())
 
     def test_nvidia_s_runtime_from_its_wheel_or_bundled(self):

@@ -11,8 +11,10 @@
 /* No DLL gets to clean up, since a backend or the driver could hang in that. */
 static _Noreturn void end_with(DWORD code)
 {
+	/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): abort() calls its handler directly. */
 	TerminateProcess(GetCurrentProcess(), code);
 	__builtin_trap();
+	/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 }
 
 static LONG WINAPI end_on_exception(EXCEPTION_POINTERS *exception)
