@@ -7,6 +7,9 @@
  * Every function may be called from several threads, from a library's constructor, after a fork,
  * and on a stack of only 32 KiB. None prints, exits or installs a signal handler in the host. None
  * initialises CUDA in the host unless SIDECAR_MAKE_CONTEXT is set.
+ *
+ * On Windows, strings and paths are UTF-8, and a package cannot be opened from DllMain or from a
+ * DLL's constructor. SIDECAR_IN_PLACE and SIDECAR_SHARE_COPIES are accepted and have no effect.
  */
 #ifndef SIDECAR_H
 #define SIDECAR_H

@@ -4,7 +4,7 @@ import shutil
 import unittest
 import zipfile
 
-from bindings.python_project import SMOKE, PythonProject
+from bindings.python_project import EXTENSION_ROWS, SMOKE, PythonProject
 from hosting import PROBE, PROBE_PROGRAM, OnWindows
 from support import BUILD, FIXTURES, flip
 from wine import windows_path
@@ -102,6 +102,9 @@ class Extension(Wheel):
     def test_in_a_virtual_environment_whose_python_is_only_a_launcher(self):
         self.must(self.interpreter, "-m", "venv", "--without-pip", "venv", input="")
         self.interpreter = self.dir / "venv/Scripts/python.exe"
+        self.pin(f'SIDECAR_LIBRARY("{MODULE}")', *EXTENSION_ROWS, 'SIDECAR_NEEDS("python311.dll")',
+                 'SIDECAR_NEEDS("vcruntime140_threads.dll")')
+        self.verb("verify", "stage", "--registry", "registry.records")
         self.assertEqual(self.python("""
             print(gpu_sidecar.open(registry, "stage").import_module("_square").square(12))
             """), "144.0")

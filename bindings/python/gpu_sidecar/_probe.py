@@ -140,4 +140,7 @@ def serve() -> None:
 def describe() -> None:
     """Answers the question in cli/python_probe.c."""
     words = ["", *probe_command(), "", *_wheels.library_folders(with_torch=True)]
+    if sys.platform == "win32":
+        # A host finds DLLs beside the real interpreter, for which a venv has only a launcher.
+        words.append(sys.base_prefix)
     sys.stdout.buffer.write(b"".join(os.fsencode(word) + b"\0" for word in words))
