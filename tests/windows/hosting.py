@@ -14,6 +14,10 @@ PROBE_PROGRAM = WINDOWS / "libexec/sidecar-probe.exe"
 SYSTEM32 = PREFIX / "drive_c/windows/system32"
 STAND_IN = WINDOWS / "tests/nvcuda.dll"
 
+# Without these, <windows.h> takes nine tenths of a fixture's time to compile.
+LEAN = ["-DWIN32_LEAN_AND_MEAN", "-DNOGDI", "-DNOUSER", "-DNOSERVICE", "-D_X86INTRIN_H_INCLUDED",
+        "-D_EMMINTRIN_H_INCLUDED"]
+
 # What Windows says where a test that is shared with Linux expects these words.
 WORDS = {"signal 6": "exception 0xC0000409", "signal 11": "exception 0xC0000005",
          "/driver/libcuda.so.1": "/system32/nvcuda.dll", "loading libb.so": "while loading"}
@@ -63,7 +67,7 @@ class OnWindows(WindowsProject):
             [saying] if isinstance(saying, str) else saying)])
 
     def library(self, path, source, *flags):
-        return self.dll(path, source, "-D__USE_MINGW_ANSI_STDIO=0", *flags)
+        return self.dll(path, source, "-D__USE_MINGW_ANSI_STDIO=0", *LEAN, *flags)
 
     def stage_probe(self):
         shutil.copy(PROBE_PROGRAM, self.stage)

@@ -131,7 +131,10 @@ class Bundled(Loading):
                          status="ok ok", saying="stage\\libb.so\nthe same library")
         self.assertNotRegex(said, "module .*stage")
 
-    def test_options_without_meaning_are_accepted(self):
+    def test_options_and_rows_without_meaning_are_accepted(self):
+        self.pin(*BACKEND_ROWS, 'SIDECAR_ALIAS("other.dll", "libb.so")',
+                 'SIDECAR_HOST_SYMBOL("a*")')
+        self.build_host()
         self.host("in-place", "share", "open=stage", saying="answer 7")
 
     def test_from_many_threads(self):
