@@ -3,7 +3,6 @@
 All times are processor time. ONLY=word picks some of the parts; RUNS=N sets the number of runs.
 """
 
-import os
 import resource
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from files import CORPUS
-from timing import SIDECAR, Project, Record, Timer, toolkit
+from timing import SIDECAR, Project, Record, Timer, is_wanted, toolkit
 
 ROWS = ['SIDECAR_LIBRARY("libb.so")', 'SIDECAR_SMOKE("test", "reference", 0)']
 STORE = 'SIDECAR_COMPRESSION("store")'
@@ -49,9 +48,9 @@ def corpus(record: Record, folder: Path) -> None:
     stored, deflated = (Project(folder / name, files) for name in ("stored", "deflated"))
     rows = [*ROWS, 'SIDECAR_CUDA("sm_90")', 'SIDECAR_MAX_GLIBC("2.28")', *(
         f'SIDECAR_NEEDS("{name}")' for name in ("libcublasLt.so.13", "libcudnn_graph.so.9"))]
-    for project, more in (stored, [STORE]), (deflated, []):
+    for project in stored, deflated:
         link(project, "libb.so", ["test", "reference"], [], *(f"stage/{name}" for name in CORPUS))
-        project.pin(*rows, *more)
+        project.pin(*rows, *([STORE] if project is stored else []))
     release = ["--release", "--provide", str(toolkit("")[0])]
     without, audited = record.compare("The corpus as bundled libraries, stored", {
         "pack": packing(stored), "pack --release": packing(stored, *release)})
@@ -112,7 +111,7 @@ def main() -> None:
     record = Record("audit")
     with tempfile.TemporaryDirectory() as folder:
         for part in corpus, symbols, waivers, test_rows:
-            if any(word in part.__name__ for word in os.environ.get("ONLY", "").split(",")):
+            if is_wanted(part.__name__):
                 part(record, Path(folder))
 
 
