@@ -283,9 +283,10 @@ template <bool fits> struct sidecar_check_ {
 #define SIDECAR_KEEP_(name) __attribute__((used, section(name), aligned(8)))
 #endif
 #elif defined(_MSC_VER)
+/* No align(8): the types have it already, and MSVC would want it on every declaration too. */
 #pragma section(".sidecar", read)
 #pragma section(".sidelbl", read)
-#define SIDECAR_KEEP_(name) __declspec(allocate(name)) __declspec(align(8))
+#define SIDECAR_KEEP_(name) __declspec(allocate(name))
 #elif defined(__MINGW32__)
 #define SIDECAR_KEEP_(name) __attribute__((used, section(name), aligned(8)))
 #else

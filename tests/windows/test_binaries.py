@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 from support import BUILD, ROOT, needs
-from wine import WINDOWS_CC, WINDOWS_CXX, WindowsProject
+from wine import SIDECAR_EXE, WINDOWS_CC, WINDOWS_CXX, WindowsProject
 
 REFUSED = "contract-violated"
 CLANG_CL = ["clang", "--driver-mode=cl", "--target=x86_64-pc-windows-msvc", "/c", "/GS-", "/Zl",
@@ -73,6 +73,31 @@ class Registries(Sources):
                         self.assertEqual(self.exported(output), self.expected)
             self.must(*CLANG_CL, "/Gw", source, "/Foa.obj")
             self.assertEqual(self.exported("a.obj"), self.expected)
+
+    @needs("lld-link")
+    def test_zeros_as_an_incremental_link_leaves_them(self):
+        self.source("zeros.c", "#include <sidecar_registry.h>\n" + "".join(
+            f'__declspec(allocate(".{name}")) const long long {name}[33] = {{ 0 }};\n'
+            for name in ("sidecar", "sidelbl")))
+        self.must(*CLANG_CL, "zeros.c", "host.c")
+        for objects in ("zeros.obj", "host.obj"), ("host.obj", "zeros.obj"):
+            self.must(*LLD_LINK, "/dll", "/noentry", *objects, "/out:a.dll")
+            self.assertEqual(self.exported("a.dll"), self.expected)
+
+    @needs("lld-link")
+    def test_a_string_too_long_does_not_compile_with_clang_cl(self):
+        for name, error in ("long.c", "size is negative"), ("long.cpp", "too long"):
+            self.must(*CLANG_CL, self.source(name, TWO_REGISTRIES.replace("1.0", "1" * 79)).name)
+            self.source(name, TWO_REGISTRIES.replace("1.0", "1" * 80))
+            done = self.execute(*CLANG_CL, name)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(error, done.stderr)
+
+    def test_sidecar_exe_reads_them_too(self):
+        self.program = SIDECAR_EXE
+        for output, flags in ("a.obj", ["-c"]), ("a.exe", ["-s"]), ("a.dll", ["-s", "-shared"]):
+            self.cross_compile(*flags, "host.c", "-o", output)
+            self.assertEqual(self.exported(output), self.expected)
 
     def test_a_program_that_is_cut_short_or_has_none(self):
         self.cross_compile("-s", "host.c", "-o", "a.exe")
