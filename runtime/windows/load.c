@@ -123,8 +123,9 @@ enum sidecar_status sdc_package_load(
 		return status;
 	loaded->handles = calloc(probes->setup.plan.count, sizeof(*loaded->handles));
 	loaded->libraries = calloc(count, sizeof(*loaded->libraries));
-	if (loaded->handles && loaded->libraries)
-		loaded->instance = calloc(1, sizeof(*loaded->instance) + count * sizeof(char *));
+	if (!loaded->handles || !loaded->libraries)
+		return sdc_fail_memory(report);
+	loaded->instance = calloc(1, sizeof(*loaded->instance) + count * sizeof(char *));
 	if (!loaded->instance)
 		return sdc_fail_memory(report);
 	loaded->instance->folder = probes->setup.folder;
