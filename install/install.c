@@ -4,7 +4,7 @@
 #include "install/record.h"
 #include "install/unpack.h"
 
-static enum sidecar_status unpack_and_commit(struct sdc_install *install,
+static enum sidecar_status unpack(struct sdc_install *install,
 	const struct sdc_install_source *input, struct sdc_destination *destination)
 {
 	const struct sdc_registry *registry = install->variants[install->chosen];
@@ -22,7 +22,7 @@ static enum sidecar_status unpack_and_commit(struct sdc_install *install,
 	if (status == SIDECAR_OK)
 		status = sdc_unpack(input, &reuse);
 	install->reused_bytes = reused;
-	return status == SIDECAR_OK ? sdc_destination_commit(destination, registry) : status;
+	return status;
 }
 
 static enum sidecar_status install_from(
@@ -40,7 +40,11 @@ static enum sidecar_status install_from(
 	if (status == SIDECAR_OK)
 		status = sdc_install_source_identify(input, install, report);
 	if (status == SIDECAR_OK)
-		status = unpack_and_commit(install, input, &destination);
+		status = unpack(install, input, &destination);
+	/* On Windows, the saved copy of a pipe stays in the new folder until it is closed. */
+	sdc_os_close(&input->fd);
+	if (status == SIDECAR_OK)
+		status = sdc_destination_commit(&destination, install->variants[install->chosen]);
 	sdc_destination_close(&destination);
 	return status;
 }

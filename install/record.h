@@ -13,7 +13,7 @@
 /* Says how far the download of that file has come. */
 #define SDC_CHECKPOINT_NAME SDC_RECORD_NAME ".resume"
 
-/* The whole zip, from a server that ignores ranges. */
+/* The whole zip, from a pipe or from a server that ignores ranges. */
 #define SDC_SAVED_ZIP_NAME SDC_RECORD_NAME ".zip"
 
 /* Whether @folder has the record that an install of @registry would write. */

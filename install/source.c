@@ -63,13 +63,13 @@ enum sidecar_status sdc_install_source_save(struct sdc_install_source *input,
 	const struct sdc_install *install, const struct sdc_destination *destination)
 {
 	int saved = -1,
-	    error = sdc_os_create(destination->temporary_fd, SDC_SCRATCH_NAME, 0600, &saved);
+	    error = sdc_os_create(destination->temporary_fd, SDC_SAVED_ZIP_NAME, 0600, &saved);
 	struct sdc_report *report = destination->report;
 	uint64_t limit = 0;
 
 	for (size_t i = 0; i < install->variant_count; i++)
 		limit = MAX(limit, sdc_container_size_limit(install->variants[i]));
-	(void)sdc_os_remove(destination->temporary_fd, SDC_SCRATCH_NAME);
+	(void)sdc_os_remove(destination->temporary_fd, SDC_SAVED_ZIP_NAME);
 	if (!error)
 		error = copy_stream(input, saved, limit);
 	sdc_os_close(&input->fd);

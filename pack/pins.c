@@ -17,6 +17,7 @@ struct pin_state {
 	enum sort_state state;
 	size_t order; /* in which it is loaded, once it is PLACED */
 	bool own; /* SIDECAR_LIBRARY names it */
+	bool was_executable;
 };
 
 struct pin_builder {
@@ -292,6 +293,19 @@ static enum sidecar_status order_libraries(struct pin_builder *builder)
 	return status;
 }
 
+/* For a system without permission bits, where the stage cannot say which files are executable. */
+static void keep_pinned_modes(struct pin_builder *builder)
+{
+	for (size_t i = 0; i < builder->declared->count; i++) {
+		const struct sidecar_record *row = &builder->declared->records[i];
+		const struct sdc_staged_file *file =
+			sdc_row_is_pin(row) ? sdc_stage_find(builder->stage, row->name) : NULL;
+
+		if (file && sdc_row_mode(row) == 0755)
+			builder->pins[file - builder->stage->files].was_executable = true;
+	}
+}
+
 static struct sidecar_record make_pin(
 	const struct pin_builder *builder, const struct sdc_staged_file *file)
 {
@@ -299,7 +313,7 @@ static struct sidecar_record make_pin(
 	const struct sdc_file pinned = {
 		.name = file->name,
 		.size = file->size,
-		.mode = file->mode,
+		.mode = pin->was_executable ? 0755 : file->mode,
 		.hashes = file->hashes,
 		.library = pin->state == PLACED,
 		.soname = file->dynamic.soname ? file->dynamic.soname : "",
@@ -325,6 +339,8 @@ enum sidecar_status sdc_pins_make(const struct sdc_registry *declared,
 	*records = row;
 	if (status == SIDECAR_OK)
 		status = order_libraries(&builder);
+	if (status == SIDECAR_OK && !sdc_os_has_file_modes)
+		keep_pinned_modes(&builder);
 	for (size_t i = 0; status == SIDECAR_OK && i < declared->count; i++) {
 		if (!sdc_row_is_pin(&declared->records[i]))
 			*row++ = declared->records[i];

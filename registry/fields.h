@@ -87,4 +87,10 @@ static inline uint64_t sdc_row_build_id(const struct sidecar_record *row)
 	return row->number[row->kind == SIDECAR_ROW_PIN_LIBRARY ? 3 : 2];
 }
 
+/* A pin: 0644 or 0755. */
+static inline uint64_t sdc_row_mode(const struct sidecar_record *row)
+{
+	return row->number[1];
+}
+
 #endif

@@ -110,7 +110,7 @@ static struct sdc_file file_from_row(const struct sidecar_record *row)
 		.row = row,
 		.name = row->name,
 		.size = row->number[0],
-		.mode = sdc_row_is_pin(row) ? (unsigned)row->number[1] : 0644,
+		.mode = sdc_row_is_pin(row) ? (unsigned)sdc_row_mode(row) : 0644,
 		.library = row->kind == SIDECAR_ROW_PIN_LIBRARY,
 		.soname = row->text[2],
 		.order = sdc_row_load_order(row),

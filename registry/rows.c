@@ -321,7 +321,7 @@ static struct sdc_problem check_pin_row(const struct sidecar_record *row)
 	if (!sdc_digest_parse(row->text[1], strlen(row->text[1]), &digest))
 		return SDC_PROBLEM(
 			"the fs-verity digest is not 64 hexadecimal digits", "run `sidecar pin`");
-	if (row->number[1] != 0644 && row->number[1] != 0755)
+	if (sdc_row_mode(row) != 0644 && sdc_row_mode(row) != 0755)
 		return SDC_PROBLEM("the mode must be 0644 or 0755", "run `sidecar pin`");
 	if (row->text[2][0] && !is_soname(row->text[2]))
 		return SDC_PROBLEM(

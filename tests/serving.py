@@ -8,7 +8,7 @@ import threading
 import time
 from collections import namedtuple
 
-from support import SIDECAR, Project, noise, prose
+from support import PROGRAM_PLATFORM, SIDECAR, Project, noise, prose
 
 RECORD = ".sidecar-installed"
 TOKEN = "s3cret-T0ken"
@@ -137,6 +137,9 @@ class Fetching(Project):
         server = Server(self.dist, behaviour, address)
         self.addCleanup(server.close)
         return server
+
+    def write_registry(self, *rows, version="1.0", platform=PROGRAM_PLATFORM):
+        super().write_registry(*rows, version=version, platform=platform)
 
     def publish(self, version, *rows):
         self.put("backend", noise(100000, version))

@@ -14,13 +14,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests/fixtures"
 BUILD = Path(os.environ.get("SIDECAR_BUILD", ROOT / "build"))
-SIDECAR = Path(os.environ.get("SIDECAR_PROGRAM", BUILD / "bin/sidecar"))
+# In `make test-windows`, the program under test is sidecar.exe.
+NATIVE_SIDECAR = BUILD / "bin/sidecar"
+SIDECAR = Path(os.environ.get("SIDECAR_PROGRAM", NATIVE_SIDECAR))
 CC = shlex.split(os.environ.get("CC", "cc"))
 NVCC = os.environ.get("NVCC", "nvcc")
 HOST_FLAGS = shlex.split(os.environ.get("HOST_FLAGS", ""))
 SANITIZED = any(flag.startswith("-fsanitize") for flag in HOST_FLAGS)
 UNDER_TSAN = "-fsanitize=thread" in HOST_FLAGS
 PLATFORM = f"linux-{os.uname().machine}"
+PROGRAM_PLATFORM = os.environ.get("SIDECAR_PLATFORM", PLATFORM)
 MIB = 1 << 20
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 300))
 

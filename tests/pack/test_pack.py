@@ -7,7 +7,8 @@ import struct
 import subprocess
 import zipfile
 
-from support import FIXTURES, MIB, SIDECAR, Project, flip, needs, noise, prose, sha256
+from support import (FIXTURES, MIB, NATIVE_SIDECAR, SIDECAR, Project, flip, needs, noise, prose,
+                     sha256)
 
 ENDINGS = [".zip", ".manifest.json", ".sha256"]
 
@@ -50,7 +51,9 @@ class Golden(Project):
         self.files = golden_files()
         for name, data in list(self.files.items())[::order]:
             self.put(name, data, 0o755 if name == "bin/run" else 0o644)
-        self.pin(*rows, platform="linux-x86_64")
+        self.write_registry(*rows, platform="linux-x86_64")
+        # Only Linux can tell that a file is executable.
+        self.must(NATIVE_SIDECAR, "pin")
 
     def hashes(self, *arguments, **options):
         shutil.rmtree(self.dist, ignore_errors=True)

@@ -3,6 +3,6 @@
 # That finds Linux's compiler, git and ssh-keygen through fixtures/windows/bridge.c.
 here=${0%/*}
 [ "${CC:-}" != "$SHARED_CC" ] || unset CC
-export WINEPATH="Z:$here/bridges"
+export WINEPATH="Z:$here/bridges" LC_ALL=C.UTF-8
 unset TMPDIR
 exec "$WINE" "$here/../bin/sidecar.exe" "$@"

@@ -20,6 +20,7 @@ test-windows:
 	@$(BUILD_QUIETLY) all windows-test-programs $(TEST_HOST)
 	@[ -n '$(SHARED)' ] || $(UNDER_WINE) $(RUN_TESTS) --only '$(ONLY)' tests/windows
 	@[ -n '$(ONLY)' ] || $(UNDER_WINE) SIDECAR_PROGRAM='$(abspath $(WINDOWS))/tests/sidecar' \
+		SIDECAR_PLATFORM=windows-x86_64 \
 		$(RUN_TESTS) --only '$(SHARED)' --listed tests/windows/shared.txt tests
 
 include tests/windows/hosts.mk tests/windows/tools.mk
