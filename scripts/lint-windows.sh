@@ -18,7 +18,7 @@ sources | xargs -P "$jobs" -n 1 $WINDOWS_CC "$@" -O2 -Werror -c -o /dev/null
 [ -n "${FILES:-}" ] || echo $SHARED_SOURCES | xargs -P "$jobs" -n 30 $WINDOWS_CC "$@" -Werror -fsyntax-only
 echo 'Windows: clang-tidy'
 # MinGW's headers declare some functions of os/os.h too, with other names for their parameters.
-sources | xargs -P "$jobs" -I{} clang-tidy --quiet \
-	--checks=-readability-inconsistent-declaration-parameter-name {} -- \
+off=-readability-inconsistent-declaration-parameter-name,-readability-redundant-declaration
+sources | xargs -P "$jobs" -I{} clang-tidy --quiet --checks="$off" {} -- \
 	--target=x86_64-w64-mingw32 "$@" -Werror -fno-caret-diagnostics \
 	-Xclang -analyzer-config -Xclang max-nodes=50000

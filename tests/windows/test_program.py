@@ -5,8 +5,8 @@ import shutil
 import subprocess
 
 from serving import tree
-from support import SIDECAR, noise, prose
-from wine import SIDECAR_EXE, WINDOWS, WINDOWS_CC, WindowsProgram, windows_path
+from support import BUILD, ROOT, SIDECAR, noise, prose
+from wine import SIDECAR_EXE, SYSTEM_LIBRARIES, WINDOWS, WINDOWS_CC, WindowsProgram, windows_path
 
 # Every Windows 10 has these.
 SYSTEM_DLLS = {"advapi32.dll", "bcrypt.dll", "crypt32.dll", "kernel32.dll", "msvcrt.dll",
@@ -78,6 +78,26 @@ class Program(Staged):
         self.verb("pack", "--release", status="io-error",
                   saying=[".sha256: ", "Another program is using it", "close the program"])
         self.assertEqual(tree(self.dist), before)
+
+
+class Zip(WindowsProgram):
+    def test_it_is_all_that_a_project_needs(self):
+        version = self.must(SIDECAR, "--version").split()[1]
+        top = self.scratch / f"sidecar-{version}-windows-x86_64"
+        shutil.unpack_archive(BUILD / f"{top.name}.zip", self.scratch)
+        self.program = top / "bin/sidecar.exe"
+        self.env["WINEPATH"] = windows_path(WINDOWS / "tests/bridges")
+        self.dll("stage/demo.dll", "backend.c")
+        self.sidecar("init", "--name", "demo", "--version", "1.0", "--variant", "test", "--package",
+                     "demo", "--library", "demo.dll")
+        self.must(*WINDOWS_CC, "-static", f"-I{top}/include", WINDOWS / "tests/host.o",
+                  "registry.c", top / "lib/libsidecar.a", *SYSTEM_LIBRARIES, "-lpthread", "-o",
+                  "host.exe")
+        self.assertIn("answer 42", self.must(self.dir / "host.exe", "open=stage"))
+        documents = top / "share/doc/sidecar"
+        for library in (ROOT / "packaging/windows/deps/versions").read_text().split()[::3]:
+            self.assertIn("Copyright", (documents / f"third-party/{library}.txt").read_text())
+        self.assertEqual(len(list(documents.rglob("windows.md"))), 1)
 
 
 class OutsidePrograms(Staged):

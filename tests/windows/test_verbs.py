@@ -81,7 +81,7 @@ class Qualify(Verbs, Checkout):
         return self.scratch / "code.s"
 
     def repin(self, *rows, **package):
-        shutil.copy(PROBE_PROGRAM, self.stage)
+        self.stage_probe()
         super().repin(*rows, **package)
 
     def write_suite(self, script=(), **keys):

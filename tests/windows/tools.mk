@@ -3,7 +3,7 @@
 WINDOWS_BRIDGES := $(patsubst %,$(WINDOWS)/tests/bridges/%.exe,gcc git python3 ssh-keygen \
 	$(WINDOWS_TARGET)-gcc-win32)
 
-windows-test-programs: windows-tools $(WINDOWS)/tests/sidecar $(WINDOWS_BRIDGES) \
+windows-test-programs: windows-zip $(WINDOWS)/tests/sidecar $(WINDOWS_BRIDGES) \
 	$(WINDOWS)/tests/holder.exe $(WINDOWS)/tests/outside.exe
 
 $(addprefix $(WINDOWS)/tests/,bridge.exe holder.exe outside.exe): $(WINDOWS)/tests/%.exe: \

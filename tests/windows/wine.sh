@@ -4,6 +4,12 @@
 # Usage: wine.sh PREFIX COMMAND...
 set -eu
 
+# Debian's Wine has no preloader, so now and then Linux puts a new process's heap at an address that
+# Wine needs, and the process does not start. Without address randomization that cannot happen.
+if [ -z "${FIXED_ADDRESSES:-}" ] && setarch -R true 2>/dev/null; then
+	FIXED_ADDRESSES=1 exec setarch -R "$0" "$@"
+fi
+
 mkdir -p "$1"
 WINEPREFIX=$(cd "$1" && pwd)
 shift

@@ -229,7 +229,7 @@ static void read_build(const struct manifest_reader *reader)
 		!check_regular_file(reader, "build.script", script, &info))
 		return;
 	backend->script = script;
-	if (!(info.mode & OWNER_MAY_EXECUTE))
+	if (sdc_os_has_file_modes && !(info.mode & OWNER_MAY_EXECUTE))
 		manifest_error(reader,
 			"build.script %s is not executable" SDC_FIX
 			"run `chmod +x` and `git update-index --chmod=+x` on it",
