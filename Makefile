@@ -7,6 +7,7 @@
 # make bench-startup   a host's start-up on a real GPU, beside a plain dlopen
 # make bench-audit     what the audit adds to pack --release, and how it grows
 # make install    under PREFIX and DESTDIR; docs/installing.md has deb, portable and dist
+# make windows    sidecar.exe and the libraries for Windows; make test-windows runs them under Wine
 # make lint       formatting, static analysis and strict warnings
 #
 # demo and test first install the Debian or Ubuntu packages that they lack, unless

@@ -5,12 +5,21 @@ import uuid
 
 from cli import test_doctor
 from hosting import HOST, PROBE, PROBE_PROGRAM, OnWindows, is_running, without
-from proof import Checkout
+from release import test_sign
 from runtime.test_later_start import wait_until
 from serving import Server, without_network_settings
 from support import flip
 from verify import test_qualify
 from wine import SIDECAR_EXE, WINDOWS, windows_path
+
+
+def only(*names):
+    """Keeps these of the inherited tests, and the class's own."""
+    def strip(case):
+        assert set(names) <= set(dir(case)), names
+        return without(*(name for name in dir(case) if name.startswith("test_")
+                         and name not in [*names, *vars(case)]))(case)
+    return strip
 
 
 class Verbs(OnWindows):
@@ -65,16 +74,15 @@ class Doctor(Verbs, test_doctor.Doctor):
                          ("c:/windows/system32/nvcuda.dll", "13.0"))
 
 
-class Qualify(Verbs, Checkout):
-    shared = test_qualify.Running
-    log = shared.log
-    test_a_crash_fails_one_shard = shared.test_a_crash_fails_one_shard
-    test_a_wrong_result = shared.test_a_wrong_result_can_be_repeated_from_its_seed
-    test_the_fingerprint_is_as_on_linux = shared.test_the_fingerprint_is_as_documented
-    test_the_command_s_stage_and_gpu = shared.test_a_command_is_given_the_stage_and_one_gpu
-    test_the_receipt = shared.test_the_receipt
-    del shared
+@only("test_stock_ssh_keygen_agrees_both_ways")
+class Signing(Verbs, test_sign.Signing):
+    pass
 
+
+@only("test_the_receipt", "test_the_fingerprint_is_as_documented", "test_a_crash_fails_one_shard",
+      "test_a_wrong_result_can_be_repeated_from_its_seed",
+      "test_a_command_is_given_the_stage_and_one_gpu")
+class Qualify(Verbs, test_qualify.Running):
     def device_code(self, code):
         (self.scratch / "code.s").write_text(
             '.section .nv_fatb,"dr"\n' + "".join(f".byte {byte}\n" for byte in code))

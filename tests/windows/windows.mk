@@ -7,7 +7,8 @@ windows-test-programs: windows-runtime
 
 .PHONY: lint-windows
 lint: lint-windows
-lint-windows: $(WINDOWS_DEPS_STAMP)
+lint-windows:
+	@$(BUILD_QUIETLY) $(WINDOWS_DEPS_STAMP)
 	@WINDOWS_CC='$(WINDOWS_CC)' SHARED_SOURCES='$(sort $(WINDOWS_RUNTIME_SOURCES) $(WINDOWS_TOOL_SOURCES))' \
 		scripts/lint-windows.sh $(WINDOWS_FLAGS)
 
