@@ -30,7 +30,7 @@ class Running(Checkout):
                          ("https://in-toto.io/Statement/v1", "urn:sidecar:receipt:v1"))
         self.assertEqual(statement["subject"], [
             {"name": name, "digest": {"sha256": sha256((self.stage / name).read_bytes())}}
-            for name in ("libb.so", "libn.so")])
+            for name in sorted(os.listdir(self.stage))])
         self.assertEqual(
             [predicate[key] for key in ("package_digest", "commit", "tree", "architecture")],
             [answer["package_digest"], self.git("rev-parse", "HEAD"), "clean", "sm_90"])
