@@ -60,9 +60,14 @@ static void show_system(struct sdc_command *command)
 	sdc_command_add_text(command, machine, "sidecar", SIDECAR_VERSION);
 	sdc_command_add_text(command, machine, "platform", sdc_this_platform());
 	sdc_command_add_text(command, machine, "kernel", kernel.text);
-	sdc_command_add_text(command, machine, "glibc", libc.text);
-	sdc_print_line(command, "sidecar %s on %s, Linux %s, glibc %s", SIDECAR_VERSION,
-		sdc_this_platform(), kernel.text, libc.text);
+	if (sdc_platform_is_windows(sdc_this_platform())) {
+		sdc_print_line(command, "sidecar %s on %s, Windows %s", SIDECAR_VERSION,
+			sdc_this_platform(), kernel.text);
+	} else {
+		sdc_command_add_text(command, machine, "glibc", libc.text);
+		sdc_print_line(command, "sidecar %s on %s, Linux %s, glibc %s", SIDECAR_VERSION,
+			sdc_this_platform(), kernel.text, libc.text);
+	}
 	for (size_t i = 0; i < ARRAY_LEN(variables); i++) {
 		const char *value = getenv(variables[i]);
 

@@ -11,6 +11,10 @@
 #include <string.h>
 #include <time.h>
 
+/* Without optimization these are macros, for functions that os/os.h must not declare again. */
+#undef strcasecmp
+#undef strncasecmp
+
 #define gmtime_r sdc_gmtime_r
 #define memmem sdc_memmem
 #define reallocarray sdc_reallocarray

@@ -66,12 +66,16 @@ class Choose(Verbs):
         self.assertEqual(answer["package"], "demo")
 
 
-@without("test_what_a_user_pastes")
 class Doctor(Verbs, test_doctor.Doctor):
     def test_all_is_well(self):
         answer = self.stops_at("shadows", "ok", "nothing")
         self.assertEqual((answer["driver"]["path"].lower(), answer["driver"]["cuda"]),
                          ("c:/windows/system32/nvcuda.dll", "13.0"))
+
+    def test_what_a_user_pastes(self):
+        said = self.must(self.program, "doctor", "stage")
+        self.assert_says(said, ["on windows-x86_64, Windows 10.", "GPU 0: Stand-in 0"])
+        self.assertNotIn("glibc", said)
 
 
 @only("test_stock_ssh_keygen_agrees_both_ways")
