@@ -121,36 +121,6 @@ static void check_probe(struct sdc_auditor *auditor)
 			"probe can open it" SDC_FIX "for other hosts, put that in the stage");
 }
 
-static int compare_name(const void *name, const void *item)
-{
-	const struct sdc_windows_binary *binary = item;
-
-	return sdc_dll_compare(name, sdc_base_name(binary->file->name));
-}
-
-/* Of several with one name, libraries come first. */
-static int compare_binaries(const void *a, const void *b)
-{
-	const struct sdc_file *first = ((const struct sdc_windows_binary *)a)->file;
-	const struct sdc_file *second = ((const struct sdc_windows_binary *)b)->file;
-	int order = compare_name(sdc_base_name(first->name), b);
-
-	if (!order)
-		order = second->library - first->library;
-	return order ? order : strcmp(first->name, second->name);
-}
-
-const struct sdc_windows_binary *sdc_windows_binary_find(
-	const struct sdc_windows_binaries *all, const char *name)
-{
-	const struct sdc_windows_binary *found =
-		bsearch(name, all->items, all->count, sizeof(*all->items), compare_name);
-
-	while (found && found > all->items && compare_name(name, found - 1) == 0)
-		found--;
-	return found;
-}
-
 static void check_unique(struct sdc_auditor *auditor, const struct sdc_windows_binaries *all,
 	const struct sdc_file *file)
 {
@@ -182,7 +152,7 @@ void sdc_audit_windows(struct sdc_auditor *auditor)
 				sdc_registry_file(registry, info->name), info
 			};
 	}
-	qsort(all.items, all.count, sizeof(*all.items), compare_binaries);
+	sdc_windows_binaries_sort(&all);
 	for (size_t i = 0; i < registry->file_count; i++)
 		check_name(auditor, &registry->files[i]);
 	for (size_t i = 0; i < all.count; i++) {
