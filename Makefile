@@ -1,7 +1,7 @@
 # make            the program, in build/bin, and the libraries, in build/lib; installs nothing
 # make demo       the whole chain, on the example in kernels/
 # make generated  the second example, a package of cubins; needs nvcc
-# make test       every test that needs no GPU
+# make test       the tests that need no GPU, Wine or large download
 # make test-gpu   the chain and its refusals on a real GPU; fails without one
 # make bench      packing, verifying, installing and fetching, beside their peers
 # make bench-startup   a host's start-up on a real GPU, beside a plain dlopen

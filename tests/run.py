@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import unittest
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -100,4 +101,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with tempfile.TemporaryDirectory(prefix="sidecar-fixtures-") as cache:
+        os.environ["FIXTURE_CACHE"] = cache
+        sys.exit(main())

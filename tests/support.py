@@ -1,5 +1,6 @@
 """A project in a scratch folder, and the ways to build it, run sidecar on it and damage it."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -25,6 +26,7 @@ UNDER_TSAN = "-fsanitize=thread" in HOST_FLAGS
 PLATFORM = f"linux-{os.uname().machine}"
 PROGRAM_PLATFORM = os.environ.get("SIDECAR_PLATFORM", PLATFORM)
 MIB = 1 << 20
+CACHE = os.environ.get("FIXTURE_CACHE")  # a folder that lasts for one run of the tests
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 300))
 
 EXIT_CODES = {status: code for code, statuses in enumerate([
@@ -65,6 +67,16 @@ def flip(path, offset=None):
     data = bytearray(path.read_bytes())
     data[len(data) // 2 if offset is None else offset] ^= 1
     path.write_bytes(data)
+
+
+def descriptors_of(process, prefix):
+    """The paths of its descriptors whose targets start so. It may close others meanwhile."""
+    found = []
+    for path in Path(f"/proc/{process}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if os.readlink(path).startswith(prefix):
+                found.append(path)
+    return found
 
 
 def needs(*programs):
@@ -137,8 +149,19 @@ class Project(unittest.TestCase):
         path = self.dir / path
         path.parent.mkdir(parents=True, exist_ok=True)
         named = [f"-Wl,-soname,{path.name if soname is True else soname}"] if soname else []
-        self.compile("-shared", "-fPIC", FIXTURES / source, "-o", path, *named,
-                     "-Wl,--no-as-needed", *flags)
+        arguments = "-shared", "-fPIC", FIXTURES / source, *named, "-Wl,--no-as-needed", *flags
+        # Hundreds of tests build the same few libraries. Other flags may name a test's own files.
+        if not (CACHE and (FIXTURES / source).parent == FIXTURES
+                and all(str(flag).startswith("-D") for flag in flags)):
+            self.compile(*arguments, "-o", path)
+            return path
+        cached = Path(CACHE, sha256(repr(arguments).encode()))
+        if not cached.exists():
+            self.compile(*arguments, "-o", f"{cached}.{os.getpid()}")
+            os.replace(f"{cached}.{os.getpid()}", cached)
+        # As a linker does, leave the old file to the hosts that have it open.
+        path.unlink(missing_ok=True)
+        shutil.copy(cached, path)
         return path
 
     def write_registry(self, *rows, version="1.0", platform=PLATFORM):

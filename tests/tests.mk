@@ -22,8 +22,14 @@ RUN_TESTS = PYTHONPATH=tests SIDECAR_BUILD='$(abspath $(BUILD))' CC='$(CC)' NVCC
 # ONLY=word runs just the tests with that word, or one of several after commas, in their names.
 test:
 	@scripts/packages.sh build test readers
-	@$(BUILD_QUIETLY) all examples unit-tests replays $(TEST_HOST) $(BUILD)/portable/sidecar
+	@$(BUILD_QUIETLY) all examples unit-tests replays $(TEST_HOST)
 	@$(RUN_TESTS) --only '$(ONLY)' tests $(UNIT_TESTS)
+
+.PHONY: test-long
+test-long:
+	@scripts/packages.sh build test readers
+	@$(BUILD_QUIETLY) all examples $(TEST_HOST) $(BUILD)/portable/sidecar
+	@$(RUN_TESTS) --only '$(ONLY)' tests/long
 
 # A finding ends the program with a code that no verb gives, so that no test takes it for a refusal.
 SANITIZE = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 \

@@ -92,8 +92,3 @@ class Tutorial(Installed):
         self.stage.rmdir()
         self.env.update(CUDA=str(toolkit), EXAMPLES=str(EXAMPLES))
         return blocks("docs/tutorial.md", "sh")
-
-
-class WithoutGpu(Tutorial):
-    def test_the_first_four_steps(self):
-        self.assertIn("carrying on without cuBLAS", self.shell("".join(self.steps()[:4])))

@@ -6,9 +6,8 @@ import re
 import signal
 import struct
 import subprocess
-from pathlib import Path
 
-from support import MIB, UNDER_TSAN, flip, noise
+from support import MIB, UNDER_TSAN, descriptors_of, flip, noise
 from runtime.test_folder import WithFolder
 from runtime.test_runtime import HOST, PROBE
 
@@ -26,8 +25,7 @@ class WithLargeLibrary(WithFolder):
 
     def copy_of(self, host):
         """The path of a running host's descriptor for its copy."""
-        [path] = [path for path in Path(f"/proc/{host.pid}/fd").iterdir()
-                  if os.readlink(path).startswith("/memfd:sidecar:libb.so")]
+        [path] = descriptors_of(host.pid, "/memfd:sidecar:libb.so")
         return path
 
     def opened(self, *options, **how):
