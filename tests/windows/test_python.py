@@ -59,6 +59,14 @@ class Opening(Wheel):
         self.refused("integrity-failed", "libb.so")
         self.assertEqual(self.take_marks(), [])
 
+    def test_choose_asks_the_driver_with_the_probe_that_is_in_the_wheel(self):
+        self.pin_backend(rows=['SIDECAR_CUDA("sm_90")'])
+        self.use_driver(devices="75 90")
+        self.python("""
+            assert refusal(gpu_sidecar.choose, [registry]).status == "unsupported-device"
+            assert gpu_sidecar.choose([registry], Options(device=1)) is registry
+            """)
+
     def test_init_stages_the_probe_that_is_in_the_wheel(self):
         self.library("stage/demo.dll", "backend.c")
         self.verb("init", "--name", "a", "--version", "1", "--variant", "x", "--library",

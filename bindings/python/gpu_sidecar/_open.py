@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 import time
 from ctypes import byref
 
@@ -93,6 +94,9 @@ def verify(registry: Registry, directory: Path, options: Options | None = None) 
 def choose(registries: Iterable[Registry], options: Options | None = None) -> Registry:
     """The first registry that fits this machine. Nothing need be installed."""
     request = _Request(((registry, os.sep) for registry in registries), options, runs_tests=False)
+    # There libsidecar carries no probe, and no package is at hand to bring one.
+    if sys.platform == "win32" and not request.options.probe:
+        request.options.probe = _native.absolute(os.path.join(_native.FOLDER, "sidecar-probe.exe"))
     request.skipped(_native.library().sidecar_choose(*request.arguments, *request.results[1:]))
     return request.registries[request.chosen.value]
 
