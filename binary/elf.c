@@ -135,7 +135,7 @@ static int open_sections(struct sdc_elf *elf)
 		free(first);
 	}
 	elf->sections = read_section_headers(elf, count);
-	if (!elf->sections)
+	if (!elf->sections || count == 0)
 		return elf->failure;
 	elf->contents = calloc(count, sizeof(*elf->contents));
 	if (!elf->contents)

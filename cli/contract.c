@@ -73,7 +73,7 @@ const struct sdc_verb sdc_verb_contract = {
 		~(SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST) | SDC_TAKES(SDC_OPT_PROVIDE)),
 	.option_help[SDC_OPT_LIBRARY] = "also check this built library; repeatable (default: none)",
 	.option_help[SDC_OPT_REGISTRY] =
-		"also check this registry: a C file, a binary that contains it, or the output of "
-		"`sidecar export` (default: none)",
+		("also check this registry: a C file, a binary that contains it, or the output of "
+		 "`sidecar export` (default: none)"),
 	.run = run,
 };

@@ -195,7 +195,7 @@ const struct sdc_verb sdc_verb_inspect = {
 	.options = SDC_BASIC_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_DEVICE) |
 		SDC_TAKES(SDC_OPT_DRIVER) | SDC_TAKES(SDC_OPT_PACKAGE) | SDC_TAKES(SDC_OPT_PINS) |
 		SDC_TAKES(SDC_OPT_INCLUDE) | SDC_TAKES(SDC_OPT_DEFINE) | SDC_TAKES(SDC_OPT_VERBOSE),
-	.option_help[SDC_OPT_DEVICE] = "check against a GPU of this compute capability, such as "
-				       "8.6 or sm_86 (default: list all GPUs)",
+	.option_help[SDC_OPT_DEVICE] = ("check against a GPU of this compute capability, such as "
+					"8.6 or sm_86 (default: list all GPUs)"),
 	.run = run,
 };

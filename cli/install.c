@@ -57,7 +57,7 @@ const struct sdc_verb sdc_verb_install = {
 		SDC_TAKES(SDC_OPT_REUSE),
 	.unused_options =
 		SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST) | SDC_TAKES(SDC_OPT_PROVIDE),
-	.option_help = { [SDC_OPT_PACKAGE] = "the name given to SIDECAR_REGISTRY() (default: that "
-					     "of the registry that ARCHIVE matches)" },
+	.option_help = { [SDC_OPT_PACKAGE] = ("the name given to SIDECAR_REGISTRY() (default: that "
+					      "of the registry that ARCHIVE matches)") },
 	.run = run,
 };

@@ -99,11 +99,11 @@ const struct sdc_verb sdc_verb_pack = {
 		"  sidecar pack --release\n"
 		"  sidecar pack --release --registry build/host --stage build/stage\n",
 	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPT_RELEASE) | RELEASE_OPTIONS,
-	.option_help[SDC_OPT_RELEASE] = "also check the binaries for faults such as missing GPU "
-					"code, and write a manifest and a checksum list",
+	.option_help[SDC_OPT_RELEASE] = ("also check the binaries for faults such as missing GPU "
+					 "code, and write a manifest and a checksum list"),
 	.option_help[SDC_OPT_PROVIDE] =
-		"with --release: a library that the host would supply, or a folder of them, to "
-		"check imports against; repeatable (default: none)",
+		("with --release: a library that the host would supply, or a folder of them, to "
+		 "check imports against; repeatable (default: none)"),
 	.option_help[SDC_OPT_DIST] = "the folder to write to (default: dist)",
 	.run = run,
 };

@@ -219,9 +219,10 @@ const struct sdc_verb sdc_verb_qualify = {
 		SDC_TAKES(SDC_OPT_PAUSE_AFTER) | SDC_TAKES(SDC_OPT_SEED) |
 		SDC_TAKES(SDC_OPT_COMMIT) | SDC_TAKES(SDC_OPT_WORK),
 	.unused_options = SDC_TAKES(SDC_OPT_DIST),
-	.option_help[SDC_OPT_POLICY] = "with --refresh, reuse only results that this policy file "
-				       "would accept (default: none)",
-	.option_help[SDC_OPT_TIMEOUT] = "the time limit for the smoke test, and for each case of a "
-					"SIDECAR_TEST row (default: 60)",
+	.option_help[SDC_OPT_POLICY] = ("with --refresh, reuse only results that this policy file "
+					"would accept (default: none)"),
+	.option_help[SDC_OPT_TIMEOUT] =
+		("the time limit for the smoke test, and for each case of a "
+		 "SIDECAR_TEST row (default: 60)"),
 	.run = run,
 };

@@ -17,9 +17,9 @@ struct sdc_pack_request {
 /* Whether sdc_pack() writes this file of the release. */
 bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_release_part part);
 
-/* Sets @facts to the size and hash of the zip. On failure no file is created or replaced. */
+/* Sets @archive to the size and hash of the zip. On failure no file is created or replaced. */
 enum sidecar_status sdc_pack(const struct sdc_registry *registry, const struct sdc_release *release,
-	const struct sdc_pack_request *request, struct sdc_archive_summary *facts,
+	const struct sdc_pack_request *request, struct sdc_archive_summary *archive,
 	struct sdc_report *report);
 
 #endif

@@ -190,9 +190,10 @@ static void unescape(char *name)
 	char *kept = name;
 
 	for (const char *at = name; *at; at++) {
-		if (*at != '\\' || !at[1])
-			*kept++ = *at;
-		else if (*++at == 'n' || *at == 'r')
+		const bool escaped = *at == '\\' && at[1];
+
+		at += escaped;
+		if (escaped && (*at == 'n' || *at == 'r'))
 			*kept++ = *at == 'n' ? '\n' : '\r';
 		else
 			*kept++ = *at;

@@ -13,6 +13,7 @@
 
 #define FIRST_HIGH_DESCRIPTOR 10
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(SDC_WORKING_FOLDER == AT_FDCWD, "it is passed on as it is");
 
 int sdc_os_open_regular(int folder, const char *path, int *fd, struct sdc_file_info *info)

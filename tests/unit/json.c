@@ -26,7 +26,7 @@ static struct sidecar_error parse(const char *source)
 TEST(accepted)
 {
 	static const char *const texts[] = {
-		BYTE_ORDER_MARK "{\r\n\"a\": 1\r\n}\r\n",
+		(BYTE_ORDER_MARK "{\r\n\"a\": 1\r\n}\r\n"),
 		"[{\"a\": 1}, {\"a\": {\"a\": 1, \"A\": 2}}]",
 		"[0, -0, 0.5, 1e-4, 1E+05, 10, 9007199254740.0, 0.1000000000000000055511]",
 		"[1735140888123456, -9007199254740992, 18446744073709551616, 1735140888123456.0]",

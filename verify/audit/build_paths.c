@@ -91,9 +91,11 @@ static int search_pe(int fd, uint64_t size, char *window, struct sdc_build_leak 
 int sdc_find_build_leaks(int fd, uint64_t size, struct sdc_build_leak leaks[SDC_LEAK_KINDS])
 {
 	char *window = sdc_buffer(WINDOW_SIZE);
-	int error = window ? 0 : ENOMEM;
+	int error = 0;
 	struct sdc_elf elf;
 
+	if (!window)
+		return ENOMEM;
 	sdc_elf_open(&elf, fd, 0, size);
 	for (size_t i = 1; !error && i < elf.section_count; i++) {
 		const struct Elf64_Shdr header = elf.sections[i];
