@@ -34,23 +34,26 @@ test-long:
 # A finding ends the program with a code that no verb gives, so that no test takes it for a refusal.
 SANITIZE = ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 \
 	TSAN_OPTIONS='exitcode=99 suppressions="$(CURDIR)/tests/tsan.supp"' \
-	$(MAKE) --no-print-directory test BUILD=$(BUILD)/$@ NVCC=/no/nvcc
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/$@ NVCC=/no/nvcc
 
 .PHONY: test-asan test-tsan coverage
+ASAN := CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 test-asan:
-	@$(SANITIZE) CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+	@$(SANITIZE) $(ASAN) test
+	@[ -n '$(ONLY)' ] || $(SANITIZE) $(ASAN) test-long ONLY=test_call_sites
 
 THREADED := unit,test_pack.Bytes,test_properties,test_races,test_runtime,test_options,test_data,$\
 	test_background,test_copies,test_later_start,test_terminal,sixteen,$\
 	test_verify_release.Passes,test_inspect.Targets
 
 test-tsan:
-	@$(SANITIZE) CFLAGS='-O1 -g -fsanitize=thread' ONLY='$(or $(ONLY),$(THREADED))'
+	@$(SANITIZE) test CFLAGS='-O1 -g -fsanitize=thread' ONLY='$(or $(ONLY),$(THREADED))'
 
 coverage:
 	@scripts/packages.sh coverage
 	@[ ! -d $(BUILD)/$@ ] || find $(BUILD)/$@ -name '*.gcda' -delete
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/$@ CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
+	@$(MAKE) --no-print-directory test test-long BUILD=$(BUILD)/$@ \
+		CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
 	@gcovr $(BUILD)/$@ --exclude tests/ --exclude kernels/ --exclude $(BUILD)/ --txt $(BUILD)/coverage.txt \
 		--print-summary --fail-under-line 93
 

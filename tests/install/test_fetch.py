@@ -5,7 +5,7 @@ import shutil
 import zipfile
 
 from serving import TOKEN, Fetching, Request, tree
-from support import BUILD, FIXTURES, SIDECAR, Project, flip, sha256
+from support import BUILD, FIXTURES, SANITIZED, SIDECAR, Project, flip, sha256
 
 
 class Fetch(Fetching):
@@ -95,7 +95,9 @@ class Fetch(Fetching):
         self.host("backends/demo", "flags", status="usage", saying="SIDECAR_FETCH_OPTIONS_INIT")
         self.host("backends/demo", "cancel=step:0", status="download-failed", saying="cancelled")
         self.assertEqual(self.server.requests, [])
-        self.host("backends/demo", "cancel=step:3", f"token={TOKEN}", "small-stack",
+        # ASan warns of any change of stacks.
+        stack = [] if SANITIZED else ["small-stack"]
+        self.host("backends/demo", "cancel=step:3", f"token={TOKEN}", *stack,
                   status="download-failed", saying="cancelled", cwd=self.scratch)
         self.assertEqual(self.server.tokens(), {f"Bearer {TOKEN}"})
         self.assertFalse(self.to.exists())

@@ -1,4 +1,4 @@
-"""A machine that fails: each kind of call that can, a full disk, signals and closed pipes."""
+"""A machine that fails: a full disk, a read-only folder, a closed pipe, and runs that overlap."""
 
 import ctypes
 import os
@@ -7,12 +7,6 @@ import subprocess
 
 import injection
 from support import MIB, SIDECAR, Project, noise
-
-
-class EachCallSite(injection.Scenarios, injection.Injection):
-    def choose(self, calls):
-        """The first call from each chain of callers. `make test-slow` takes every call."""
-        return {call[2]: call for call in reversed(calls)}.values()
 
 
 class Surroundings(Project):
