@@ -1,0 +1,36 @@
+"""fetch over HTTPS, which on Windows is the system's TLS rather than OpenSSL."""
+
+import ssl
+
+from support import needs
+from test_replace import Updating
+
+
+@needs("openssl")
+class Certificates(Updating):
+    def serve_with_tls(self, name):
+        """Gives the arguments for a mirror with a self-signed certificate for this name."""
+        self.must("openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=test",
+                  "-addext", f"subjectAltName=DNS:{name}", "-keyout", "key.pem", "-out", "cert.pem")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.dir / "cert.pem", self.dir / "key.pem")
+        server = self.serve()
+        accept = server.get_request
+
+        def accept_with_tls():
+            connection, address = accept()
+            return context.wrap_socket(connection, server_side=True), address
+
+        server.get_request = accept_with_tls
+        return "--from", server.url.replace("http://127.0.0.1", "https://localhost")
+
+    def test_one_that_is_named(self):
+        """With none named, checking is left to the system, and Wine 8 accepts any."""
+        mirror = self.serve_with_tls("localhost")
+        self.fetch(*mirror, env={"SSL_CERT_FILE": "absent.pem"}, status="download-failed",
+                   saying="the trusted certificates cannot be read")
+        self.fetch(*mirror, env={"SSL_CERT_FILE": "cert.pem"})
+
+    def test_one_for_another_name(self):
+        self.fetch(*self.serve_with_tls("other.invalid"), env={"SSL_CERT_FILE": "cert.pem"},
+                   status="download-failed", saying="certificate is not trusted")
