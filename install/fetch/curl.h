@@ -40,6 +40,9 @@ bool sdc_curl_load(struct sdc_curl *curl, struct sdc_load_error *error);
 /* Fills in @curl, as sdc_curl_load() does, but does not initialise the library. */
 bool sdc_curl_find(struct sdc_curl *curl, struct sdc_load_error *error);
 
+/* The file of certificates to trust if the user names none, or NULL to leave that to libcurl. */
+const char *sdc_curl_default_bundle(void);
+
 /* For CURLOPT_OPENSOCKETFUNCTION: opens a socket that the host's children do not inherit. */
 curl_socket_t sdc_curl_open_socket(
 	void *context, curlsocktype purpose, struct curl_sockaddr *address);

@@ -165,6 +165,8 @@ static void set_certificates(struct sdc_http *http)
 
 	if (!bundle)
 		bundle = variable("SSL_CERT_FILE");
+	if (!bundle)
+		bundle = sdc_curl_default_bundle();
 	/* A libcurl that lacks one of these options then refuses the certificate. */
 	if (bundle)
 		(void)(SET(http, CURLOPT_CAINFO, bundle) &&

@@ -24,8 +24,11 @@ class Certificates(Updating):
         server.get_request = accept_with_tls
         return "--from", server.url.replace("http://127.0.0.1", "https://localhost")
 
+    def test_one_that_is_not_named(self):
+        self.fetch(*self.serve_with_tls("localhost"), status="download-failed",
+                   saying="certificate is not trusted")
+
     def test_one_that_is_named(self):
-        """With none named, checking is left to the system, and Wine 8 accepts any."""
         mirror = self.serve_with_tls("localhost")
         self.fetch(*mirror, env={"SSL_CERT_FILE": "absent.pem"}, status="download-failed",
                    saying="the trusted certificates cannot be read")

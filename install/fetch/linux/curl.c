@@ -38,6 +38,11 @@ bool sdc_curl_find(struct sdc_curl *curl, struct sdc_load_error *error)
 	return true;
 }
 
+const char *sdc_curl_default_bundle(void)
+{
+	return NULL;
+}
+
 curl_socket_t sdc_curl_open_socket(
 	void *context, curlsocktype purpose, struct curl_sockaddr *address)
 {

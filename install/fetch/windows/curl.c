@@ -9,6 +9,17 @@ bool sdc_curl_find(struct sdc_curl *curl, struct sdc_load_error *error)
 	return true;
 }
 
+/*
+ * Without a file, libcurl leaves the check to the system's TLS, and Wine's accepts any certificate.
+ * So under Wine we name Linux's own file. Where that is missing, every server is refused.
+ */
+const char *sdc_curl_default_bundle(void)
+{
+	bool wine = GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != NULL;
+
+	return wine ? "Z:/etc/ssl/certs/ca-certificates.crt" : NULL;
+}
+
 curl_socket_t sdc_curl_open_socket(
 	void *context, curlsocktype purpose, struct curl_sockaddr *address)
 {
