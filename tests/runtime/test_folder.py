@@ -106,6 +106,8 @@ class Beside(WithFolder):
     @forks
     def test_a_fork_that_outlives_its_parent_still_has_it(self):
         self.build()
+        # In a fork, LeakSanitizer complains of the parent's threads, which it cannot find.
+        self.env["ASAN_OPTIONS"] = "exitcode=99:detect_leaks=0"
         said = self.host("open=stage", "daemon", "call", "path=libb.so",
                          env={"BESIDE": "data/deep/table"}, saying="the same library")
         self.assertEqual(said.count("answer 11"), 2)
