@@ -198,7 +198,8 @@ static bool can_continue_download(
 
 	return destination->locked &&
 		sdc_os_link_info(SDC_WORKING_FOLDER, destination->download, &info) == 0 &&
-		info.owned && sdc_install_record_is_for(destination->download, registry) &&
+		sdc_os_is_owned(&info) &&
+		sdc_install_record_is_for(destination->download, registry) &&
 		sdc_install_check_folder(destination->download, &ignored) == SIDECAR_OK;
 }
 

@@ -71,7 +71,7 @@ extern const bool sdc_os_has_file_modes;
 struct sdc_file_info {
 	enum sdc_file_kind kind;
 	unsigned mode; /* the permission bits */
-	bool owned; /* by this process's user */
+	unsigned owner; /* for sdc_os_is_owned() */
 	uint64_t size;
 	struct sdc_file_id id;
 	struct timespec modified; /* when its bytes last changed */
@@ -82,6 +82,9 @@ struct sdc_file_info {
 int sdc_os_info(int folder, const char *path, struct sdc_file_info *info);
 int sdc_os_link_info(int folder, const char *path, struct sdc_file_info *info);
 int sdc_os_open_info(int fd, struct sdc_file_info *info);
+
+/* Whether the file belongs to this process's user. @info must come from a call that succeeded. */
+bool sdc_os_is_owned(const struct sdc_file_info *info);
 
 /* Returns 0 if @path leads to something, and ENOENT if it certainly does not. */
 int sdc_os_access(const char *path);

@@ -107,7 +107,7 @@ bool sdc_pass_cache_has(const struct sdc_cache_entry *entry)
 	/* In a shared folder, another user's entry is not trusted. */
 	return sdc_pass_cache_path(entry, path) &&
 		sdc_os_link_info(SDC_WORKING_FOLDER, path, &info) == 0 &&
-		info.kind == SDC_REGULAR_FILE && info.size == 0 && info.owned;
+		info.kind == SDC_REGULAR_FILE && info.size == 0 && sdc_os_is_owned(&info);
 }
 
 void sdc_pass_cache_add(const struct sdc_cache_entry *entry)
@@ -130,12 +130,13 @@ static bool claim_path(const struct sdc_cache_entry *pass, char path[SDC_PATH_MA
 /* Returns -1 if it cannot be opened, or is another user's, whose pass would not count. */
 static int open_claim(const char *path)
 {
-	struct sdc_file_info info = { .owned = true };
+	struct sdc_file_info info;
 	int fd = -1, error = sdc_os_create(SDC_WORKING_FOLDER, path, 0600, &fd);
 
-	if (error == EEXIST)
-		error = sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info);
-	if (error || !info.owned || sdc_os_move_high(&fd) != 0)
+	if (error == EEXIST && sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info) == 0 &&
+		sdc_os_is_owned(&info))
+		error = 0;
+	if (error || sdc_os_move_high(&fd) != 0)
 		sdc_os_close(&fd);
 	return fd;
 }

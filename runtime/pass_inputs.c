@@ -68,8 +68,8 @@ void sdc_pass_inputs_read(struct sdc_pass_inputs *inputs, const char *folder,
 	*inputs = (struct sdc_pass_inputs){ .entry = {
 						    folder, "inputs-1", key_of(registry, probe) } };
 	if (!sdc_pass_cache_path(&inputs->entry, path) ||
-		sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info) != 0 || !info.owned ||
-		info.size > MAX_SIZE ||
+		sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info) != 0 ||
+		!sdc_os_is_owned(&info) || info.size > MAX_SIZE ||
 		sdc_text_append_file(&inputs->strings, fd, info.size) != 0 ||
 		inputs->strings.failed)
 		sdc_pass_inputs_free(inputs);

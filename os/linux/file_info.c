@@ -33,9 +33,14 @@ static int convert(int result, const struct stat *status, struct sdc_file_info *
 	if (result != 0)
 		return errno;
 	*info = (struct sdc_file_info){ kind_of(status->st_mode), status->st_mode & 07777,
-		status->st_uid == geteuid(), (uint64_t)status->st_size,
-		{ status->st_dev, status->st_ino }, status->st_mtim, status->st_ctim };
+		status->st_uid, (uint64_t)status->st_size, { status->st_dev, status->st_ino },
+		status->st_mtim, status->st_ctim };
 	return 0;
+}
+
+bool sdc_os_is_owned(const struct sdc_file_info *info)
+{
+	return info->owner == geteuid();
 }
 
 int sdc_os_info(int folder, const char *path, struct sdc_file_info *info)

@@ -88,7 +88,7 @@ int sdc_os_open_info(int fd, struct sdc_file_info *info)
 		return sdc_last_error();
 	info->kind = kind_of(file, status.dwFileAttributes);
 	info->mode = info->kind == SDC_FOLDER ? 0755 : 0644;
-	info->owned = is_ours(file);
+	info->owner = is_ours(file);
 	info->size = (uint64_t)status.nFileSizeHigh << 32 | status.nFileSizeLow;
 	info->id = id_of(file, &status);
 	info->modified = time_of(times.LastWriteTime);
@@ -112,6 +112,11 @@ static int info_at(int folder, const char *path, DWORD flags, struct sdc_file_in
 		error = sdc_os_open_info(fd, info);
 	sdc_os_close(&fd);
 	return error;
+}
+
+bool sdc_os_is_owned(const struct sdc_file_info *info)
+{
+	return info->owner != 0;
 }
 
 int sdc_os_info(int folder, const char *path, struct sdc_file_info *info)

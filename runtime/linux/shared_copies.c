@@ -69,8 +69,9 @@ static int open_own(const char *path, int flags)
 	struct sdc_file_info info;
 
 	if (fd >= 0 &&
-		(sdc_os_move_high(&fd) != 0 || sdc_os_open_info(fd, &info) != 0 || !info.owned ||
-			info.kind != SDC_REGULAR_FILE || (info.mode & 077)))
+		(sdc_os_move_high(&fd) != 0 || sdc_os_open_info(fd, &info) != 0 ||
+			!sdc_os_is_owned(&info) || info.kind != SDC_REGULAR_FILE ||
+			(info.mode & 077)))
 		sdc_os_close(&fd);
 	return fd;
 }
@@ -108,7 +109,8 @@ static int open_offer(off_t offset, const struct sdc_file *library)
 		return -1;
 	if (sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info) != 0 ||
 		sdc_os_move_high(&fd) != 0 || !sdc_os_is_sealed(fd) ||
-		sdc_os_open_info(fd, &info) != 0 || !info.owned || info.size != library->size)
+		sdc_os_open_info(fd, &info) != 0 || !sdc_os_is_owned(&info) ||
+		info.size != library->size)
 		sdc_os_close(&fd);
 	return fd;
 }
