@@ -17,18 +17,29 @@ static int larger_first(uint64_t a, uint64_t b)
 	return (a < b) - (a > b);
 }
 
-int sdc_compare_operation_keys(
-	const struct sdc_operation *a, const struct sdc_operation *b, enum sdc_operation_key key)
+int sdc_compare_families(const struct sdc_operation *a, const struct sdc_operation *b)
 {
-	int order = strcmp(a->family, b->family);
+	return strcmp(a->family, b->family);
+}
 
-	if (order || key == SDC_BY_FAMILY)
-		return order;
-	order = strcmp(a->data_type, b->data_type);
-	order = order ? order : strcmp(a->layout, b->layout);
-	if (order || key == SDC_BY_TYPE)
-		return order;
+int sdc_compare_types(const struct sdc_operation *a, const struct sdc_operation *b)
+{
+	int order = strcmp(a->data_type, b->data_type);
+
+	return order ? order : strcmp(a->layout, b->layout);
+}
+
+int sdc_compare_shapes(const struct sdc_operation *a, const struct sdc_operation *b)
+{
 	return a->k != b->k ? narrower_first(a->k, b->k) : narrower_first(a->n, b->n);
+}
+
+static int compare_keys(const struct sdc_operation *a, const struct sdc_operation *b)
+{
+	int order = sdc_compare_families(a, b);
+
+	order = order ? order : sdc_compare_types(a, b);
+	return order ? order : sdc_compare_shapes(a, b);
 }
 
 /* A family cubin (sm_100f) runs on the same devices as a plain one, so the two rank alike. */
@@ -66,7 +77,7 @@ bool sdc_operation_is_preferred(const struct sdc_operation *a, const struct sdc_
 
 static int compare_operations(const void *a, const void *b)
 {
-	int order = sdc_compare_operation_keys(a, b, SDC_BY_SHAPE);
+	int order = compare_keys(a, b);
 
 	return order ? order : sdc_operation_is_preferred(b, a) - sdc_operation_is_preferred(a, b);
 }
@@ -133,8 +144,8 @@ enum sidecar_status sdc_operations_index(struct sdc_registry *registry, struct s
 	for (size_t i = 1; i < count; i++) {
 		const struct sdc_operation *a = &operations[i - 1], *b = &operations[i];
 
-		if (sdc_compare_operation_keys(a, b, SDC_BY_SHAPE) == 0 &&
-			compare_specificity(a, b) == 0 && a->facts == b->facts)
+		if (compare_keys(a, b) == 0 && compare_specificity(a, b) == 0 &&
+			a->facts == b->facts)
 			status = sdc_fail(report, SIDECAR_REGISTRY_INVALID, NULL,
 				"the operations %s and %s of the family %s serve the very same "
 				"cases" SDC_FIX "keep one",

@@ -22,18 +22,17 @@ struct sdc_target sdc_row_cubin_target(const struct sidecar_record *row);
 
 struct sdc_operation sdc_operation_of(const struct sidecar_record *row);
 
-/* How much of two operations to compare. Each level includes those before it. */
-enum sdc_operation_key { SDC_BY_FAMILY, SDC_BY_TYPE, SDC_BY_SHAPE };
-
-int sdc_compare_operation_keys(
-	const struct sdc_operation *a, const struct sdc_operation *b, enum sdc_operation_key key);
+/* Each compares one key: the family; the data type and the layout; K and N. */
+int sdc_compare_families(const struct sdc_operation *a, const struct sdc_operation *b);
+int sdc_compare_types(const struct sdc_operation *a, const struct sdc_operation *b);
+int sdc_compare_shapes(const struct sdc_operation *a, const struct sdc_operation *b);
 
 /* Whether @a is chosen rather than @b if both match a query. */
 bool sdc_operation_is_preferred(const struct sdc_operation *a, const struct sdc_operation *b);
 
 /*
  * Checks the rows against each other and the files, and sets registry->operations. They are sorted
- * by SDC_BY_SHAPE, and then with the preferred first.
+ * by family, type and shape, and then with the preferred first.
  */
 enum sidecar_status sdc_operations_index(struct sdc_registry *registry, struct sdc_report *report);
 

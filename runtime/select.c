@@ -63,25 +63,37 @@ static bool find_device(const struct sidecar *backend, int number, struct device
 	return false;
 }
 
-/* The first operation that equals @wanted as far as @key goes, or NULL. */
-static const struct sdc_operation *find_first(const struct sdc_registry *registry,
-	const struct sdc_operation *wanted, enum sdc_operation_key key)
+/* Some of the sorted operations; @end is one past the last. */
+struct range {
+	const struct sdc_operation *first, *end;
+};
+
+typedef int compare_function(const struct sdc_operation *a, const struct sdc_operation *b);
+
+/* The first operation whose order against @wanted is at least @least, or else the range's end. */
+static const struct sdc_operation *find_bound(struct range range,
+	const struct sdc_operation *wanted, compare_function *compare, int least)
 {
-	const struct sdc_operation *found = NULL;
-	size_t low = 0, high = registry->operation_count;
+	while (range.first < range.end) {
+		const struct sdc_operation *middle = range.first + (range.end - range.first) / 2;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		int order = sdc_compare_operation_keys(&registry->operations[middle], wanted, key);
-
-		if (order == 0)
-			found = &registry->operations[middle];
-		if (order < 0)
-			low = middle + 1;
+		if (compare(middle, wanted) < least)
+			range.first = middle + 1;
 		else
-			high = middle;
+			range.end = middle;
 	}
-	return found;
+	return range.first;
+}
+
+/* Keeps the operations that equal @wanted. Returns false if there is none. */
+static bool narrow(
+	struct range *range, const struct sdc_operation *wanted, compare_function *compare)
+{
+	range->first = find_bound(*range, wanted, compare, 0);
+	if (range->first == range->end || compare(range->first, wanted) != 0)
+		return false;
+	range->end = find_bound(*range, wanted, compare, 1);
+	return true;
 }
 
 struct search {
@@ -106,14 +118,11 @@ static enum sidecar_selection match_operation(
 }
 
 /* Considers the rows whose K and N are written exactly as in @wanted. */
-static void search_shape(const struct sdc_registry *registry, const struct sdc_operation *wanted,
-	struct search *search)
+static void search_shape(
+	struct range rows, const struct sdc_operation *wanted, struct search *search)
 {
-	const struct sdc_operation *row = find_first(registry, wanted, SDC_BY_SHAPE);
-	const struct sdc_operation *end = registry->operations + registry->operation_count;
-
-	for (; row && row < end && sdc_compare_operation_keys(row, wanted, SDC_BY_SHAPE) == 0;
-		row++) {
+	for (const struct sdc_operation *row = find_bound(rows, wanted, sdc_compare_shapes, 0);
+		row < rows.end && sdc_compare_shapes(row, wanted) == 0; row++) {
 		enum sidecar_selection selection = match_operation(row, search);
 
 		if (selection == SIDECAR_SELECTED) {
@@ -132,18 +141,19 @@ static enum sidecar_selection search_operations(
 	struct sdc_operation wanted = {
 		.family = query->family, .data_type = query->data_type, .layout = query->layout
 	};
+	struct range rows = { registry->operations,
+		registry->operations + registry->operation_count };
 
+	if (!narrow(&rows, &wanted, sdc_compare_families))
+		return SIDECAR_DECLINED_FAMILY;
+	if (!narrow(&rows, &wanted, sdc_compare_types))
+		return SIDECAR_DECLINED_TYPE;
 	for (unsigned any = 0; any < 4; any++) {
 		wanted.k = any & 1 ? SIDECAR_ANY : query->k;
 		wanted.n = any & 2 ? SIDECAR_ANY : query->n;
-		search_shape(registry, &wanted, search);
+		search_shape(rows, &wanted, search);
 	}
-	if (search->best)
-		return SIDECAR_SELECTED;
-	if (find_first(registry, &wanted, SDC_BY_TYPE))
-		return search->closest;
-	return find_first(registry, &wanted, SDC_BY_FAMILY) ? SIDECAR_DECLINED_TYPE
-							    : SIDECAR_DECLINED_FAMILY;
+	return search->best ? SIDECAR_SELECTED : search->closest;
 }
 
 enum sidecar_selection sidecar_select(const struct sidecar *backend,
