@@ -45,7 +45,8 @@ class Dlls(DllProject):
     def test_diff(self):
         for name in "cuda126", "cuda128":
             with zipfile.ZipFile(self.dir / name, "w") as archive:
-                archive.write(BITSANDBYTES.with_name(f"libbitsandbytes_{name}.dll"), "b.dll")
+                library = BITSANDBYTES.with_name(f"libbitsandbytes_{name}.dll")
+                archive.writestr(zipfile.ZipInfo("b.dll"), library.read_bytes())
         changed, = self.sidecar("diff", "cuda126", "cuda128",
                                 status="release-mismatch")["differences"]
         self.assertEqual({each["name"]: each["kind"] for each in changed["targets"]
