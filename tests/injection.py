@@ -69,10 +69,10 @@ class Injection(Project):
                       for name, *numbers in map(str.split, log.read_text().splitlines())]
 
     def each_failure(self, command, check, reset=lambda: None, ways=None, only=None, inside=None,
-                     plainly="ok", allowed=NO_VERDICT, loads=0):
+                     plainly="ok", allowed=NO_VERDICT, holds=0):
         """check() is given each run's status, or None where a signal ended it.
 
-        The command loads as many sealed libraries as `loads` says.
+        The command opens a package twice if `holds` is given: the descriptors of one open.
         """
         reset()
         done, lines = self.spoil(command, inside)
@@ -98,14 +98,14 @@ class Injection(Project):
                         self.assertTrue(status == "ok" or message)
                     if status and not inside and lines[-1][0] == "left" and not theirs:
                         # A dlclose() that finds no memory leaves glibc unable to unload anything,
-                        # and a library that stays loaded keeps its descriptor.
-                        stuck = loads if way == "onward" and lines[0][0] in MEMORY else 0
+                        # and a package that stays loaded keeps its descriptors.
+                        stuck = holds if way == "onward" and lines[0][0] in MEMORY else 0
                         if not stuck:
                             self.assertLessEqual(lines[-1][1], usual, "blocks of memory are left")
-                        self.assertIn(lines[-1][2:], {(0, 0), (stuck, 0)},
+                        self.assertIn(lines[-1][2:], {(0, 0), (stuck, 0), (2 * stuck, 0)},
                                       "descriptors or children are left")
                     # Under a sanitizer, a library that stays loaded keeps its folder after exit.
-                    kept = SANITIZED and loads and theirs
+                    kept = SANITIZED and holds and theirs
                     if not kept and done.returncode not in (-signal.SIGKILL, -signal.SIGSEGV):
                         self.assertEqual(list(self.temporary.iterdir()), [])
                     seen.add(status)
@@ -259,16 +259,17 @@ class Scenarios:
 
     def test_open(self):
         self.package()
-        self.each_open(loads=2)
+        self.each_open(holds=5)  # two libraries, two data files and the folder
 
     def open_in_background(self, reset):
         self.package()
-        self.env.update(IN_BACKGROUND="1")
+        # If glibc finds no memory while unloading, it keeps a lock that blocks other threads.
+        self.env.update(IN_BACKGROUND="1", SPARE_LINKER="1")
         self.build_host("-Wl,--no-as-needed", self.scratch / "driver/libcuda.so.1",
                         source=FIXTURES / "retrying_host.c")
         self.spoil([self.dir / "host"], None)
         self.each_failure([self.dir / "host"], lambda _: self.assertEqual(self.retried, "ok"),
-                          reset, loads=2)
+                          reset)
 
     def test_open_in_background(self):
         self.open_in_background(lambda: shutil.rmtree(self.dir / "cache", ignore_errors=True))
@@ -278,7 +279,7 @@ class Scenarios:
 
     def test_open_with_a_probe_that_fails(self):
         self.package()
-        self.each_open(inside="sidecar-probe", allowed=EXIT_CODES)
+        self.each_open(inside="sidecar-probe", allowed=set(EXIT_CODES) - {"smoke-timeout"})
 
     def test_open_never_runs_a_changed_library(self):
         self.package()
