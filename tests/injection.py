@@ -84,8 +84,9 @@ class Injection(Project):
         for name, number, callers, _ in self.choose(calls):
             for way in ways or self.ways:
                 reset()
-                self.spoilt = name, way
                 done, lines = self.spoil(command, inside, FAIL_AT=str(number), FAIL_HOW=str(way))
+                # With threads, another call than in the first run may have this number.
+                self.spoilt = lines[0][0] if lines else name, way
                 # Libraries leak, and in two places crash, when an allocation of their own fails.
                 theirs = lines and lines[0][0] in MEMORY and lines[0][3]
                 with self.subTest(f"{name}, call {number}, {way}"):

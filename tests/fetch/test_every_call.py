@@ -19,19 +19,21 @@ class EveryCall(Fetching, injection.Injection):
                           [new if status == "ok" else old])
             saved = sum(path.stat().st_size for name in ("backend", "lib/new", "*.part")
                         for path in self.to.parent.glob(f".sidecar-fetch-*/{name}"))
-            self.server.sent = 0
-            self.must(*command)
+            second.sent = 0
+            self.must(*fetch, *(mirror or ("--from", second.url)))
             self.holds("3")
-            self.assertLess(self.server.sent, changed - saved + SINCE_CHECKPOINT)
+            self.assertLess(second.sent, changed - saved + SINCE_CHECKPOINT)
 
         self.put("lib/new", self.large[:400000][::-1])
         self.publish("3")
         self.install_old()
         before, old, new = injection.tree(self.to.parent), self.trees["1"], self.trees["3"]
         changed = len(new["backend"]) + len(new["lib/new"])
-        command = injection.verb("fetch", "--to", self.to, *mirror, registry="3.o")
-        return self.each_failure(command, check, lambda: injection.restore(self.to.parent, before),
-                                 **how)
+        fetch = injection.verb("fetch", "--to", self.to, registry="3.o")
+        # The first server may still be answering a request of the process that was killed.
+        second = self.serve()
+        return self.each_failure([*fetch, *mirror], check,
+                                 lambda: injection.restore(self.to.parent, before), **how)
 
     def test_killed(self):
         self.assertIn(None, self.update(ways=[signal.SIGKILL.value], only=injection.is_system_call))
