@@ -22,7 +22,7 @@ struct sdc_target sdc_row_cubin_target(const struct sidecar_record *row);
 
 struct sdc_operation sdc_operation_of(const struct sidecar_record *row);
 
-/* Each compares one key: the family; the data type and the layout; K and N. */
+/* The keys by which operations are sorted. A type is data type and layout; a shape is K and N. */
 int sdc_compare_families(const struct sdc_operation *a, const struct sdc_operation *b);
 int sdc_compare_types(const struct sdc_operation *a, const struct sdc_operation *b);
 int sdc_compare_shapes(const struct sdc_operation *a, const struct sdc_operation *b);

@@ -104,7 +104,7 @@ static void *prepare(void *unused)
 	sdc_driver_make_context(&answer);
 	if (started)
 		sdc_os_thread_join(thread);
-	/* Otherwise the host would wait for the answer until its deadline. */
+	/* If the answer is lost, exit, or the host would wait until its deadline. */
 	if (sdc_message_send(sdc_probe_channel, &answer, -1) != 0)
 		_Exit(EXIT_FAILURE);
 	return unused;
