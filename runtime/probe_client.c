@@ -113,6 +113,18 @@ static enum sidecar_status report_no_answer(struct sdc_probe_client *client, int
 	return refuse(client, diagnosis.status, cause, diagnosis.fix);
 }
 
+/* A probe that has ended is no error yet: reading its answer tells how it ended. */
+static enum sidecar_status send_message(
+	struct sdc_probe_client *client, const struct sdc_message *message, int fd)
+{
+	int error = sdc_probe_process_send(client->process, message, fd);
+
+	if (!error || error == EPIPE)
+		return SIDECAR_OK;
+	client->broken = true;
+	return sdc_fail_errno(client->report, error, client->file, "reach the probe");
+}
+
 /* Serves SDC_WANT_FILE. The time that hashing the file takes does not count against the probe. */
 static enum sidecar_status send_file(struct sdc_probe_client *client)
 {
@@ -126,7 +138,7 @@ static enum sidecar_status send_file(struct sdc_probe_client *client)
 	if (file)
 		status = sdc_copies_fetch(client->copies, file, &fd, client->report);
 	if (status == SIDECAR_OK)
-		sdc_probe_process_send(client->process, &message, fd);
+		status = send_message(client, &message, fd);
 	sdc_os_close(&fd);
 	client->deadline += sdc_os_now_ms() - began;
 	return status;
@@ -210,16 +222,12 @@ static enum sidecar_status ask(struct sdc_probe_client *client, const char *doin
 	const char *object, const struct sdc_message *request, int fd,
 	enum sdc_message_type expected)
 {
-	int error = request && !sdc_is_cancelled(client->monitor)
-		? sdc_probe_process_send(client->process, request, fd)
-		: 0;
+	enum sidecar_status status = request && !sdc_is_cancelled(client->monitor)
+		? send_message(client, request, fd)
+		: SIDECAR_OK;
 
 	snprintf(client->doing, sizeof(client->doing), "%s %s", doing, object);
-	if (error && error != EPIPE) {
-		client->broken = true;
-		return sdc_fail_errno(client->report, error, client->file, "reach the probe");
-	}
-	return receive_answer(client, expected);
+	return status == SIDECAR_OK ? receive_answer(client, expected) : status;
 }
 
 enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const char *doing,

@@ -72,7 +72,7 @@ class Injection(Project):
                      plainly="ok", allowed=NO_VERDICT, holds=0):
         """check() is given each run's status, or None where a signal ended it.
 
-        The command opens a package twice if `holds` is given: the descriptors of one open.
+        For a host that opens a package twice, `holds` is how many descriptors each open holds.
         """
         reset()
         done, lines = self.spoil(command, inside)
@@ -85,7 +85,7 @@ class Injection(Project):
             for way in ways or self.ways:
                 reset()
                 done, lines = self.spoil(command, inside, FAIL_AT=str(number), FAIL_HOW=str(way))
-                # With threads, another call than in the first run may have this number.
+                # Threads make their calls in any order, so the log says which call failed.
                 self.spoilt = lines[0][0] if lines else name, way
                 # Libraries leak, and in two places crash, when an allocation of their own fails.
                 theirs = lines and lines[0][0] in MEMORY and lines[0][3]
@@ -97,6 +97,7 @@ class Injection(Project):
                         status, message = self.outcome(done)
                         self.assertIn(status, {plainly, *allowed}, message)
                         self.assertTrue(status == "ok" or message)
+                        self.assertNotIn("ran past its timeout", message)
                     if status and not inside and lines[-1][0] == "left" and not theirs:
                         # A dlclose() that finds no memory leaves glibc unable to unload anything,
                         # and a package that stays loaded keeps its descriptors.

@@ -84,7 +84,9 @@ static bool report_if_dead(pid_t worker)
 	else
 		message.end.signal = info.si_status;
 	message.end.illegal_instruction = message.end.signal == SIGILL;
-	sdc_message_send(SDC_CHILD_CHANNEL, &message, -1);
+	/* If the report is lost, hang up, or the host would wait until its deadline. */
+	if (sdc_message_send(SDC_CHILD_CHANNEL, &message, -1) != 0)
+		shutdown(SDC_CHILD_CHANNEL, SHUT_RDWR);
 	return true;
 }
 
@@ -141,7 +143,8 @@ _Noreturn void sdc_probe_run(bool in_host)
 		_exit(1);
 	}
 	if (worker == 0) {
-		sdc_message_send(SDC_CHILD_CHANNEL, &hello, -1);
+		if (sdc_message_send(SDC_CHILD_CHANNEL, &hello, -1) != 0)
+			_exit(1);
 		run_worker(child_signals);
 	}
 	setpgid(worker, worker);
