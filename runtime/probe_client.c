@@ -113,7 +113,7 @@ static enum sidecar_status report_no_answer(struct sdc_probe_client *client, int
 	return refuse(client, diagnosis.status, cause, diagnosis.fix);
 }
 
-/* A probe that has ended is no error yet: reading its answer tells how it ended. */
+/* Ignores EPIPE, because the next read tells how the probe ended. */
 static enum sidecar_status send_message(
 	struct sdc_probe_client *client, const struct sdc_message *message, int fd)
 {
