@@ -26,6 +26,10 @@ READABLE = [
     ("sm_89", 'arch=90\nf() { (local arch=1); arch=89; }\nf\n' + NVCC_LINE),
     ("sm_80", 'for arch in 75 80 86 90; do\n[ $arch = 75 ] && continue\n'
      '[[ $arch == 8[5-9] ]] && break\n' + NVCC_LINE + "done\n"),
+    # A test without its closing bracket fails.
+    ("sm_89", 'arch=89\nif [ ""; then arch=90; fi\n' + NVCC_LINE),
+    ("sm_89", 'arch=89\nif [ a = a]; then arch=90; fi\n' + NVCC_LINE),
+    ("sm_89", 'arch=89\nif [ a != b x; then arch=90; fi\n' + NVCC_LINE),
     ("sm_80 sm_90", 'o=$1; set -- 80 90\nwhile [ $# -gt 0 ]; do arch=$1; shift\n'
      + NVCC_LINE.replace("$1", "$o") + "done\n"),
     ("sm_89 compute_89", """set -euo pipefail

@@ -239,11 +239,23 @@ static enum sdc_truth start_jump(struct sdc_interpreter *shell, const char *name
 	return SDC_UNDECIDED;
 }
 
+/* `test` and `[`. @list is the whole command, and @rest the list of its arguments. */
+static enum sdc_truth run_test(struct sdc_variables *variables, const char *list, const char *rest)
+{
+	const char *closing = *list == '[' ? "]" SDC_FIELD_END : "";
+	struct sdc_text operands = { 0 };
+
+	/* `[` fails without its closing bracket, but unknown text may supply that. */
+	if (*closing && !sdc_ends_with(list, SDC_FIELD_END "]" SDC_FIELD_END))
+		return sdc_is_known(rest) ? SDC_FALSE : SDC_UNDECIDED;
+	sdc_text_append(&operands, rest, strlen(rest) - strlen(closing));
+	return sdc_condition_test(variables, sdc_variables_store(variables, &operands), false);
+}
+
 enum sdc_truth sdc_simple_command_interpret(struct sdc_interpreter *shell, const char *list)
 {
 	struct sdc_variables *variables = &shell->variables;
 	const char *rest = list, *name = sdc_list_take(variables, &rest);
-	struct sdc_text operands = { 0 };
 	bool compiles;
 
 	if (!name || run_variable_builtin(shell, name, rest) || sdc_is_among(name, " : true "))
@@ -252,11 +264,8 @@ enum sdc_truth sdc_simple_command_interpret(struct sdc_interpreter *shell, const
 		return SDC_FALSE;
 	if (sdc_is_among(name, " break continue return exit "))
 		return start_jump(shell, name, rest);
-	if (sdc_is_among(name, " [ test ")) {
-		sdc_text_append(&operands, rest, strlen(rest) - (*name == '[' && *rest ? 2 : 0));
-		return sdc_condition_test(
-			variables, sdc_variables_store(variables, &operands), false);
-	}
+	if (sdc_is_among(name, " [ test "))
+		return run_test(variables, list, rest);
 	if (sdc_is_among(name, " read mapfile readarray getopts let ") ||
 		sdc_starts_with(list, "printf" SDC_FIELD_END "-v")) {
 		make_unknown(shell, rest);
