@@ -24,7 +24,7 @@ static const char *parse_target(const char *text, struct sdc_target *target)
 	target->capability = (unsigned)strtoul(text, NULL, 10);
 	text += digits;
 	if ((*text == 'a' && target->capability >= 90) ||
-		(*text == 'f' && target->capability >= 100))
+		(*text == 'f' && target->capability >= SDC_MIN_FAMILY_CAPABILITY))
 		target->suffix = *text++;
 	return *text == '\0' || strchr(SEPARATORS, *text) ? text : NULL;
 }

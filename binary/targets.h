@@ -20,6 +20,9 @@ struct sdc_targets {
 	size_t count;
 };
 
+/* The lowest compute capability that has a family target, such as sm_100f. */
+#define SDC_MIN_FAMILY_CAPABILITY 100
+
 struct sdc_target_name {
 	char text[24];
 };

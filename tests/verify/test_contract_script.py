@@ -137,6 +137,7 @@ class Scripts(Backends):
             ("arch=89; [ -e f ] && exit 0\n" + NVCC_LINE, "depends on a condition"),
             ("for arch in 89; do grep x f || continue\n" + NVCC_LINE + "done", "a condition"),
             ("arch=89; for arch in 90 89; do [ -e f ] && break; done\n" + NVCC_LINE, "resolve"),
+            ("nvcc -gencode arch=compute_100f,code=sm_89" + LINK, "does not resolve"),
             ("nvcc $(cat flags)" + LINK, "known only when the script runs"),
             ("nvcc -arch=sm_89" + LINK, "only -gencode"),
             ("make ARCH=89", "another program"),

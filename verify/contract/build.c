@@ -57,6 +57,8 @@ static bool add_targets(struct sdc_targets *to, const char *list, size_t length,
 	if (!sdc_targets_parse(text, &targets))
 		return false;
 	for (size_t i = 0; i < targets.count; i++) {
+		if (family && targets.items[i].capability < SDC_MIN_FAMILY_CAPABILITY)
+			return false;
 		/* With arch=compute_100f, code=sm_100 builds the family target sm_100f. */
 		if (family && !targets.items[i].suffix)
 			targets.items[i].suffix = 'f';
