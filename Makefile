@@ -40,13 +40,14 @@ unsanitized = $(filter-out -fsanitize% --coverage -fprofile-%,$(1))
 
 # libsidecar is these folders, with their linux/ but no other subfolder. It uses only libc and
 # libcrypto. The probe takes what it calls from them, and uses only libc.
-RUNTIME_FOLDERS := runtime registry binary common os
+RUNTIME_FOLDERS := runtime $(addprefix runtime/,check plan smoke load gpu) registry binary common os
 RUNTIME_SOURCES := $(wildcard $(RUNTIME_FOLDERS:=/*.c) $(RUNTIME_FOLDERS:=/linux/*.c))
 PROBE_SOURCES := $(wildcard runtime/probe/*.c runtime/probe/linux/*.c)
 TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES) $(PROBE_SOURCES), \
 	$(sort $(shell find -H pack verify install release $(RUNTIME_FOLDERS) -name '*.c' \
 	! -path '*/windows/*')))
-EMBEDDING_SOURCES := runtime/linux/probe_start.c runtime/linux/serve_probe.c registry/read/source.c
+EMBEDDING_SOURCES := runtime/smoke/linux/process.c runtime/smoke/linux/serve_probe.c \
+	registry/read/source.c
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
 RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES))
@@ -96,8 +97,8 @@ $(PROBE_LIBRARY): $(filter-out %/main.o,$(PROBE_OBJECTS)) $(BUILD)/probe/support
 		-o $@
 
 # These embed other files with .incbin, which neither -MMD nor link-time optimisation can follow.
-$(call objects,runtime/linux/probe_start.c): $(PROBE)
-$(call objects,runtime/linux/serve_probe.c): $(PROBE_LIBRARY)
+$(call objects,runtime/smoke/linux/process.c): $(PROBE)
+$(call objects,runtime/smoke/linux/serve_probe.c): $(PROBE_LIBRARY)
 $(call objects,registry/read/source.c): $(wildcard include/*.h)
 $(call objects,$(EMBEDDING_SOURCES)): private EMBEDDING := -fno-lto
 

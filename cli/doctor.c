@@ -6,8 +6,8 @@
 #include "cli/probe_options.h"
 #include "common/workers.h"
 #include "registry/system.h"
-#include "runtime/gpus.h"
-#include "runtime/startup.h"
+#include "runtime/check/startup.h"
+#include "runtime/gpu/gpus.h"
 
 #define MAX_OUTPUT MIB
 

@@ -3,7 +3,7 @@
 #define SDC_CLI_PROBE_OPTIONS_H
 
 #include "cli/command.h"
-#include "runtime/smoke_test.h"
+#include "runtime/smoke/smoke.h"
 
 #define SDC_PROBE_OPTIONS \
 	(SDC_TAKES(SDC_OPT_DEVICE) | SDC_TAKES(SDC_OPT_TIMEOUT) | SDC_TAKES(SDC_OPT_PROBE))

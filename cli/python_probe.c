@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/smoke_test.h"
+#include "runtime/smoke/smoke.h"
 
 /* On Windows, python3 is usually a link to the Microsoft Store. */
 #ifdef _WIN32

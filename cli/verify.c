@@ -4,7 +4,7 @@
 #include "cli/checksums.h"
 #include "cli/policy.h"
 #include "cli/verify.h"
-#include "runtime/startup.h"
+#include "runtime/check/startup.h"
 
 static void print_success(
 	struct sdc_command *command, const char *subject, const struct sdc_verification *check)

@@ -4,7 +4,7 @@
 
 #include "pack/draft.h"
 #include "registry/dlls.h"
-#include "runtime/probe_format.h"
+#include "runtime/smoke/probe_format.h"
 
 static void add_need(struct sdc_draft *draft, const struct sdc_staged_file *file, const char *need)
 {

@@ -9,7 +9,7 @@
 #include "pack/draft.h"
 #include "registry/rows.h"
 #include "registry/system.h"
-#include "runtime/directory.h"
+#include "runtime/check/directory.h"
 #include "verify/audit/audit.h"
 
 /* @given is a name in the stage, or any path that leads to a staged file. */

@@ -3,7 +3,7 @@
 #define SDC_PACK_PACK_H
 
 #include "release/release.h"
-#include "runtime/search.h"
+#include "runtime/plan/search.h"
 
 struct sdc_pack_request {
 	const char *stage;

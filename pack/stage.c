@@ -12,7 +12,7 @@
 #include "common/workers.h"
 #include "registry/dlls.h"
 #include "registry/names.h"
-#include "runtime/diagnose.h"
+#include "runtime/check/diagnose.h"
 
 #define LFS_POINTER "version https://git-lfs.github.com/spec/"
 

@@ -2,7 +2,7 @@
 #ifndef SDC_RUNTIME_ARGUMENTS_H
 #define SDC_RUNTIME_ARGUMENTS_H
 
-#include "runtime/smoke_test.h"
+#include "runtime/smoke/smoke.h"
 
 struct sdc_arguments {
 	struct sidecar_options options; /* all zero if they are invalid */

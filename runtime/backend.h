@@ -2,8 +2,8 @@
 #ifndef SDC_RUNTIME_BACKEND_H
 #define SDC_RUNTIME_BACKEND_H
 
-#include "runtime/context.h"
-#include "runtime/startup.h"
+#include "runtime/check/startup.h"
+#include "runtime/gpu/context.h"
 
 struct sidecar {
 	struct sdc_registry registry;

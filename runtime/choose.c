@@ -5,8 +5,8 @@
 #include "binary/targets.h"
 #include "runtime/arguments.h"
 #include "runtime/backend.h"
-#include "runtime/jit.h"
-#include "runtime/platform.h"
+#include "runtime/gpu/fit.h"
+#include "runtime/gpu/platform.h"
 
 /* The CUDA version that the variant's name and the names of its libraries show. */
 static unsigned cuda_needed(const struct sdc_registry *registry)

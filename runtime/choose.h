@@ -2,7 +2,7 @@
 #ifndef SDC_RUNTIME_CHOOSE_H
 #define SDC_RUNTIME_CHOOSE_H
 
-#include "runtime/gpus.h"
+#include "runtime/gpu/gpus.h"
 
 /* Set the first fields, zero the rest, and free it in every case. */
 struct sdc_chooser {

@@ -4,7 +4,7 @@
 #include "registry/operations.h"
 #include "runtime/arguments.h"
 #include "runtime/backend.h"
-#include "runtime/jit.h"
+#include "runtime/gpu/fit.h"
 
 enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_report *report)
 {

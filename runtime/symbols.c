@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/backend.h"
-#include "runtime/probe_checks.h"
+#include "runtime/smoke/checks.h"
 
 /* If two libraries define a symbol, the one whose row comes first wins. */
 static void bind_in(struct sidecar *backend, const struct sdc_library *library)

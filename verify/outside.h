@@ -5,7 +5,7 @@
 #ifndef SDC_VERIFY_OUTSIDE_H
 #define SDC_VERIFY_OUTSIDE_H
 
-#include "runtime/smoke_test.h"
+#include "runtime/smoke/smoke.h"
 
 struct sdc_outside_library {
 	char *path;

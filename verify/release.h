@@ -3,7 +3,7 @@
 #define SDC_VERIFY_RELEASE_H
 
 #include "release/release.h"
-#include "runtime/smoke_test.h"
+#include "runtime/smoke/smoke.h"
 
 /*
  * If @settings is NULL, the smoke test is skipped and no code from the package runs. @result is set

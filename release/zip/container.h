@@ -6,7 +6,7 @@
 #define SDC_RELEASE_ZIP_CONTAINER_H
 
 #include "release/zip/layout.h"
-#include "runtime/diagnose.h"
+#include "runtime/check/diagnose.h"
 
 struct sdc_container {
 	const struct sdc_registry *registry;

@@ -5,7 +5,7 @@
 #ifndef SDC_RELEASE_ZIP_DAMAGE_H
 #define SDC_RELEASE_ZIP_DAMAGE_H
 
-#include "runtime/diagnose.h"
+#include "runtime/check/diagnose.h"
 
 /* Why the file @name is not a complete zip, or "". @expected is its correct size, or 0. */
 struct sdc_cause sdc_diagnose_zip(int fd, uint64_t size, const char *name, uint64_t expected);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "runtime/diagnose.h"
+#include "runtime/check/diagnose.h"
 
 /* A wrong entry is read into memory to explain what is wrong with it, up to this size. */
 #define MAX_DIAGNOSED_SIZE (256 * MIB)

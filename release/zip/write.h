@@ -4,7 +4,7 @@
 
 #include "common/tools/output.h"
 #include "release/release.h"
-#include "runtime/directory.h"
+#include "runtime/check/directory.h"
 
 /*
  * Packs the registry's files from @stage. The bytes that are checked against the pins are the same

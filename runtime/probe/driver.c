@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 #include "runtime/advice.h"
-#include "runtime/cuda.h"
+#include "runtime/gpu/cuda.h"
 #include "runtime/probe/probe.h"
 
 enum { ERROR_NO_DEVICE = 100 };

@@ -1,13 +1,13 @@
 /*
  * The probe: the child process in which a package's code first runs, so that a crash or a hang
  * cannot harm the host. libsidecar embeds it twice: as a small program, and as a library for hosts
- * that act as their own probe. runtime/protocol.h describes the requests that it handles.
+ * that act as their own probe. runtime/smoke/protocol.h describes the requests that it handles.
  */
 #ifndef SDC_RUNTIME_PROBE_PROBE_H
 #define SDC_RUNTIME_PROBE_PROBE_H
 
 #include "common/report.h"
-#include "runtime/protocol.h"
+#include "runtime/smoke/protocol.h"
 
 /* Handles one type of request. @answer starts out as a success. */
 typedef void sdc_handler(const struct sdc_message *request, struct sdc_message *answer);

@@ -1,7 +1,7 @@
 /* The messages of the probe that Windows packages pin. */
 #include <string.h>
 
-#include "runtime/probe_format.h"
+#include "runtime/smoke/probe_format.h"
 #include "tests/unit/unit.h"
 
 static const struct sdc_message released = { SDC_ANSWER, SIDECAR_SMOKE_CRASHED, .device = -1,

@@ -7,7 +7,7 @@
 #include "registry/dlls.h"
 #include "registry/fields.h"
 #include "registry/system.h"
-#include "runtime/needs.h"
+#include "runtime/plan/needs.h"
 #include "verify/audit/nvidia.h"
 #include "verify/audit/package_rules.h"
 #include "verify/audit/rules.h"

@@ -4,8 +4,8 @@
 #ifndef SDC_VERIFY_AUDIT_AUDIT_H
 #define SDC_VERIFY_AUDIT_AUDIT_H
 
-#include "runtime/sealed_copies.h"
-#include "runtime/search.h"
+#include "runtime/check/sealed_copies.h"
+#include "runtime/plan/search.h"
 
 /*
  * Reports every problem, not just the first. The descriptors in copies->libraries are only read,

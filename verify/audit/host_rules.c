@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "registry/fields.h"
 #include "registry/system.h"
-#include "runtime/needs.h"
+#include "runtime/plan/needs.h"
 
 static void check_platform(struct sdc_auditor *auditor, const struct sdc_binary_info *binary)
 {

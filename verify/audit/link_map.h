@@ -6,8 +6,8 @@
 #define SDC_VERIFY_AUDIT_LINK_MAP_H
 
 #include "binary/dynsym.h"
-#include "runtime/sealed_copies.h"
-#include "runtime/search.h"
+#include "runtime/check/sealed_copies.h"
+#include "runtime/plan/search.h"
 
 enum sdc_linked_origin {
 	SDC_LINKED_UNSEEN, /* not found or not readable, so its symbols are unknown */

@@ -5,7 +5,7 @@
 
 #include "binary/tools/rodata.h"
 #include "common/text.h"
-#include "runtime/installed.h"
+#include "runtime/check/installed.h"
 
 static void check_install_record(struct sdc_auditor *auditor)
 {

@@ -2,7 +2,7 @@
 #ifndef SDC_VERIFY_AUDIT_PACKAGE_RULES_H
 #define SDC_VERIFY_AUDIT_PACKAGE_RULES_H
 
-#include "runtime/sealed_copies.h"
+#include "runtime/check/sealed_copies.h"
 #include "verify/audit/rules.h"
 
 /* Until it is filled in, the smoke test that init writes has a string that starts like this. */

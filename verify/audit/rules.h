@@ -6,8 +6,8 @@
 #define SDC_VERIFY_AUDIT_RULES_H
 
 #include "registry/rows.h"
-#include "runtime/sealed_copies.h"
-#include "runtime/search.h"
+#include "runtime/check/sealed_copies.h"
+#include "runtime/plan/search.h"
 #include "verify/audit/binaries.h"
 #include "verify/audit/patterns.h"
 

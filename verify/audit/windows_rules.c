@@ -7,7 +7,7 @@
 
 #include "common/file.h"
 #include "registry/dlls.h"
-#include "runtime/probe_format.h"
+#include "runtime/smoke/probe_format.h"
 
 /*
  * A host refuses a library with such a fault. It does not load a binary that is pinned as data, so

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "registry/fields.h"
-#include "runtime/probe_client.h"
+#include "runtime/smoke/client.h"
 #include "verify/qualify/runner.h"
 
 struct case_run {

@@ -10,9 +10,9 @@
 #include "common/tools/output.h"
 #include "registry/fields.h"
 #include "registry/system.h"
-#include "runtime/gpus.h"
-#include "runtime/jit.h"
-#include "runtime/platform.h"
+#include "runtime/gpu/fit.h"
+#include "runtime/gpu/gpus.h"
+#include "runtime/gpu/platform.h"
 
 static bool is_chosen(const struct sdc_job_request *request, const struct sdc_shard *shard)
 {

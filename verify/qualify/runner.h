@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "runtime/startup.h"
+#include "runtime/check/startup.h"
 #include "verify/qualify/scope.h"
 
 struct sdc_runner {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "runtime/linux/alias.h"
-#include "runtime/linux/proc.h"
+#include "runtime/load/linux/alias.h"
+#include "runtime/load/linux/proc.h"
 #include "runtime/probe/probe.h"
 
 static struct kept {

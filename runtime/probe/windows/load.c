@@ -1,7 +1,7 @@
 /* Loads the package's DLLs, and those that they need from outside it. */
 #include "common/text.h"
+#include "runtime/load/windows/load_dll.h"
 #include "runtime/probe/windows/run.h"
-#include "runtime/windows/load_dll.h"
 
 static struct kept {
 	uint64_t index;

@@ -7,8 +7,8 @@
 
 #include "common/file.h"
 #include "registry/dlls.h"
+#include "runtime/load/windows/linker.h"
 #include "runtime/probe/windows/run.h"
-#include "runtime/windows/linker.h"
 
 #include <winternl.h>
 

@@ -2,9 +2,9 @@
 #include <signal.h>
 
 #include "os/windows/process.h"
+#include "runtime/load/windows/linker.h"
 #include "runtime/probe/windows/run.h"
-#include "runtime/probe_format.h"
-#include "runtime/windows/linker.h"
+#include "runtime/smoke/probe_format.h"
 
 #define GCC_THROW 0x20474343
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "registry/read/section.h"
-#include "runtime/signed_later.h"
+#include "runtime/check/signed_later.h"
 #include "tests/fuzz/fuzz.h"
 #include "verify/audit/binaries.h"
 

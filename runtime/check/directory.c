@@ -1,0 +1,144 @@
+#include "runtime/check/directory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/workers.h"
+#include "registry/dlls.h"
+#include "runtime/check/data_placement.h"
+#include "runtime/check/diagnose.h"
+
+enum sidecar_status sdc_directory_open(struct sdc_directory *directory,
+	const struct sdc_registry *registry, const char *path, const char *fix, unsigned threads,
+	struct sdc_report *report)
+{
+	int error;
+
+	*directory = (struct sdc_directory){ registry, -1, .threads = sdc_thread_count(threads) };
+	snprintf(directory->path, sizeof(directory->path), "%s", path);
+	if (fix)
+		snprintf(directory->fix, sizeof(directory->fix), "%s", fix);
+	else
+		snprintf(directory->fix, sizeof(directory->fix), "unpack %s.zip into %.300s",
+			registry->release, path);
+	error = sdc_os_open_folder(path, false, &directory->fd);
+	if (!error)
+		error = sdc_os_move_high(&directory->fd);
+	if (error == ENOENT || error == ENOTDIR)
+		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, path, "%s" SDC_FIX "%s",
+			error == ENOENT ? "there is no such folder" : "is not a folder",
+			directory->fix);
+	return error ? sdc_fail_errno(report, error, path, "open this folder") : SIDECAR_OK;
+}
+
+void sdc_directory_close(struct sdc_directory *directory)
+{
+	sdc_os_close(&directory->fd);
+}
+
+static const char *describe_absence(
+	const struct sdc_directory *directory, const struct sdc_file *file)
+{
+	char path[2 * SIDECAR_NAME_SIZE];
+	struct sdc_file_info found;
+
+	if (sdc_os_link_info(directory->fd, file->name, &found) == 0 && found.kind == SDC_LINK)
+		return "is a link to nothing";
+	snprintf(path, sizeof(path), "%s/%s", directory->registry->release, file->name);
+	if (sdc_os_info(directory->fd, path, &found) == 0)
+		return "is missing: it was unpacked one folder too deep";
+	snprintf(path, sizeof(path), "%s.zip", directory->registry->release);
+	if (sdc_os_info(directory->fd, path, &found) == 0)
+		return "is missing, though the release's zip is in the folder";
+	return sdc_is_pe_name(file->name)
+		? "is missing: an antivirus program may have put it in quarantine"
+		: "is missing";
+}
+
+static enum sidecar_status open_file(const struct sdc_directory *directory,
+	const struct sdc_file *file, bool hold, int *fd, struct sdc_report *report)
+{
+	struct sdc_file_info status;
+	int error = (hold ? sdc_os_open_held : sdc_os_open_regular)(
+		directory->fd, file->name, fd, &status);
+	struct sdc_cause cause;
+
+	if (error == ENOENT || error == ENOTDIR || error == EISDIR)
+		return sdc_fail(report, SIDECAR_PACKAGE_INCOMPLETE, file->name, "%s" SDC_FIX "%s",
+			error == EISDIR ? "is not a regular file"
+					: describe_absence(directory, file),
+			directory->fix);
+	if (error == EBUSY)
+		return sdc_fail(report, SIDECAR_IO_ERROR, file->name,
+			"another program is writing it, or has locked it" SDC_FIX
+			"let that finish, and try again");
+	if (error)
+		return sdc_fail_errno(report, error, file->name, "open it");
+	if (status.size == file->size)
+		return SIDECAR_OK;
+	cause = sdc_diagnose(file, *fd, status.size);
+	sdc_os_close(fd);
+	return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name, "%s" SDC_FIX "%s", cause.text,
+		directory->fix);
+}
+
+enum sidecar_status sdc_directory_open_file(const struct sdc_directory *directory,
+	const struct sdc_file *file, int *fd, struct sdc_report *report)
+{
+	return open_file(directory, file, false, fd, report);
+}
+
+bool sdc_directory_explain(const struct sdc_directory *directory, const struct sdc_file *file,
+	struct sdc_report *report)
+{
+	struct sdc_cause cause = { "" };
+	struct sdc_file_info status;
+	int fd;
+
+	if (sdc_os_open_regular(directory->fd, file->name, &fd, &status) == 0)
+		cause = sdc_diagnose(file, fd, status.size);
+	sdc_os_close(&fd);
+	if (cause.text[0])
+		sdc_report_add(report, SDC_ERROR, SIDECAR_INTEGRITY_FAILED, file->name,
+			"%s" SDC_FIX "%s", cause.text, directory->fix);
+	return cause.text[0];
+}
+
+enum sidecar_status sdc_directory_open_libraries(
+	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
+{
+	const struct sdc_registry *registry = directory->registry;
+	enum sidecar_status status = SIDECAR_OK;
+
+	if (!copies->libraries)
+		copies->libraries = sdc_descriptors_make(registry->library_count);
+	if (!copies->libraries)
+		return sdc_fail_memory(report);
+	for (size_t i = 0; i < registry->library_count; i++) {
+		if (sdc_copies_is_needed(copies, registry->libraries[i]))
+			status = sdc_worse(status,
+				open_file(directory, registry->libraries[i], true,
+					&copies->libraries[i], report));
+	}
+	return status;
+}
+
+enum sidecar_status sdc_directory_open_large_files(
+	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
+{
+	const struct sdc_registry *registry = directory->registry;
+	enum sdc_placement *layout = sdc_placements_make(registry);
+	enum sidecar_status status = SIDECAR_OK;
+
+	copies->large_files = sdc_descriptors_make(registry->file_count);
+	if (!layout || !copies->large_files)
+		status = sdc_fail_memory(report);
+	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
+		if (layout[i] == SDC_AS_INSTALLED)
+			status = open_file(directory, &registry->files[i], true,
+				&copies->large_files[i], report);
+	}
+	free(layout);
+	return status;
+}

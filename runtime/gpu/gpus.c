@@ -1,0 +1,43 @@
+#include "runtime/gpu/gpus.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "runtime/smoke/client.h"
+
+void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gpu_list *list)
+{
+	struct sdc_report report = SDC_REPORT_INIT;
+	struct sdc_probe_process process = { 0 };
+	struct sdc_probe_client client = { &process, NULL, &report, settings->timeout_ms,
+		.file = NULL };
+	enum sidecar_status status = sdc_probe_client_connect(
+		&client, sdc_probe_process_start(&process, &settings->probe), settings->probe.path);
+	struct sdc_message request = { .type = SDC_ASK_DEVICE };
+
+	if (!sdc_search(&settings->places, NULL, sdc_driver_file, request.text))
+		request.text[0] = '\0';
+	list->driver = (struct sdc_gpu){ .count = 1 };
+	list->count = 0;
+	client.phase = SDC_IN_DRIVER;
+	while (status == SIDECAR_OK &&
+		list->count < MIN((size_t)list->driver.count, SDC_MAX_DEVICES)) {
+		request.device = (int64_t)list->count;
+		status = sdc_probe_request(
+			&client, "starting", "the CUDA driver (cuInit)", &request, -1);
+		if (list->count == 0)
+			list->driver = client.answer.gpu;
+		if (status == SIDECAR_OK)
+			list->gpus[list->count++] = client.answer.gpu;
+	}
+	sdc_probe_process_stop(&process);
+	sdc_report_verdict(&report, &list->failure);
+}
+
+/* The version is taken from the library's file name, such as libcuda.so.580.65.06. */
+const char *sdc_driver_version(const struct sdc_gpu *gpu)
+{
+	const char *numbers = strstr(sdc_base_name(gpu->driver_path), ".so.");
+
+	return numbers && strspn(numbers + 4, SDC_DIGITS) >= 3 ? numbers + 4 : NULL;
+}

@@ -1,0 +1,19 @@
+/* Lists this machine's GPUs. The CUDA driver is loaded in a probe process, not in this one. */
+#ifndef SDC_RUNTIME_GPU_GPUS_H
+#define SDC_RUNTIME_GPU_GPUS_H
+
+#include "runtime/smoke/smoke.h"
+
+struct sdc_gpu_list {
+	struct sdc_gpu driver; /* only the driver's path and CUDA version, if they are known */
+	struct sidecar_error failure; /* why the list is empty or incomplete */
+	struct sdc_gpu gpus[SDC_MAX_DEVICES];
+	size_t count;
+};
+
+void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gpu_list *list);
+
+/* The driver's version, such as "580.65.06", or NULL if it is unknown. Points into @gpu. */
+const char *sdc_driver_version(const struct sdc_gpu *gpu);
+
+#endif

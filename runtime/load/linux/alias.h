@@ -1,0 +1,35 @@
+/*
+ * An alias gives a loaded library a second name. It is an empty library whose SONAME is that name
+ * and which depends on the real library by path. The linker then finds the name already loaded, and
+ * reaches the real library's symbols through it.
+ *
+ * Without an alias, the linker would load an unverified copy from the library path. It does not
+ * find a library without a SONAME by file name, even if it is loaded; and cuDNN asks for its parts
+ * as .so.9.19.0 before it tries .so.9.
+ */
+#ifndef SDC_RUNTIME_LOAD_LINUX_ALIAS_H
+#define SDC_RUNTIME_LOAD_LINUX_ALIAS_H
+
+#include <elf.h>
+
+#include "runtime/load/linux/linker.h"
+
+#ifdef __aarch64__
+#define SDC_THIS_MACHINE EM_AARCH64
+#else
+#define SDC_THIS_MACHINE EM_X86_64
+#endif
+
+/*
+ * Gives the loaded @library the name @name, and returns the alias's handle or NULL. *fd is the
+ * alias's file, or -1. Keep it open while the alias is loaded, since debuggers read it.
+ */
+void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_error *error);
+
+/*
+ * A new handle for the loaded library that @name leads to, or NULL. *aliased, unless it is NULL,
+ * tells whether it leads there through an alias.
+ */
+void *sdc_alias_resolve(const char *name, bool *aliased);
+
+#endif

@@ -1,0 +1,50 @@
+/* Finds an external library (one that is not in the package) as the host's linker would. */
+#ifndef SDC_RUNTIME_PLAN_SEARCH_H
+#define SDC_RUNTIME_PLAN_SEARCH_H
+
+#include <limits.h>
+
+#include "binary/dynamic.h"
+#include "common/digest.h"
+#include "os/os.h"
+
+/* Where to look for external libraries. */
+struct sdc_search_places {
+	/* If this process is the host: an address in the binary that holds the registry. */
+	const void *registry_address;
+	const char *host; /* otherwise: the path of the host's binary, or NULL */
+
+	const char *const *provided; /* libraries and folders to try first */
+	size_t provided_count;
+	const char *package; /* the package's folder on disk, or NULL */
+};
+
+/* A library or program that needs another. */
+struct sdc_requester {
+	const struct sdc_requester *parent; /* the one that needs this one, or NULL */
+	const struct sdc_dynamic *dynamic;
+	const char *origin; /* its folder; NULL if that is not known */
+	bool in_package;
+};
+
+/*
+ * Finds @name for @requester, or for the host itself if that is NULL. It searches only the places
+ * that are specific to this host and package. If it returns false, the probe's linker searches the
+ * system's folders.
+ */
+bool sdc_search(const struct sdc_search_places *places, const struct sdc_requester *requester,
+	const char *name, char path[SDC_PATH_MAX]);
+
+/*
+ * Sets *common if every library in this process that asked for @name would get the file at @path.
+ * Returns 0 or an errno value.
+ */
+int sdc_search_is_common(const char *name, const char *path, bool *common);
+
+/* Hashes the settings that decide what the linker finds in the system's folders. */
+void sdc_search_hash_system(struct sdc_sha256 *hash);
+
+/* How many folders above its own the search paths of a library reach. */
+size_t sdc_search_levels_up(const struct sdc_dynamic *dynamic);
+
+#endif

@@ -1,0 +1,278 @@
+/*
+ * Works out the load order from the verified DLLs' imports. Delay-loaded and forwarded imports
+ * count too, since Windows would otherwise look for them in the program's folder.
+ */
+#include "runtime/plan/plan.h"
+
+#include "binary/pe_resources.h"
+#include "binary/pe_symbols.h"
+#include "binary/targets.h"
+#include "common/file.h"
+#include "registry/dlls.h"
+
+struct library_node {
+	struct sdc_pe_symbols symbols;
+	const struct sdc_file **bundled; /* for each import: the package's DLL, or NULL */
+	bool imported, planned;
+};
+
+struct planner {
+	const struct sdc_registry *registry;
+	const struct sdc_search_places *places;
+	struct sdc_load_plan *plan;
+	struct sdc_report *report;
+	struct library_node *nodes; /* one for each library */
+	size_t planned;
+	bool out_of_memory;
+};
+
+static enum sidecar_status check_name(const struct planner *planner, const struct sdc_file *library)
+{
+	const char *name = sdc_base_name(library->name);
+	const struct sdc_file *first;
+
+	if (sdc_dll_is_never_bundled(name))
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"has the name of a DLL of Windows or of the driver" SDC_FIX
+			"take it out of the package");
+	/* Windows would add .dll to the path, and load that file. */
+	if (!strchr(name, '.'))
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"has no extension, so Windows cannot load it" SDC_FIX "call it %s.dll",
+			name);
+	sdc_dll_find(planner->registry, name, &first);
+	if (first != library)
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"has the same name as %s, and Windows knows a DLL by its name alone" SDC_FIX
+			"rename one of them",
+			first->name);
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status check_file(const struct sdc_file *library, const struct sdc_pe *pe,
+	const char *manifest, struct sdc_report *report)
+{
+	char redirected[SIDECAR_NAME_SIZE];
+
+	if (!pe->is_dll || pe->machine != SDC_PE_MACHINE_X86_64)
+		return sdc_fail(report, SIDECAR_LOAD_FAILED, library->name,
+			"is pinned as a library but is %s" SDC_FIX "build it as a DLL for x86-64",
+			pe->machine == SDC_PE_MACHINE_X86 ? "for 32-bit programs"
+				: pe->is_dll              ? "for another CPU"
+							  : "a program");
+	if (sdc_pe_manifest_redirects(manifest, redirected, sizeof(redirected)))
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"its manifest names %s, which would load bytes that nothing has "
+			"verified" SDC_FIX "link it without that",
+			redirected);
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status read_library(const struct sdc_file *library, int fd,
+	struct sdc_pe_symbols *symbols, struct sdc_report *report)
+{
+	enum sidecar_status status;
+	char *manifest = NULL;
+	struct sdc_pe pe;
+	int error = sdc_pe_open(&pe, fd, library->size);
+
+	if (!error)
+		error = sdc_pe_read_manifest(&pe, &manifest);
+	if (!error)
+		error = sdc_pe_symbols_read(&pe, symbols);
+	if (error == ENOEXEC || error == EBADMSG)
+		status = sdc_fail(report, SIDECAR_LOAD_FAILED, library->name,
+			"is pinned as a library but is %s" SDC_FIX
+			"build it again and run `sidecar pin`",
+			error == ENOEXEC ? "no DLL" : "cut short or damaged");
+	else if (error)
+		status = sdc_fail_errno(report, error, library->name, "read it");
+	else
+		status = check_file(library, &pe, manifest, report);
+	free(manifest);
+	sdc_pe_close(&pe);
+	return status;
+}
+
+static enum sidecar_status check_import(const struct planner *planner,
+	const struct sdc_file *library, const char *name, const struct sdc_file **bundled)
+{
+	const enum sdc_dll_source source = sdc_dll_find(planner->registry, name, bundled);
+
+	if (strpbrk(name, "/\\:"))
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"asks for the path %s, which would load bytes that nothing has "
+			"verified" SDC_FIX "link it to that DLL by its name",
+			name);
+	if (source == SDC_DLL_DATA)
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, and the package pins %s as data, so a copy from outside would "
+			"be "
+			"used" SDC_FIX "run `sidecar pin`",
+			name, (*bundled)->name);
+	if (source == SDC_DLL_UNKNOWN)
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, which is neither bundled, declared nor part of Windows" SDC_FIX
+			"put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
+			name, name);
+	if (*bundled)
+		planner->nodes[(*bundled)->order].imported = true;
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status check_library(
+	const struct planner *planner, const struct sdc_file *library, int fd)
+{
+	struct library_node *node = &planner->nodes[library->order];
+	enum sidecar_status status = check_name(planner, library);
+
+	if (status == SIDECAR_OK)
+		status = read_library(library, fd, &node->symbols, planner->report);
+	if (status != SIDECAR_OK)
+		return status;
+	node->bundled = calloc(node->symbols.import_count + 1, sizeof(struct sdc_file *));
+	if (!node->bundled)
+		return sdc_fail_memory(planner->report);
+	for (size_t i = 0; i < node->symbols.import_count; i++)
+		status = sdc_worse(status,
+			check_import(planner, library, node->symbols.imports[i].library,
+				&node->bundled[i]));
+	return status;
+}
+
+static bool has_step(const struct sdc_load_plan *plan, const char *name)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		if (sdc_dll_compare(plan->steps[i].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A delay-loaded DLL of Windows or of the driver may be missing, as long as nothing calls it. */
+static void add_external(struct planner *planner, const struct sdc_file *user, const char *name,
+	enum sdc_import_kind kind)
+{
+	char path[SDC_PATH_MAX];
+	bool found;
+
+	if (planner->out_of_memory || has_step(planner->plan, name) ||
+		(kind == SDC_IMPORT_STATIC && sdc_dll_kind(name) == SDC_DLL_SYSTEM))
+		return;
+	found = sdc_search(planner->places, NULL, name, path);
+	if (found || kind == SDC_IMPORT_STATIC || !sdc_dll_is_never_bundled(name))
+		planner->out_of_memory = !sdc_load_plan_append(
+			planner->plan, SDC_LOAD_EXTERNAL, user, name, found ? path : NULL);
+}
+
+/* The package's own code may load a declared DLL by itself, and must then get the tested one. */
+static void add_declared(struct planner *planner, const struct sdc_file *user)
+{
+	const struct sdc_file *bundled;
+
+	SDC_EACH_ROW (row, planner->registry, SIDECAR_ROW_NEEDS) {
+		sdc_dll_find(planner->registry, row->name, &bundled);
+		if (!bundled)
+			add_external(planner, user, row->name, SDC_IMPORT_DELAYED);
+	}
+}
+
+static void add_library(struct planner *planner, const struct sdc_file *library)
+{
+	struct library_node *node = &planner->nodes[library->order];
+	struct sdc_load_step *step = NULL;
+
+	for (size_t i = 0; i < node->symbols.import_count; i++) {
+		if (!node->bundled[i])
+			add_external(planner, library, node->symbols.imports[i].library,
+				node->symbols.imports[i].kind);
+	}
+	node->planned = true;
+	if (++planner->planned == planner->registry->library_count)
+		add_declared(planner, library);
+	if (!planner->out_of_memory)
+		step = sdc_load_plan_append(planner->plan, SDC_LOAD_LIBRARY, library,
+			sdc_base_name(library->name), NULL);
+	planner->out_of_memory = !step;
+	if (step && (node->imported || !library->own))
+		step->rule = SDC_ALIAS_REQUIRED;
+}
+
+/* A DLL of the package that must be loaded before @library, and has not been; or NULL. */
+static const struct sdc_file *find_awaited(
+	const struct planner *planner, const struct sdc_file *library, bool with_delayed)
+{
+	const struct library_node *node = &planner->nodes[library->order];
+
+	for (size_t i = 0; i < node->symbols.import_count; i++) {
+		const struct sdc_file *needed = node->bundled[i];
+
+		if (needed && needed != library && !planner->nodes[needed->order].planned &&
+			(with_delayed || node->symbols.imports[i].kind != SDC_IMPORT_DELAYED))
+			return needed;
+	}
+	return NULL;
+}
+
+/* Adds the libraries that wait for no other, or without @with_delayed only the first of them. */
+static bool add_ready(struct planner *planner, bool with_delayed)
+{
+	bool added = false;
+
+	for (size_t i = 0; i < planner->registry->library_count && (with_delayed || !added); i++) {
+		const struct sdc_file *library = planner->registry->libraries[i];
+
+		if (!planner->nodes[i].planned && !find_awaited(planner, library, with_delayed)) {
+			add_library(planner, library);
+			added = true;
+		}
+	}
+	return added;
+}
+
+static enum sidecar_status put_in_order(struct planner *planner)
+{
+	const struct sdc_registry *registry = planner->registry;
+
+	while (add_ready(planner, true) || add_ready(planner, false))
+		continue;
+	for (size_t i = 0; i < registry->library_count; i++) {
+		const struct sdc_file *awaited =
+			find_awaited(planner, registry->libraries[i], false);
+
+		if (awaited)
+			return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED,
+				registry->libraries[i]->name,
+				"needs %s, which cannot be loaded first because DLLs import one "
+				"another in a cycle" SDC_FIX "delay-load one of them",
+				awaited->name);
+	}
+	return planner->out_of_memory ? sdc_fail_memory(planner->report) : SIDECAR_OK;
+}
+
+enum sidecar_status sdc_load_plan_make(const struct sdc_copies *copies,
+	const struct sdc_search_places *places, struct sdc_load_plan *plan,
+	struct sdc_report *report)
+{
+	const struct sdc_registry *registry = copies->registry;
+	struct planner planner = { registry, places, plan, report,
+		.nodes = calloc(registry->library_count + 1, sizeof(*planner.nodes)) };
+	enum sidecar_status status = SIDECAR_OK;
+
+	if (!planner.nodes)
+		return sdc_fail_memory(report);
+	plan->cuda = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
+	for (size_t i = 0; i < registry->library_count; i++)
+		status = sdc_worse(status,
+			check_library(&planner, registry->libraries[i], copies->libraries[i]));
+	if (status == SIDECAR_OK)
+		status = put_in_order(&planner);
+	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++)
+		plan->cuda = MAX(plan->cuda, sdc_cuda_of_soname(plan->steps[i].name));
+	for (size_t i = 0; i < registry->library_count; i++) {
+		sdc_pe_symbols_free(&planner.nodes[i].symbols);
+		free(planner.nodes[i].bundled);
+	}
+	free(planner.nodes);
+	return status;
+}

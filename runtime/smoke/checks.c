@@ -1,0 +1,414 @@
+#include "runtime/smoke/checks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "binary/targets.h"
+#include "registry/fields.h"
+#include "runtime/gpu/context.h"
+#include "runtime/gpu/fit.h"
+
+/*
+ * The driver starts ten times as fast while another process has the GPU open, and a process that is
+ * exiting slows the creation of a context. So the probe stays this long after a pass, unless the
+ * host may need its memory.
+ */
+#define LINGER_MS 500
+#define LINGER_FREE_MEMORY (2048 * MIB)
+
+struct probe_session {
+	struct sdc_probes *probes;
+	struct sdc_probe *probe;
+	struct sdc_probe_client client;
+	struct sdc_report *notes;
+};
+
+enum sidecar_status sdc_check_done(const struct sdc_probe_settings *settings, const char *name,
+	int device, enum sidecar_status status)
+{
+	if (settings && settings->listener.on_check)
+		settings->listener.on_check(settings->listener.context, name, device, status);
+	return status;
+}
+
+static enum sidecar_status check_done(
+	const struct probe_session *session, const char *name, enum sidecar_status status)
+{
+	return sdc_check_done(&session->probes->settings, name, session->probe->device, status);
+}
+
+const char *sdc_main_file(const struct sdc_registry *registry)
+{
+	const struct sidecar_record *first = sdc_registry_next(registry, NULL, SIDECAR_ROW_LIBRARY);
+
+	return first ? first->name : registry->release;
+}
+
+static enum sidecar_status ask_by_name(struct sdc_probe_client *client, const char *doing,
+	const char *name, struct sdc_message request)
+{
+	snprintf(request.name, sizeof(request.name), "%s", name);
+	return sdc_probe_request(client, doing, name, &request, -1);
+}
+
+/* The smoke test may not show these faults: it need not call CUDA, and may be cached. */
+static enum sidecar_status check_driver(const struct sdc_probes *probes, int device,
+	const struct sdc_gpu *gpu, struct sdc_report *report)
+{
+	const char *file = sdc_main_file(probes->registry);
+	unsigned needed = probes->setup.plan.cuda;
+
+	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
+		return sdc_fail(report, SIDECAR_DRIVER_TOO_OLD, file,
+			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d" SDC_FIX
+			"update the driver, or use a package for an older CUDA",
+			needed / 1000, gpu->driver_path, SDC_CUDA_PARTS(gpu->cuda_version));
+	if (gpu->prohibited)
+		return sdc_fail(report, SIDECAR_DEVICE_BUSY, file,
+			"GPU %d is in the prohibited compute mode" SDC_FIX
+			"change that with nvidia-smi, or choose another",
+			device);
+	return SIDECAR_OK;
+}
+
+static enum sidecar_status check_targets(const struct sdc_registry *registry, int device,
+	const struct sdc_gpu *gpu, struct sdc_report *report)
+{
+	const char *declared = registry->cuda->name;
+	struct sdc_targets targets;
+
+	sdc_targets_parse(declared, &targets);
+	if (sdc_targets_run_on(&targets, gpu->capability))
+		return SIDECAR_OK;
+	return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, sdc_main_file(registry),
+		"has code for %s, and none of that runs on GPU %d (%s, compute capability "
+		"%u.%u)" SDC_FIX "use a package built for sm_%u",
+		declared, device, gpu->name, gpu->capability / 10, gpu->capability % 10,
+		gpu->capability);
+}
+
+static enum sidecar_status check_device(struct probe_session *session)
+{
+	struct sdc_probe_client *client = &session->client;
+	struct sdc_probe *probe = session->probe;
+	enum sidecar_status status;
+
+	sdc_set_step(client->monitor, SIDECAR_STEP_DRIVER);
+	client->phase = SDC_IN_DRIVER;
+	status = sdc_probe_request(client, "starting", "the CUDA driver (cuInit)", NULL, -1);
+	if (status == SIDECAR_OK)
+		status = check_driver(
+			session->probes, probe->device, &client->answer.gpu, client->report);
+	if (check_done(session, "driver", status) != SIDECAR_OK)
+		return status;
+	probe->result.gpu = client->answer.gpu;
+	return check_done(session, "targets",
+		check_targets(session->probes->registry, probe->device, &probe->result.gpu,
+			client->report));
+}
+
+static enum sidecar_status wait_for_context(struct probe_session *session)
+{
+	enum sidecar_status status;
+
+	sdc_set_step(session->client.monitor, SIDECAR_STEP_DRIVER);
+	status = sdc_probe_wait_for_context(&session->client, session->probe->context_requested);
+	sdc_contexts_proceed(session->probes->settings.contexts);
+	return check_done(session, "context", status);
+}
+
+enum sidecar_status sdc_abi_check(
+	const struct sdc_registry *registry, uint64_t number, struct sdc_report *report)
+{
+	const struct sidecar_record *abi = registry->abi;
+
+	if (number == sdc_row_abi_number(abi))
+		return SIDECAR_OK;
+	return sdc_fail(report, SIDECAR_ABI_MISMATCH, sdc_main_file(registry),
+		"%s returns %" PRIu64 ", but the registry requires %" PRIu64 SDC_FIX
+		"build the backend and the host from the same header",
+		abi->name, number, sdc_row_abi_number(abi));
+}
+
+static enum sidecar_status check_abi(
+	struct sdc_probe_client *client, const struct sdc_registry *registry)
+{
+	enum sidecar_status status = ask_by_name(client, "calling", registry->abi->name,
+		(struct sdc_message){ .type = SDC_ASK_ABI });
+
+	return status == SIDECAR_OK ? sdc_abi_check(registry, client->answer.number, client->report)
+				    : status;
+}
+
+static enum sidecar_status find_symbol(struct sdc_probe_client *client, const char *name)
+{
+	return ask_by_name(client, "finding", name, (struct sdc_message){ .type = SDC_ASK_SYMBOL });
+}
+
+/* Names every symbol that is missing, not only the first. */
+static enum sidecar_status check_symbols(struct sdc_probe_client *client,
+	const struct sdc_registry *registry, const struct sidecar_record *only_test)
+{
+	enum sidecar_status status = SIDECAR_OK;
+
+	/* Thousands of operations may name one symbol, which this list has once. */
+	for (size_t i = 0; !only_test && !client->broken && i < registry->symbol_count; i++)
+		status = sdc_worse(status, find_symbol(client, registry->symbols[i]));
+	for (const struct sidecar_record *row = registry->records;
+		only_test && row->kind != SIDECAR_ROW_END; row++) {
+		if (row->kind == SIDECAR_ROW_TEST && row != only_test)
+			continue;
+		for (size_t i = 0; !client->broken && sdc_row_export(registry, row, i); i++)
+			status = sdc_worse(
+				status, find_symbol(client, sdc_row_export(registry, row, i)));
+	}
+	return status;
+}
+
+static bool needs_compiling(const struct probe_session *session)
+{
+	return sdc_device_code_for(session->probes->registry, session->probe->result.gpu.capability)
+		.compiled;
+}
+
+static void begin_testing(const struct probe_session *session)
+{
+	sdc_set_step(session->client.monitor,
+		needs_compiling(session) ? SIDECAR_STEP_COMPILING : SIDECAR_STEP_TESTING);
+}
+
+static enum sidecar_status run_smoke_test(struct probe_session *session)
+{
+	const struct sdc_test_runner *test_runner = &session->probes->settings.test_runner;
+	const struct sidecar_record *smoke = session->probes->registry->smoke;
+	struct sdc_message request = { SDC_ASK_TEST, .device = session->probe->device,
+		.real = sdc_row_tolerance(smoke) };
+	struct sdc_probe_client *client = &session->client;
+	enum sidecar_status status;
+	int error;
+
+	client->phase = SDC_IN_PACKAGE;
+	client->compiling = needs_compiling(session);
+	begin_testing(session);
+	if (client->compiling)
+		sdc_note(session->notes, client->file,
+			"the driver is compiling its PTX for GPU %d, which can take minutes the "
+			"first time" SDC_FIX "--timeout allows more than %u s",
+			session->probe->device, client->timeout_ms / 1000);
+	if (test_runner->run)
+		return test_runner->run(test_runner->context, client, session->probe->device);
+	error = sdc_os_random(&request.number, sizeof(request.number));
+	if (error)
+		return sdc_fail_errno(
+			client->report, error, client->file, "draw a seed for its smoke test");
+	snprintf(client->note, sizeof(client->note), " (seed %" PRIu64 ")", request.number);
+	status = ask_by_name(client, "running", smoke->name, request);
+	request.type = SDC_ASK_REFERENCE;
+	if (status == SIDECAR_OK)
+		status = ask_by_name(client, "running", sdc_row_reference(smoke), request);
+	session->probe->result.worst_error = client->answer.real;
+	client->note[0] = '\0';
+	return status;
+}
+
+static enum sidecar_status list_outside_libraries(struct probe_session *session)
+{
+	const struct sdc_outside_listener *listener = &session->probes->settings.outside;
+	struct sdc_message request = { .type = SDC_ASK_OUTSIDE };
+	struct sdc_probe_client *client = &session->client;
+
+	for (;;) {
+		enum sidecar_status status =
+			sdc_probe_request(client, "listing", "its libraries", &request, -1);
+
+		if (status != SIDECAR_OK || client->answer.index <= request.index)
+			return status;
+		listener->on_library(listener->context, client->answer.text);
+		request.index = client->answer.index;
+	}
+}
+
+static enum sidecar_status test(struct probe_session *session)
+{
+	const struct sdc_message list_copies = { .type = SDC_ASK_OTHER_COPIES };
+	const struct sdc_probes *probes = session->probes;
+	enum sidecar_status status = SIDECAR_OK;
+
+	if (!probes->registry->smoke)
+		return SIDECAR_OK;
+	if (probes->registry->cuda && !session->probe->context_requested)
+		status = wait_for_context(session);
+	if (status == SIDECAR_OK)
+		status = check_done(session, "smoke test", run_smoke_test(session));
+	if (status == SIDECAR_OK)
+		status = check_done(session, "shadows",
+			sdc_probe_request(
+				&session->client, "listing", "its libraries", &list_copies, -1));
+	if (status == SIDECAR_OK && probes->settings.outside.on_library)
+		status = list_outside_libraries(session);
+	session->probe->result.smoke_passed = status == SIDECAR_OK;
+	return status;
+}
+
+/* Returns false if there is no cache, or if it cannot be used. */
+static bool find_pass_entry(const struct sdc_probes *probes, const struct sdc_gpu *gpu, bool hosted,
+	struct sdc_cache_entry *pass)
+{
+	*pass = (struct sdc_cache_entry){ probes->settings.remember_in, .kind = SDC_CACHE_PASSED };
+	return pass->folder &&
+		sdc_pass_cache_key(probes->registry, &probes->setup.plan, gpu,
+			hosted ? probes->settings.probe.path : NULL, &pass->key);
+}
+
+static enum sidecar_status test_unless_cached(struct probe_session *session)
+{
+	struct sdc_probe_client *client = &session->client;
+	const struct sdc_probe *probe = session->probe;
+	struct sdc_probes *probes = session->probes;
+	const int64_t began = sdc_os_now_ms();
+	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_cache_entry pass;
+	int claim;
+
+	if (!find_pass_entry(probes, &probe->result.gpu, client->hosted, &pass))
+		return test(session);
+	if (!sdc_pass_cache_claim(&pass, client->timeout_ms, client->monitor, &claim)) {
+		client->deadline += sdc_os_now_ms() - began;
+		status = test(session);
+	}
+	if (status == SIDECAR_OK) {
+		sdc_pass_cache_add(&pass);
+		sdc_pass_inputs_write(&probes->inputs, &probes->setup.plan,
+			probe->result.gpu.driver_path, client->hosted, probe->device);
+	}
+	sdc_pass_cache_release(&pass, &claim);
+	return status;
+}
+
+static enum sidecar_status check_loading(struct probe_session *session)
+{
+	const struct sdc_registry *registry = session->probes->registry;
+	struct sdc_probe_client *client = &session->client;
+	enum sidecar_status status = SIDECAR_OK;
+
+	begin_testing(session);
+	if (registry->python)
+		status = ask_by_name(client, "taking", registry->python,
+			(struct sdc_message){ .type = SDC_ASK_PYTHON });
+	if (status == SIDECAR_OK)
+		status = sdc_probe_load(
+			client, &session->probes->setup, &session->probes->settings.places);
+	check_done(session, "load", status);
+	/* A backend with another ABI often lacks symbols too, so the number is checked first. */
+	if (status == SIDECAR_OK && registry->abi)
+		status = check_done(session, "ABI", check_abi(client, registry));
+	if (status == SIDECAR_OK)
+		status = check_done(session, "symbols",
+			check_symbols(
+				client, registry, session->probes->settings.test_runner.only));
+	return status;
+}
+
+static enum sidecar_status run_checks(struct probe_session *session)
+{
+	const struct sdc_registry *registry = session->probes->registry;
+	const bool requested = session->probe->context_requested;
+	const bool overlap = session->probes->settings.for_host;
+	const char *path = session->probes->settings.probe.path;
+	enum sidecar_status status = check_done(session, "probe",
+		sdc_probe_client_connect(&session->client, session->probe->start_error,
+			path ? path : session->probes->setup.probe));
+
+	if (status == SIDECAR_OK && registry->cuda)
+		status = check_device(session);
+	/* A host has the package loaded meanwhile. A tool keeps the two apart, to report on each.
+	 */
+	if (status == SIDECAR_OK && requested && !overlap)
+		status = wait_for_context(session);
+	if (status == SIDECAR_OK && registry->smoke)
+		status = check_loading(session);
+	if (status == SIDECAR_OK && requested && overlap)
+		status = wait_for_context(session);
+	return status == SIDECAR_OK ? test_unless_cached(session) : status;
+}
+
+static bool should_linger(const struct probe_session *session)
+{
+	const struct sdc_probe_client *client = &session->client;
+
+	return session->probes->settings.for_host && session->probes->registry->cuda &&
+		(client->total_memory == 0 || client->free_memory >= LINGER_FREE_MEMORY);
+}
+
+enum sidecar_status sdc_probe_run_checks(struct sdc_probes *probes, struct sdc_probe *probe,
+	const struct sdc_copies *copies, struct sdc_report *report, struct sdc_report *notes)
+{
+	struct probe_session session = { probes, probe,
+		{ &probe->process, copies, report, probes->settings.timeout_ms,
+			sdc_main_file(probes->registry), .monitor = probes->settings.monitor },
+		notes };
+	enum sidecar_status status = run_checks(&session);
+
+	/* In exclusive compute mode, the host can use the GPU only after the probe exits. */
+	if (status == SIDECAR_OK && !probe->result.gpu.exclusive)
+		sdc_probe_process_stop_later(
+			&probe->process, should_linger(&session) ? LINGER_MS : 0);
+	else
+		sdc_probe_process_stop(&probe->process);
+	return status;
+}
+
+static bool has_cached_pass(const struct sdc_probes *probes, int device, const struct sdc_gpu *gpu)
+{
+	struct sdc_report quiet = SDC_REPORT_INIT;
+	struct sdc_cache_entry pass;
+
+	if (probes->registry->cuda &&
+		(check_driver(probes, device, gpu, &quiet) != SIDECAR_OK ||
+			check_targets(probes->registry, device, gpu, &quiet) != SIDECAR_OK))
+		return false;
+	return find_pass_entry(probes, gpu, sdc_pass_inputs_are_hosted(&probes->inputs), &pass) &&
+		sdc_pass_cache_has(&pass);
+}
+
+/* Gives the plan the external libraries that an earlier probe loaded, or takes them away again. */
+static void set_tested_paths(struct sdc_load_plan *plan, const struct sdc_pass_inputs *inputs)
+{
+	for (size_t i = 0; i < plan->count; i++) {
+		struct sdc_load_step *step = &plan->steps[i];
+		const char *path = inputs && step->kind == SDC_LOAD_EXTERNAL
+			? sdc_pass_inputs_find(inputs, step)
+			: NULL;
+
+		free(step->tested);
+		step->tested = path ? strdup(path) : NULL;
+	}
+}
+
+enum sidecar_status sdc_probe_recall(
+	struct sdc_probes *probes, struct sdc_probe *probe, bool *passed, struct sdc_report *report)
+{
+	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_gpu gpu = { .count = 0 };
+	bool first = true;
+
+	if (probes->registry->cuda) {
+		sdc_set_step(probes->settings.monitor, SIDECAR_STEP_DRIVER);
+		status = sdc_contexts_describe(
+			probes->settings.contexts, (size_t)(probe - probes->each), &gpu, report);
+	}
+	/* All devices must pass with the same libraries, so only the first to pass may choose them.
+	 */
+	for (const struct sdc_probe *earlier = probes->each; earlier < probe; earlier++)
+		first = first && earlier->verdict.status != SIDECAR_OK;
+	if (first)
+		set_tested_paths(&probes->setup.plan, &probes->inputs);
+	*passed = status == SIDECAR_OK && has_cached_pass(probes, probe->device, &gpu);
+	if (*passed)
+		probe->result.gpu = gpu;
+	else if (first)
+		set_tested_paths(&probes->setup.plan, NULL);
+	return status;
+}

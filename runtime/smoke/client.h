@@ -1,0 +1,60 @@
+/* Sends requests to one probe. A refusal, a crash or a timeout becomes a finding in a report. */
+#ifndef SDC_RUNTIME_SMOKE_CLIENT_H
+#define SDC_RUNTIME_SMOKE_CLIENT_H
+
+#include "runtime/check/sealed_copies.h"
+#include "runtime/monitor.h"
+#include "runtime/smoke/process.h"
+
+#define SDC_DEFAULT_TIMEOUT_MS 60000
+
+/* What the probe is running. It decides the status if the probe crashes or hangs. */
+enum sdc_phase { SDC_STARTING, SDC_IN_DRIVER, SDC_IN_PACKAGE };
+
+struct sdc_probe_client {
+	struct sdc_probe_process *process;
+	const struct sdc_copies *copies; /* the files that a test may request; or NULL */
+	struct sdc_report *report;
+	unsigned timeout_ms; /* for all requests together; 0 for the default */
+	const char *file; /* the file that findings name */
+	struct sdc_monitor *monitor; /* may be NULL */
+
+	enum sdc_phase phase;
+	int64_t deadline;
+	char doing[SIDECAR_NAME_SIZE + 32];
+	char note[64]; /* appended to the cause of every finding */
+	bool hosted; /* the probe runs inside the host's program */
+	bool compiling; /* the driver has to compile the package's PTX */
+	bool has_context;
+	uint64_t free_memory, total_memory; /* of the GPU; 0 until it has a context */
+	const char *folder_problem; /* what the package's private folder lacks; or NULL */
+	bool broken; /* the probe has stopped answering */
+	struct sdc_message answer;
+};
+
+/*
+ * Waits for the probe's first message and checks its version. If @start_error is not 0, it reports
+ * instead that the probe at @path (NULL for the built-in one) could not be started.
+ */
+enum sidecar_status sdc_probe_client_connect(
+	struct sdc_probe_client *client, int start_error, const char *path);
+
+/*
+ * Sends @request, with the file @fd unless that is -1, and waits for the answer. Pass NULL for a
+ * request that was sent earlier. @doing and @object describe it in messages, as in "loading"
+ * "libx.so".
+ */
+enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const char *doing,
+	const char *object, const struct sdc_message *request, int fd);
+
+/* Waits for the probe's context, after asking for it unless it was @requested earlier. */
+enum sidecar_status sdc_probe_wait_for_context(struct sdc_probe_client *client, bool requested);
+
+/* A request about one of the package's files. */
+struct sdc_message sdc_probe_file_request(enum sdc_message_type type,
+	const struct sdc_probe_client *client, const struct sdc_file *file, const char *name);
+
+/* Tells the probe which of the loaded libraries to look symbols up in, and in which order. */
+enum sidecar_status sdc_probe_name_own_libraries(struct sdc_probe_client *client);
+
+#endif

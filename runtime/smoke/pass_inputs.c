@@ -1,0 +1,187 @@
+/*
+ * The file holds strings that each end in a NUL, in groups of three. The first group is "hosted" or
+ * "plain", an empty string, and the driver's path. Each later one is an external library's name,
+ * the path that the host found for it or an empty string, and the path that the probe loaded.
+ */
+#include "runtime/smoke/pass_inputs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/file.h"
+
+#define MAX_SIZE (4 * MIB)
+
+struct group {
+	const char *name, *found, *loaded;
+};
+
+static const char *next_string(const struct sdc_text *strings, size_t *at)
+{
+	const char *string = *at < strings->length ? strings->data + *at : NULL;
+
+	*at += string ? strlen(string) + 1 : 0;
+	return string;
+}
+
+static bool next_group(const struct sdc_text *strings, size_t *at, struct group *group)
+{
+	group->name = next_string(strings, at);
+	group->found = next_string(strings, at);
+	group->loaded = next_string(strings, at);
+	return group->loaded;
+}
+
+static void add_group(struct sdc_text *strings, struct group group)
+{
+	const char *found = group.found ? group.found : "";
+
+	sdc_text_append(strings, group.name, strlen(group.name) + 1);
+	sdc_text_append(strings, found, strlen(found) + 1);
+	sdc_text_append(strings, group.loaded, strlen(group.loaded) + 1);
+}
+
+/* Covers whatever else could make a probe find other files, or fail to load them. */
+static struct sdc_digest key_of(
+	const struct sdc_registry *registry, const struct sdc_probe_program *probe)
+{
+	struct sdc_sha256 hash;
+
+	sdc_pass_cache_hash_start(&hash, registry);
+	sdc_pass_cache_hash_environment(&hash, registry);
+	sdc_pass_cache_hash_text(&hash, sdc_os_cpu_description());
+	sdc_search_hash_system(&hash);
+	sdc_pass_cache_hash_text(&hash, probe->path);
+	for (size_t i = 0; probe->arguments && probe->arguments[i]; i++)
+		sdc_pass_cache_hash_text(&hash, probe->arguments[i]);
+	return sdc_sha256_end(&hash);
+}
+
+void sdc_pass_inputs_read(struct sdc_pass_inputs *inputs, const char *folder,
+	const struct sdc_registry *registry, const struct sdc_probe_program *probe)
+{
+	struct sdc_file_info info;
+	char path[SDC_PATH_MAX];
+	int fd = -1;
+
+	*inputs = (struct sdc_pass_inputs){ .entry = {
+						    folder, "inputs-1", key_of(registry, probe) } };
+	if (!sdc_pass_cache_path(&inputs->entry, path) ||
+		sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &info) != 0 ||
+		!sdc_os_is_owned(&info) || info.size > MAX_SIZE ||
+		sdc_text_append_file(&inputs->strings, fd, info.size) != 0 ||
+		inputs->strings.failed)
+		sdc_pass_inputs_free(inputs);
+	sdc_os_close(&fd);
+}
+
+/* Machines that share the cache may have other files at the same paths, so each has an entry. */
+static struct sdc_cache_entry expectation(const struct sdc_pass_inputs *inputs, int device)
+{
+	struct sdc_sha256 hash;
+	struct group group;
+
+	sdc_sha256_start(&hash);
+	sdc_sha256_add(&hash, &inputs->entry.key, sizeof(inputs->entry.key));
+	sdc_sha256_add(&hash, &device, sizeof(device));
+	sdc_pass_cache_hash_text(&hash, getenv("CUDA_VISIBLE_DEVICES"));
+	for (size_t at = 0; next_group(&inputs->strings, &at, &group);)
+		sdc_pass_cache_hash_file(&hash, group.loaded);
+	return (struct sdc_cache_entry){ inputs->entry.folder, "expected-1",
+		sdc_sha256_end(&hash) };
+}
+
+bool sdc_pass_inputs_expect_pass(const struct sdc_pass_inputs *inputs, int device)
+{
+	struct sdc_cache_entry entry;
+
+	if (inputs->strings.length == 0)
+		return false;
+	entry = expectation(inputs, device);
+	return sdc_pass_cache_has(&entry);
+}
+
+bool sdc_pass_inputs_are_hosted(const struct sdc_pass_inputs *inputs)
+{
+	return inputs->strings.length > 0 && strcmp(inputs->strings.data, "hosted") == 0;
+}
+
+/* An upgrade may leave the old file in place, and only point the link with its SONAME elsewhere. */
+static bool was_superseded(const struct group *group)
+{
+	char folder[SDC_PATH_MAX], link[2 * SDC_PATH_MAX];
+
+	if (strlen(group->loaded) >= SDC_PATH_MAX)
+		return true;
+	sdc_parent_path(folder, group->loaded);
+	snprintf(link, sizeof(link), "%s/%s", folder, group->name);
+	return sdc_os_access(link) == 0 && !sdc_os_is_same_file(link, group->loaded);
+}
+
+const char *sdc_pass_inputs_find(
+	const struct sdc_pass_inputs *inputs, const struct sdc_load_step *step)
+{
+	struct group group;
+	size_t at = 0;
+
+	next_group(&inputs->strings, &at, &group);
+	while (next_group(&inputs->strings, &at, &group)) {
+		if (strcmp(group.name, step->name) != 0)
+			continue;
+		if (step->path ? sdc_os_is_same_file(step->path, group.loaded)
+			       : !group.found[0] && !was_superseded(&group))
+			return group.loaded;
+	}
+	return NULL;
+}
+
+/* A reader sees the old file or the new one, never a part. */
+static void replace_file(const struct sdc_cache_entry *entry, const struct sdc_text *strings)
+{
+	char path[SDC_PATH_MAX], temporary[SDC_PATH_MAX + 32];
+	uint64_t random;
+	int fd = -1;
+
+	if (!sdc_pass_cache_path(entry, path) || !sdc_os_size_is_allowed(strings->length) ||
+		sdc_os_random(&random, sizeof(random)) != 0)
+		return;
+	snprintf(temporary, sizeof(temporary), "%s.%" PRIx64, path, random);
+	if (sdc_os_create(SDC_WORKING_FOLDER, temporary, 0600, &fd) != 0)
+		return;
+	if (sdc_os_write_at(fd, strings->data, strings->length, 0) != 0 || sdc_os_close(&fd) != 0 ||
+		sdc_os_rename(SDC_WORKING_FOLDER, temporary, path) != 0)
+		sdc_os_remove(SDC_WORKING_FOLDER, temporary);
+	sdc_os_close(&fd);
+}
+
+void sdc_pass_inputs_write(struct sdc_pass_inputs *inputs, const struct sdc_load_plan *plan,
+	const char *driver, bool hosted, int device)
+{
+	struct sdc_text strings = { 0 }, *old = &inputs->strings;
+	struct sdc_cache_entry expected;
+
+	add_group(&strings, (struct group){ hosted ? "hosted" : "plain", NULL, driver });
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct sdc_load_step *step = &plan->steps[i];
+
+		if (step->kind == SDC_LOAD_EXTERNAL)
+			add_group(&strings, (struct group){ step->name, step->path, step->tested });
+	}
+	if (strings.failed) {
+		sdc_text_free(&strings);
+		return;
+	}
+	if (strings.length != old->length || memcmp(strings.data, old->data, old->length) != 0)
+		replace_file(&inputs->entry, &strings);
+	sdc_text_free(old);
+	*old = strings;
+	expected = expectation(inputs, device);
+	sdc_pass_cache_add(&expected);
+}
+
+void sdc_pass_inputs_free(struct sdc_pass_inputs *inputs)
+{
+	sdc_text_free(&inputs->strings);
+	inputs->strings = (struct sdc_text){ 0 };
+}

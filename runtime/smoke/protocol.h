@@ -1,0 +1,165 @@
+/*
+ * The messages between a host and its probe, the child process in which a package is tested.
+ *
+ * The host sends one request at a time and waits for the answer, so it knows what the probe was
+ * doing if that crashes or hangs.
+ *
+ * On Linux the structs are sent as they are, so both ends must come from one build. On Windows the
+ * probe ships inside packages, so they are sent in the versioned format of probe_format.h.
+ */
+#ifndef SDC_RUNTIME_SMOKE_PROTOCOL_H
+#define SDC_RUNTIME_SMOKE_PROTOCOL_H
+
+#include <sidecar.h>
+
+#include "os/os.h"
+
+/* Raise this with any change here, because an installed probe may come from another build. */
+#define SDC_PROTOCOL 7
+
+/* The probe is started with this last argument, and with this environment variable set. */
+#define SDC_PROBE_ARGUMENT "--sidecar-probe"
+#define SDC_PROBE_VARIABLE "SIDECAR_PROBE"
+
+/* The function that turns a host's program into the probe. The probe's library exports it. */
+#define SDC_PROBE_ENTRY "sdc_probe_serve_in_host"
+
+/* That function's argument: what runs a test in Python, or NULL. */
+typedef void sdc_python_runner(struct sidecar_python_call *call);
+
+/* Each comment lists the fields of the request, and after "->" those of the answer. */
+enum sdc_message_type {
+	/*
+	 * The probe's first message. number: SDC_PROTOCOL, text: SIDECAR_VERSION, flag: the probe
+	 * runs inside the host's program.
+	 */
+	SDC_HELLO = 1,
+
+	/* Start the driver. device, text: the driver's path or "" -> gpu, as far as it is known */
+	SDC_ASK_DEVICE,
+
+	/* Begin to create a CUDA context. The answer is SDC_CONTEXT_MADE; other requests go on. */
+	SDC_ASK_CONTEXT,
+
+	/* The tests will be Python functions. name: their file */
+	SDC_ASK_PYTHON,
+
+	/*
+	 * Keep the attached file open. name, index: its place in the registry -> text: a path to
+	 * the probe's descriptor
+	 */
+	SDC_ASK_KEEP,
+
+	/*
+	 * The next three load libraries. If the dynamic linker refuses one, the answer has flag
+	 * set, the linker's message in text, and in number the shortage of struct sdc_load_error.
+	 *
+	 * Load an external library. name, text: its path or "", flag: make its symbols global ->
+	 * text: the path that was loaded
+	 */
+	SDC_ASK_LOAD_EXTERNAL,
+
+	/*
+	 * Load one of the package's libraries. index, name: its SONAME, text: its path or "", flag:
+	 * the host is unknown, so the external libraries may supply undefined symbols
+	 */
+	SDC_ASK_LOAD,
+
+	/* Give a library another name. index, name, flag: fail if another library has that name */
+	SDC_ASK_ALIAS,
+
+	/* Allow no unverified library to be loaded under a name. name, text: the package's folder
+	 */
+	SDC_ASK_RESERVE_NAME,
+
+	/* Add a library to the list in which symbols are looked up. index */
+	SDC_ASK_SEARCH,
+
+	/* Check that a symbol is exported. name */
+	SDC_ASK_SYMBOL,
+
+	/* Call the function that gives the ABI number. name -> number */
+	SDC_ASK_ABI,
+
+	/*
+	 * Run a test function. name, device, index: the case, number: the seed, flag: it is a
+	 * SIDECAR_TEST rather than the smoke test -> number: 1 if it skipped the case
+	 */
+	SDC_ASK_TEST,
+
+	/* Run its reference and compare. The same, and real: the tolerance -> real: the worst error
+	 */
+	SDC_ASK_REFERENCE,
+
+	/* Fail if an unverified library was loaded under a name given with SDC_ASK_RESERVE_NAME. */
+	SDC_ASK_OTHER_COPIES,
+
+	/*
+	 * Name the next library that was loaded from outside the package. index: 0, or the previous
+	 * answer's -> text: its path, index: 0 if there are no more
+	 */
+	SDC_ASK_OUTSIDE,
+
+	/* Keep the GPU open for a while, and then exit. number: milliseconds. It has no answer. */
+	SDC_ASK_LINGER,
+
+	/* From the probe: the answer to a request. status; on failure, text: the cause, and fix */
+	SDC_ANSWER,
+
+	/* From the probe: the outcome of SDC_ASK_CONTEXT. free_memory and total_memory, or 0 */
+	SDC_CONTEXT_MADE,
+
+	/* From the probe: a test needs a data file. name. The host replies with SDC_FILE. */
+	SDC_WANT_FILE,
+
+	/* From the probe: the process that served the requests has ended. end */
+	SDC_DIED,
+
+	/* number: the file's size. The file is attached, unless the package has no such file. */
+	SDC_FILE,
+};
+
+/* What the driver says about itself and about one GPU. */
+struct sdc_gpu {
+	char driver_path[512]; /* "" if no driver could be loaded */
+	int cuda_version; /* the newest CUDA that the driver supports: 13000 for 13.0 */
+	int count; /* how many GPUs the driver sees */
+	unsigned capability; /* 90 for 9.0; 0 if the GPU was not found */
+	bool exclusive, prohibited; /* its compute mode allows one process; or none */
+	char name[128];
+	unsigned char uuid[16];
+};
+
+struct sdc_message {
+	enum sdc_message_type type;
+	enum sidecar_status status;
+	int64_t device;
+	union {
+		struct {
+			uint64_t number, index;
+		};
+		struct {
+			uint64_t free_memory, total_memory;
+		};
+		struct sdc_process_end end;
+	};
+	bool flag;
+	double real;
+	struct sdc_gpu gpu;
+	union {
+		char name[SIDECAR_NAME_SIZE];
+		char fix[SIDECAR_NAME_SIZE];
+	};
+	char text[SDC_PATH_MAX];
+};
+
+/* Attaches the open file @fd unless that is -1. Returns 0 or an errno value. */
+int sdc_message_send(int channel, const struct sdc_message *message, int fd);
+
+/* Returns 0, EPIPE if the other end has closed, or another errno value. @fd may be NULL. */
+int sdc_message_receive(int channel, struct sdc_message *message, int *fd);
+
+/* Whether this library can work with the probe that sent @hello. */
+bool sdc_protocol_accepts(const struct sdc_message *hello);
+
+#endif

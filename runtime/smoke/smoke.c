@@ -1,0 +1,206 @@
+#include "runtime/smoke/smoke.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/gpu/context.h"
+#include "runtime/gpu/platform.h"
+#include "runtime/smoke/checks.h"
+
+/*
+ * With one queue to the GPU rather than the usual eight, a context is created in half the time.
+ * Tests other than the smoke test run as the host would.
+ */
+static struct sdc_probe_program program_for(const struct sdc_probes *probes)
+{
+	struct sdc_probe_program program = probes->settings.probe;
+
+	if (!program.path)
+		program.path = probes->setup.probe;
+	if (probes->registry->cuda && !probes->settings.test_runner.run &&
+		!getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
+		program.variable = "CUDA_DEVICE_MAX_CONNECTIONS=1";
+	return program;
+}
+
+/* A context takes long to create, so it is requested at once if the test @will_run. */
+static void start_probe(const struct sdc_probes *probes, struct sdc_probe *probe, bool will_run)
+{
+	static const struct sdc_message make_context = { .type = SDC_ASK_CONTEXT };
+	const struct sdc_probe_program program = program_for(probes);
+	struct sdc_message request = { SDC_ASK_DEVICE, .device = probe->device };
+
+	memcpy(request.text, probes->driver, sizeof(request.text));
+	probe->started = true;
+	probe->context_requested = will_run && probes->registry->cuda && probes->registry->smoke;
+	probe->awaits_hashes = !program.path && sdc_packaged_probe(probes->registry);
+	if (probe->awaits_hashes)
+		return;
+	probe->start_error = sdc_probe_process_start(&probe->process, &program);
+	probe->process.log = probes->settings.log;
+	if (!probe->start_error && probes->registry->cuda)
+		probe->start_error = sdc_message_send(probe->process.channel, &request, -1);
+	if (!probe->start_error && probe->context_requested)
+		probe->start_error = sdc_message_send(probe->process.channel, &make_context, -1);
+}
+
+static enum sidecar_status test_on_device(struct sdc_probes *probes, struct sdc_probe *probe,
+	const struct sdc_copies *copies, struct sdc_report *report, struct sdc_report *notes)
+{
+	enum sidecar_status status = SIDECAR_OK;
+	bool passed = false;
+
+	if (!probe->started)
+		status = sdc_probe_recall(probes, probe, &passed, report);
+	if (status == SIDECAR_OK && !passed) {
+		if (!probe->started)
+			start_probe(probes, probe, true);
+		status = sdc_probe_run_checks(probes, probe, copies, report, notes);
+	}
+	sdc_report_verdict(report, &probe->verdict);
+	return status;
+}
+
+static enum sidecar_status test_on_all_devices(
+	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report)
+{
+	enum sidecar_status worst = SIDECAR_OK;
+	bool any_passed = false;
+
+	if (probes->count == 1)
+		return test_on_device(probes, probes->each, copies, report, report);
+	for (size_t i = 0; i < probes->count; i++) {
+		struct sdc_report own = SDC_REPORT_INIT;
+		enum sidecar_status status =
+			test_on_device(probes, &probes->each[i], copies, &own, report);
+
+		any_passed = any_passed || status == SIDECAR_OK;
+		worst = sdc_worse(worst, status);
+		/*
+		 * A data file that changed after it was hashed fails the package on every device.
+		 */
+		if (status == SIDECAR_INTEGRITY_FAILED || status == SIDECAR_PACKAGE_INCOMPLETE) {
+			sdc_report_pass(report, SDC_ERROR, &probes->each[i].verdict);
+			return status;
+		}
+	}
+	for (size_t i = 0; i < probes->count; i++) {
+		const struct sdc_probe *probe = &probes->each[i];
+
+		if (probe->verdict.status != SIDECAR_OK)
+			sdc_report_wrap(report, any_passed ? SDC_WARNING : SDC_ERROR, NULL,
+				&probe->verdict, "on GPU %d, ", probe->device);
+	}
+	return any_passed ? SIDECAR_OK : worst;
+}
+
+static bool needs_probe(const struct sdc_registry *registry)
+{
+	return (registry->cuda || registry->smoke) && sdc_platform_fits(registry);
+}
+
+void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *registry,
+	const struct sdc_probe_settings *settings)
+{
+	size_t count = registry->cuda ? settings->device_count : 1;
+	bool any_context = false;
+
+	*probes = (struct sdc_probes){ .registry = registry, .settings = *settings };
+	if (!needs_probe(registry))
+		return;
+	if (!registry->cuda ||
+		!sdc_search(&settings->places, NULL, sdc_driver_file, probes->driver))
+		probes->driver[0] = '\0';
+	if (settings->remember_in)
+		sdc_pass_inputs_read(
+			&probes->inputs, settings->remember_in, registry, &settings->probe);
+	probes->each = calloc(count, sizeof(*probes->each));
+	for (; probes->each && probes->count < count; probes->count++) {
+		struct sdc_probe *probe = &probes->each[probes->count];
+		bool expected;
+
+		probe->device = registry->cuda ? settings->devices[probes->count] : SDC_NO_DEVICE;
+		expected = sdc_pass_inputs_expect_pass(&probes->inputs, probe->device);
+		if (!expected || !settings->skip_probe)
+			start_probe(probes, probe, !expected);
+		any_context = any_context || probe->context_requested;
+	}
+	if (!any_context)
+		sdc_contexts_proceed(settings->contexts);
+}
+
+/* Restarts the probes if the package's RUNPATH leads to another driver than they were given. */
+static void use_package_driver(struct sdc_probes *probes)
+{
+	const char *driver = probes->setup.plan.driver;
+
+	if (!probes->registry->cuda || !driver[0] || strcmp(driver, probes->driver) == 0 ||
+		sdc_os_is_same_file(driver, probes->driver))
+		return;
+	memcpy(probes->driver, driver, sizeof(probes->driver));
+	for (size_t i = 0; i < probes->count; i++) {
+		struct sdc_probe *probe = &probes->each[i];
+
+		sdc_probe_process_stop(&probe->process);
+		start_probe(probes, probe, probe->context_requested);
+	}
+}
+
+static enum sidecar_status prepare(
+	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report)
+{
+	const struct sdc_search_places *places = &probes->settings.places;
+	enum sidecar_status status =
+		sdc_load_plan_make(copies, places, &probes->setup.plan, report);
+
+	if (status != SIDECAR_OK || !sdc_package_has_code(probes->registry))
+		return status;
+	use_package_driver(probes);
+	status = sdc_load_setup_finish(&probes->setup, copies, places, report);
+	for (size_t i = 0; status == SIDECAR_OK && i < probes->count; i++) {
+		if (probes->each[i].awaits_hashes)
+			start_probe(probes, &probes->each[i], probes->each[i].context_requested);
+	}
+	return status;
+}
+
+enum sidecar_status sdc_probes_run(
+	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report)
+{
+	const struct sdc_registry *registry = probes->registry;
+	const struct sdc_probe_settings *settings = &probes->settings;
+	enum sidecar_status status = sdc_platform_check(registry, sdc_main_file(registry), report);
+
+	if (sdc_check_done(settings, "platform", SDC_NO_DEVICE, status) != SIDECAR_OK ||
+		!needs_probe(registry))
+		return status;
+	if (!probes->each)
+		return sdc_fail_memory(report);
+	status = sdc_check_done(
+		settings, "dependencies", SDC_NO_DEVICE, prepare(probes, copies, report));
+	return status == SIDECAR_OK ? test_on_all_devices(probes, copies, report) : status;
+}
+
+struct sdc_probe_result sdc_probes_result(const struct sdc_probes *probes, size_t index)
+{
+	return index < probes->count ? probes->each[index].result : (struct sdc_probe_result){ 0 };
+}
+
+const char *sdc_probes_driver(const struct sdc_probes *probes)
+{
+	for (size_t i = 0; i < probes->count; i++) {
+		if (probes->each[i].result.gpu.driver_path[0])
+			return probes->each[i].result.gpu.driver_path;
+	}
+	return NULL;
+}
+
+void sdc_probes_end(struct sdc_probes *probes)
+{
+	for (size_t i = 0; i < probes->count; i++)
+		sdc_probe_process_stop(&probes->each[i].process);
+	free(probes->each);
+	sdc_pass_inputs_free(&probes->inputs);
+	sdc_load_setup_free(&probes->setup);
+	*probes = (struct sdc_probes){ 0 };
+}

@@ -1,0 +1,113 @@
+/*
+ * Tests a package in the probe: the driver and GPU, loading, the ABI number, the symbols and the
+ * smoke test. Each device gets its own probe, because one kernel fault breaks CUDA for the whole
+ * process.
+ */
+#ifndef SDC_RUNTIME_SMOKE_SMOKE_H
+#define SDC_RUNTIME_SMOKE_SMOKE_H
+
+#include "runtime/load/load.h"
+#include "runtime/smoke/pass_inputs.h"
+
+#define SDC_MAX_DEVICES 256
+
+/* As a device number: the check is the same for all devices. */
+#define SDC_NO_DEVICE (-1)
+
+/* Is told the outcome of each check, in order. */
+struct sdc_check_listener {
+	void (*on_check)(void *context, const char *name, int device, enum sidecar_status status);
+	void *context;
+};
+
+/* After a smoke test passes, is told each library from outside the package that it had loaded. */
+struct sdc_outside_listener {
+	void (*on_library)(void *context, const char *path);
+	void *context;
+};
+
+/* Runs other tests instead of the smoke test, once the probe has loaded the package. */
+struct sdc_test_runner {
+	enum sidecar_status (*run)(void *context, struct sdc_probe_client *client, int device);
+	void *context;
+	const struct sidecar_record *only; /* if set, other SIDECAR_TEST rows are not checked */
+};
+
+struct sdc_contexts;
+
+/* Everything that these point to must stay valid until sdc_probes_run() returns. */
+struct sdc_probe_settings {
+	const int32_t *devices;
+	size_t device_count; /* at least 1 */
+	unsigned timeout_ms; /* for each device; 0 for the default */
+	struct sdc_probe_program probe;
+	const char *remember_in; /* the folder of the pass cache; or NULL */
+	struct sdc_probe_log log;
+	bool in_place, share_copies;
+	bool for_host; /* this process will load the package and use the GPU next */
+	bool skip_probe; /* for a cached pass, this process makes the driver's checks itself */
+	struct sdc_contexts *contexts; /* needed for that in a package with CUDA; otherwise NULL */
+	struct sdc_monitor *monitor; /* may be NULL */
+	struct sdc_search_places places;
+	struct sdc_check_listener listener;
+	struct sdc_test_runner test_runner;
+	struct sdc_outside_listener outside;
+};
+
+struct sdc_probe_result {
+	bool smoke_passed; /* it ran and passed; false for a cached pass */
+	double worst_error; /* relative to the reference's largest result */
+	struct sdc_gpu gpu; /* zero in a package without CUDA */
+};
+
+struct sdc_probe {
+	int device; /* SDC_NO_DEVICE in a package without CUDA */
+	struct sdc_probe_process process;
+	bool started; /* false while a cached pass is expected to do without it */
+	bool awaits_hashes; /* it is one of the package's files, so it starts once they have matched
+			     */
+	bool context_requested;
+	int start_error;
+	struct sidecar_error verdict;
+	struct sdc_probe_result result;
+};
+
+/* The probes for one package. Initialize it to { 0 }, and always call sdc_probes_end(). */
+struct sdc_probes {
+	const struct sdc_registry *registry;
+	struct sdc_probe_settings settings;
+	struct sdc_load_setup setup; /* after a pass, the host takes its folder over */
+	char driver[SDC_PATH_MAX]; /* the driver that the probes were told to load, or "" */
+	struct sdc_probe *each; /* one for each device, or just one in a package without CUDA */
+	size_t count;
+	struct sdc_pass_inputs inputs;
+};
+
+/*
+ * Starts the probes, so that they initialize the driver while the package is being hashed. They get
+ * none of the package yet. Any failure is left for sdc_probes_run() to report, because wrong bytes
+ * are the more serious finding. A probe that is part of the package waits for sdc_probes_run().
+ */
+void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *registry,
+	const struct sdc_probe_settings *settings);
+
+/*
+ * Runs the checks. Call it only after every byte of the package has matched. It succeeds if the
+ * package passes on any device; failures on the others are then warnings.
+ */
+enum sidecar_status sdc_probes_run(
+	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report);
+
+/* The result for the device at @index in the settings. */
+struct sdc_probe_result sdc_probes_result(const struct sdc_probes *probes, size_t index);
+
+/* The path of the driver that the probes loaded, or NULL. */
+const char *sdc_probes_driver(const struct sdc_probes *probes);
+
+void sdc_probes_end(struct sdc_probes *probes);
+
+/* Tells the listener the outcome of a check, and returns @status. @settings may be NULL. */
+enum sidecar_status sdc_check_done(const struct sdc_probe_settings *settings, const char *name,
+	int device, enum sidecar_status status);
+
+#endif
