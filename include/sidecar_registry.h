@@ -56,6 +56,7 @@ enum sidecar_row {
 	SIDECAR_ROW_CPU = 24,
 	SIDECAR_ROW_URL = 25,
 	SIDECAR_ROW_PYTHON = 26,
+	SIDECAR_ROW_PLUGIN = 27,
 };
 
 /* One row. Fields that its kind does not use are zero. */
@@ -107,6 +108,13 @@ struct sidecar_record {
  * other shared library in the package is a bundled dependency.
  */
 #define SIDECAR_LIBRARY(file) SIDECAR_ROW_(LIBRARY, file, "", "", "", 0, 0)
+
+/*
+ * A library that other code of the package opens by its path when it is ready, as ONNX Runtime's
+ * core opens a provider. It is pinned and audited as the package's own, and its GPU targets count.
+ * sidecar loads its bundled dependencies, but does not load it or look up symbols in it.
+ */
+#define SIDECAR_PLUGIN(file) SIDECAR_ROW_(PLUGIN, file, "", "", "", 0, 0)
 
 /* A library that the host or the system supplies. Base libraries such as libc need no row. */
 #define SIDECAR_NEEDS(soname) SIDECAR_ROW_(NEEDS, soname, "", "", "", 0, 0)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "registry/dlls.h"
-#include "registry/names.h"
+#include "registry/rows.h"
 #include "registry/system.h"
 #include "registry/write/pin_rows.h"
 
@@ -16,7 +16,7 @@ enum sort_state { NOT_LOADED, WAITING, VISITING, PLACED };
 struct pin_state {
 	enum sort_state state;
 	size_t order; /* in which it is loaded, once it is PLACED */
-	bool own; /* SIDECAR_LIBRARY names it */
+	const char *own; /* the macro that names it as a library or a plugin, or NULL */
 	bool was_executable;
 };
 
@@ -30,7 +30,7 @@ struct pin_builder {
 	bool strict; /* the Windows rules are errors; otherwise the audit warns of them */
 };
 
-static bool is_own(const struct pin_builder *builder, const struct sdc_staged_file *file)
+static const char *own_macro(const struct pin_builder *builder, const struct sdc_staged_file *file)
 {
 	return builder->pins[file - builder->stage->files].own;
 }
@@ -50,7 +50,7 @@ static bool is_named_as_code(const char *name)
 
 /* Rejects a file that is clearly not what was meant, such as the result of a failed download. */
 static enum sidecar_status check_file(
-	const struct pin_builder *builder, const struct sdc_staged_file *file, bool own)
+	const struct pin_builder *builder, const struct sdc_staged_file *file, const char *own)
 {
 	bool code = own || is_named_as_code(file->name);
 
@@ -69,17 +69,18 @@ static enum sidecar_status check_file(
 	if (own && file->same_as)
 		return sdc_fail(builder->report, SIDECAR_REGISTRY_INVALID, file->name,
 			"is another name for a library that is packed once, as %s" SDC_FIX
-			"give that name in SIDECAR_LIBRARY",
-			file->same_as->name);
+			"give that name in %s",
+			file->same_as->name, own);
 	if (own && file->elf_error && sdc_platform_is_elf(builder->declared->platform))
 		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
-			"SIDECAR_LIBRARY names it, but it is no 64-bit ELF shared library" SDC_FIX
-			"link it with -shared");
+			"%s names it, but it is no 64-bit ELF shared library" SDC_FIX
+			"link it with -shared",
+			own);
 	return SIDECAR_OK;
 }
 
 static enum sidecar_status check_windows_file(
-	const struct pin_builder *builder, const struct sdc_staged_file *file, bool own)
+	const struct pin_builder *builder, const struct sdc_staged_file *file, const char *own)
 {
 	const struct sdc_problem problem = sdc_check_windows_name(file->name);
 	const char *name = sdc_base_name(file->name);
@@ -97,8 +98,8 @@ static enum sidecar_status check_windows_file(
 			"is a Windows binary that is truncated or damaged" SDC_FIX "make it again");
 	if (own && !sdc_staged_is_dll(file))
 		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
-			"SIDECAR_LIBRARY names it, but it is no DLL" SDC_FIX
-			"link it with /DLL or -shared");
+			"%s names it, but it is no DLL" SDC_FIX "link it with /DLL or -shared",
+			own);
 	if (builder->declared->smoke && sdc_dll_is_never_bundled(name))
 		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
 			SDC_SYSTEM_DLL_FINDING, name);
@@ -143,23 +144,30 @@ static enum sidecar_status check_file_row(
 		"restore the file, or correct its SIDECAR_FILE row", builder->report);
 }
 
+static enum sidecar_status mark_own(const struct pin_builder *builder, enum sidecar_row kind)
+{
+	enum sidecar_status status = SIDECAR_OK;
+
+	SDC_EACH_ROW (row, builder->declared, kind) {
+		const struct sdc_staged_file *file = sdc_stage_find(builder->stage, row->name);
+
+		if (file)
+			builder->pins[file - builder->stage->files].own = sdc_row_macro(row);
+		else
+			status = sdc_fail(builder->report, SIDECAR_PACKAGE_INCOMPLETE, row->name,
+				"%s names it, but it is not in %s" SDC_FIX "build it there",
+				sdc_row_macro(row), builder->stage->path);
+	}
+	return status;
+}
+
 /* Checks the hand-written rows that name files against the stage. */
 static enum sidecar_status check_declared_files(const struct pin_builder *builder)
 {
 	const struct sdc_registry *declared = builder->declared;
-	enum sidecar_status status = SIDECAR_OK;
+	enum sidecar_status status = mark_own(builder, SIDECAR_ROW_LIBRARY);
 
-	SDC_EACH_ROW (row, declared, SIDECAR_ROW_LIBRARY) {
-		const struct sdc_staged_file *file = sdc_stage_find(builder->stage, row->name);
-
-		if (file)
-			builder->pins[file - builder->stage->files].own = true;
-		else
-			status = sdc_fail(builder->report, SIDECAR_PACKAGE_INCOMPLETE, row->name,
-				"SIDECAR_LIBRARY names it, but it is not in %s" SDC_FIX
-				"build it there",
-				builder->stage->path);
-	}
+	status = sdc_worse(status, mark_own(builder, SIDECAR_ROW_PLUGIN));
 	SDC_EACH_ROW (row, declared, SIDECAR_ROW_NEEDS) {
 		const struct sdc_staged_file *file = sdc_stage_find_link(builder->stage, row->name);
 
@@ -199,7 +207,7 @@ static enum sidecar_status classify_files(struct pin_builder *builder)
 
 	for (size_t i = 0; i < builder->stage->count; i++) {
 		const struct sdc_staged_file *file = &builder->stage->files[i];
-		bool own = is_own(builder, file);
+		const char *own = own_macro(builder, file);
 		enum sidecar_status result = check_file(builder, file, own);
 
 		if (result == SIDECAR_OK && builder->windows)
@@ -276,17 +284,21 @@ static enum sidecar_status place_library(
 	return status;
 }
 
-/* Bundled libraries come first, then the package's own in the order of their rows. */
+/* Bundled libraries come first, then the package's own and then its plugins, by their rows. */
 static enum sidecar_status order_libraries(struct pin_builder *builder)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
 	for (size_t i = 0; status == SIDECAR_OK && i < builder->stage->count; i++) {
 		if (builder->pins[i].state == WAITING &&
-			!is_own(builder, &builder->stage->files[i]))
+			!own_macro(builder, &builder->stage->files[i]))
 			status = place_library(builder, &builder->stage->files[i]);
 	}
 	SDC_EACH_ROW (row, builder->declared, SIDECAR_ROW_LIBRARY) {
+		if (status == SIDECAR_OK)
+			status = place_library(builder, sdc_stage_find(builder->stage, row->name));
+	}
+	SDC_EACH_ROW (row, builder->declared, SIDECAR_ROW_PLUGIN) {
 		if (status == SIDECAR_OK)
 			status = place_library(builder, sdc_stage_find(builder->stage, row->name));
 	}

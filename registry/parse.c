@@ -50,6 +50,25 @@ static enum sidecar_status check_rows(const struct sdc_registry *registry, bool 
 	return status;
 }
 
+static enum sidecar_status check_plugins(
+	const struct sdc_registry *registry, struct sdc_report *report)
+{
+	const bool has_library = sdc_registry_next(registry, NULL, SIDECAR_ROW_LIBRARY);
+	enum sidecar_status status = SIDECAR_OK;
+
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_PLUGIN) {
+		if (!has_library)
+			return invalid(report, row->name,
+				"is a plugin, but the registry has no library to open it" SDC_FIX
+				"add SIDECAR_LIBRARY");
+		if (sdc_registry_row(registry, SIDECAR_ROW_LIBRARY, row->name))
+			status = invalid(report, row->name,
+				"both SIDECAR_LIBRARY and SIDECAR_PLUGIN name it" SDC_FIX
+				"keep one of the two");
+	}
+	return status;
+}
+
 static enum sidecar_status read_rows(
 	struct sdc_registry *registry, bool pinned, struct sdc_report *report)
 {
@@ -101,7 +120,7 @@ static enum sidecar_status read_rows(
 		status = invalid(report, NULL,
 			"the registry names symbols but no library to find them in" SDC_FIX
 			"add SIDECAR_LIBRARY");
-	return status;
+	return sdc_worse(status, check_plugins(registry, report));
 }
 
 static struct sdc_file file_from_row(const struct sidecar_record *row)
@@ -159,7 +178,9 @@ static enum sidecar_status index_libraries(struct sdc_registry *registry, struct
 			return invalid(report, file->name,
 				"its place in the load order is taken or out of range" SDC_FIX
 				"run `sidecar pin`");
-		file->own = sdc_registry_row(registry, SIDECAR_ROW_LIBRARY, file->name);
+		file->plugin = sdc_registry_row(registry, SIDECAR_ROW_PLUGIN, file->name);
+		file->own =
+			file->plugin || sdc_registry_row(registry, SIDECAR_ROW_LIBRARY, file->name);
 		registry->libraries[file->order] = file;
 	}
 	registry->library_count = count;
@@ -240,6 +261,10 @@ static enum sidecar_status check_alias(const struct sdc_registry *registry,
 		return invalid(report, alias->name,
 			"SIDECAR_ALIAS names it, but it is not pinned as a library" SDC_FIX
 			"give the library's name in the stage");
+	if (file->plugin)
+		return invalid(report, alias->name,
+			"is a plugin, which is opened by its path and so can have no alias" SDC_FIX
+			"remove its SIDECAR_ALIAS row or its SIDECAR_PLUGIN row");
 	if (!is_alias_unused(registry, alias))
 		return invalid(report, alias->name,
 			"its alias %s names another library already" SDC_FIX "remove one",
@@ -247,20 +272,30 @@ static enum sidecar_status check_alias(const struct sdc_registry *registry,
 	return SIDECAR_OK;
 }
 
-static enum sidecar_status check_libraries(
-	const struct sdc_registry *registry, struct sdc_report *report)
+static enum sidecar_status check_own_pins(
+	const struct sdc_registry *registry, enum sidecar_row kind, struct sdc_report *report)
 {
 	enum sidecar_status status = SIDECAR_OK;
 
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
+	SDC_EACH_ROW (row, registry, kind) {
 		const struct sdc_file *file = sdc_registry_file(registry, row->name);
 
 		if (!file || !file->library)
 			status = invalid(report, row->name,
-				"SIDECAR_LIBRARY names it, but it is not pinned as a "
-				"library" SDC_FIX "put it in the stage, with no SIDECAR_FILE row, "
-				"and run `sidecar pin`");
+				"%s names it, but it is not pinned as a library" SDC_FIX
+				"put it in the stage, with no SIDECAR_FILE row, and run `sidecar "
+				"pin`",
+				sdc_row_macro(row));
 	}
+	return status;
+}
+
+static enum sidecar_status check_libraries(
+	const struct sdc_registry *registry, struct sdc_report *report)
+{
+	enum sidecar_status status = check_own_pins(registry, SIDECAR_ROW_LIBRARY, report);
+
+	status = sdc_worse(status, check_own_pins(registry, SIDECAR_ROW_PLUGIN, report));
 	for (size_t i = 0; i < registry->library_count; i++)
 		status = sdc_worse(status, check_library(registry, registry->libraries[i], report));
 	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS)

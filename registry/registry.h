@@ -30,7 +30,8 @@ struct sdc_file {
 
 	/* Only for a file that is loaded as a library: */
 	bool library;
-	bool own; /* named by SIDECAR_LIBRARY; otherwise a bundled dependency */
+	bool own; /* named by SIDECAR_LIBRARY or SIDECAR_PLUGIN; otherwise a bundled dependency */
+	bool plugin; /* named by SIDECAR_PLUGIN: the package opens it, and sidecar does not */
 	const char *soname; /* "" if it has none */
 	size_t order; /* its index in sdc_registry.libraries */
 };

@@ -404,6 +404,7 @@ static const struct row_kind {
 	[SIDECAR_ROW_CPU] = { "SIDECAR_CPU", check_cpu_row, .single = true },
 	[SIDECAR_ROW_URL] = { "SIDECAR_URL", .check = check_url_row },
 	[SIDECAR_ROW_PYTHON] = { "SIDECAR_PYTHON", check_name_row, .single = true },
+	[SIDECAR_ROW_PLUGIN] = { "SIDECAR_PLUGIN", .check = check_name_row },
 };
 
 const char *sdc_row_macro(const struct sidecar_record *row)

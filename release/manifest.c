@@ -48,6 +48,8 @@ static void add_interface(struct sdc_json *json, const struct sdc_registry *regi
 	for (size_t i = 0; i < targets.count; i++)
 		sdc_json_string(json, item, NULL, sdc_target_name(targets.items[i]).text);
 	add_names(json, "libraries", registry, SIDECAR_ROW_LIBRARY);
+	if (sdc_registry_next(registry, NULL, SIDECAR_ROW_PLUGIN))
+		add_names(json, "plugins", registry, SIDECAR_ROW_PLUGIN);
 	add_names(json, "needs", registry, SIDECAR_ROW_NEEDS);
 	add_names(json, "symbols", registry, SIDECAR_ROW_SYMBOL);
 	if (registry->abi) {
