@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "registry/index.h"
 #include "registry/names.h"
 #include "registry/operations.h"
 #include "registry/rows.h"
@@ -184,7 +185,7 @@ static enum sidecar_status index_libraries(struct sdc_registry *registry, struct
 		registry->libraries[file->order] = file;
 	}
 	registry->library_count = count;
-	return SIDECAR_OK;
+	return sdc_index_libraries(registry) ? SIDECAR_OK : sdc_fail_memory(report);
 }
 
 static enum sidecar_status index_symbols(struct sdc_registry *registry, struct sdc_report *report)
@@ -241,15 +242,10 @@ static bool is_alias_unused(const struct sdc_registry *registry, const struct si
 {
 	const char *name = sdc_row_alias(alias);
 
-	for (size_t i = 0; i < registry->library_count; i++) {
-		if (strcmp(registry->libraries[i]->soname, name) == 0)
-			return false;
-	}
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS) {
-		if (row != alias && strcmp(sdc_row_alias(row), name) == 0)
-			return false;
-	}
-	return !sdc_is_base_library(name) && !sdc_registry_row(registry, SIDECAR_ROW_NEEDS, name);
+	/* A SONAME wins over an alias, and the first alias over a later one. */
+	return strcmp(sdc_registry_soname(registry, name)->soname, name) != 0 &&
+		sdc_index_alias(registry, name) == alias && !sdc_is_base_library(name) &&
+		!sdc_registry_row(registry, SIDECAR_ROW_NEEDS, name);
 }
 
 static enum sidecar_status check_alias(const struct sdc_registry *registry,
@@ -314,6 +310,8 @@ static enum sidecar_status parse(const struct sidecar_record *records, bool pinn
 
 	*registry = (struct sdc_registry){ .records = records };
 	status = count_rows(registry, report);
+	if (status == SIDECAR_OK && !sdc_index_rows(registry))
+		status = sdc_fail_memory(report);
 	if (status == SIDECAR_OK)
 		status = read_rows(registry, pinned, report);
 	if (status == SIDECAR_OK)
@@ -339,4 +337,15 @@ enum sidecar_status sdc_registry_parse_unpinned(const struct sidecar_record *rec
 	struct sdc_registry *registry, struct sdc_report *report)
 {
 	return parse(records, false, registry, report);
+}
+
+void sdc_registry_free(struct sdc_registry *registry)
+{
+	sdc_index_free(registry->index);
+	free(registry->host_symbols);
+	free(registry->symbols);
+	free(registry->operations);
+	free(registry->libraries);
+	free(registry->files);
+	*registry = (struct sdc_registry){ 0 };
 }

@@ -39,6 +39,7 @@ struct sdc_file {
 struct sdc_registry {
 	const struct sidecar_record *records; /* not owned */
 	size_t count; /* without SIDECAR_END */
+	struct sdc_index *index; /* private to index.c */
 
 	const char *name, *version, *platform, *variant;
 	char release[SIDECAR_NAME_SIZE]; /* name-version-platform-variant */
@@ -82,11 +83,11 @@ enum sidecar_status sdc_registry_parse_unpinned(const struct sidecar_record *rec
 
 void sdc_registry_free(struct sdc_registry *registry);
 
-/* The first row of @kind after @row, or from the start if @row is NULL. */
+/* The next row of @kind after @row, which is of that kind; or the first if @row is NULL. */
 const struct sidecar_record *sdc_registry_next(const struct sdc_registry *registry,
 	const struct sidecar_record *row, enum sidecar_row kind);
 
-/* These lookups return NULL if nothing matches. */
+/* These lookups take logarithmic time, and return NULL if nothing matches. */
 const struct sidecar_record *sdc_registry_row(
 	const struct sdc_registry *registry, enum sidecar_row kind, const char *name);
 const struct sdc_file *sdc_registry_file(const struct sdc_registry *registry, const char *name);
