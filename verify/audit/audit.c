@@ -103,7 +103,7 @@ static bool audit_library(struct sdc_auditor *auditor, const struct sdc_file *li
 		return false;
 	binary = read_binary(auditor, library, fd, library->own);
 	if (binary)
-		sdc_audit_library(auditor, binary, library->own);
+		sdc_audit_library(auditor, binary, library);
 	return binary;
 }
 

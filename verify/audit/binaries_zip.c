@@ -8,7 +8,7 @@
 
 #include "common/file.h"
 #include "common/sniff.h"
-#include "common/tools/json.h"
+#include "common/tools/json_fields.h"
 #include "release/manifest.h"
 #include "release/zip/reader.h"
 
@@ -56,13 +56,11 @@ static bool is_string(const cJSON *item, const char *text)
 /* Whether @name is a library (it has a load order) that is not one of the package's own. */
 static bool is_bundled(const cJSON *manifest, const char *name)
 {
-	const cJSON *own = cJSON_GetObjectItemCaseSensitive(manifest, "libraries");
 	const cJSON *files = cJSON_GetObjectItemCaseSensitive(manifest, "files"), *item;
 
-	for (item = own ? own->child : NULL; item; item = item->next) {
-		if (is_string(item, name))
-			return false;
-	}
+	if (sdc_texts_have(sdc_field(manifest, "libraries"), name) ||
+		sdc_texts_have(sdc_field(manifest, "plugins"), name))
+		return false;
 	for (item = files ? files->child : NULL; item; item = item->next) {
 		if (is_string(cJSON_GetObjectItemCaseSensitive(item, "name"), name))
 			return cJSON_HasObjectItem(item, "load_order");

@@ -173,7 +173,8 @@ static void check_undeclared_exports(
 			count, count == 1 ? "" : "s", first);
 }
 
-void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_binary_info *binary, bool own)
+void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_binary_info *binary,
+	const struct sdc_file *library)
 {
 	check_platform(auditor, binary);
 	check_musl(auditor, binary);
@@ -181,12 +182,13 @@ void sdc_audit_library(struct sdc_auditor *auditor, const struct sdc_binary_info
 	check_search_path(auditor, binary->name, "RPATH", binary->dynamic.rpath);
 	check_glibc(auditor, binary);
 	sdc_audit_runtime_versions(auditor, binary);
-	if (own)
+	/* No row can declare a plugin's exports, which are for the library that opens it. */
+	if (library->own && !library->plugin)
 		check_undeclared_exports(auditor, binary);
 }
 
 /*
- * Whether one of the package's own libraries exports @symbol. An unreadable library, which has been
+ * Whether a SIDECAR_LIBRARY exports @symbol. An unreadable library, which has been
  * reported already, is assumed to.
  */
 static bool may_export(const struct sdc_auditor *auditor, const char *symbol)
@@ -195,7 +197,7 @@ static bool may_export(const struct sdc_auditor *auditor, const char *symbol)
 		const struct sdc_binary_info *binary = &auditor->binaries.files[i];
 		const struct sdc_file *file = sdc_registry_file(auditor->registry, binary->name);
 
-		if (file && file->own &&
+		if (file && file->own && !file->plugin &&
 			(binary->problem || sdc_names_have(&binary->symbols.functions, symbol) ||
 				sdc_names_have(&binary->symbols.objects, symbol)))
 			return true;

@@ -220,11 +220,13 @@ static const struct sdc_linked *base_library_with(
 	return NULL;
 }
 
+/* Leaves out the plugins, since linking to one is no fix. */
 static const struct sdc_linked *package_library_with(
 	const struct import_check *check, const struct sdc_symbol *symbol)
 {
 	for (size_t i = 0; i < check->map.registry->library_count; i++) {
-		if (sdc_dynsym_bind(&check->map.libraries[i]->symbols, symbol))
+		if (!check->map.registry->libraries[i]->plugin &&
+			sdc_dynsym_bind(&check->map.libraries[i]->symbols, symbol))
 			return check->map.libraries[i];
 	}
 	return NULL;
@@ -327,6 +329,8 @@ static void check_library(struct import_check *check, size_t user)
 	check->user = user;
 	check->library = library;
 	sdc_link_map_scope(&check->map, library);
+	if (check->map.registry->libraries[user]->plugin)
+		sdc_link_map_add_package(&check->map);
 	list_unseen(check);
 	for (size_t i = 0; is_going(check) && i < library->symbols.version_count; i++)
 		check_version(check, i);

@@ -268,6 +268,12 @@ void sdc_link_map_scope(struct sdc_link_map *map, struct sdc_linked *library)
 	add_dependencies_to_scope(map);
 }
 
+void sdc_link_map_add_package(struct sdc_link_map *map)
+{
+	for (size_t i = 0; i < map->registry->library_count; i++)
+		add_to_scope(map, map->libraries[i]);
+}
+
 void sdc_link_map_host_scope(struct sdc_link_map *map)
 {
 	struct sdc_linked *host = map->places->host ? add_library(map, map->places->host) : NULL;

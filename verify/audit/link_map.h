@@ -36,7 +36,7 @@ struct sdc_link_map {
 
 	struct sdc_linked **libraries; /* the package's come first, in load order */
 	size_t count;
-	struct sdc_linked **scope; /* set by the two functions below */
+	struct sdc_linked **scope; /* set by the functions below */
 	size_t scope_count;
 	unsigned scope_number;
 };
@@ -49,6 +49,9 @@ void sdc_link_map_read(struct sdc_link_map *map, const struct sdc_copies *copies
  * libraries (which the host may link to), and all that these link to.
  */
 void sdc_link_map_scope(struct sdc_link_map *map, struct sdc_linked *library);
+
+/* Adds all the package's libraries to the scope: a plugin's opener may make any of them global. */
+void sdc_link_map_add_package(struct sdc_link_map *map);
 
 /* Sets the scope to the named host and all that it links to. */
 void sdc_link_map_host_scope(struct sdc_link_map *map);

@@ -79,7 +79,7 @@ static void check_smoke_tests(struct sdc_auditor *auditor, const struct sdc_copi
 		const struct sdc_binary_info *binary = &auditor->binaries.files[i];
 		const struct sdc_file *library = sdc_audited_library(auditor, binary);
 
-		if (library && library->own &&
+		if (library && library->own && !library->plugin &&
 			sdc_names_have(&binary->symbols.functions, smoke->name))
 			check_smoke_test(auditor, library, copies->libraries[library->order]);
 	}

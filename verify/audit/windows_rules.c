@@ -94,6 +94,11 @@ static void check_dependency(struct sdc_auditor *auditor, const struct sdc_file 
 			"%s %.255s, and the package pins %s as data, so no host loads it" SDC_FIX
 			"run `sidecar pin`",
 			verb, name, found->name);
+	else if (source == SDC_DLL_BUNDLED && found->plugin && file->library && !file->plugin)
+		report_fault(auditor, file, NULL,
+			"%s %.255s, which is a plugin, so no host loads it" SDC_FIX
+			"remove that SIDECAR_PLUGIN row, or link it without the plugin",
+			verb, name);
 	else if (source == SDC_DLL_BUNDLED && file->library && import->kind != SDC_IMPORT_DELAYED &&
 		found->order > file->order)
 		report_fault(auditor, file, NULL,

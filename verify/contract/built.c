@@ -24,8 +24,10 @@ static bool is_output(const struct sdc_backend *backend, const char *path)
 static const struct sidecar_record *library_row(
 	const struct built_package *package, const struct sdc_backend *backend)
 {
-	SDC_EACH_ROW (row, &package->loaded.registry, SIDECAR_ROW_LIBRARY) {
-		if (is_output(backend, row->name))
+	for (size_t i = 0; i < package->loaded.registry.count; i++) {
+		const struct sidecar_record *row = &package->loaded.registry.records[i];
+
+		if (sdc_row_is_own(row) && is_output(backend, row->name))
 			return row;
 	}
 	return NULL;

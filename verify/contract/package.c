@@ -25,9 +25,12 @@ const struct sidecar_record *sdc_library_row(const struct sdc_registry *registry
 	const struct sidecar_record *similar = NULL;
 	const char *file = sdc_base_name(path);
 
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
+	for (size_t i = 0; i < registry->count; i++) {
+		const struct sidecar_record *row = &registry->records[i];
 		const char *name = sdc_base_name(row->name);
 
+		if (!sdc_row_is_own(row))
+			continue;
 		if (strcmp(name, file) == 0)
 			return row;
 		if (sdc_is_library_name(name, file) || sdc_is_library_name(file, name))

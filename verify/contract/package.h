@@ -8,7 +8,7 @@
 /* Whether @name is @library, or that with a version after it: libb.so.1 for libb.so. */
 bool sdc_is_library_name(const char *name, const char *library);
 
-/* The SIDECAR_LIBRARY row for the file at @path, or NULL. */
+/* The SIDECAR_LIBRARY or SIDECAR_PLUGIN row for the file at @path, or NULL. */
 const struct sidecar_record *sdc_library_row(const struct sdc_registry *registry, const char *path);
 
 /* Returns false after an error. Free @exports in every case. */
@@ -26,5 +26,11 @@ void sdc_contract_check_pin(const struct sdc_registry *registry, const char *reg
  */
 void sdc_contract_check_symbols(const struct sdc_contract_request *request,
 	const struct sdc_registry *registry, struct sdc_report *report);
+
+/* Whether @row names one of the package's own libraries or plugins. */
+static inline bool sdc_row_is_own(const struct sidecar_record *row)
+{
+	return row->kind == SIDECAR_ROW_LIBRARY || row->kind == SIDECAR_ROW_PLUGIN;
+}
 
 #endif
