@@ -92,6 +92,15 @@ bool sdc_draft_is_library(const struct sdc_draft *draft, const struct sdc_staged
 	return draft->windows ? sdc_staged_is_dll(file) : sdc_staged_is_library(file);
 }
 
+bool sdc_draft_is_own(const struct sdc_draft *draft, const struct sdc_staged_file *file)
+{
+	for (size_t i = 0; i < draft->request->library_count; i++) {
+		if (draft->own[i] == file)
+			return true;
+	}
+	return false;
+}
+
 void sdc_draft_free(struct sdc_draft *draft)
 {
 	for (size_t i = 0; i < draft->row_count; i++)
@@ -100,5 +109,6 @@ void sdc_draft_free(struct sdc_draft *draft)
 	sdc_text_free(&draft->text);
 	sdc_binaries_free(&draft->survey);
 	sdc_stage_free(&draft->stage);
+	free(draft->plugins);
 	free(draft->own);
 }

@@ -17,6 +17,7 @@ struct sdc_draft {
 	struct sdc_report *report;
 	struct sdc_stage stage;
 	const struct sdc_staged_file **own; /* the staged file for each of request->libraries */
+	bool *plugins; /* for each staged file, whether it is one */
 	bool windows; /* whether that is the platform */
 	struct sdc_binaries survey;
 	struct sdc_text text;
@@ -41,6 +42,9 @@ const char *sdc_draft_platform(const struct sdc_draft *draft);
 /* Whether @file is a library for that platform. */
 bool sdc_draft_is_library(const struct sdc_draft *draft, const struct sdc_staged_file *file);
 
+/* Whether --library names @file. */
+bool sdc_draft_is_own(const struct sdc_draft *draft, const struct sdc_staged_file *file);
+
 /* Replaces each character that a C identifier cannot have. */
 void sdc_make_identifier(char *text);
 
@@ -50,6 +54,11 @@ void sdc_draft_free(struct sdc_draft *draft);
 
 /* Adds the rows for what the libraries need: a CPU level, other libraries, and aliases. */
 enum sidecar_status sdc_draft_add_needs(struct sdc_draft *draft);
+
+/* ---- draft_plugins.c ---- */
+
+/* Fills in draft->plugins, with a note for each that it finds. */
+enum sidecar_status sdc_draft_find_plugins(struct sdc_draft *draft);
 
 /* ---- draft_python.c ---- */
 

@@ -59,14 +59,15 @@ static enum sidecar_status inspect_stage(struct sdc_draft *draft)
 	for (size_t i = 0; status == SIDECAR_OK && i < request->library_count; i++)
 		status = find_own_library(draft, request->libraries[i], &draft->own[i]);
 	draft->windows = sdc_platform_is_windows(sdc_draft_platform(draft));
+	if (status == SIDECAR_OK)
+		status = sdc_draft_find_plugins(draft);
 	for (size_t i = 0; status == SIDECAR_OK && i < draft->stage.count; i++) {
 		const struct sdc_staged_file *file = &draft->stage.files[i];
 		struct sdc_code_input input = { file->name, -1, file->size, SDC_READ_KERNELS,
 			request->pin.threads };
-		bool own = sdc_is_code_name(file->name);
+		bool own = sdc_is_code_name(file->name) || sdc_draft_is_own(draft, file) ||
+			draft->plugins[i];
 
-		for (size_t n = 0; n < request->library_count; n++)
-			own = own || draft->own[n] == file;
 		if (!own && !sdc_draft_is_library(draft, file))
 			continue;
 		status = sdc_stage_open(&draft->stage, file, &input.fd, draft->report);
@@ -123,6 +124,10 @@ static enum sidecar_status add_libraries(struct sdc_draft *draft)
 
 	for (size_t i = 0; i < draft->request->library_count; i++)
 		sdc_draft_add_row(draft, "SIDECAR_LIBRARY", draft->own[i]->name);
+	for (size_t i = 0; i < draft->stage.count; i++) {
+		if (draft->plugins[i])
+			sdc_draft_add_row(draft, "SIDECAR_PLUGIN", draft->stage.files[i].name);
+	}
 	status = sdc_draft_add_needs(draft);
 	return status == SIDECAR_OK ? sdc_draft_add_symbols(draft) : status;
 }

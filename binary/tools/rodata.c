@@ -11,6 +11,7 @@
 
 struct rodata_search {
 	const char *prefix;
+	size_t length;
 	sdc_rodata_visitor *visit;
 	void *context;
 	char *window; /* WINDOW_SIZE bytes, and then enough to finish a match that starts in them */
@@ -19,13 +20,12 @@ struct rodata_search {
 
 static void search_window(struct rodata_search *search, size_t size)
 {
-	const size_t length = strlen(search->prefix);
 	const char *end = search->window + size;
 
 	for (const char *at = search->window; !search->stopped; at++) {
 		char text[SDC_RODATA_MATCH_SIZE] = "";
 
-		at = memmem(at, (size_t)(end - at), search->prefix, length);
+		at = memmem(at, (size_t)(end - at), search->prefix, search->length);
 		if (!at || at >= search->window + WINDOW_SIZE)
 			return;
 		memcpy(text, at, MIN((size_t)(end - at), sizeof(text) - 1));
@@ -65,10 +65,10 @@ static int find_in_pe(int fd, uint64_t size, struct constants *found)
 	return sdc_pe_close(&pe);
 }
 
-int sdc_rodata_search(
-	int fd, uint64_t size, const char *prefix, sdc_rodata_visitor *visit, void *context)
+static int search_bytes(int fd, uint64_t size, const char *prefix, size_t length,
+	sdc_rodata_visitor *visit, void *context)
 {
-	struct rodata_search search = { prefix, visit, context,
+	struct rodata_search search = { prefix, length, visit, context,
 		.window = malloc(WINDOW_SIZE + SDC_RODATA_MATCH_SIZE) };
 	struct constants section = { 0 };
 	int error = search.window ? find_in_elf(fd, size, &section) : ENOMEM;
@@ -84,4 +84,29 @@ int sdc_rodata_search(
 	}
 	free(search.window);
 	return error;
+}
+
+int sdc_rodata_search(
+	int fd, uint64_t size, const char *prefix, sdc_rodata_visitor *visit, void *context)
+{
+	return search_bytes(fd, size, prefix, strlen(prefix), visit, context);
+}
+
+static bool note_match(void *found, const char text[SDC_RODATA_MATCH_SIZE])
+{
+	(void)text;
+	*(bool *)found = true;
+	return false;
+}
+
+int sdc_rodata_has_string(int fd, uint64_t size, const char *text, size_t width, bool *found)
+{
+	const size_t length = (strlen(text) + 1) * width;
+	char bytes[SDC_RODATA_MATCH_SIZE] = "";
+
+	if (length > sizeof(bytes))
+		return 0;
+	for (size_t i = 0; text[i]; i++)
+		bytes[i * width] = text[i];
+	return search_bytes(fd, size, bytes, length, note_match, found);
 }
