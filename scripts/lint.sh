@@ -42,6 +42,9 @@ set -- "$@" -isystem "$toolkit"
 # The ggml example needs the headers that `make test-ggml` installs.
 ggml=${GGML:-build/ggml}/include
 set -- "$@" -isystem "$ggml"
+# The ONNX Runtime example needs those that `make test-real` installs.
+ort=${ORT_INCLUDE:-build/real/ort-headers/include/onnxruntime/core/session}
+set -- "$@" -isystem "$ort"
 # lint-windows.sh checks the code for Windows.
 lacking=/windows/
 # The tests' extension module needs Python's headers.
@@ -51,6 +54,7 @@ set -- "$@" -isystem "$python"
 [ -e "$toolkit/cublas_v2.h" ] || lacking="$lacking|cublas_smoke"
 [ -e "$toolkit/cuda.h" ] || lacking="$lacking|generated/launcher|emulated_driver"
 [ -e "$ggml/ggml.h" ] || lacking="$lacking|examples/ggml/"
+[ -e "$ort/onnxruntime_c_api.h" ] || lacking="$lacking|examples/onnxruntime/"
 compilable() {
 	sources '*.c' | grep -Ev "$lacking"
 }

@@ -1,0 +1,36 @@
+"""The commands of docs/onnxruntime.md, on a real GPU. That page lists the variables to set."""
+
+import os
+import unittest
+
+from example import show
+from installed import EXAMPLES, Installed
+from support import flip
+from project.test_docs import blocks
+
+PROVIDER = "libonnxruntime_providers_cuda.so"
+
+
+@unittest.skipUnless(os.getenv("ORT_LIB"), "ORT_LIB and ORT_INCLUDE name no ONNX Runtime")
+class OnnxRuntime(Installed):
+    def falls_back(self, title, saying, **env):
+        said = self.must("./host", env=env)
+        show(f"{title}:\n{said}")
+        self.assert_says(said, [saying, "computed on the CPU"])
+
+    def test_the_chain_and_each_fallback(self):
+        self.stage.rmdir()
+        self.env.update(EXAMPLES=str(EXAMPLES))
+        staging, drafting, *releasing = blocks("docs/onnxruntime.md", "sh")
+        self.shell(staging + drafting)
+        registry = (self.dir / "registry.c").read_text()
+        show(registry)
+        self.assertIn(f'SIDECAR_PLUGIN("{PROVIDER}")', registry)
+        said = self.shell("exec 2>&1\n" + "".join(releasing))
+        show("\n".join(line[:300] for line in said.splitlines() if not line.startswith("note: ")))
+        self.assert_says(said, ["\ngh release upload v1.0.0 ", "computed on CUDA;"])
+
+        self.falls_back("no GPU", "(no-device)", CUDA_VISIBLE_DEVICES="")
+        flip(self.dir / "backends/onnxruntime" / PROVIDER)
+        self.falls_back("a flipped byte", f"(integrity-failed): {PROVIDER}")
+        self.assertNotIn("the smoke test loaded this", said)
