@@ -1,5 +1,5 @@
 #!/bin/sh
-# Downloads the libraries and the tools that `make test-real` uses: about 4 GB once unpacked.
+# Downloads the libraries and the tools that `make test-real` uses: about 5 GB once unpacked.
 # Usage: fetch.sh FOLDER
 set -eu
 
@@ -32,6 +32,8 @@ for_both='bitsandbytes==0.50.0 nvidia-cublas-cu12==12.9.1.4 nvidia-cuda-runtime-
 	wheels_into windows $for_both --platform win_amd64
 }
 wheels_into older nvidia-cublas-cu12==12.1.3.1
+wheels_into ort onnxruntime-gpu==1.30.0
+wheels_into ort-windows --platform win_amd64 onnxruntime-gpu==1.30.0
 wheels_into musl --platform musllinux_1_2_x86_64 markupsafe==3.0.2
 
 # The variable lets a machine without a driver install a CUDA build.
@@ -40,6 +42,8 @@ wheels_into musl --platform musllinux_1_2_x86_64 markupsafe==3.0.2
 		'llama.cpp=7880=cuda129*' 'cuda-driver-dev_linux-64=12.9'
 [ -e "$folder/cuda12/bin/cuobjdump" ] ||
 	micromamba create -qy -p "$folder/cuda12" -c conda-forge --no-deps cuda-cuobjdump=12.4
+[ -e "$folder/ort-headers/include/onnxruntime" ] ||
+	micromamba create -qy -p "$folder/ort-headers" -c conda-forge --no-deps 'onnxruntime-cpp=1.24.2=*cpu'
 for version in 14.29.30139 14.44.35208; do
 	[ -e "$folder/msvc-$version/vcruntime140.dll" ] ||
 		micromamba create -qy -p "$folder/msvc-$version" -c conda-forge --no-deps \
