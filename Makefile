@@ -38,10 +38,13 @@ COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) -fPIC -pthread -MMD -MP
 # A sanitizer's runtime would take over the probe's signals and address space from the backend.
 unsanitized = $(filter-out -fsanitize% --coverage -fprofile-%,$(1))
 
-# libsidecar is these folders, with their linux/ but no other subfolder. It uses only libc and
-# libcrypto. The probe takes what it calls from them, and uses only libc.
+# libsidecar is these folders, with their linux/ but no other subfolder, and on Linux without the
+# reader of Windows binaries. It uses only libc and libcrypto. The probe takes what it calls from
+# them, and uses only libc.
 RUNTIME_FOLDERS := runtime $(addprefix runtime/,check plan smoke load gpu) registry binary common os
-RUNTIME_SOURCES := $(wildcard $(RUNTIME_FOLDERS:=/*.c) $(RUNTIME_FOLDERS:=/linux/*.c))
+PE_SOURCES := $(wildcard binary/pe*.c)
+RUNTIME_SOURCES := $(filter-out $(PE_SOURCES), \
+	$(wildcard $(RUNTIME_FOLDERS:=/*.c) $(RUNTIME_FOLDERS:=/linux/*.c)))
 PROBE_SOURCES := $(wildcard runtime/probe/*.c runtime/probe/linux/*.c)
 TOOL_SOURCES := $(filter-out $(RUNTIME_SOURCES) $(PROBE_SOURCES), \
 	$(sort $(shell find -H pack verify install release $(RUNTIME_FOLDERS) -name '*.c' \

@@ -201,3 +201,19 @@ void sdc_command_add_text(
 	sdc_printable(safe, sizeof(safe), text);
 	sdc_json_string(&command->json, parent, key, safe);
 }
+
+enum sidecar_status sdc_command_store(struct sdc_command *command, const char **store)
+{
+	const char *given = sdc_option(&command->options, SDC_OPT_STORE);
+	char working[SDC_PATH_MAX];
+	int error;
+
+	*store = given;
+	if (!given || sdc_os_root_length(given) > 0)
+		return SIDECAR_OK;
+	error = sdc_os_real_path(".", working);
+	if (error)
+		return sdc_fail_errno(&command->report, error, ".", "find the working directory");
+	*store = command->store;
+	return sdc_join_path(command->store, working, given, &command->report);
+}

@@ -13,6 +13,7 @@ struct sdc_command {
 	struct sdc_report report;
 
 	struct sdc_python_probe python;
+	char store[SDC_PATH_MAX];
 
 	bool as_json;
 	struct sdc_json json; /* a verb adds its own keys to the root */
@@ -36,7 +37,7 @@ struct sdc_verb {
 extern const struct sdc_verb sdc_verb_init, sdc_verb_pin, sdc_verb_pack, sdc_verb_verify;
 extern const struct sdc_verb sdc_verb_qualify, sdc_verb_sign, sdc_verb_install, sdc_verb_doctor;
 extern const struct sdc_verb sdc_verb_export, sdc_verb_inspect, sdc_verb_contract, sdc_verb_diff;
-extern const struct sdc_verb sdc_verb_choose, sdc_verb_fetch, sdc_verb_thin;
+extern const struct sdc_verb sdc_verb_choose, sdc_verb_fetch, sdc_verb_thin, sdc_verb_store;
 
 void sdc_command_begin(struct sdc_command *command, bool as_json);
 
@@ -54,6 +55,9 @@ SDC_PRINTF(2, 3) void sdc_print_summary(struct sdc_command *command, const char 
 
 /* Where the options say that the registry is. */
 struct sdc_source sdc_command_source(const struct sdc_command *command);
+
+/* Gives the absolute path of --store, or NULL. */
+enum sidecar_status sdc_command_store(struct sdc_command *command, const char **store);
 
 /* Adds the release's name and the package digest to the JSON. */
 void sdc_command_describe_registry(

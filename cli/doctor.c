@@ -6,8 +6,8 @@
 #include "cli/probe_options.h"
 #include "common/workers.h"
 #include "registry/system.h"
-#include "runtime/check/startup.h"
 #include "runtime/gpu/gpus.h"
+#include "runtime/open.h"
 
 #define MAX_OUTPUT MIB
 
@@ -17,6 +17,7 @@ struct doctor {
 	int32_t devices[SDC_MAX_DEVICES];
 	struct sdc_gpu_list machine;
 	cJSON *gates;
+	bool hashed; /* every byte has matched */
 	int64_t gate_start_us; /* when the previous gate ended */
 	char output[MAX_OUTPUT + 1]; /* what the probes have printed */
 	size_t output_size;
@@ -40,6 +41,7 @@ static void show_gate(void *context, const char *name, int device, enum sidecar_
 	sdc_json_integer(json, gate, "microseconds", (uint64_t)(now - doctor->gate_start_us));
 	sdc_print_line(doctor->command, "  %-20s %-21s %8.1f ms", label,
 		sidecar_status_name(status), (double)(now - doctor->gate_start_us) / 1000);
+	doctor->hashed |= status == SIDECAR_OK && strcmp(name, "hashes") == 0;
 	doctor->gate_start_us = now;
 	fflush(stdout);
 }
@@ -190,15 +192,34 @@ static void warn_of_missing_gpu(const struct doctor *doctor, const struct sdc_re
 	fflush(stdout);
 }
 
+static void show_folder(struct sdc_command *command, const struct sdc_package *package)
+{
+	const struct sidecar_error *no_store = &package->no_store;
+
+	sdc_command_add_text(command, command->json.root, "path", package->folder.path);
+	sdc_json_string(&command->json, command->json.root, "loaded",
+		package->is_copy ? "store" : "in-place");
+	sdc_print_line(command, "It is loaded %s %s",
+		package->is_copy ? "from the store, in" : "in place, from", package->folder.path);
+	if (no_store->status == SIDECAR_OK)
+		return;
+	sdc_json_string(&command->json, command->json.root, "no_store", no_store->message);
+	sdc_print_line(command, "The store cannot be used: %s", no_store->message);
+}
+
+/* With a NULL @path, it checks the package in the store. */
 static enum sidecar_status check_package(struct doctor *doctor, const char *path)
 {
 	struct sdc_command *command = doctor->command;
-	struct sdc_startup startup = SDC_STARTUP_INIT;
+	struct sdc_check_options options = { path, .reread = true, .threads = command->threads };
+	struct sdc_package package = SDC_PACKAGE_INIT;
+	struct sdc_plan plan = SDC_PLAN_INIT;
+	struct sdc_probes probes = { 0 };
 	const struct sidecar_error *failure = &command->report.verdict;
 	struct sdc_loaded_registry loaded = { 0 };
 	enum sidecar_status status;
 
-	sdc_print_line(command, "Gates for %s:", path);
+	sdc_print_line(command, "Gates for %s:", path ? path : "the package in the store");
 	doctor->gates = sdc_json_array(&command->json, command->json.root, "gates");
 	doctor->settings.listener = (struct sdc_check_listener){ show_gate, doctor };
 	doctor->gate_start_us = sdc_os_now_us();
@@ -208,24 +229,30 @@ static enum sidecar_status check_package(struct doctor *doctor, const char *path
 	if (status == SIDECAR_OK)
 		warn_of_missing_gpu(doctor, &loaded.registry);
 	if (status == SIDECAR_OK)
-		status = finish_gate(doctor, "files",
-			sdc_startup_begin(&startup, &loaded.registry, path, command->threads, NULL,
-				&command->report));
+		status = sdc_command_store(command, &options.store);
 	if (status == SIDECAR_OK)
-		status = sdc_startup_finish(&startup, &doctor->settings, &command->report);
-	for (size_t i = 0; i < startup.probes.count; i++)
-		sdc_probe_process_stop(&startup.probes.each[i].process);
+		status = finish_gate(doctor, "files",
+			sdc_package_find(&package, &loaded.registry, &options, &command->report));
+	if (status == SIDECAR_OK)
+		status = sdc_check_and_test(
+			&package, &options, &doctor->settings, &plan, &probes, &command->report);
+	if (doctor->hashed)
+		show_folder(command, &package);
+	for (size_t i = 0; i < probes.count; i++)
+		sdc_probe_process_stop(&probes.each[i].process);
 	show_output(doctor);
 	/* If only some GPUs pass, the advice is for the first one that failed. */
-	for (size_t i = 0; failure->status == SIDECAR_OK && i < startup.probes.count; i++)
-		failure = &startup.probes.each[i].verdict;
+	for (size_t i = 0; failure->status == SIDECAR_OK && i < probes.count; i++)
+		failure = &probes.each[i].verdict;
 	if (status == SIDECAR_OK)
 		sdc_print_summary(command, "%s runs on this machine%s", loaded.registry.release,
 			failure->status == SIDECAR_OK ? "" : ", but not on every GPU");
 	else if (loaded.registry.release[0])
 		sdc_print_line(command, "%s does not run on this machine", loaded.registry.release);
 	show_next_step(command, failure);
-	sdc_startup_end(&startup);
+	sdc_probes_end(&probes);
+	sdc_plan_free(&plan);
+	sdc_package_close(&package);
 	sdc_source_unload(&loaded);
 	return status;
 }
@@ -235,7 +262,7 @@ static enum sidecar_status run(struct sdc_command *command)
 	struct doctor *doctor;
 	enum sidecar_status status;
 
-	if (command->options.given[SDC_OPERAND].count != 1)
+	if (command->options.given[SDC_OPERAND].count > 1)
 		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"give the one folder of an installed package" SDC_FIX
 			"see `sidecar doctor --help`");
@@ -256,12 +283,14 @@ static enum sidecar_status run(struct sdc_command *command)
 const struct sdc_verb sdc_verb_doctor = {
 	.name = "doctor",
 	.purpose = "show why an installed package does or does not run on this machine",
-	.help = "Usage: sidecar doctor DIR\n\n"
-		"Runs the host's start-up check on the package installed in DIR. It prints the\n"
-		"driver, the GPUs, the result and duration of each step (or gate), and what to do\n"
-		"next. Paste the whole output into a bug report.\n\n"
+	.help = "Usage: sidecar doctor [DIR]\n\n"
+		"Runs the host's start-up check on the package installed in DIR, or without DIR\n"
+		"on the one in the store. It prints the driver, the GPUs, the result and duration\n"
+		"of each step (or gate), where the package is loaded from, and what to do next.\n"
+		"Paste the whole output into a bug report.\n\n"
 		"  sidecar doctor backends/rowops --registry ./engine\n",
-	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_PROBE_OPTIONS,
+	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_PROBE_OPTIONS |
+		SDC_TAKES(SDC_OPT_STORE),
 	.unused_options = SDC_TAKES(SDC_OPT_STAGE) | SDC_TAKES(SDC_OPT_DIST),
 	.option_help[SDC_OPT_DEVICE] =
 		"the CUDA ordinal of the GPU to test on (default: every GPU)",

@@ -21,18 +21,19 @@ static void describe(struct sdc_command *command, const struct sdc_fetch *fetch,
 	const struct sdc_fetch_result *result)
 {
 	const struct sdc_registry *registry = fetch->registry;
+	const char *place = fetch->to ? fetch->to : "the store";
 
+	sdc_command_add_text(command, command->json.root, "path", result->path);
 	if (result->unchanged)
 		sdc_print_summary(command,
 			"%s is already in %s; every byte of %zu file%s matches the registry",
-			registry->release, fetch->to, registry->file_count,
+			registry->release, place, registry->file_count,
 			sdc_plural(registry->file_count));
 	else
 		sdc_print_summary(command,
 			"installed %s in %s (%.1f MB downloaded, %.1f MB reused); every byte of "
 			"%zu file%s matches the registry",
-			registry->release, fetch->to,
-			(double)result->progress.downloaded_bytes / 1e6,
+			registry->release, place, (double)result->progress.downloaded_bytes / 1e6,
 			(double)result->progress.reused_bytes / 1e6, registry->file_count,
 			sdc_plural(registry->file_count));
 }
@@ -51,6 +52,8 @@ static enum sidecar_status fetch_variant(
 	enum sidecar_status status = sdc_option_number(
 		options, SDC_OPT_TIMEOUT, 1, MAX_TIMEOUT, &seconds, &command->report);
 
+	if (status == SIDECAR_OK)
+		status = sdc_command_store(command, &fetch.store);
 	if (status != SIDECAR_OK)
 		return status;
 	fetch.timeout_ms = 1000 * seconds;
@@ -70,9 +73,10 @@ static enum sidecar_status run(struct sdc_command *command)
 	enum sidecar_status status;
 	size_t chosen = 0;
 
-	if (!sdc_has_option(&command->options, SDC_OPT_TO))
-		return sdc_fail(&command->report, SIDECAR_USAGE, NULL,
-			"give --to DIR" SDC_FIX "see `sidecar fetch --help`");
+	if (sdc_has_option(&command->options, SDC_OPT_TO) &&
+		sdc_has_option(&command->options, SDC_OPT_STORE))
+		return sdc_options_exclude(
+			&command->options, SDC_TAKES(SDC_OPT_STORE), SDC_OPT_TO, &command->report);
 	status = sdc_variants_load(command, &variants);
 	if (status == SIDECAR_OK && !sdc_has_option(&command->options, SDC_OPT_PACKAGE)) {
 		status = sdc_choose_variant(command, &variants, &chosen);
@@ -93,17 +97,19 @@ static enum sidecar_status run(struct sdc_command *command)
 const struct sdc_verb sdc_verb_fetch = {
 	.name = "fetch",
 	.purpose = "download and install the package for this machine",
-	.help = "Usage: sidecar fetch --to DIR [--from URL]... [--package SYMBOL]\n\n"
+	.help = "Usage: sidecar fetch [--to DIR] [--from URL]... [--package SYMBOL]\n\n"
 		"Chooses the variant for this machine, downloads the files that DIR lacks, checks\n"
-		"them against the registry, and replaces DIR in one step. An interrupted download\n"
-		"continues the next time. It runs no package code. It obeys https_proxy,\n"
-		"http_proxy, no_proxy, CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR, and sends\n"
-		"SIDECAR_TOKEN as a bearer token to the first mirror's host only.\n\n"
-		"  sidecar fetch --to backend --registry ./engine\n"
+		"them against the registry, and replaces DIR in one step. Without --to, the\n"
+		"package goes into the store. An interrupted download continues the next time. It\n"
+		"runs no package code. It obeys https_proxy, http_proxy, no_proxy,\n"
+		"CURL_CA_BUNDLE, SSL_CERT_FILE and SSL_CERT_DIR, and sends SIDECAR_TOKEN as a\n"
+		"bearer token to the first mirror's host only.\n\n"
+		"  sidecar fetch --registry ./engine\n"
 		"  sidecar fetch --to backend --registry ./engine --from /media/usb\n",
 	.options = SDC_VARIANT_OPTIONS | SDC_PROBE_OPTIONS | SDC_TAKES(SDC_OPT_TO) |
-		SDC_TAKES(SDC_OPT_FROM) | SDC_TAKES(SDC_OPT_REUSE),
+		SDC_TAKES(SDC_OPT_STORE) | SDC_TAKES(SDC_OPT_FROM) | SDC_TAKES(SDC_OPT_REUSE),
 	.option_help = {
+		[SDC_OPT_TO] = "the folder to install into (default: the store)",
 		[SDC_OPT_FROM] = ("the zip or its folder, as an https, http or file URL or a path; "
 			"repeat it for mirrors (default: the registry's SIDECAR_URL rows)"),
 		[SDC_OPT_PACKAGE] = ("fetch the registry with this name, even if it does not fit this "

@@ -289,7 +289,8 @@ static void show_manifest(struct sdc_inspection *inspection)
 
 		files++;
 		if (name && sdc_field(file, "load_order") &&
-			!sdc_texts_have(sdc_field(manifest, "libraries"), name))
+			!sdc_texts_have(sdc_field(manifest, "libraries"), name) &&
+			!sdc_texts_have(sdc_field(manifest, "plugins"), name))
 			list_add(&bundled, name);
 	}
 	show_manifest_list(inspection, "needs", "needs");

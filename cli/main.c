@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "common/scratch.h"
 #include "common/workers.h"
+#include "runtime/check/diagnose.h"
 
 static const struct sdc_verb *const verbs[] = {
 	&sdc_verb_init,
@@ -22,6 +23,7 @@ static const struct sdc_verb *const verbs[] = {
 	&sdc_verb_fetch,
 	&sdc_verb_install,
 	&sdc_verb_doctor,
+	&sdc_verb_store,
 	&sdc_verb_inspect,
 	&sdc_verb_diff,
 	&sdc_verb_contract,
@@ -157,6 +159,7 @@ int main(int argc, char **argv)
 		return sdc_exit_code(SIDECAR_USAGE);
 	if (!sdc_os_program_start(argc, argv))
 		return sdc_exit_code(SIDECAR_IO_ERROR);
+	sdc_diagnose_pe = sdc_pe_find_changes;
 	sdc_os_on_interrupt(clean_up_on_interrupt, false);
 	sdc_command_begin(&command, wants_json(argv));
 	running_command = &command;

@@ -83,6 +83,11 @@ static const struct {
 	[SDC_OPT_TO] = { .name = "--to",
 		.value = "DIR",
 		.help = "the folder to install into (required)" },
+	[SDC_OPT_STORE] = { .name = "--store",
+		.value = "DIR",
+		.help = "the store, as in the host's options (default: the user's own)" },
+	[SDC_OPT_PRUNE] = { .name = "--prune",
+		.help = "remove the packages that no process is using" },
 	[SDC_OPT_REUSE] = { .name = "--reuse",
 		.value = "DIR",
 		.help = "another folder that may have some of the package's files; repeatable "

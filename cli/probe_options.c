@@ -1,6 +1,8 @@
 /* Reads the probe's settings from the command line. */
 #include "cli/probe_options.h"
 
+#include <stdlib.h>
+
 #define MAX_DEVICE 1023
 #define MAX_TIMEOUT 86400
 
@@ -22,7 +24,8 @@ struct sdc_search_places sdc_command_search_places(const struct sdc_command *com
 	return (struct sdc_search_places){ .host = find_host(command),
 		.package = sdc_option(&command->options, SDC_OPT_STAGE),
 		.provided = provided->items,
-		.provided_count = provided->count };
+		.provided_count = provided->count,
+		.library_path = getenv("LD_LIBRARY_PATH") };
 }
 
 enum sidecar_status sdc_command_probe_settings(
@@ -54,6 +57,7 @@ enum sidecar_status sdc_command_probe_settings(
 		.device_count = 1,
 		.timeout_ms = seconds * 1000,
 		.probe.path = sdc_option(options, SDC_OPT_PROBE),
+		.probe.library_path = getenv("LD_LIBRARY_PATH"),
 		.places = sdc_command_search_places(command),
 	};
 	return status;

@@ -4,7 +4,7 @@
 #include "cli/checksums.h"
 #include "cli/policy.h"
 #include "cli/verify.h"
-#include "runtime/check/startup.h"
+#include "runtime/open.h"
 
 static void print_success(
 	struct sdc_command *command, const char *subject, const struct sdc_verification *check)
@@ -65,14 +65,23 @@ static enum sidecar_status verify_installed(
 	struct sdc_command *command, struct sdc_verification *check)
 {
 	const char *path = sdc_option(&command->options, SDC_OPERAND);
-	struct sdc_startup startup;
-	enum sidecar_status status = sdc_startup_begin(
-		&startup, check->registry, path, command->threads, NULL, &command->report);
+	struct sdc_check_options options = { path, .reread = true, .threads = command->threads };
+	struct sdc_report *report = &command->report;
+	struct sdc_package package = SDC_PACKAGE_INIT;
+	struct sdc_plan plan = SDC_PLAN_INIT;
+	struct sdc_probes probes = { 0 };
+	enum sidecar_status status = sdc_command_store(command, &options.store);
 
 	if (status == SIDECAR_OK)
-		status = sdc_startup_finish(&startup, check->settings, &command->report);
-	check->result = sdc_probes_result(&startup.probes, 0);
-	sdc_startup_end(&startup);
+		status = sdc_package_find(&package, check->registry, &options, report);
+	if (status == SIDECAR_OK)
+		status = check->settings ? sdc_check_and_test(&package, &options, check->settings,
+						   &plan, &probes, report)
+					 : sdc_directory_check_bytes(&package.folder, report);
+	check->result = sdc_probes_result(&probes, 0);
+	sdc_probes_end(&probes);
+	sdc_plan_free(&plan);
+	sdc_package_close(&package);
 	if (status == SIDECAR_OK)
 		status = show_undeclared_libraries(command, check);
 	if (status == SIDECAR_OK)
@@ -107,6 +116,9 @@ static enum sidecar_status check_usage(struct sdc_command *command, bool release
 	if (status == SIDECAR_OK)
 		status = sdc_options_need(
 			options, SDC_POLICY_INPUTS, SDC_OPT_POLICY, &command->report);
+	if (status == SIDECAR_OK && release)
+		status = sdc_options_exclude(
+			options, SDC_TAKES(SDC_OPT_STORE), SDC_OPT_RELEASE, &command->report);
 	if (status == SIDECAR_OK && options->given[SDC_OPERAND].count != (release ? 0 : 1))
 		status = sdc_fail(&command->report, SIDECAR_USAGE, NULL,
 			"give either --release, with --dist for its folder, or the one folder of "
@@ -170,8 +182,9 @@ const struct sdc_verb sdc_verb_verify = {
 		"  sidecar verify backends/rowops --registry ./engine\n"
 		"  sidecar verify --checksums SHA256SUMS rowops.zip\n",
 	.options = SDC_REGISTRY_OPTIONS | SDC_TAKES(SDC_OPERAND) | SDC_TAKES(SDC_OPT_RELEASE) |
-		SDC_TAKES(SDC_OPT_NO_SMOKE) | SDC_PROBE_OPTIONS | SDC_TAKES(SDC_OPT_TAG) |
-		SDC_TAKES(SDC_OPT_CHECKSUMS) | SDC_POLICY_OPTIONS | SDC_TAKES(SDC_OPT_NO_REGISTRY),
+		SDC_TAKES(SDC_OPT_NO_SMOKE) | SDC_PROBE_OPTIONS | SDC_TAKES(SDC_OPT_STORE) |
+		SDC_TAKES(SDC_OPT_TAG) | SDC_TAKES(SDC_OPT_CHECKSUMS) | SDC_POLICY_OPTIONS |
+		SDC_TAKES(SDC_OPT_NO_REGISTRY),
 	.option_help[SDC_OPT_RELEASE] = "check the release in the --dist folder",
 	.option_help[SDC_OPT_SIGNERS] =
 		("require a signature by someone in this SSH allowed_signers file or list of "

@@ -60,6 +60,28 @@ enum sidecar_status sdc_read_file(
 	return status == SIDECAR_OK && text->failed ? sdc_fail_memory(report) : status;
 }
 
+bool sdc_files_are_equal(const char *first, const char *second)
+{
+	_Alignas(SDC_BUFFER_ALIGNMENT) char pieces[2][32 * KIB];
+	struct sdc_file_info a, b;
+	int fds[2] = { -1, -1 };
+	bool equal = sdc_os_open_regular(SDC_WORKING_FOLDER, first, &fds[0], &a) == 0 &&
+		sdc_os_open_regular(SDC_WORKING_FOLDER, second, &fds[1], &b) == 0 &&
+		a.size == b.size;
+
+	for (uint64_t at = 0; equal && !sdc_file_id_equal(a.id, b.id) && at < a.size;
+		at += sizeof(*pieces)) {
+		const size_t size = MIN(sizeof(*pieces), a.size - at);
+
+		equal = sdc_os_read_at(fds[0], pieces[0], size, at) == 0 &&
+			sdc_os_read_at(fds[1], pieces[1], size, at) == 0 &&
+			memcmp(pieces[0], pieces[1], size) == 0;
+	}
+	sdc_os_close(&fds[0]);
+	sdc_os_close(&fds[1]);
+	return equal;
+}
+
 int *sdc_descriptors_make(size_t count)
 {
 	int *fds = calloc(count + 1, sizeof(*fds));

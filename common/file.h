@@ -23,6 +23,9 @@ int sdc_text_append_file(struct sdc_text *text, int fd, uint64_t size);
 enum sidecar_status sdc_read_file(
 	const char *path, size_t limit, struct sdc_text *text, struct sdc_report *report);
 
+/* Whether two paths lead to files with the same bytes. False if either cannot be read. */
+bool sdc_files_are_equal(const char *first, const char *second);
+
 /* An array of @count descriptors, each -1; NULL without memory. Freeing it closes them. */
 int *sdc_descriptors_make(size_t count);
 void sdc_descriptors_free(int *fds, size_t count);

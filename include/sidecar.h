@@ -2,14 +2,16 @@
  * libsidecar lets an application (the host) load an optional backend safely. The backend ships as a
  * folder of files (the package). The host contains a registry, written with the macros in
  * sidecar_registry.h, that lists those files and their hashes. sidecar_open() checks the files,
- * runs the package's smoke test in a child process (the probe), and only then loads the backend.
+ * runs the package's smoke test in a child process (the probe), and only then loads the backend. It
+ * loads a private, read-only copy of the package, which it keeps in a folder called the store.
  *
  * Every function may be called from several threads, from a library's constructor, after a fork,
  * and on a stack of only 32 KiB. None prints, exits or installs a signal handler in the host. None
  * initialises CUDA in the host unless SIDECAR_MAKE_CONTEXT is set.
  *
  * On Windows, strings and paths are UTF-8, and a package cannot be opened from DllMain or from a
- * DLL's constructor. SIDECAR_IN_PLACE and SIDECAR_SHARE_COPIES are accepted and have no effect.
+ * DLL's constructor. An installed package is locked there instead of copied, so SIDECAR_IN_PLACE
+ * has no effect.
  */
 #ifndef SIDECAR_H
 #define SIDECAR_H
@@ -129,12 +131,17 @@ struct sidecar_options {
 
 	/* Folders to search first for libraries from outside the package. Ends with NULL. */
 	const char *const *library_folders;
+
+	/*
+	 * The store's folder. The default is sidecar in $XDG_CACHE_HOME; or else /var/cache/sidecar
+	 * for root, and ~/.cache/sidecar for others. On Windows it is sidecar in %LOCALAPPDATA%.
+	 */
+	const char *store;
 };
 
 /*
- * Load the libraries from the files that were hashed, instead of from sealed (unchangeable) copies
- * in memory. Processes then share the libraries' memory and perf can find them, but nothing
- * prevents a write to a file after it is hashed.
+ * Load from the installed folder itself, and leave the store alone. That saves disk space, but
+ * whoever can write to the folder can then change the package after it is hashed.
  */
 #define SIDECAR_IN_PLACE UINT64_C(1)
 
@@ -151,16 +158,12 @@ struct sidecar_options {
  */
 #define SIDECAR_SELF_PROBE UINT64_C(4)
 
-/*
- * Use one sealed copy of each library in all of this user's processes that set this flag. Each
- * process still checks the seals and every byte itself. If no copy can be reached, it makes its
- * own.
- */
+/* Share the package's memory with other processes, which always happens. */
 #define SIDECAR_SHARE_COPIES UINT64_C(8)
 
 /* clang-format off */
 #define SIDECAR_OPTIONS_INIT \
-	{ sizeof(struct sidecar_options), 0, 0, 0, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL }
+	{ sizeof(struct sidecar_options), 0, 0, 0, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL }
 /* clang-format on */
 
 /*
@@ -193,7 +196,8 @@ struct sidecar;
 
 /*
  * Checks, tests and loads the package in @directory. @options and @error may be NULL. @registry
- * must stay valid until sidecar_close().
+ * must stay valid until sidecar_close(). With a NULL @directory, it opens the package that
+ * sidecar_fetch() has put in the store.
  *
  * A relative @directory, or a relative path in @options, is relative to the executable or shared
  * library that contains @registry. It is never relative to the working directory.
@@ -326,6 +330,12 @@ enum sidecar_status sidecar_verify(const struct sidecar_record *registry, const 
 void *sidecar_symbol(const struct sidecar *backend, const char *name);
 
 /*
+ * Returns the absolute path of the package's verified @file, or NULL if the registry pins no such
+ * file. Any process may use the path until sidecar_close(). Do not write to the file.
+ */
+const char *sidecar_path(const struct sidecar *backend, const char *file);
+
+/*
  * For a host that can only load by path. Returns a path for which dlopen() gives the package's
  * library @file, which is already verified and loaded; or NULL if there is no such library. The
  * path is valid until sidecar_close(), in this process and in forked children.
@@ -333,11 +343,11 @@ void *sidecar_symbol(const struct sidecar *backend, const char *name);
 const char *sidecar_library_path(const struct sidecar *backend, const char *file);
 
 /*
- * Reads the package's file @name into memory, and checks that copy against its pin. The bytes are
- * read-only, aligned to 64, and followed by a NUL that *size does not count. On failure *bytes is
- * NULL.
+ * Gives the bytes of the package's file @name, after checking them against its pin again. The bytes
+ * are read-only, aligned to 64, and followed by a NUL that *size does not count. On failure *bytes
+ * is NULL.
  *
- * The copy uses no file descriptor. It stays valid until sidecar_close(), or until
+ * They take no file descriptor. They stay valid until sidecar_close(), or until
  * sidecar_file_release() has been called once for each successful call of this function.
  */
 enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, const void **bytes,

@@ -67,17 +67,21 @@ struct sidecar_fetch_options {
 	 */
 	int (*progress)(void *context, const struct sidecar_fetch_progress *progress);
 	void *context;
+
+	/* For a NULL directory: the store, as in struct sidecar_options. */
+	const char *store;
 };
 
 /* clang-format off */
 #define SIDECAR_FETCH_OPTIONS_INIT \
-	{ sizeof(struct sidecar_fetch_options), 0, 0, 0, NULL, NULL, NULL, NULL, NULL }
+	{ sizeof(struct sidecar_fetch_options), 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL }
 /* clang-format on */
 
 /*
  * Makes @directory hold the package of @registry. If it does already, nothing is requested. Use
  * sidecar_choose() first to learn which variant to fetch. @options, @result and @error may be NULL.
- * Relative paths are interpreted as in sidecar_open().
+ * Relative paths are interpreted as in sidecar_open(). With a NULL @directory the package goes into
+ * the store, where sidecar_open() with a NULL directory finds it.
  *
  * After a failure, a cancellation or a kill, @directory is as it was, and the next call continues
  * the download. @result receives the last progress in every case.

@@ -168,7 +168,7 @@ struct sidecar_record {
 
 /*
  * The same for a cubin that was built for @target, such as "sm_90". The operation is selected only
- * on a GPU that can load it. Read it with sidecar_file(): it is not put in the package's folder.
+ * on a GPU that can load it. Read it with sidecar_file().
  */
 #define SIDECAR_OPERATION_CUBIN(file, target) \
 	SIDECAR_ROW_(OPERATION_FILE, file, target, "", "", 0, 0)

@@ -14,11 +14,8 @@ static enum sidecar_status unpack(struct sdc_install *install,
 	/* Write the record first, so that a later install can clean up if we are killed. */
 	enum sidecar_status status =
 		sdc_install_record_write(destination->temporary, registry, destination->report);
-	uint64_t size = 0;
 
-	for (size_t i = 0; i < registry->file_count; i++)
-		size += registry->files[i].size;
-	sdc_progress_expect(size);
+	sdc_progress_expect(sdc_registry_size(registry));
 	if (status == SIDECAR_OK)
 		status = sdc_unpack(input, &reuse);
 	install->reused_bytes = reused;

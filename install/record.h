@@ -5,7 +5,7 @@
 #ifndef SDC_INSTALL_RECORD_H
 #define SDC_INSTALL_RECORD_H
 
-#include "runtime/check/installed.h"
+#include "runtime/check/package.h"
 
 /* A file is written under this name and then renamed. It exists only during an install. */
 #define SDC_SCRATCH_NAME SDC_RECORD_NAME ".part"

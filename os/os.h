@@ -118,6 +118,15 @@ int sdc_os_stream_file(FILE *stream);
 /* Creates a file for reading and writing. Gives EEXIST if the name is taken. */
 int sdc_os_create(int folder, const char *path, unsigned mode, int *fd);
 
+/* Opens a file for reading and writing, and creates it if it is missing. It follows no link. */
+int sdc_os_open_for_update(int folder, const char *path, int *fd);
+
+/* How much this user can still write to the file system that @fd is on. */
+int sdc_os_free_space(int fd, uint64_t *bytes);
+
+/* A temporary file with these bytes and no name. Only a @program can be executed. */
+int sdc_os_memory_file(const char *label, const void *bytes, size_t size, bool program, int *fd);
+
 /* Creates a file in @folder that has no name, and so vanishes if the process is killed. */
 int sdc_os_create_unnamed(const char *folder, unsigned mode, int *fd);
 int sdc_os_give_name(int fd, const char *path);
@@ -213,46 +222,41 @@ int sdc_os_exchange(const char *first, const char *second);
  */
 int sdc_os_open_fifo(const char *path, int *fd);
 
-/* Opens a file for reading and writing, and creates it if it is missing. It follows no link. */
-int sdc_os_open_for_update(int folder, const char *path, int *fd);
-
-/* How much this user can still write to the file system that @fd is on. */
-int sdc_os_free_space(int fd, uint64_t *bytes);
-
 /*
  * Lets everyone who can enter the readable folder @model read the file or folder at @path, and
  * gives it the same owner. Sets *kept to false if this user could not arrange that for everyone.
  */
 int sdc_os_copy_access(int model, int folder, const char *path, bool *kept);
 
-/* ---- Sealed copies: files in memory that nobody can change once they are sealed ---- */
+/* ---- For the store. Windows gives ENOTSUP for the first three. ---- */
+
+int sdc_os_make_link(const char *target, int folder, const char *path);
+int sdc_os_make_hard_link(const char *existing, int folder, const char *path);
+
+/* Makes a new file that shares the blocks of @from until either is written: a reflink. */
+int sdc_os_clone(int from, int folder, const char *path);
+
+/* Makes a folder that everyone may read and only this user may change, whatever the umask is. */
+int sdc_os_make_public_folder(const char *path);
 
 /*
- * Makes a file of @size bytes, to be filled with sdc_os_write_at(). Only a @program can be
- * executed; any of them can be loaded as a library.
+ * Gives a file or folder @mode and a modification time long past, so that any later write changes
+ * that time, however coarse the clock is.
  */
-int sdc_os_sealed_create(const char *name, uint64_t size, bool program, int *fd);
+int sdc_os_freeze(int folder, const char *path, unsigned mode);
 
-/* Allocates its pages now. If this fails, writing allocates them. */
-bool sdc_os_sealed_reserve(int fd, uint64_t size);
+/* Opens a file to lock, and creates it if it is missing. Other users cannot open it. */
+int sdc_os_open_lock_file(const char *path, int *fd);
+
+/* Sets its modification time to now. */
+int sdc_os_touch(int fd);
 
 /*
- * A large file is filled faster through a mapping of huge pages. The first call maps its whole huge
- * pages, and gives NULL if it cannot. A page may be written only after the second has succeeded for
- * it; on failure, write that part with sdc_os_write_at(). Unmap the file before sealing it.
+ * Keeps an open file, and so its lock, even if the host closes the descriptor. Gives NULL if that
+ * is not possible or not needed. The second call accepts NULL.
  */
-#define SDC_HUGE_PAGE ((size_t)2 << 20)
-unsigned char *sdc_os_sealed_map(int fd, uint64_t size);
-bool sdc_os_sealed_add_huge_page(int fd, unsigned char *map, uint64_t offset);
-void sdc_os_sealed_unmap(unsigned char *map, uint64_t size);
-
-/* Gives EBUSY if another thread forked while the file was mapped, and the child has the mapping. */
-int sdc_os_sealed_finish(int fd);
-
-/* Creates, fills and seals a file in one step. */
-int sdc_os_sealed_make(const char *name, const void *bytes, size_t size, bool program, int *fd);
-
-bool sdc_os_is_sealed(int fd);
+void *sdc_os_retain_file(int fd);
+void sdc_os_release_file(void *retained);
 
 /* ---- Processes ---- */
 
@@ -265,7 +269,7 @@ const char *sdc_os_this_program(void);
 struct sdc_process_options {
 	const char *const *argv; /* up to a NULL */
 	const char *program; /* a path; NULL to search PATH for argv[0] */
-	int program_fd; /* a sealed program to run instead, or -1 */
+	int program_fd; /* a memory file to run instead, or -1 */
 	/* Up to a NULL: NAME=VALUE is added to our environment, and NAME is removed. May be NULL.
 	 */
 	const char *const *variables;
@@ -323,10 +327,10 @@ int sdc_os_channel_receive(int channel, void *message, size_t size, int *fd);
 void sdc_os_channel_hang_up(int channel);
 
 /*
- * Waits up to @ms until @pipe has data, or @channel is closed or, if @for_message, has a message.
+ * Waits up to @ms until @pipe has data, or @channel is closed or has a message.
  * *ready tells whether it was the channel. @pipe may be -1.
  */
-int sdc_os_channel_wait(int channel, bool for_message, int pipe, int64_t ms, bool *ready);
+int sdc_os_channel_wait(int channel, int pipe, int64_t ms, bool *ready);
 
 /* ---- Threads ---- */
 
@@ -374,6 +378,9 @@ static inline int64_t sdc_os_now_ms(void)
 	return sdc_os_now_us() / 1000;
 }
 
+/* The time of day, as a file would be given it. */
+void sdc_os_wall_clock(struct timespec *now);
+
 void sdc_os_sleep_ms(int ms);
 
 /* Unpredictable bytes, at most 256. */
@@ -385,15 +392,18 @@ void *sdc_os_allocate_aligned(size_t alignment, size_t size);
 /* How many cores this process may use, given its affinity and any container's limit. */
 unsigned sdc_os_core_count(void);
 
-/* This CPU's instruction set, such as "x86-64-v3". */
-const char *sdc_os_cpu_description(void);
-
-/* A feature that the x86-64 level @level has and this CPU lacks, or NULL. Level 0 has none. */
-const char *sdc_os_cpu_missing_feature(unsigned level);
-
 struct sdc_os_text {
 	char text[128];
 };
+
+/* This CPU's instruction set, such as "x86-64-v3". */
+const char *sdc_os_cpu_description(void);
+
+/* Text that differs between CPUs of different models or features. */
+struct sdc_os_text sdc_os_cpu_identity(void);
+
+/* A feature that the x86-64 level @level has and this CPU lacks, or NULL. Level 0 has none. */
+const char *sdc_os_cpu_missing_feature(unsigned level);
 
 /* The system's words for an errno value, and for a signal. */
 struct sdc_os_text sdc_os_error_text(int error);

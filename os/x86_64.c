@@ -72,6 +72,22 @@ const char *sdc_os_cpu_missing_feature(unsigned level)
 	return NULL;
 }
 
+/* The family, model and stepping, and every word of features that selects other code. */
+struct sdc_os_text sdc_os_cpu_identity(void)
+{
+	unsigned words[WORD_COUNT] = { 0 }, model = 0, more[3] = { 0 }, unused;
+	struct sdc_os_text identity;
+
+	read_words(words);
+	__get_cpuid(1, &model, &unused, &unused, &unused);
+	__get_cpuid_count(7, 0, &unused, &unused, &more[0], &more[1]);
+	__get_cpuid_count(7, 1, &more[2], &unused, &unused, &unused);
+	snprintf(identity.text, sizeof(identity.text), "%x %x %x %x %x %x %x %x", model,
+		words[LEAF_1_ECX], words[LEAF_7_EBX], words[EXTENDED_1_ECX], words[XCR0], more[0],
+		more[1], more[2]);
+	return identity;
+}
+
 const char *sdc_os_cpu_description(void)
 {
 	if (sdc_os_cpu_missing_feature(2))

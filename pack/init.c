@@ -190,17 +190,16 @@ static size_t report_remaining_problems(
 	struct sdc_report audit_report = SDC_REPORT_INIT;
 	struct sdc_directory stage = { .fd = -1 };
 	struct sdc_loaded_registry loaded = { 0 };
-	struct sdc_copies copies = sdc_directory_copies(&stage, &loaded.registry);
 
 	audit_report.listener = pass_as_warning;
 	audit_report.context = report;
 	if (sdc_source_load(request->pin.source, &loaded, &audit_report) == SIDECAR_OK &&
 		sdc_directory_open(&stage, &loaded.registry, request->pin.stage, NULL,
-			request->pin.threads, &audit_report) == SIDECAR_OK &&
-		sdc_directory_open_libraries(&stage, &copies, &audit_report) == SIDECAR_OK)
-		sdc_audit(&copies, &(struct sdc_search_places){ .package = request->pin.stage },
-			request->pin.threads, &audit_report);
-	sdc_copies_free(&copies);
+			request->pin.threads, &audit_report) == SIDECAR_OK)
+		sdc_audit(&stage,
+			&(struct sdc_search_places){ .package = request->pin.stage,
+				.library_path = getenv("LD_LIBRARY_PATH") },
+			&audit_report);
 	sdc_directory_close(&stage);
 	sdc_source_unload(&loaded);
 	return audit_report.errors;

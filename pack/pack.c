@@ -19,20 +19,14 @@ bool sdc_pack_writes(const struct sdc_pack_request *request, enum sdc_release_pa
 	return request->release || part == SDC_ARCHIVE;
 }
 
-/* Also generates the SBOM while the libraries are open, unless @sbom is NULL. */
+/* Also generates the SBOM, unless @sbom is NULL. */
 static enum sidecar_status audit_stage(struct sdc_directory *stage,
 	const struct sdc_search_places *places, const struct sdc_archive_summary *archive,
 	struct sdc_text *sbom, struct sdc_report *report)
 {
-	struct sdc_copies copies = sdc_directory_copies(stage, stage->registry);
-	enum sidecar_status status = sdc_directory_open_libraries(stage, &copies, report);
+	const enum sidecar_status status = sdc_audit(stage, places, report);
 
-	if (status == SIDECAR_OK)
-		status = sdc_audit(&copies, places, stage->threads, report);
-	if (status == SIDECAR_OK && sbom)
-		status = sdc_sbom_write(stage->registry, copies.libraries, archive, sbom, report);
-	sdc_copies_free(&copies);
-	return status;
+	return status == SIDECAR_OK && sbom ? sdc_sbom_write(stage, archive, sbom, report) : status;
 }
 
 /* Writes @text as one file of the release, and adds its line to @checksums. */

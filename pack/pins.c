@@ -9,13 +9,11 @@
 #include "registry/rows.h"
 #include "registry/system.h"
 #include "registry/write/pin_rows.h"
-
-/* A library goes through the last three states while the load order is worked out. */
-enum sort_state { NOT_LOADED, WAITING, VISITING, PLACED };
+#include "runtime/plan/order.h"
 
 struct pin_state {
-	enum sort_state state;
-	size_t order; /* in which it is loaded, once it is PLACED */
+	bool library; /* it is loaded */
+	size_t order; /* in which it is loaded */
 	const char *own; /* the macro that names it as a library or a plugin, or NULL */
 	bool was_executable;
 };
@@ -214,7 +212,7 @@ static enum sidecar_status classify_files(struct pin_builder *builder)
 			result = check_windows_file(builder, file, own);
 		if (result == SIDECAR_OK && gets_pin(builder, file) &&
 			(own || is_bundled(builder, file))) {
-			builder->pins[i].state = WAITING;
+			builder->pins[i].library = true;
 			result = check_library(builder, file);
 		}
 		status = sdc_worse(status, result);
@@ -259,50 +257,58 @@ static const struct sdc_staged_file *earlier_library(
 		: sdc_stage_find_dll(builder->stage, import->library);
 }
 
-/* Gives a library its place in the load order, after all of the libraries that it needs. */
-static enum sidecar_status place_library(
-	struct pin_builder *builder, const struct sdc_staged_file *file)
+/* In the first edition, DLLs may need each other. The audit warns of that. */
+static bool get_need(void *context, size_t library, size_t index, struct sdc_need *need)
 {
-	struct pin_state *pin = &builder->pins[file - builder->stage->files];
-	enum sidecar_status status = SIDECAR_OK;
+	const struct pin_builder *builder = context;
+	const struct sdc_staged_file *files = builder->stage->files, *earlier;
 
-	if (pin->state == VISITING && (builder->strict || !file->pe))
-		return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, file->name,
-			"needs a library that in turn needs it, so neither can be loaded "
-			"first" SDC_FIX "link them into one");
-	if (pin->state != WAITING)
-		return SIDECAR_OK;
-	pin->state = VISITING;
-	for (size_t i = 0; status == SIDECAR_OK && i < count_needs(builder, file); i++) {
-		const struct sdc_staged_file *need = earlier_library(builder, file, i);
+	if (index >= count_needs(builder, &files[library]))
+		return false;
+	earlier = earlier_library(builder, &files[library], index);
+	*need = earlier && builder->pins[earlier - files].library
+		? (struct sdc_need){ (size_t)(earlier - files), !builder->strict && earlier->pe }
+		: (struct sdc_need){ .library = SDC_NO_LIBRARY };
+	return true;
+}
 
-		if (need && need != file)
-			status = place_library(builder, need);
-	}
-	pin->state = PLACED;
-	pin->order = builder->placed++;
-	return status;
+static void place(void *context, size_t library)
+{
+	struct pin_builder *builder = context;
+
+	builder->pins[library].order = builder->placed++;
+}
+
+static bool add_to_order(struct sdc_order *order, const struct sdc_staged_file *file)
+{
+	const struct pin_builder *builder = order->context;
+	const size_t index = (size_t)(file - builder->stage->files);
+
+	return !builder->pins[index].library || sdc_order_add(order, index);
 }
 
 /* Bundled libraries come first, then the package's own and then its plugins, by their rows. */
 static enum sidecar_status order_libraries(struct pin_builder *builder)
 {
-	enum sidecar_status status = SIDECAR_OK;
+	const struct sdc_stage *stage = builder->stage;
+	struct sdc_order order = { get_need, place, builder,
+		.states = calloc(stage->count, sizeof(*order.states)) };
+	bool ordered = true;
 
-	for (size_t i = 0; status == SIDECAR_OK && i < builder->stage->count; i++) {
-		if (builder->pins[i].state == WAITING &&
-			!own_macro(builder, &builder->stage->files[i]))
-			status = place_library(builder, &builder->stage->files[i]);
-	}
-	SDC_EACH_ROW (row, builder->declared, SIDECAR_ROW_LIBRARY) {
-		if (status == SIDECAR_OK)
-			status = place_library(builder, sdc_stage_find(builder->stage, row->name));
-	}
-	SDC_EACH_ROW (row, builder->declared, SIDECAR_ROW_PLUGIN) {
-		if (status == SIDECAR_OK)
-			status = place_library(builder, sdc_stage_find(builder->stage, row->name));
-	}
-	return status;
+	if (!order.states)
+		return sdc_fail_memory(builder->report);
+	for (size_t i = 0; ordered && i < stage->count; i++)
+		ordered = builder->pins[i].own || add_to_order(&order, &stage->files[i]);
+	SDC_EACH_ROW (row, builder->declared, SIDECAR_ROW_LIBRARY)
+		ordered = ordered && add_to_order(&order, sdc_stage_find(stage, row->name));
+	SDC_EACH_ROW (row, builder->declared, SIDECAR_ROW_PLUGIN)
+		ordered = ordered && add_to_order(&order, sdc_stage_find(stage, row->name));
+	free(order.states);
+	if (ordered)
+		return SIDECAR_OK;
+	return sdc_fail(builder->report, SIDECAR_CONTRACT_VIOLATED, stage->files[order.user].name,
+		"needs a library that in turn needs it, so neither can be loaded "
+		"first" SDC_FIX "link them into one");
 }
 
 /* For a system without permission bits, where the stage cannot say which files are executable. */
@@ -327,7 +333,7 @@ static struct sidecar_record make_pin(
 		.size = file->size,
 		.mode = pin->was_executable ? 0755 : file->mode,
 		.hashes = file->hashes,
-		.library = pin->state == PLACED,
+		.library = pin->library,
 		.soname = file->dynamic.soname ? file->dynamic.soname : "",
 		.order = pin->order,
 	};

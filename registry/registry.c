@@ -19,6 +19,15 @@ const struct sdc_file *sdc_registry_file(const struct sdc_registry *registry, co
 	return bsearch(&key, registry->files, registry->file_count, sizeof(key), sdc_compare_files);
 }
 
+uint64_t sdc_registry_size(const struct sdc_registry *registry)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < registry->file_count; i++)
+		total += registry->files[i].size;
+	return total;
+}
+
 const char *sdc_library_name(const struct sdc_file *library)
 {
 	return library->soname[0] ? library->soname : sdc_base_name(library->name);

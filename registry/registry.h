@@ -96,6 +96,9 @@ const struct sdc_file *sdc_registry_soname(const struct sdc_registry *registry, 
 /* The library that @name refers to: by SONAME or alias first, and then by file name. */
 const struct sdc_file *sdc_registry_library(const struct sdc_registry *registry, const char *name);
 
+/* The total size of its files. */
+uint64_t sdc_registry_size(const struct sdc_registry *registry);
+
 /* The name under which others link to @library: its SONAME, or without one its file's name. */
 const char *sdc_library_name(const struct sdc_file *library);
 

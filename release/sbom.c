@@ -103,12 +103,13 @@ static void add_need(struct sbom_builder *sbom, cJSON *needs, const char *soname
 }
 
 static enum sidecar_status add_file(struct sbom_builder *sbom, const struct sdc_file *file,
-	const int *libraries, struct sdc_report *report)
+	const struct sdc_directory *folder, struct sdc_report *report)
 {
 	struct bom_ref reference = reference_to("file", file->name);
 	cJSON *item = sdc_json_object(&sbom->json, sbom->components, NULL);
 	struct sdc_dynamic dynamic = { 0 };
-	int error;
+	enum sidecar_status status;
+	int fd, error;
 
 	set_identity(
 		&sbom->json, item, file->library ? "library" : "file", reference.text, file->name);
@@ -117,7 +118,11 @@ static enum sidecar_status add_file(struct sbom_builder *sbom, const struct sdc_
 	if (!file->library || !sdc_platform_is_elf(sbom->registry->platform))
 		return SIDECAR_OK;
 	item = add_dependency_list(sbom, reference.text);
-	error = sdc_dynamic_read(libraries[file->order], file->size, &dynamic);
+	status = sdc_directory_open_file(folder, file, &fd, report);
+	if (status != SIDECAR_OK)
+		return status;
+	error = sdc_dynamic_read(fd, file->size, &dynamic);
+	sdc_os_close(&fd);
 	for (size_t i = 0; !error && i < dynamic.need_count; i++)
 		add_need(sbom, item, dynamic.needs[i]);
 	sdc_dynamic_free(&dynamic);
@@ -135,9 +140,10 @@ static void add_external(struct sbom_builder *sbom, const char *soname)
 }
 
 /* Delete the root of @json in every case. */
-static enum sidecar_status build_sbom(const struct sdc_registry *registry, const int *libraries,
+static enum sidecar_status build_sbom(const struct sdc_directory *folder,
 	const struct sdc_archive_summary *archive, struct sdc_json *json, struct sdc_report *report)
 {
+	const struct sdc_registry *registry = folder->registry;
 	struct sbom_builder sbom = { registry, sdc_json_new(), .external = cJSON_CreateArray() };
 	enum sidecar_status status = SIDECAR_OK;
 	cJSON *root = sbom.json.root, *needs;
@@ -159,7 +165,7 @@ static enum sidecar_status build_sbom(const struct sdc_registry *registry, const
 		const struct sdc_file *file = &registry->files[i];
 
 		sdc_json_string(&sbom.json, needs, NULL, reference_to("file", file->name).text);
-		status = add_file(&sbom, file, libraries, report);
+		status = add_file(&sbom, file, folder, report);
 	}
 	cJSON_ArrayForEach (name, sbom.external)
 		add_external(&sbom, name->valuestring);
@@ -168,24 +174,24 @@ static enum sidecar_status build_sbom(const struct sdc_registry *registry, const
 	return status == SIDECAR_OK && json->failed ? sdc_fail_memory(report) : status;
 }
 
-enum sidecar_status sdc_sbom_write(const struct sdc_registry *registry, const int *libraries,
+enum sidecar_status sdc_sbom_write(const struct sdc_directory *folder,
 	const struct sdc_archive_summary *archive, struct sdc_text *text, struct sdc_report *report)
 {
 	struct sdc_json json;
-	enum sidecar_status status = build_sbom(registry, libraries, archive, &json, report);
+	enum sidecar_status status = build_sbom(folder, archive, &json, report);
 
 	sdc_json_finish(&json, text);
 	return status == SIDECAR_OK && text->failed ? sdc_fail_memory(report) : status;
 }
 
-enum sidecar_status sdc_sbom_check(const struct sdc_registry *registry, const int *libraries,
+enum sidecar_status sdc_sbom_check(const struct sdc_directory *folder,
 	const struct sdc_archive_summary *archive, const char *name, const struct sdc_text *text,
 	struct sdc_report *report)
 {
 	struct sdc_json expected;
 	cJSON *found = NULL;
 	char difference[700];
-	enum sidecar_status status = build_sbom(registry, libraries, archive, &expected, report);
+	enum sidecar_status status = build_sbom(folder, archive, &expected, report);
 
 	if (status == SIDECAR_OK && !expected.failed && sdc_json_is_far_larger(text, expected.root))
 		status = sdc_fail(report, SIDECAR_RELEASE_MISMATCH, name,

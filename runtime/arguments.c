@@ -1,6 +1,5 @@
 #include "runtime/arguments.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,18 +12,6 @@
 
 #define KNOWN_FLAGS \
 	(SIDECAR_IN_PLACE | SIDECAR_MAKE_CONTEXT | SIDECAR_SELF_PROBE | SIDECAR_SHARE_COPIES)
-
-static atomic_bool serves_probe;
-
-void sdc_arguments_allow_self_probe(void)
-{
-	serves_probe = true;
-}
-
-bool sdc_arguments_self_probe_is_allowed(void)
-{
-	return serves_probe;
-}
 
 bool sdc_read_sized(const void *given, size_t least, void *known, size_t size)
 {
@@ -85,7 +72,7 @@ static enum sidecar_status check_probe(
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
 			"this process was started as the probe, and would start another" SDC_FIX
 			"call sidecar_serve_probe() before anything is opened");
-	if (self && !options->probe_command && !serves_probe)
+	if (self && !options->probe_command && !sdc_host_serves_probe)
 		return sdc_fail(report, SIDECAR_USAGE, NULL,
 			"SIDECAR_SELF_PROBE would run this whole program again" SDC_FIX
 			"call sidecar_serve_probe() first in main()");
@@ -216,13 +203,15 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	status = sdc_options_read(options, &arguments->options, report);
 	if (status == SIDECAR_OK && sdc_loader_is_broken())
 		return sdc_fail(report, SIDECAR_USAGE, NULL, SDC_LOADER_IS_BROKEN);
-	if (status == SIDECAR_OK && (!registry || !directory))
-		return sdc_fail(report, SIDECAR_USAGE, NULL,
-			"the registry or the directory is NULL" SDC_FIX "give both");
+	if (status == SIDECAR_OK && !registry)
+		return sdc_fail(
+			report, SIDECAR_USAGE, NULL, "the registry is NULL" SDC_FIX "give one");
 	if (status == SIDECAR_OK)
 		status = check_alignment(registry, report);
-	if (status == SIDECAR_OK)
+	if (status == SIDECAR_OK && directory)
 		status = sdc_resolve_path(registry, directory, arguments->directory, report);
+	if (status == SIDECAR_OK && own->store)
+		status = sdc_resolve_path(registry, own->store, arguments->store, report);
 	if (status == SIDECAR_OK && own->probe)
 		status = sdc_resolve_path(registry, own->probe, arguments->probe, report);
 	if (status == SIDECAR_OK && own->probe_command)
@@ -233,14 +222,15 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	if (status == SIDECAR_OK && own->remember_in)
 		status = sdc_resolve_path(
 			registry, own->remember_in, arguments->remember_in, report);
+	arguments->check = (struct sdc_check_options){ directory ? arguments->directory : NULL,
+		own->store ? arguments->store : NULL, own->flags & SIDECAR_IN_PLACE,
+		.threads = own->threads };
 	arguments->settings = (struct sdc_probe_settings){
 		.devices = own->devices ? own->devices : &own->device,
 		.device_count = own->devices ? own->device_count : 1,
 		.timeout_ms = own->timeout_ms,
 		.probe = probe_program(arguments),
 		.remember_in = own->remember_in ? arguments->remember_in : NULL,
-		.in_place = own->flags & SIDECAR_IN_PLACE,
-		.share_copies = own->flags & SIDECAR_SHARE_COPIES,
 		.for_host = true,
 		.skip_probe = own->flags & SIDECAR_MAKE_CONTEXT,
 		.places = { .registry_address = registry,
@@ -250,8 +240,21 @@ enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	return status;
 }
 
+enum sidecar_status sdc_arguments_read_library_path(
+	struct sdc_arguments *arguments, struct sdc_report *report)
+{
+	struct sdc_probe_settings *settings = &arguments->settings;
+	const int error = sdc_search_library_path(&arguments->library_path);
+
+	settings->places.library_path = settings->probe.library_path = arguments->library_path;
+	return error ? sdc_fail_errno(report, error, NULL,
+			       "ask the dynamic linker for its path, which needs /proc")
+		     : SIDECAR_OK;
+}
+
 void sdc_arguments_free(struct sdc_arguments *arguments)
 {
+	free(arguments->library_path);
 	for (size_t i = 0; i < arguments->folder_count; i++)
 		free(arguments->folders[i]);
 	free(arguments->folders);

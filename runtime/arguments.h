@@ -6,33 +6,34 @@
 
 struct sdc_arguments {
 	struct sidecar_options options; /* all zero if they are invalid */
-	char directory[SDC_PATH_MAX], probe[SDC_PATH_MAX], remember_in[SDC_PATH_MAX];
-	char **folders;
+	char directory[SDC_PATH_MAX], store[SDC_PATH_MAX], probe[SDC_PATH_MAX],
+		remember_in[SDC_PATH_MAX];
+	char **folders, *library_path;
 	size_t folder_count;
-	struct sdc_probe_settings settings; /* points into the above */
+
+	/* These point into the above. */
+	struct sdc_check_options check;
+	struct sdc_probe_settings settings;
 };
 
 /* Checks the @given options, which may be NULL. *accepted is set only on success. */
 enum sidecar_status sdc_options_read(const struct sidecar_options *given,
 	struct sidecar_options *accepted, struct sdc_report *report);
 
-/* Free @arguments in every case. */
+/* @directory may be NULL. Free @arguments in every case. */
 enum sidecar_status sdc_arguments_read(struct sdc_arguments *arguments,
 	const struct sidecar_record *registry, const char *directory,
 	const struct sidecar_options *options, struct sdc_report *report);
+
+/* Completes the settings, for a package that needs a probe. */
+enum sidecar_status sdc_arguments_read_library_path(
+	struct sdc_arguments *arguments, struct sdc_report *report);
 
 void sdc_arguments_free(struct sdc_arguments *arguments);
 
 /* A relative path starts at the folder of the binary that contains the registry. */
 enum sidecar_status sdc_resolve_path(const struct sidecar_record *records, const char *given,
 	char path[SDC_PATH_MAX], struct sdc_report *report);
-
-/*
- * Records that the host has called sidecar_serve_probe(). Without that call, SIDECAR_SELF_PROBE
- * would run the host's whole main() again.
- */
-void sdc_arguments_allow_self_probe(void);
-bool sdc_arguments_self_probe_is_allowed(void);
 
 /*
  * Copies a caller's struct, whose first field is its size, into @known, and zeroes the fields that

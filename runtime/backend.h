@@ -2,14 +2,16 @@
 #ifndef SDC_RUNTIME_BACKEND_H
 #define SDC_RUNTIME_BACKEND_H
 
-#include "runtime/check/startup.h"
 #include "runtime/gpu/context.h"
+#include "runtime/open.h"
 
 struct sidecar {
 	struct sdc_registry registry;
-	struct sdc_startup startup;
+	struct sdc_package package;
+	struct sdc_plan plan;
+	struct sdc_probes probes;
+	struct sdc_loader loader;
 	struct sdc_contexts *contexts; /* or NULL */
-	struct sdc_loaded_package loaded;
 
 	/* symbols.c */
 	void **addresses; /* one for each of the registry's symbols */
@@ -21,8 +23,8 @@ struct sidecar {
 	unsigned code_capabilities[SDC_MAX_DEVICES];
 	bool cubins_ignored;
 
-	/* data.c */
-	struct sdc_data *data; /* for each file of the registry, under the process lock */
+	/* data.c; under the process lock */
+	struct sdc_data *data; /* for each file of the registry */
 };
 
 /* sidecar_open_first(), with a @monitor that may be NULL. */

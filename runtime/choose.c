@@ -2,69 +2,20 @@
 
 #include <stdlib.h>
 
-#include "binary/targets.h"
 #include "runtime/arguments.h"
 #include "runtime/backend.h"
 #include "runtime/gpu/fit.h"
-#include "runtime/gpu/platform.h"
-
-/* The CUDA version that the variant's name and the names of its libraries show. */
-static unsigned cuda_needed(const struct sdc_registry *registry)
-{
-	unsigned needed = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
-
-	for (size_t i = 0; i < registry->library_count; i++)
-		needed = MAX(needed, sdc_cuda_of_soname(sdc_library_name(registry->libraries[i])));
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
-		needed = MAX(needed, sdc_cuda_of_soname(row->name));
-	return needed;
-}
-
-static enum sidecar_status check_gpu(const struct sdc_registry *registry, const struct sdc_gpu *gpu,
-	int device, struct sdc_report *report)
-{
-	const unsigned needed = cuda_needed(registry);
-
-	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
-		return sdc_fail(report, SIDECAR_DRIVER_TOO_OLD, registry->release,
-			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d" SDC_FIX
-			"update the driver",
-			needed / 1000, gpu->driver_path, SDC_CUDA_PARTS(gpu->cuda_version));
-	if (sdc_device_code_for(registry, gpu->capability).capability == 0)
-		return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, registry->release,
-			"has code for %s, and the driver would run none of that on GPU %d (%s, "
-			"compute capability %u.%u)" SDC_FIX "use a package built for sm_%u",
-			registry->cuda->name, device, gpu->name, gpu->capability / 10,
-			gpu->capability % 10, gpu->capability);
-	if (gpu->prohibited)
-		return sdc_fail(report, SIDECAR_DEVICE_BUSY, registry->release,
-			"GPU %d is in the prohibited compute mode" SDC_FIX
-			"change that with nvidia-smi, or choose another",
-			device);
-	return SIDECAR_OK;
-}
 
 static enum sidecar_status check_device(struct sdc_chooser *chooser,
 	const struct sdc_registry *registry, int device, struct sdc_report *report)
 {
-	const struct sdc_gpu_list *list = chooser->gpus;
-
-	if (!list) {
-		list = chooser->gpus = malloc(sizeof(*chooser->gpus));
-		if (!list)
+	if (!chooser->gpus) {
+		chooser->gpus = malloc(sizeof(*chooser->gpus));
+		if (!chooser->gpus)
 			return sdc_fail_memory(report);
 		sdc_gpu_list_query(chooser->settings, chooser->gpus);
 	}
-	if ((size_t)device < list->count)
-		return check_gpu(registry, &list->gpus[device], device, report);
-	if (list->failure.status != SIDECAR_OK) {
-		sdc_report_wrap(report, SDC_ERROR, registry->release, &list->failure, "%s", "");
-		return list->failure.status;
-	}
-	return sdc_fail(report, SIDECAR_NO_DEVICE, registry->release,
-		"there is no GPU %d: the driver sees %zu, counted from 0" SDC_FIX
-		"choose one of those, or check CUDA_VISIBLE_DEVICES",
-		device, list->count);
+	return sdc_gpu_list_check(chooser->gpus, registry, device, report);
 }
 
 enum sidecar_status sdc_chooser_check(struct sdc_chooser *chooser,
@@ -112,10 +63,13 @@ static enum sidecar_status check_variant(struct sdc_chooser *chooser,
 	struct sdc_report report = SDC_REPORT_INIT;
 	struct sdc_registry registry = { 0 };
 	struct sdc_arguments arguments;
-	enum sidecar_status status = sdc_arguments_read(&arguments, records, ".", options, &report);
+	enum sidecar_status status =
+		sdc_arguments_read(&arguments, records, NULL, options, &report);
 
 	if (status == SIDECAR_OK)
 		status = sdc_registry_parse(records, &registry, &report);
+	if (status == SIDECAR_OK && registry.cuda)
+		status = sdc_arguments_read_library_path(&arguments, &report);
 	sdc_report_verdict(&report, error);
 	for (size_t i = 0; i < arguments.options.device_count; i++)
 		arguments.options.verdicts[i] = *error;

@@ -1,5 +1,6 @@
-/* sidecar_file(): gives a host the verified bytes of a package's file. */
+/* Gives a host the verified bytes of a package's file, or its path. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/backend.h"
 
@@ -10,12 +11,25 @@
 struct sdc_data {
 	const void *bytes;
 	size_t references;
+	char *path, *library_path; /* these never change once the package is open */
 };
 
 enum sidecar_status sdc_data_prepare(struct sidecar *backend, struct sdc_report *report)
 {
-	backend->data = calloc(backend->registry.file_count, sizeof(*backend->data));
-	return backend->data ? SIDECAR_OK : sdc_fail_memory(report);
+	bool complete =
+		(backend->data = calloc(backend->registry.file_count, sizeof(*backend->data)));
+	char path[SDC_PATH_MAX];
+
+	for (size_t i = 0; complete && i < backend->registry.file_count; i++) {
+		void *library = sdc_loader_library(&backend->loader, i);
+		struct sdc_data *data = &backend->data[i];
+
+		sdc_package_path(&backend->package, &backend->registry.files[i], path);
+		data->path = strdup(path);
+		data->library_path = library ? sdc_linker_copy_name(library) : NULL;
+		complete = data->path && (data->library_path || !library);
+	}
+	return complete ? SIDECAR_OK : sdc_fail_memory(report);
 }
 
 /* Windows has no aligned_alloc(). The byte before the copy says how far into its block it lies. */
@@ -36,66 +50,38 @@ static void free_copy(const unsigned char *copy)
 		free((void *)(copy - copy[-1]));
 }
 
-static void discard(const struct sdc_file *file, const void *bytes)
+/* Only a file in the store is safe to map, since an installed one may be overwritten. */
+static bool is_mapped(const struct sidecar *backend, const struct sdc_file *file)
 {
-	if (file->size < SMALLEST_MAPPED)
+	return backend->package.is_copy && file->size >= SMALLEST_MAPPED;
+}
+
+static void discard(const struct sidecar *backend, const struct sdc_file *file, const void *bytes)
+{
+	if (!is_mapped(backend, file))
 		free_copy(bytes);
 	else if (bytes)
 		sdc_os_unmap(bytes, file->size);
 }
 
-static int copy_to_heap(int fd, size_t size, const void **bytes)
-{
-	unsigned char *copy = allocate_copy(size + 1);
-	int error = copy ? sdc_os_read_at(fd, copy, size, 0) : ENOMEM;
-
-	if (error) {
-		free_copy(copy);
-		return error;
-	}
-	copy[size] = '\0';
-	*bytes = copy;
-	return 0;
-}
-
-/*
- * Copies the installed file. If the package has been replaced since it was opened, this tries the
- * private folder, which may still have the old bytes.
- */
-static enum sidecar_status copy_file(
-	void *source, const struct sdc_file *file, int copy, struct sdc_report *report)
-{
-	const struct sidecar *backend = source;
-	const struct sdc_startup *startup = &backend->startup;
-	const struct sdc_directory *directory = &startup->directory;
-	enum sidecar_status status;
-	struct sdc_file_info unused;
-	char path[SDC_PATH_MAX];
-	int fd = -1;
-
-	if (sdc_os_is_file_at(directory->fd, directory->path) ||
-		!sdc_package_file_path(&backend->loaded, file, path) ||
-		sdc_os_open_regular(SDC_WORKING_FOLDER, path, &fd, &unused) != 0)
-		return startup->copies.fetch(startup->copies.source, file, copy, report);
-	status = sdc_directory_check_descriptor(directory, file, fd, copy, report);
-	sdc_os_close(&fd);
-	return status;
-}
-
 static enum sidecar_status fetch(struct sidecar *backend, const struct sdc_file *file,
 	const void **bytes, struct sdc_report *report)
 {
-	const struct sdc_copies copies = { &backend->registry, .fetch = copy_file,
-		.source = backend };
-	int fd = -1, error;
-	enum sidecar_status status = sdc_copies_fetch(&copies, file, &fd, report);
+	unsigned char *copy = is_mapped(backend, file) ? NULL : allocate_copy(file->size + 1);
+	int fd = -1, error = copy || is_mapped(backend, file) ? 0 : ENOMEM;
+	const enum sidecar_status status =
+		error ? SIDECAR_OK : sdc_package_read(&backend->package, file, copy, &fd, report);
 
-	if (status != SIDECAR_OK)
-		return status;
-	error = file->size < SMALLEST_MAPPED ? copy_to_heap(fd, file->size, bytes)
-					     : sdc_os_map(fd, file->size, bytes);
+	if (status != SIDECAR_OK) {
+		free_copy(copy);
+	} else if (copy) {
+		copy[file->size] = '\0';
+		*bytes = copy;
+	} else if (!error) {
+		error = sdc_os_map(fd, file->size, bytes);
+	}
 	sdc_os_close(&fd);
-	return error ? sdc_fail_errno(report, error, file->name, "keep it in memory") : SIDECAR_OK;
+	return error ? sdc_fail_errno(report, error, file->name, "keep it in memory") : status;
 }
 
 /* Takes a reference to the file's bytes, storing @fresh if there are none yet. May give NULL. */
@@ -136,7 +122,7 @@ static void fetch_and_reference(void *context)
 		return;
 	request->bytes = add_reference(request->backend, request->file, fresh);
 	if (request->bytes != fresh)
-		discard(request->file, fresh);
+		discard(request->backend, request->file, fresh);
 }
 
 enum sidecar_status sidecar_file(struct sidecar *backend, const char *name, const void **bytes,
@@ -176,12 +162,29 @@ void sidecar_file_release(struct sidecar *backend, const char *name)
 		data->bytes = NULL;
 	}
 	sdc_process_unlock();
-	discard(file, unused);
+	discard(backend, file, unused);
+}
+
+const char *sidecar_path(const struct sidecar *backend, const char *file)
+{
+	const struct sdc_file *found = find_file(backend, file);
+
+	return found ? backend->data[found - backend->registry.files].path : NULL;
+}
+
+const char *sidecar_library_path(const struct sidecar *backend, const char *file)
+{
+	const struct sdc_file *found = find_file(backend, file);
+
+	return found ? backend->data[found - backend->registry.files].library_path : NULL;
 }
 
 void sdc_data_free(struct sidecar *backend)
 {
-	for (size_t i = 0; backend->data && i < backend->registry.file_count; i++)
-		discard(&backend->registry.files[i], backend->data[i].bytes);
+	for (size_t i = 0; backend->data && i < backend->registry.file_count; i++) {
+		discard(backend, &backend->registry.files[i], backend->data[i].bytes);
+		free(backend->data[i].path);
+		free(backend->data[i].library_path);
+	}
 	free(backend->data);
 }

@@ -1,45 +1,89 @@
-/* Opening, verifying and closing a package. */
+/* Opening, verifying and closing a package. An open has four stages: check, plan, smoke and load.
+ */
 #include <stdlib.h>
 
 #include "runtime/arguments.h"
 #include "runtime/backend.h"
+#include "runtime/gpu/fit.h"
 
 _Static_assert(sizeof(struct sidecar_error) == 1536, "hosts are compiled with this size");
 
-static enum sidecar_status test_and_load(
-	struct sidecar *backend, const struct sdc_arguments *arguments, struct sdc_report *report)
+enum sidecar_status sdc_plan_and_test(const struct sdc_package *package, struct sdc_plan *plan,
+	struct sdc_probes *probes, struct sdc_report *report)
 {
-	struct sdc_probe_settings settings = arguments->settings;
-	struct sdc_startup *startup = &backend->startup;
+	const struct sdc_registry *registry = package->registry;
+	const struct sdc_probe_settings *settings = &probes->settings;
+	enum sidecar_status status = sdc_check_done(settings, "platform", SDC_NO_DEVICE,
+		sdc_platform_check(registry, sdc_main_file(registry), report));
+
+	if (status != SIDECAR_OK || !sdc_needs_probe(registry))
+		return status;
+	status = sdc_check_done(settings, "dependencies", SDC_NO_DEVICE,
+		sdc_plan_make(plan, package, &settings->places, report));
+	return status == SIDECAR_OK ? sdc_probes_run(probes, plan, report) : status;
+}
+
+enum sidecar_status sdc_check_and_test(struct sdc_package *package,
+	const struct sdc_check_options *options, const struct sdc_probe_settings *settings,
+	struct sdc_plan *plan, struct sdc_probes *probes, struct sdc_report *report)
+{
 	enum sidecar_status status;
 
-	settings.monitor = startup->directory.monitor;
-	if (backend->registry.cuda && (arguments->options.flags & SIDECAR_MAKE_CONTEXT)) {
-		backend->contexts = settings.contexts = sdc_contexts_begin(&settings);
+	sdc_probes_start(probes, package->registry, settings);
+	status = sdc_check_done(
+		settings, "hashes", SDC_NO_DEVICE, sdc_package_check(package, options, report));
+	return status == SIDECAR_OK ? sdc_plan_and_test(package, plan, probes, report) : status;
+}
+
+/* Files that are loaded in place may be replaced at any time, so they are looked at before and
+ * after. */
+static enum sidecar_status load(struct sidecar *backend, struct sdc_report *report)
+{
+	const struct sdc_tested tested = sdc_probes_tested(&backend->probes);
+	const struct sdc_package *package = &backend->package;
+	enum sidecar_status status =
+		package->is_copy ? SIDECAR_OK : sdc_package_recheck(package, report);
+
+	sdc_set_step(package->folder.monitor, SIDECAR_STEP_LOADING);
+	if (status == SIDECAR_OK)
+		status = sdc_load_in_host(&backend->loader, &backend->plan, &tested,
+			&backend->probes.settings.places, report);
+	return status != SIDECAR_OK || package->is_copy ? status
+							: sdc_package_recheck(package, report);
+}
+
+static enum sidecar_status test_and_load(
+	struct sidecar *backend, struct sdc_arguments *arguments, struct sdc_report *report)
+{
+	struct sdc_probe_settings *settings = &arguments->settings;
+	enum sidecar_status status = sdc_needs_probe(&backend->registry)
+		? sdc_arguments_read_library_path(arguments, report)
+		: SIDECAR_OK;
+
+	if (status == SIDECAR_OK && backend->registry.cuda &&
+		(arguments->options.flags & SIDECAR_MAKE_CONTEXT)) {
+		backend->contexts = settings->contexts = sdc_contexts_begin(settings);
 		if (!backend->contexts)
 			return sdc_fail_memory(report);
 	}
-	/* This hashes the files, and then runs the smoke test in the probe. */
-	status = sdc_startup_finish(startup, &settings, report);
 	if (status == SIDECAR_OK)
-		status = sdc_check_cancelled(settings.monitor, report);
-	if (status == SIDECAR_OK) {
-		sdc_set_step(settings.monitor, SIDECAR_STEP_LOADING);
-		status = sdc_package_load(&backend->loaded, startup, report);
-	}
+		status = sdc_check_and_test(&backend->package, &arguments->check, settings,
+			&backend->plan, &backend->probes, report);
+	if (status == SIDECAR_OK)
+		status = sdc_check_cancelled(settings->monitor, report);
+	if (status == SIDECAR_OK && backend->registry.library_count > 0)
+		status = load(backend, report);
 	if (status == SIDECAR_OK)
 		status = sdc_symbols_bind(backend, report);
 	if (status == SIDECAR_OK && backend->contexts) {
-		sdc_set_step(settings.monitor, SIDECAR_STEP_DRIVER);
-		status = sdc_contexts_finish(backend->contexts, &startup->probes, report);
+		sdc_set_step(settings->monitor, SIDECAR_STEP_DRIVER);
+		status = sdc_contexts_finish(backend->contexts, &backend->probes, report);
 	}
 	if (status == SIDECAR_OK)
 		status = sdc_select_prepare(backend, report);
 	if (status == SIDECAR_OK)
 		status = sdc_data_prepare(backend, report);
-	startup->directory.monitor = NULL;
-	sdc_load_plan_free(&startup->probes.setup.plan);
-	sdc_copies_free(&startup->copies);
+	backend->package.folder.monitor = NULL;
 	return status;
 }
 
@@ -65,9 +109,11 @@ static void free_backend(void *context)
 	free(backend->operation_files);
 	free(backend->operations);
 	free(backend->addresses);
-	sdc_package_unload(&backend->loaded);
+	sdc_unload(&backend->loader, &backend->package.lock);
 	sdc_contexts_end(backend->contexts);
-	sdc_startup_end(&backend->startup);
+	sdc_probes_end(&backend->probes);
+	sdc_plan_free(&backend->plan);
+	sdc_package_close(&backend->package);
 	sdc_registry_free(&backend->registry);
 	free(backend);
 }
@@ -86,29 +132,30 @@ static void run_open_call(void *context)
 {
 	struct open_call *call = context;
 	const struct sidecar_variant *variant = call->variant;
-	struct sidecar *backend = calloc(1, sizeof(*backend)), **out = call->out;
+	struct sidecar *backend = malloc(sizeof(*backend)), **out = call->out;
 	struct sdc_report report = SDC_REPORT_INIT;
 	struct sdc_arguments arguments;
 	enum sidecar_status status;
 
 	status = sdc_arguments_read(
 		&arguments, variant->registry, variant->directory, call->options, &report);
+	arguments.check.monitor = arguments.settings.monitor = call->monitor;
 	if (backend)
-		backend->startup = (struct sdc_startup)SDC_STARTUP_INIT;
+		*backend = (struct sidecar){ .package = SDC_PACKAGE_INIT, .plan = SDC_PLAN_INIT };
 	else
 		status = sdc_fail_memory(&report);
 	if (status == SIDECAR_OK)
 		status = sdc_registry_parse(variant->registry, &backend->registry, &report);
 	if (status == SIDECAR_OK)
-		status = sdc_startup_begin(&backend->startup, &backend->registry,
-			arguments.directory, arguments.options.threads, call->monitor, &report);
+		status = sdc_package_find(
+			&backend->package, &backend->registry, &arguments.check, &report);
 	if (status == SIDECAR_OK)
 		status = out ? test_and_load(backend, &arguments, &report)
-			     : sdc_startup_finish(&backend->startup, NULL, &report);
+			     : sdc_directory_check_bytes(&backend->package.folder, &report);
 	status = sdc_worse(sdc_report_verdict(&report, call->error), status);
 	if (out)
 		fill_device_verdicts(
-			&arguments.options, backend ? &backend->startup.probes : NULL, &report);
+			&arguments.options, backend ? &backend->probes : NULL, &report);
 	if (status == SIDECAR_OK && out)
 		*out = backend;
 	else
@@ -193,14 +240,4 @@ void sidecar_close(struct sidecar *backend)
 {
 	/* If there is no memory for a larger stack, the package stays loaded. */
 	sdc_os_call_with_stack(free_backend, backend);
-}
-
-const char *sidecar_library_path(const struct sidecar *backend, const char *file)
-{
-	const struct sdc_file *library =
-		backend && file ? sdc_registry_file(&backend->registry, file) : NULL;
-
-	if (!library || !library->library)
-		return NULL;
-	return sdc_package_library_path(&backend->loaded, library);
 }

@@ -46,6 +46,7 @@ static void copy_options(struct sdc_open_request *request)
 
 	options->size = sizeof(*options);
 	options->remember_in = copy_string(request, options->remember_in);
+	options->store = copy_string(request, options->store);
 	options->probe = copy_string(request, options->probe);
 	options->probe_command = copy_strings(request, options->probe_command);
 	options->library_folders = copy_strings(request, options->library_folders);

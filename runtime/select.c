@@ -9,7 +9,7 @@
 enum sidecar_status sdc_select_prepare(struct sidecar *backend, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = &backend->registry;
-	const struct sdc_probes *probes = &backend->startup.probes;
+	const struct sdc_probes *probes = &backend->probes;
 	size_t file_count = 0;
 	const char **files;
 
@@ -47,7 +47,7 @@ struct device {
 /* Returns false if the package did not pass on the device @number. */
 static bool find_device(const struct sidecar *backend, int number, struct device *device)
 {
-	const struct sdc_probes *probes = &backend->startup.probes;
+	const struct sdc_probes *probes = &backend->probes;
 
 	*device = (struct device){ 0 };
 	if (number == SIDECAR_UNKNOWN_DEVICE || !backend->registry.cuda)

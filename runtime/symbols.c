@@ -5,20 +5,10 @@
 #include "runtime/backend.h"
 #include "runtime/smoke/checks.h"
 
-/* If two libraries define a symbol, the one whose row comes first wins. */
-static void bind_in(struct sidecar *backend, const struct sdc_library *library)
-{
-	for (size_t i = 0; i < backend->registry.symbol_count; i++) {
-		if (!backend->addresses[i])
-			backend->addresses[i] =
-				sdc_linker_symbol(library, backend->registry.symbols[i]);
-	}
-}
-
 /* If a cached pass has done without a probe, the number is checked here instead. */
 static enum sidecar_status check_abi(const struct sidecar *backend, struct sdc_report *report)
 {
-	const struct sdc_probes *probes = &backend->startup.probes;
+	const struct sdc_probes *probes = &backend->probes;
 	bool asked = true;
 	uint32_t (*function)(void);
 	void *address;
@@ -39,10 +29,8 @@ enum sidecar_status sdc_symbols_bind(struct sidecar *backend, struct sdc_report 
 	backend->addresses = calloc(registry->symbol_count + 1, sizeof(*backend->addresses));
 	if (!backend->addresses)
 		return sdc_fail_memory(report);
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY)
-		bind_in(backend,
-			&backend->loaded.libraries[sdc_registry_file(registry, row->name)->order]);
 	for (size_t i = 0; i < registry->symbol_count; i++) {
+		backend->addresses[i] = sdc_loader_symbol(&backend->loader, registry->symbols[i]);
 		if (!backend->addresses[i])
 			return sdc_fail(report, SIDECAR_SYMBOL_MISSING, registry->release,
 				"%s is found in the probe but not in this process" SDC_FIX

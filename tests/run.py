@@ -101,6 +101,8 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="sidecar-fixtures-") as cache:
-        os.environ["FIXTURE_CACHE"] = cache
+    # No test may touch the user's own store. /tmp may be in memory, which a store must not be.
+    with tempfile.TemporaryDirectory(prefix="sidecar-fixtures-") as cache, \
+            tempfile.TemporaryDirectory(prefix="sidecar-stores-", dir="/var/tmp") as stores:
+        os.environ.update(FIXTURE_CACHE=cache, XDG_CACHE_HOME=stores)
         sys.exit(main())

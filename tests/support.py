@@ -86,6 +86,8 @@ def needs(*programs):
 
 forks = unittest.skipIf(UNDER_TSAN, "ThreadSanitizer does not follow the fork of a threaded host")
 
+as_root = unittest.skipIf(os.geteuid(), "only root can act as another user")
+
 # For what links libsidecar without our flags, or loads it into another program.
 plain_build_only = unittest.skipIf(SANITIZED or "--coverage" in HOST_FLAGS,
                                    "this build is instrumented")
@@ -105,7 +107,10 @@ class Project(unittest.TestCase):
         self.stage, self.dist = self.dir / "stage", self.dir / "dist"
         self.stage.mkdir(parents=True)
         self.release = f"demo-1.0-{PLATFORM}-test"
-        self.env = {**os.environ, "MARKS": str(self.dir / "marks")}
+        cache = tempfile.TemporaryDirectory(prefix="sidecar-test-", dir="/var/tmp")
+        self.addCleanup(cache.cleanup)
+        self.store = Path(cache.name, "sidecar")
+        self.env = {**os.environ, "MARKS": str(self.dir / "marks"), "XDG_CACHE_HOME": cache.name}
 
     def execute(self, *command, env=None, cwd=None, **options):
         return subprocess.run([str(word) for word in command], cwd=cwd or self.dir,

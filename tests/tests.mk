@@ -43,7 +43,7 @@ test-asan:
 	@[ -n '$(ONLY)' ] || $(SANITIZE) $(ASAN) test-long ONLY=test_call_sites
 
 THREADED := unit,test_pack.Bytes,test_properties,test_races,test_runtime,test_options,test_data,$\
-	test_background,test_copies,test_later_start,test_terminal,sixteen,$\
+	test_background,test_store,test_later_start,test_terminal,sixteen,$\
 	test_verify_release.Passes,test_inspect.Targets
 
 test-tsan:

@@ -15,7 +15,9 @@
 #include "release/zip/container_check.h"
 #include "release/zip/damage.h"
 #include "release/zip/members.h"
+#include "runtime/open.h"
 #include "verify/audit/audit.h"
+#include "verify/scratch_package.h"
 
 #define REPACK_ADVICE "run `pack --release` again"
 
@@ -25,7 +27,8 @@ struct release_check {
 	struct sdc_report *report;
 	struct sdc_text manifest, sbom; /* sbom.data is NULL if the release has no SBOM */
 	struct sdc_container container;
-	struct sdc_copies copies;
+	struct sdc_scratch_package scratch;
+	bool *unpacked; /* for each file; NULL if all are */
 
 	struct sdc_archive_summary archive;
 	int archive_error;
@@ -103,6 +106,35 @@ static void hash_archive(struct release_check *check)
 	check->archive.sha256 = sdc_sha256_end(&hash);
 }
 
+/* Without the smoke test, only what the audit reads is unpacked. */
+static enum sidecar_status make_scratch(struct release_check *check, bool smoke, unsigned threads)
+{
+	const struct sdc_registry *registry = check->registry;
+
+	if (!smoke && !(check->unpacked = calloc(registry->file_count, sizeof(bool))))
+		return sdc_fail_memory(check->report);
+	for (size_t i = 0; !smoke && i < registry->file_count; i++)
+		check->unpacked[i] = sdc_audit_may_read(registry, &registry->files[i]);
+	return sdc_scratch_package_make(
+		&check->scratch, registry, check->unpacked, threads, check->report);
+}
+
+static void read_member(struct release_check *check, const struct sdc_file *file)
+{
+	const size_t index = (size_t)(file - check->registry->files);
+	struct sdc_member_outcome *outcome = &check->outcomes[index];
+	int copy = -1, error = 0;
+
+	if (!check->unpacked || check->unpacked[index])
+		error = sdc_os_open_for_update(check->scratch.package.folder.fd, file->name, &copy);
+	if (!error) {
+		sdc_member_read(&check->container, file, copy, outcome);
+		error = sdc_os_close(&copy);
+	}
+	if (error)
+		outcome->error = error;
+}
+
 /* The longest tasks come first. The other members follow them, from the largest down. */
 enum { TASK_LARGEST_MEMBER, TASK_ARCHIVE, TASK_CONTAINER, TASK_SECOND_MEMBER };
 
@@ -110,7 +142,6 @@ static void read_archive_task(void *context, size_t task, unsigned worker)
 {
 	struct release_check *check = context;
 	struct sdc_report unreported = SDC_REPORT_INIT;
-	const struct sdc_file *file;
 
 	(void)worker;
 	if (task == TASK_ARCHIVE) {
@@ -121,10 +152,10 @@ static void read_archive_task(void *context, size_t task, unsigned worker)
 		check->container_passed =
 			sdc_container_check(&check->container, &unreported) == SIDECAR_OK;
 	} else if (check->container.exact) {
-		file = check->by_size[task == TASK_LARGEST_MEMBER ? 0
-								  : task - TASK_SECOND_MEMBER + 1];
-		sdc_member_read(&check->container, file, sdc_copies_target(&check->copies, file),
-			&check->outcomes[file - check->registry->files]);
+		read_member(check,
+			check->by_size[task == TASK_LARGEST_MEMBER
+					? 0
+					: task - TASK_SECOND_MEMBER + 1]);
 	}
 }
 
@@ -231,32 +262,36 @@ enum sidecar_status sdc_verify_release(const struct sdc_registry *registry,
 {
 	struct release_check check = { registry, release, report,
 		.container = { registry, sdc_part_name(release, SDC_ARCHIVE), .fd = -1 },
-		.copies = { registry, .fetch = sdc_member_fetch, .source = &check.container } };
+		.scratch = SDC_SCRATCH_PACKAGE_INIT };
+	const struct sdc_package *package = &check.scratch.package;
+	struct sdc_plan plan = SDC_PLAN_INIT;
 	bool smoke = settings && registry->smoke;
 	struct sdc_probes probes = { 0 };
 	enum sidecar_status status = open_parts(&check);
 
 	if (status == SIDECAR_OK && smoke)
 		sdc_probes_start(&probes, registry, settings);
-	if (status == SIDECAR_OK)
-		status = sdc_copies_create(&check.copies, report);
+	if (status == SIDECAR_OK && check.container.exact)
+		status = make_scratch(&check, smoke, threads);
 	if (status == SIDECAR_OK)
 		status = read_archive(&check, threads);
 	if (status == SIDECAR_OK)
 		status = check_bytes(&check);
 	if (status == SIDECAR_OK)
-		status = sdc_audit(&check.copies, places, threads, report);
+		status = sdc_audit(&package->folder, places, report);
 	if (status == SIDECAR_OK && check.sbom.data)
-		status = sdc_sbom_check(registry, check.copies.libraries, &check.archive,
+		status = sdc_sbom_check(&package->folder, &check.archive,
 			sdc_part_name(release, SDC_SBOM), &check.sbom, report);
 	if (status == SIDECAR_OK && smoke)
-		status = sdc_copies_seal(&check.copies, report);
+		status = sdc_scratch_package_finish(&check.scratch, places->package, report);
 	if (status == SIDECAR_OK && smoke)
-		status = sdc_probes_run(&probes, &check.copies, report);
+		status = sdc_plan_and_test(package, &plan, &probes, report);
 	*result = sdc_probes_result(&probes, 0);
 
 	sdc_probes_end(&probes);
-	sdc_copies_free(&check.copies);
+	sdc_plan_free(&plan);
+	sdc_scratch_package_remove(&check.scratch);
+	free(check.unpacked);
 	free(check.outcomes);
 	free(check.by_size);
 	free(check.container.members);

@@ -64,14 +64,14 @@ int sdc_run_filter_with(const char *const *argv, const char *const *variables,
 	struct sdc_process_options options = SDC_PROCESS_OPTIONS_INIT;
 	struct sdc_process_end end = { .code = -1 };
 	struct sdc_file_info written = { 0 };
-	int error = sdc_os_sealed_make("input", input ? input->data : "", input ? input->length : 0,
+	int error = sdc_os_memory_file("input", input ? input->data : "", input ? input->length : 0,
 		false, &options.input);
 
 	options.argv = argv;
 	options.variables = variables;
 	sdc_printed_free(printed);
 	if (!error)
-		error = sdc_os_sealed_create("errors", 0, false, &options.errors);
+		error = sdc_os_memory_file("errors", "", 0, false, &options.errors);
 	if (!error)
 		error = run(options, &printed->output, &end);
 	if (!error)

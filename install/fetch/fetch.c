@@ -10,6 +10,7 @@
 #include "install/fetch/gather.h"
 #include "install/fetch/url.h"
 #include "install/reuse.h"
+#include "runtime/check/place.h"
 
 #define DEFAULT_TIMEOUT_MS 30000
 #define PROGRESS_MS 100
@@ -68,6 +69,19 @@ static bool ends_soon(struct job *job)
 	return done;
 }
 
+static enum sidecar_status commit(struct sdc_gathering *gathering)
+{
+	struct sdc_destination *destination = &gathering->destination;
+	enum sidecar_status status;
+
+	if (!gathering->stored)
+		return sdc_destination_commit(destination, gathering->fetch->registry);
+	status = sdc_stored_fetch_commit(
+		gathering->stored, destination->temporary, gathering->report);
+	gathering->worth_keeping &= status != SIDECAR_OK;
+	return status;
+}
+
 static enum sidecar_status run(struct job *job)
 {
 	struct sdc_gathering *gathering = &job->gathering;
@@ -89,7 +103,7 @@ static enum sidecar_status run(struct job *job)
 	transfer->step = SIDECAR_FETCH_INSTALLING;
 	if (!tell_progress(gathering))
 		return sdc_fail_cancelled(gathering->report);
-	return sdc_destination_commit(&gathering->destination, gathering->fetch->registry);
+	return commit(gathering);
 }
 
 static enum sidecar_status check_mirrors(const struct sdc_fetch *fetch, struct sdc_report *report)
@@ -133,6 +147,7 @@ static enum sidecar_status fetch_from_mirrors(
 {
 	struct job job = { .gathering = { .fetch = fetch, .report = report } };
 	struct sdc_gathering *gathering = &job.gathering;
+	struct sdc_stored_fetch stored;
 	enum sidecar_status status = check_mirrors(fetch, report);
 
 	gathering->transfer.timeout_ms = fetch->timeout_ms ? fetch->timeout_ms : DEFAULT_TIMEOUT_MS;
@@ -140,6 +155,11 @@ static enum sidecar_status fetch_from_mirrors(
 		status = take_token(fetch, &gathering->transfer, report);
 	if (status == SIDECAR_OK)
 		status = sdc_reuse_check_folders(fetch->reuse, fetch->reuse_count, report);
+	if (status == SIDECAR_OK && !fetch->to) {
+		status = sdc_stored_fetch_begin(&stored, fetch, report);
+		gathering->stored = &stored;
+		gathering->fetch = &stored.fetch;
+	}
 	if (status == SIDECAR_OK)
 		status = run(&job);
 	if (gathering->opened && !gathering->worth_keeping)
@@ -148,8 +168,15 @@ static enum sidecar_status fetch_from_mirrors(
 		sdc_destination_close(&gathering->destination);
 	if (status == SIDECAR_OK)
 		gathering->transfer.step = SIDECAR_FETCH_DONE;
-	*result = (struct sdc_fetch_result){ progress_of(&gathering->transfer),
-		gathering->installed };
+	result->progress = progress_of(&gathering->transfer);
+	result->unchanged = gathering->installed;
+	if (status == SIDECAR_OK && gathering->stored)
+		snprintf(result->path, SDC_PATH_MAX, "%.4000s/%s", stored.entry.path,
+			sdc_copy_nesting);
+	else if (status == SIDECAR_OK && sdc_os_real_path(fetch->to, result->path) != 0)
+		snprintf(result->path, SDC_PATH_MAX, "%s", fetch->to);
+	if (gathering->stored)
+		sdc_stored_fetch_end(&stored);
 	return status;
 }
 

@@ -4,11 +4,12 @@
 
 #include <sidecar_fetch.h>
 
+#include "os/os.h"
 #include "registry/registry.h"
 
 struct sdc_fetch {
 	const struct sdc_registry *registry;
-	const char *to;
+	const char *to; /* NULL for the store */
 	const char *const *mirrors; /* with none, the registry's SIDECAR_URL rows are used */
 	size_t mirror_count;
 	const char *const *reuse;
@@ -17,10 +18,12 @@ struct sdc_fetch {
 	unsigned threads, timeout_ms; /* 0 for the default */
 	int (*progress)(void *context, const struct sidecar_fetch_progress *progress); /* or NULL */
 	void *context;
+	const char *store; /* NULL for the usual one */
 };
 
 struct sdc_fetch_result {
 	struct sidecar_fetch_progress progress;
+	char path[SDC_PATH_MAX]; /* the folder that has the files */
 	bool unchanged; /* the package was installed already */
 };
 

@@ -22,7 +22,7 @@ static bool has_pinned_sizes(const struct sdc_directory *directory)
 }
 
 /* A folder with another release's record has files to drop. One with none was unzipped by hand. */
-static bool is_installed(const struct sdc_fetch *fetch)
+static bool is_in_folder(const struct sdc_fetch *fetch)
 {
 	struct sdc_report ignored = SDC_REPORT_INIT;
 	struct sdc_directory directory;
@@ -36,6 +36,12 @@ static bool is_installed(const struct sdc_fetch *fetch)
 
 	sdc_directory_close(&directory);
 	return whole;
+}
+
+static bool is_installed(const struct sdc_gathering *gathering)
+{
+	return gathering->stored ? sdc_stored_fetch_is_done(gathering->stored)
+				 : is_in_folder(gathering->fetch);
 }
 
 static enum sidecar_status wait_for_turn(struct sdc_gathering *gathering)
@@ -52,17 +58,16 @@ static enum sidecar_status wait_for_turn(struct sdc_gathering *gathering)
 		sdc_os_sleep_ms(LOCK_POLL_MS);
 	}
 	transfer->step = SIDECAR_FETCH_CHECKING;
-	gathering->installed = is_installed(gathering->fetch);
+	gathering->installed = is_installed(gathering);
 	return SIDECAR_OK;
 }
 
-/* With a NULL @present, the size of the whole package. */
 static uint64_t missing_size(const struct sdc_registry *registry, const bool *present)
 {
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < registry->file_count; i++)
-		size += present && present[i] ? 0 : registry->files[i].size;
+		size += present[i] ? 0 : registry->files[i].size;
 	return size;
 }
 
@@ -200,7 +205,7 @@ enum sidecar_status sdc_gather(struct sdc_gathering *gathering)
 	const struct sdc_fetch *fetch = gathering->fetch;
 	enum sidecar_status status = SIDECAR_OK;
 
-	gathering->installed = is_installed(fetch);
+	gathering->installed = is_installed(gathering);
 	if (gathering->installed) {
 		tidy_up(fetch);
 	} else {
@@ -211,7 +216,7 @@ enum sidecar_status sdc_gather(struct sdc_gathering *gathering)
 			status = wait_for_turn(gathering);
 	}
 	if (gathering->installed)
-		gathering->transfer.reused = missing_size(fetch->registry, NULL);
+		gathering->transfer.reused = sdc_registry_size(fetch->registry);
 	if (status != SIDECAR_OK || gathering->installed)
 		return status;
 	status = sdc_destination_resume(&gathering->destination, fetch->registry);

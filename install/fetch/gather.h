@@ -3,11 +3,12 @@
 #define SDC_INSTALL_FETCH_GATHER_H
 
 #include "install/destination.h"
-#include "install/fetch/fetch.h"
+#include "install/fetch/stored.h"
 #include "install/fetch/transfer.h"
 
 struct sdc_gathering {
 	const struct sdc_fetch *fetch;
+	const struct sdc_stored_fetch *stored; /* or NULL */
 	struct sdc_report *report;
 	struct sdc_transfer transfer;
 	struct sdc_destination destination;

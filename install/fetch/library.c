@@ -73,7 +73,10 @@ static enum sidecar_status fetch_with_options(struct fetch_call *call,
 	struct sidecar_fetch_options options = SIDECAR_FETCH_OPTIONS_INIT;
 	enum sidecar_status status = read_options(call->options, &options, report);
 	struct path_list from = { 0 }, reuse = { 0 };
+	char store[SDC_PATH_MAX];
 
+	if (status == SIDECAR_OK && options.store)
+		status = sdc_resolve_path(call->records, options.store, store, report);
 	if (status == SIDECAR_OK)
 		status = resolve_list(call->records, options.from, &from, report);
 	if (status == SIDECAR_OK)
@@ -82,7 +85,8 @@ static enum sidecar_status fetch_with_options(struct fetch_call *call,
 		const struct sdc_fetch fetch = { registry, directory,
 			(const char *const *)from.items, from.count,
 			(const char *const *)reuse.items, reuse.count, options.token,
-			options.threads, options.timeout_ms, options.progress, options.context };
+			options.threads, options.timeout_ms, options.progress, options.context,
+			options.store ? store : NULL };
 
 		status = sdc_fetch(&fetch, &call->result, report);
 	}
@@ -103,7 +107,7 @@ static void run_fetch_call(void *context)
 	if (status == SIDECAR_OK)
 		status = sdc_registry_parse(call->records, &registry, &report);
 	if (status == SIDECAR_OK)
-		status = fetch_with_options(call, &registry, arguments.directory, &report);
+		status = fetch_with_options(call, &registry, arguments.check.installed, &report);
 	call->status = sdc_worse(sdc_report_verdict(&report, call->error), status);
 	sdc_registry_free(&registry);
 	sdc_arguments_free(&arguments);

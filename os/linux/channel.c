@@ -86,9 +86,9 @@ void sdc_os_channel_hang_up(int channel)
 	shutdown(channel, SHUT_WR);
 }
 
-int sdc_os_channel_wait(int channel, bool for_message, int pipe, int64_t ms, bool *ready)
+int sdc_os_channel_wait(int channel, int pipe, int64_t ms, bool *ready)
 {
-	struct pollfd fds[] = { { channel, for_message ? POLLIN : 0, 0 }, { pipe, POLLIN, 0 } };
+	struct pollfd fds[] = { { channel, POLLIN, 0 }, { pipe, POLLIN, 0 } };
 	int error = error_of(poll(fds, 2, ms < INT_MAX ? (int)ms : INT_MAX));
 
 	*ready = fds[0].revents;

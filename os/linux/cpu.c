@@ -10,6 +10,15 @@ const char *sdc_os_cpu_missing_feature(unsigned level)
 	return level > 0 ? "the x86-64 instruction set" : NULL;
 }
 
+struct sdc_os_text sdc_os_cpu_identity(void)
+{
+	struct sdc_os_text identity;
+
+	snprintf(identity.text, sizeof(identity.text), "%lx %lx", getauxval(AT_HWCAP),
+		getauxval(AT_HWCAP2));
+	return identity;
+}
+
 const char *sdc_os_cpu_description(void)
 {
 	unsigned long features = getauxval(AT_HWCAP);

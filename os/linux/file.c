@@ -6,12 +6,19 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "os/linux/result.h"
 #include "os/os.h"
 
 #define FIRST_HIGH_DESCRIPTOR 10
+
+/* From Linux 6.3. Earlier kernels refuse both with EINVAL. */
+#ifndef MFD_NOEXEC_SEAL
+#define MFD_NOEXEC_SEAL 0x8U
+#define MFD_EXEC 0x10U
+#endif
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(SDC_WORKING_FOLDER == AT_FDCWD, "it is passed on as it is");
@@ -57,6 +64,44 @@ int sdc_os_create(int folder, const char *path, unsigned mode, int *fd)
 {
 	*fd = openat(folder, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	return error_of(*fd);
+}
+
+int sdc_os_open_for_update(int folder, const char *path, int *fd)
+{
+	*fd = openat(folder, path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+	return error_of(*fd);
+}
+
+int sdc_os_free_space(int fd, uint64_t *bytes)
+{
+	struct statvfs status;
+
+	if (fstatvfs(fd, &status) != 0)
+		return errno;
+	/* Some network and FUSE file systems report no size at all. */
+	if (status.f_blocks == 0)
+		return ENOTSUP;
+	*bytes = (uint64_t)(geteuid() == 0 ? status.f_bfree : status.f_bavail) * status.f_frsize;
+	return 0;
+}
+
+int sdc_os_memory_file(const char *label, const void *bytes, size_t size, bool program, int *fd)
+{
+	int error;
+
+	*fd = -1;
+	/* `ulimit -f` holds for memory files too. */
+	if (!sdc_os_size_is_allowed(size))
+		return EFBIG;
+	*fd = memfd_create(label, MFD_CLOEXEC | (program ? MFD_EXEC : MFD_NOEXEC_SEAL));
+	if (*fd < 0 && errno == EINVAL)
+		*fd = memfd_create(label, MFD_CLOEXEC);
+	error = *fd < 0 ? errno : sdc_os_move_high(fd);
+	if (!error)
+		error = sdc_os_write_at(*fd, bytes, size, 0);
+	if (error)
+		sdc_os_close(fd);
+	return error;
 }
 
 int sdc_os_create_unnamed(const char *folder, unsigned mode, int *fd)

@@ -18,6 +18,11 @@ int64_t sdc_os_now_us(void)
 	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+void sdc_os_wall_clock(struct timespec *now)
+{
+	clock_gettime(CLOCK_REALTIME, now);
+}
+
 void sdc_os_sleep_ms(int ms)
 {
 	poll(NULL, 0, ms);

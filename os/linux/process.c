@@ -87,14 +87,14 @@ static void detach_from_us(posix_spawnattr_t *attributes)
 static int spawn(const struct sdc_process_options *options,
 	const posix_spawn_file_actions_t *actions, const char **environment, pid_t *pid)
 {
-	char sealed[32];
-	const char *path = options->program_fd >= 0 ? sealed : options->program;
+	char in_memory[32];
+	const char *path = options->program_fd >= 0 ? in_memory : options->program;
 	posix_spawnattr_t attributes;
 	int error = posix_spawnattr_init(&attributes);
 
 	if (error)
 		return error;
-	snprintf(sealed, sizeof(sealed), "/proc/self/fd/%d", options->program_fd);
+	snprintf(in_memory, sizeof(in_memory), "/proc/self/fd/%d", options->program_fd);
 	if (options->own_group)
 		detach_from_us(&attributes);
 	error = (path ? posix_spawn : posix_spawnp)(pid, path ? path : options->argv[0], actions,

@@ -60,18 +60,14 @@ static bool has_data(int pipe)
 }
 
 /* A read of no bytes ends when there is a message, and leaves it in the pipe. */
-int sdc_os_channel_wait(int channel, bool for_message, int pipe, int64_t ms, bool *ready)
+int sdc_os_channel_wait(int channel, int pipe, int64_t ms, bool *ready)
 {
 	DWORD count, code, wait = (DWORD)min(ms, pipe >= 0 ? PIPE_POLL_MS : INFINITE - 1);
 	char nothing;
-	bool message;
 
 	if (pipe >= 0 && has_data(pipe))
 		wait = 0;
 	code = transfer(channel, &nothing, 0, false, wait, &count);
-	message = code == 0 || code == ERROR_MORE_DATA;
-	*ready = message ? for_message : sdc_errno_of(code) == EPIPE;
-	if (message && !for_message)
-		Sleep(min(wait, PIPE_POLL_MS));
-	return *ready || message || code == ERROR_OPERATION_ABORTED ? 0 : sdc_errno_of(code);
+	*ready = code == 0 || code == ERROR_MORE_DATA || sdc_errno_of(code) == EPIPE;
+	return *ready || code == ERROR_OPERATION_ABORTED ? 0 : sdc_errno_of(code);
 }

@@ -147,6 +147,38 @@ int sdc_os_copy(int from, int folder, const char *path, unsigned mode)
 	return error;
 }
 
+int sdc_os_open_for_update(int folder, const char *path, int *fd)
+{
+	struct sdc_file_info info;
+	int error = sdc_open_handle(folder, path, GENERIC_READ | GENERIC_WRITE, SDC_SHARE_ALL,
+		OPEN_ALWAYS, FILE_FLAG_OPEN_REPARSE_POINT, fd);
+
+	if (!error)
+		error = sdc_os_open_info(*fd, &info);
+	if (!error && info.kind == SDC_LINK)
+		error = ELOOP;
+	if (error)
+		sdc_os_close(fd);
+	return error;
+}
+
+/* @fd is a folder. */
+int sdc_os_free_space(int fd, uint64_t *bytes)
+{
+	wchar_t wide[SDC_WIDE_PATH_MAX];
+	ULARGE_INTEGER available;
+	int error = sdc_final_path(fd, wide);
+
+	if (error)
+		return error;
+	/* A network path must end with a backslash. */
+	wmemcpy(wide + wcslen(wide), L"\\", ARRAYSIZE(L"\\"));
+	if (!GetDiskFreeSpaceExW(wide, &available, NULL, NULL))
+		return sdc_last_error();
+	*bytes = available.QuadPart;
+	return 0;
+}
+
 int sdc_os_resize(int fd, uint64_t size)
 {
 	FILE_END_OF_FILE_INFO end = { .EndOfFile.QuadPart = (LONGLONG)size };

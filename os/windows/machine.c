@@ -14,6 +14,11 @@ int64_t sdc_os_now_us(void)
 		ticks.QuadPart % rate.QuadPart * 1000000 / rate.QuadPart;
 }
 
+void sdc_os_wall_clock(struct timespec *now)
+{
+	*now = (struct timespec){ .tv_sec = time(NULL) };
+}
+
 void sdc_os_sleep_ms(int ms)
 {
 	Sleep((DWORD)max(ms, 0));

@@ -23,7 +23,7 @@ windows_objects = $(1:%.c=$(WINDOWS)/objects/%.o)
 # The same sources as for Linux, with each linux/ replaced by its windows/.
 for_windows = $(foreach source,$(1),$(if $(findstring /linux/,$(source)),,$(source)))
 # Here the library has the probe's code too, for a host that is its own probe.
-WINDOWS_RUNTIME_SOURCES := $(call for_windows,$(RUNTIME_SOURCES) $(PROBE_SOURCES)) \
+WINDOWS_RUNTIME_SOURCES := $(call for_windows,$(RUNTIME_SOURCES) $(PROBE_SOURCES) $(PE_SOURCES)) \
 	$(filter-out %/main.c,$(wildcard $(RUNTIME_FOLDERS:=/windows/*.c) runtime/probe/windows/*.c))
 WINDOWS_RUNTIME_OBJECTS := $(call windows_objects,$(WINDOWS_RUNTIME_SOURCES))
 

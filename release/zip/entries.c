@@ -55,8 +55,7 @@ static void read_entry(struct sdc_entries *entries, struct sdc_reader *reader, b
 	if (may_match && entries->create) {
 		entry->outcome.error = entries->create(entries->context, &entry->fd);
 	} else if (entry->size <= MAX_DIAGNOSED_SIZE) {
-		entry->outcome.error =
-			sdc_os_sealed_create("entry", entry->size, false, &entry->fd);
+		entry->outcome.error = sdc_os_memory_file("entry", NULL, 0, false, &entry->fd);
 	}
 	if (!entry->outcome.error)
 		sdc_entry_read(reader, entry->size, entry->fd, &entry->outcome);

@@ -98,15 +98,6 @@ enum sidecar_status sdc_member_check(const struct sdc_file *file,
 	return sdc_file_check_digests(file, &outcome->hashes, fix, report);
 }
 
-enum sidecar_status sdc_member_fetch(
-	void *container, const struct sdc_file *file, int copy, struct sdc_report *report)
-{
-	struct sdc_member_outcome outcome;
-
-	sdc_member_read(container, file, copy, &outcome);
-	return sdc_member_check(file, &outcome, SDC_REPACK_FIX, report);
-}
-
 static int larger_first(const void *a, const void *b)
 {
 	uint64_t first = (*(const struct sdc_file *const *)a)->size;

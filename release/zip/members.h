@@ -35,8 +35,4 @@ void sdc_entry_read(
 
 #define SDC_REPACK_FIX "run `pack --release` again with this registry"
 
-/* Reads a member and checks it, as the callback for sdc_copies.fetch. */
-enum sidecar_status sdc_member_fetch(
-	void *container, const struct sdc_file *file, int copy, struct sdc_report *report);
-
 #endif

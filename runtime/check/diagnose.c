@@ -8,11 +8,15 @@
 
 #include "binary/dynamic.h"
 #include "binary/elf.h"
-#include "binary/pe.h"
 #include "common/file.h"
 #include "common/sniff.h"
 #include "registry/fields.h"
-#include "runtime/check/signed_later.h"
+
+#ifdef _WIN32
+sdc_pe_change_finder *sdc_diagnose_pe = sdc_pe_find_changes;
+#else
+sdc_pe_change_finder *sdc_diagnose_pe;
+#endif
 
 SDC_PRINTF(1, 2) static struct sdc_cause format_cause(const char *format, ...)
 {
@@ -64,22 +68,6 @@ static bool matches_with_line_ends(const struct sdc_file *file, int fd, uint64_t
 	return sdc_digest_equal(&found, &file->hashes.sha256);
 }
 
-/* The build ID of an ELF or PE file, or 0. Sets *truncated if it is a PE file that is not whole. */
-static uint64_t read_build_id(int fd, uint64_t size, bool *truncated)
-{
-	uint64_t id = 0;
-	struct sdc_pe pe;
-	int error = sdc_pe_open(&pe, fd, size);
-
-	*truncated = error == EBADMSG;
-	if (!error)
-		(void)sdc_pe_build_id(&pe, &id);
-	sdc_pe_close(&pe);
-	if (error == ENOEXEC)
-		(void)sdc_dynamic_build_id(fd, size, &id);
-	return id;
-}
-
 struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size)
 {
 	char head[SDC_SNIFF_SIZE + 1] = "", sizes[64] = "";
@@ -87,9 +75,13 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 	bool readable = fd >= 0 && sdc_os_read_at(fd, head, length, 0) == 0;
 	bool smaller = size < file->size, resized = size != file->size;
 	const char *what = readable && resized ? sdc_sniff_stand_in(head, length) : NULL;
-	bool truncated = false;
-	uint64_t build_id = readable ? read_build_id(fd, size, &truncated) : 0;
+	const struct sdc_pe_changes pe = readable && sdc_diagnose_pe
+		? sdc_diagnose_pe(fd, size, &file->hashes.sha256, file->size)
+		: (struct sdc_pe_changes){ 0 };
+	uint64_t build_id = pe.build_id;
 
+	if (readable && !build_id)
+		(void)sdc_dynamic_build_id(fd, size, &build_id);
 	if (resized)
 		snprintf(sizes, sizeof(sizes), " (%" PRIu64 " bytes, not %" PRIu64 ")", size,
 			file->size);
@@ -104,12 +96,12 @@ struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size
 	if (readable && resized && sdc_is_link_text(file->name, head, size))
 		return format_cause(
 			"is a link to %.255s that an extractor turned into a text file", head);
-	if (readable && sdc_was_signed_later(file, fd, size))
+	if (pe.signed_later)
 		return format_cause(
 			"differs from the pinned file only in its Authenticode signature%s, so it "
 			"was signed afterwards (whoever builds it must sign, then pin)",
 			sizes);
-	if (smaller && (truncated || sdc_elf_is_truncated(head, size)))
+	if (smaller && (pe.truncated || sdc_elf_is_truncated(head, size)))
 		return format_cause(
 			"truncated: %" PRIu64 " of %" PRIu64 " bytes", size, file->size);
 	if (!sdc_row_build_id(file->row))

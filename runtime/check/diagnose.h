@@ -5,6 +5,7 @@
 #ifndef SDC_RUNTIME_CHECK_DIAGNOSE_H
 #define SDC_RUNTIME_CHECK_DIAGNOSE_H
 
+#include "binary/pe_changes.h"
 #include "registry/fields.h"
 #include "registry/registry.h"
 
@@ -18,6 +19,9 @@ struct sdc_cause {
  * cannot be read. If the size is wrong, the cause is never empty.
  */
 struct sdc_cause sdc_diagnose(const struct sdc_file *file, int fd, uint64_t size);
+
+/* NULL in a Linux host, which has no reader for Windows binaries. The tools set it. */
+extern sdc_pe_change_finder *sdc_diagnose_pe;
 
 /* Whether a file holds only a path, as when an extractor or Git saves a symbolic link as text. */
 bool sdc_is_link_text(const char *name, const char *bytes, uint64_t size);

@@ -6,7 +6,6 @@
 
 #include "common/workers.h"
 #include "registry/dlls.h"
-#include "runtime/check/data_placement.h"
 #include "runtime/check/diagnose.h"
 
 enum sidecar_status sdc_directory_open(struct sdc_directory *directory,
@@ -89,6 +88,12 @@ enum sidecar_status sdc_directory_open_file(const struct sdc_directory *director
 	return open_file(directory, file, false, fd, report);
 }
 
+enum sidecar_status sdc_directory_hold_file(const struct sdc_directory *directory,
+	const struct sdc_file *file, int *fd, struct sdc_report *report)
+{
+	return open_file(directory, file, true, fd, report);
+}
+
 bool sdc_directory_explain(const struct sdc_directory *directory, const struct sdc_file *file,
 	struct sdc_report *report)
 {
@@ -103,42 +108,4 @@ bool sdc_directory_explain(const struct sdc_directory *directory, const struct s
 		sdc_report_add(report, SDC_ERROR, SIDECAR_INTEGRITY_FAILED, file->name,
 			"%s" SDC_FIX "%s", cause.text, directory->fix);
 	return cause.text[0];
-}
-
-enum sidecar_status sdc_directory_open_libraries(
-	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
-{
-	const struct sdc_registry *registry = directory->registry;
-	enum sidecar_status status = SIDECAR_OK;
-
-	if (!copies->libraries)
-		copies->libraries = sdc_descriptors_make(registry->library_count);
-	if (!copies->libraries)
-		return sdc_fail_memory(report);
-	for (size_t i = 0; i < registry->library_count; i++) {
-		if (sdc_copies_is_needed(copies, registry->libraries[i]))
-			status = sdc_worse(status,
-				open_file(directory, registry->libraries[i], true,
-					&copies->libraries[i], report));
-	}
-	return status;
-}
-
-enum sidecar_status sdc_directory_open_large_files(
-	const struct sdc_directory *directory, struct sdc_copies *copies, struct sdc_report *report)
-{
-	const struct sdc_registry *registry = directory->registry;
-	enum sdc_placement *layout = sdc_placements_make(registry);
-	enum sidecar_status status = SIDECAR_OK;
-
-	copies->large_files = sdc_descriptors_make(registry->file_count);
-	if (!layout || !copies->large_files)
-		status = sdc_fail_memory(report);
-	for (size_t i = 0; status == SIDECAR_OK && i < registry->file_count; i++) {
-		if (layout[i] == SDC_AS_INSTALLED)
-			status = open_file(directory, &registry->files[i], true,
-				&copies->large_files[i], report);
-	}
-	free(layout);
-	return status;
 }

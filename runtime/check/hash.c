@@ -9,15 +9,12 @@
 #include "common/workers.h"
 
 /* The unit of work for a thread. Each span opens its file again, so few files are open at once. */
-#define SPAN SDC_HUGE_PAGE
+#define SPAN (2 * MIB)
 
 struct hash_job {
 	const struct sdc_file *file;
-	int copy; /* or -1 */
-	const int *open_fd; /* the descriptor to read; NULL to open the file by name */
-	struct sdc_huge_pages *pages; /* of @copy; may be NULL */
-	const int *shared_copy; /* to compare with; may be NULL */
-	atomic_bool differs; /* from the shared copy */
+	int fd; /* -1 to open the file by name */
+	unsigned char *memory; /* to read it into; or NULL */
 	struct sdc_digest *chunks; /* for a pin with an fs-verity digest */
 	struct sdc_digest sha256; /* for a pin without one */
 	_Atomic enum sidecar_status status;
@@ -25,6 +22,7 @@ struct hash_job {
 
 struct batch {
 	const struct sdc_directory *directory;
+	struct sdc_hashing *hashing;
 	struct sdc_report *report;
 	struct hash_job *jobs;
 	size_t count;
@@ -32,68 +30,45 @@ struct batch {
 	unsigned char *buffers; /* a chunk for each worker */
 };
 
-static bool file_has(int fd, const unsigned char *bytes, size_t size, uint64_t offset)
-{
-	_Alignas(SDC_BUFFER_ALIGNMENT) unsigned char piece[32 * KIB];
-
-	for (size_t at = 0; at < size; at += sizeof(piece)) {
-		size_t length = MIN(sizeof(piece), size - at);
-
-		if (sdc_os_read_at(fd, piece, length, offset + at) != 0 ||
-			memcmp(piece, bytes + at, length) != 0)
-			return false;
-	}
-	return true;
-}
-
-/* @whole is the running hash of a file whose pin has no fs-verity digest. */
-static void hash_chunk(const struct batch *batch, struct hash_job *job, struct sdc_sha256 *whole,
-	const unsigned char *bytes, size_t size, uint64_t at)
-{
-	if (job->file->has_verity) {
-		sdc_verity_hash(bytes, size, job->file->size, &job->chunks[at / SDC_VERITY_CHUNK]);
-	} else {
-		sdc_sha256_add(whole, bytes, size);
-		sdc_progress_add(size);
-	}
-	if (job->shared_copy && !file_has(*job->shared_copy, bytes, size, at))
-		job->differs = true;
-	if (batch->directory->monitor)
-		batch->directory->monitor->hashed_bytes += size;
-}
-
-/*
- * The file is read once. The copy is those very bytes, or is written from them, so a change to the
- * file cannot get in.
+/* The copy is written from the very bytes that are hashed, so a change to the file cannot get in.
  */
-static enum sidecar_status hash_range(const struct batch *batch, struct hash_job *job, int fd,
-	uint64_t start, uint64_t end, unsigned char *buffer)
+static int hash_range(const struct batch *batch, struct hash_job *job, int fd, uint64_t start,
+	unsigned char *buffer)
 {
 	const struct sdc_file *file = job->file;
-	unsigned char *page = job->pages && end - start == SDC_HUGE_PAGE
-		? sdc_huge_pages_get(job->pages, file, start)
-		: NULL;
+	const uint64_t end = file->has_verity ? MIN(start + SPAN, file->size) : file->size;
+	struct sdc_monitor *monitor = batch->directory->monitor;
+	struct sdc_hashing *hashing = batch->hashing;
+	int copy = -1, error = 0, copy_error = 0;
 	struct sdc_sha256 whole;
 
+	if (hashing->copy && !hashing->copy_error)
+		copy_error = sdc_os_open_for_update(hashing->copy->fd, file->name, &copy);
 	sdc_sha256_start(&whole);
 	for (uint64_t at = start; at < end; at += SDC_VERITY_CHUNK) {
-		unsigned char *bytes = page ? page + (at - start) : buffer;
-		size_t size = MIN(SDC_VERITY_CHUNK, end - at);
-		int error = sdc_is_cancelled(batch->directory->monitor)
-			? ECANCELED
-			: sdc_os_read_at(fd, bytes, size, at);
+		unsigned char *bytes = job->memory ? job->memory + at : buffer;
+		const size_t size = MIN(SDC_VERITY_CHUNK, end - at);
 
+		error = sdc_is_cancelled(monitor) ? ECANCELED : sdc_os_read_at(fd, bytes, size, at);
 		if (error)
-			return sdc_fail_errno(batch->report, error, file->name, "read it");
-		hash_chunk(batch, job, &whole, bytes, size, at);
-		error = job->copy >= 0 && !page ? sdc_os_write_at(job->copy, bytes, size, at) : 0;
-		if (error)
-			return sdc_fail_errno(
-				batch->report, error, file->name, "copy it to memory");
+			break;
+		if (file->has_verity) {
+			sdc_verity_hash(
+				bytes, size, file->size, &job->chunks[at / SDC_VERITY_CHUNK]);
+		} else {
+			sdc_sha256_add(&whole, bytes, size);
+			sdc_progress_add(size);
+		}
+		if (monitor)
+			monitor->hashed_bytes += size;
+		if (copy >= 0 && !copy_error)
+			copy_error = sdc_os_write_at(copy, bytes, size, at);
 	}
 	if (!file->has_verity)
 		job->sha256 = sdc_sha256_end(&whole);
-	return SIDECAR_OK;
+	if (sdc_os_close(&copy) != 0 || copy_error)
+		hashing->copy_error = copy_error ? copy_error : EIO;
+	return error;
 }
 
 static void hash_span(void *context, size_t span, unsigned worker)
@@ -101,22 +76,23 @@ static void hash_span(void *context, size_t span, unsigned worker)
 	const struct batch *batch = context;
 	size_t index = sdc_find_start(batch->first_spans, batch->count, span);
 	struct hash_job *job = &batch->jobs[index];
-	uint64_t at = (span - batch->first_spans[index]) * SPAN, size = job->file->size;
-	enum sidecar_status status;
-	int fd = -1;
+	enum sidecar_status status = SIDECAR_OK;
+	int opened = -1, error = 0;
 
 	if (job->status != SIDECAR_OK)
 		return;
-	status = job->open_fd
-		? SIDECAR_OK
-		: sdc_directory_open_file(batch->directory, job->file, &fd, batch->report);
+	if (job->fd < 0)
+		status = sdc_directory_open_file(
+			batch->directory, job->file, &opened, batch->report);
 	if (status == SIDECAR_OK)
-		status = hash_range(batch, job, job->open_fd ? *job->open_fd : fd, at,
-			job->file->has_verity ? MIN(at + SPAN, size) : size,
+		error = hash_range(batch, job, MAX(job->fd, opened),
+			(span - batch->first_spans[index]) * SPAN,
 			batch->buffers + worker * SDC_VERITY_CHUNK);
+	if (error)
+		status = sdc_fail_errno(batch->report, error, job->file->name, "read it");
 	if (status != SIDECAR_OK)
 		job->status = status;
-	sdc_os_close(&fd);
+	sdc_os_close(&opened);
 }
 
 static enum sidecar_status compare_digest(const struct batch *batch, struct hash_job *job)
@@ -139,11 +115,11 @@ static enum sidecar_status compare_digest(const struct batch *batch, struct hash
 		sdc_hex(pinned).text, batch->directory->fix);
 }
 
-static enum sidecar_status run_jobs(const struct sdc_directory *directory, struct hash_job *jobs,
-	size_t count, struct sdc_report *report)
+static enum sidecar_status run_jobs(const struct sdc_directory *directory,
+	struct sdc_hashing *hashing, struct hash_job *jobs, size_t count, struct sdc_report *report)
 {
-	struct batch batch = { directory, report, jobs, count, calloc(count + 1, sizeof(size_t)),
-		NULL };
+	struct batch batch = { directory, hashing, report, jobs, count,
+		calloc(count + 1, sizeof(size_t)), NULL };
 	enum sidecar_status status = SIDECAR_OK;
 	size_t spans = 0, chunk_count = 0;
 	struct sdc_digest *chunks;
@@ -166,8 +142,13 @@ static enum sidecar_status run_jobs(const struct sdc_directory *directory, struc
 	for (size_t i = 0, used = 0; i < count; used += sdc_verity_chunks(jobs[i++].file->size))
 		jobs[i].chunks = chunks + used;
 	sdc_run_tasks(directory->threads, spans, hash_span, &batch);
-	for (size_t i = 0; i < count; i++)
-		status = sdc_worse(status, compare_digest(&batch, &jobs[i]));
+	for (size_t i = 0; i < count; i++) {
+		const enum sidecar_status result = compare_digest(&batch, &jobs[i]);
+
+		if (hashing->pending && result == SIDECAR_OK)
+			hashing->pending[jobs[i].file - directory->registry->files] = false;
+		status = sdc_worse(status, result);
+	}
 done:
 	free(batch.buffers);
 	free(batch.first_spans);
@@ -175,67 +156,22 @@ done:
 	return status;
 }
 
-enum sidecar_status sdc_directory_check_sizes(
-	const struct sdc_directory *directory, struct sdc_report *report)
-{
-	const struct sdc_registry *registry = directory->registry;
-	struct hash_job *jobs = calloc(registry->file_count, sizeof(*jobs));
-	enum sidecar_status status = SIDECAR_OK;
-	size_t present = 0;
-
-	if (!jobs)
-		return sdc_fail_memory(report);
-	for (size_t i = 0; i < registry->file_count; i++) {
-		int fd = -1;
-
-		status = sdc_worse(status,
-			sdc_directory_open_file(directory, &registry->files[i], &fd, report));
-		if (fd >= 0)
-			jobs[present++] =
-				(struct hash_job){ .file = &registry->files[i], .copy = -1 };
-		sdc_os_close(&fd);
-	}
-	if (status != SIDECAR_OK)
-		status = sdc_worse(status, run_jobs(directory, jobs, present, report));
-	free(jobs);
-	return status;
-}
-
-static struct hash_job job_for(
-	const struct sdc_file *file, const struct sdc_copies *copies, struct sdc_huge_pages *pages)
-{
-	size_t index = (size_t)(file - copies->registry->files);
-	struct hash_job job = { .file = file, .copy = -1 };
-
-	if (sdc_copies_is_needed(copies, file) && !pages)
-		job.open_fd = &copies->libraries[file->order];
-	else if (sdc_copies_is_shared(copies, file))
-		job.shared_copy = &copies->libraries[file->order];
-	else if (file->library)
-		job.copy = sdc_copies_target(copies, file);
-	else if (copies->large_files && copies->large_files[index] >= 0)
-		job.open_fd = &copies->large_files[index];
-	job.pages = job.copy >= 0 ? pages : NULL;
-	return job;
-}
-
-enum sidecar_status sdc_directory_hash_and_copy(const struct sdc_directory *directory,
-	const struct sdc_copies *copies, struct sdc_huge_pages *pages, struct sdc_report *report)
+enum sidecar_status sdc_directory_hash(const struct sdc_directory *directory,
+	struct sdc_hashing *hashing, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = directory->registry;
 	struct hash_job *jobs = calloc(registry->file_count, sizeof(*jobs));
 	enum sidecar_status status;
+	size_t count = 0;
 
 	if (!jobs)
 		return sdc_fail_memory(report);
-	for (size_t i = 0; i < registry->file_count; i++)
-		jobs[i] = copies ? job_for(&registry->files[i], copies, pages)
-				 : (struct hash_job){ .file = &registry->files[i], .copy = -1 };
-	status = run_jobs(directory, jobs, registry->file_count, report);
-	for (size_t i = 0; copies && i < registry->file_count; i++) {
-		if (jobs[i].differs)
-			copies->origins[registry->files[i].order] = SDC_WRONG_COPY;
+	for (size_t i = 0; i < registry->file_count; i++) {
+		if (!hashing->pending || hashing->pending[i])
+			jobs[count++] = (struct hash_job){ &registry->files[i],
+				.fd = hashing->held ? hashing->held[i] : -1 };
 	}
+	status = count > 0 ? run_jobs(directory, hashing, jobs, count, report) : SIDECAR_OK;
 	free(jobs);
 	return status;
 }
@@ -243,27 +179,27 @@ enum sidecar_status sdc_directory_hash_and_copy(const struct sdc_directory *dire
 enum sidecar_status sdc_directory_check_bytes(
 	const struct sdc_directory *directory, struct sdc_report *report)
 {
-	return sdc_directory_hash_and_copy(directory, NULL, NULL, report);
+	return sdc_directory_hash(directory, &(struct sdc_hashing){ 0 }, report);
+}
+
+enum sidecar_status sdc_directory_check_sizes(
+	const struct sdc_directory *directory, struct sdc_report *report)
+{
+	for (size_t i = 0; i < directory->registry->file_count; i++) {
+		const struct sdc_file *file = &directory->registry->files[i];
+		struct sdc_file_info info;
+
+		if (sdc_os_info(directory->fd, file->name, &info) != 0 ||
+			info.kind != SDC_REGULAR_FILE || info.size != file->size)
+			return sdc_directory_check_bytes(directory, report);
+	}
+	return SIDECAR_OK;
 }
 
 enum sidecar_status sdc_directory_check_descriptor(const struct sdc_directory *directory,
-	const struct sdc_file *file, int fd, int copy, struct sdc_report *report)
+	const struct sdc_file *file, int fd, void *memory, struct sdc_report *report)
 {
-	struct hash_job job = { .file = file, .copy = copy, .open_fd = &fd };
+	struct hash_job job = { file, fd, .memory = memory };
 
-	return run_jobs(directory, &job, 1, report);
-}
-
-static enum sidecar_status fetch(
-	void *directory, const struct sdc_file *file, int copy, struct sdc_report *report)
-{
-	struct hash_job job = { .file = file, .copy = copy };
-
-	return run_jobs(directory, &job, 1, report);
-}
-
-struct sdc_copies sdc_directory_copies(
-	struct sdc_directory *directory, const struct sdc_registry *registry)
-{
-	return (struct sdc_copies){ registry, .fetch = fetch, .source = directory };
+	return run_jobs(directory, &(struct sdc_hashing){ 0 }, &job, 1, report);
 }

@@ -6,7 +6,6 @@
 
 #include "runtime/advice.h"
 #include "runtime/gpu/cuda.h"
-#include "runtime/smoke/client.h"
 
 enum { ERROR_OUT_OF_MEMORY = 2, ERROR_NOT_INITIALIZED = 3, ERROR_DEVICE_UNAVAILABLE = 46 };
 

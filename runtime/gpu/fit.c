@@ -1,10 +1,35 @@
-/* The driver takes the newest cubin that fits the device, and the newest PTX if there is none. */
 #include "runtime/gpu/fit.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "binary/targets.h"
+#include "registry/system.h"
+
+bool sdc_platform_fits(const struct sdc_registry *registry)
+{
+	return sdc_platform_is_here(registry->platform) &&
+		!sdc_os_cpu_missing_feature(registry->cpu_level);
+}
+
+enum sidecar_status sdc_platform_check(
+	const struct sdc_registry *registry, const char *file, struct sdc_report *report)
+{
+	const char *missing = sdc_os_cpu_missing_feature(registry->cpu_level);
+
+	if (!sdc_platform_is_here(registry->platform))
+		return sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, file,
+			"is for %s, and this machine is %s" SDC_FIX
+			"use the package for that platform",
+			registry->platform, sdc_this_platform());
+	if (missing)
+		return sdc_fail(report, SIDECAR_UNSUPPORTED_PLATFORM, file,
+			"needs an %s CPU, and this one lacks %s" SDC_FIX
+			"use a package built for %s, or in a virtual machine, pass the host's CPU "
+			"model through",
+			sdc_cpu_level_name(registry->cpu_level), missing, sdc_os_cpu_description());
+	return SIDECAR_OK;
+}
 
 static bool is_set(const char *overriding, const char *general)
 {
@@ -18,6 +43,7 @@ bool sdc_cubins_are_ignored(void)
 	return is_set("CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT");
 }
 
+/* The driver takes the newest cubin that fits the device, and the newest PTX if there is none. */
 struct sdc_device_code sdc_device_code_for(const struct sdc_registry *registry, unsigned capability)
 {
 	struct sdc_targets targets = { 0 };
@@ -37,4 +63,49 @@ struct sdc_device_code sdc_device_code_for(const struct sdc_registry *registry, 
 	if (cubin && sdc_cubins_are_ignored())
 		return (struct sdc_device_code){ MIN(cubin, ptx), ptx > 0, true };
 	return (struct sdc_device_code){ cubin ? cubin : ptx, !cubin && ptx > 0, false };
+}
+
+/* The CUDA version that the variant's name and the names of its libraries show. */
+static unsigned cuda_needed(const struct sdc_registry *registry)
+{
+	unsigned needed = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
+
+	for (size_t i = 0; i < registry->library_count; i++)
+		needed = MAX(needed, sdc_cuda_of_soname(sdc_library_name(registry->libraries[i])));
+	SDC_EACH_ROW (row, registry, SIDECAR_ROW_NEEDS)
+		needed = MAX(needed, sdc_cuda_of_soname(row->name));
+	return needed;
+}
+
+enum sidecar_status sdc_gpu_check(const struct sdc_registry *registry, unsigned cuda,
+	const struct sdc_gpu *gpu, int device, const char *file, struct sdc_report *report)
+{
+	const unsigned shown = cuda_needed(registry), needed = MAX(cuda, shown);
+	struct sdc_targets targets;
+
+	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
+		return sdc_fail(report, SIDECAR_DRIVER_TOO_OLD, file,
+			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d" SDC_FIX
+			"update the driver, or use a package for an older CUDA",
+			needed / 1000, gpu->driver_path, SDC_CUDA_PARTS(gpu->cuda_version));
+	if (gpu->prohibited)
+		return sdc_fail(report, SIDECAR_DEVICE_BUSY, file,
+			"GPU %d is in the prohibited compute mode" SDC_FIX
+			"change that with nvidia-smi, or choose another",
+			device);
+	if (sdc_device_code_for(registry, gpu->capability).capability > 0)
+		return SIDECAR_OK;
+	sdc_targets_parse(registry->cuda->name, &targets);
+	if (sdc_targets_run_on(&targets, gpu->capability))
+		return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, file,
+			"has code for %s, but the environment keeps the driver from using it on "
+			"GPU %d" SDC_FIX "unset %s",
+			registry->cuda->name, device,
+			sdc_cubins_are_ignored() ? "CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT"
+						 : "CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT");
+	return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, file,
+		"has code for %s, and none of that runs on GPU %d (%s, compute capability "
+		"%u.%u)" SDC_FIX "use a package built for sm_%u",
+		registry->cuda->name, device, gpu->name, gpu->capability / 10, gpu->capability % 10,
+		gpu->capability);
 }

@@ -1,9 +1,23 @@
-/* Predicts which of a package's device code the driver will choose for a GPU. */
+/* Whether a package fits this machine's system, CPU, driver and GPU. */
 #ifndef SDC_RUNTIME_GPU_FIT_H
 #define SDC_RUNTIME_GPU_FIT_H
 
 #include "registry/registry.h"
+#include "runtime/smoke/protocol.h"
 
+/* Whether the registry's platform and its SIDECAR_CPU row allow this machine. */
+bool sdc_platform_fits(const struct sdc_registry *registry);
+
+/* If they do not, fails with unsupported-platform, in a finding about @file. */
+enum sidecar_status sdc_platform_check(
+	const struct sdc_registry *registry, const char *file, struct sdc_report *report);
+
+/* The same for a GPU and its driver. @cuda is a version that is needed beyond what the registry
+ * shows, or 0. */
+enum sidecar_status sdc_gpu_check(const struct sdc_registry *registry, unsigned cuda,
+	const struct sdc_gpu *gpu, int device, const char *file, struct sdc_report *report);
+
+/* The device code that the driver will choose for a GPU. */
 struct sdc_device_code {
 	unsigned capability; /* what it was compiled for; 0 if none of it will run */
 	bool compiled; /* the driver has to compile it from PTX */

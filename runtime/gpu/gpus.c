@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "runtime/smoke/client.h"
+#include "runtime/gpu/fit.h"
 
 void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gpu_list *list)
 {
@@ -32,6 +32,22 @@ void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gp
 	}
 	sdc_probe_process_stop(&process);
 	sdc_report_verdict(&report, &list->failure);
+}
+
+enum sidecar_status sdc_gpu_list_check(const struct sdc_gpu_list *list,
+	const struct sdc_registry *registry, int device, struct sdc_report *report)
+{
+	if ((size_t)device < list->count)
+		return sdc_gpu_check(
+			registry, 0, &list->gpus[device], device, registry->release, report);
+	if (list->failure.status != SIDECAR_OK) {
+		sdc_report_wrap(report, SDC_ERROR, registry->release, &list->failure, "%s", "");
+		return list->failure.status;
+	}
+	return sdc_fail(report, SIDECAR_NO_DEVICE, registry->release,
+		"there is no GPU %d: the driver sees %zu, counted from 0" SDC_FIX
+		"choose one of those, or check CUDA_VISIBLE_DEVICES",
+		device, list->count);
 }
 
 /* The version is taken from the library's file name, such as libcuda.so.580.65.06. */

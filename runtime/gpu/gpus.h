@@ -13,6 +13,10 @@ struct sdc_gpu_list {
 
 void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gpu_list *list);
 
+/* Fails unless the list has @device, and the package of @registry fits it. */
+enum sidecar_status sdc_gpu_list_check(const struct sdc_gpu_list *list,
+	const struct sdc_registry *registry, int device, struct sdc_report *report);
+
 /* The driver's version, such as "580.65.06", or NULL if it is unknown. Points into @gpu. */
 const char *sdc_driver_version(const struct sdc_gpu *gpu);
 

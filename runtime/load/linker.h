@@ -48,8 +48,16 @@ struct sdc_library {
 	struct sdc_extent extent;
 };
 
-/* Looks a symbol up in @library alone, not in its dependencies. */
-void *sdc_linker_symbol(const struct sdc_library *library, const char *name);
+struct sdc_library sdc_library_of(void *handle);
+
+/* Keeps @library loaded until the process ends. */
+void sdc_linker_keep(void *library);
+
+/* Returns a new handle for the loaded library that would satisfy a need for @name; or NULL. */
+void *sdc_linker_open_loaded(const char *name);
+
+/* A path by which loading gives @library again. The caller frees it. NULL without memory. */
+char *sdc_linker_copy_name(void *library);
 
 /* Whether nothing can be loaded now, for the reason in SDC_LOADER_IS_BROKEN of advice.h. */
 bool sdc_loader_is_broken(void);

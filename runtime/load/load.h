@@ -1,85 +1,84 @@
-/*
- * Loads a verified package, first in the probe and then in the host. The rules for finding and
- * naming libraries differ between systems, so each system implements this header, load_order.h,
- * search.h and data_placement.h in its own folder, such as runtime/linux/.
- */
+/* The last stage of an open: from the plan to handles. The probe runs the same code before the
+ * host. */
 #ifndef SDC_RUNTIME_LOAD_LOAD_H
 #define SDC_RUNTIME_LOAD_LOAD_H
 
-#include "runtime/check/directory.h"
 #include "runtime/load/linker.h"
 #include "runtime/plan/plan.h"
-#include "runtime/smoke/client.h"
 
-/* Whether the system can keep an open file from changing, so that no library needs a copy. */
-extern const bool sdc_loads_in_place;
-
-/* The package's own probe, on a system where libsidecar has none built in. Otherwise NULL. */
-const struct sdc_file *sdc_packaged_probe(const struct sdc_registry *registry);
-
-static inline bool sdc_package_has_code(const struct sdc_registry *registry)
-{
-	return registry->library_count > 0 || sdc_packaged_probe(registry);
-}
-
-/* The folder that a package is loaded from. It leads only to verified bytes. */
-struct sdc_folder;
-
-/* What the probe and the host both load from, so that the host gets what was tested. */
-struct sdc_load_setup {
-	struct sdc_load_plan plan;
-	struct sdc_folder *folder; /* NULL for a package with nothing to run */
-	const char *probe; /* the path of the package's own probe, or NULL */
-	struct sdc_folder *probe_folder; /* has a copy of that probe, if it cannot run in place */
-	uint64_t additions; /* how many libraries the host had loaded when it was checked */
+/* What a process has loaded. Initialize it to { 0 }. */
+struct sdc_loader {
+	bool in_host;
+	void **libraries; /* by the index of their files; NULL for the others */
+	size_t library_count;
+	void **handles; /* all that must be closed */
+	size_t handle_count;
+	struct sdc_library *searched; /* the libraries that symbols are looked up in, in order */
+	size_t searched_count;
+	struct sdc_resident *resident; /* in the host on Linux */
 };
 
-/*
- * Finds the package's libraries that this process has already loaded, byte for byte, and puts them
- * into @copies, so that they are neither copied nor loaded again.
- */
-enum sidecar_status sdc_reuse_loaded(const struct sdc_directory *directory,
-	struct sdc_copies *copies, struct sdc_report *report);
+/* Takes one step in this process. For an external library, @loaded gets its path, or "". */
+enum sidecar_status sdc_loader_step(struct sdc_loader *loader, const struct sdc_load_step *step,
+	char loaded[SDC_PATH_MAX], struct sdc_report *report);
 
-/*
- * Completes a @setup that has its plan: checks that no symbol of the host would replace one of the
- * package's, and makes the folder.
- */
-enum sidecar_status sdc_load_setup_finish(struct sdc_load_setup *setup,
-	const struct sdc_copies *copies, const struct sdc_search_places *places,
-	struct sdc_report *report);
+/* Adds the library with this @index to those that sdc_loader_symbol() searches. False without
+ * memory. */
+bool sdc_loader_search(struct sdc_loader *loader, size_t index);
+void *sdc_loader_symbol(const struct sdc_loader *loader, const char *name);
 
-void sdc_load_setup_free(struct sdc_load_setup *setup);
-
-/* Has the probe load the package, and records in the plan which external libraries it got. */
-enum sidecar_status sdc_probe_load(struct sdc_probe_client *client, struct sdc_load_setup *setup,
-	const struct sdc_search_places *places);
-
-/* A package that is loaded in this process. Initialize it to { 0 }, and always unload it. */
-struct sdc_loaded_package {
-	struct sdc_instance *instance; /* NULL for a package without libraries */
-	struct sdc_library *libraries; /* in the registry's load order */
-	void **handles; /* one for each step of the plan; some are NULL */
-	size_t count;
+/* Has a process take the steps of a plan. */
+struct sdc_load_walk {
+	const struct sdc_plan *plan;
+	char **tested; /* for each step: the external library that passed. It is set if it is NULL.
+			*/
+	bool has_host_symbols;
+	enum sidecar_status (*step)(void *context, const struct sdc_load_step *step,
+		char loaded[SDC_PATH_MAX], struct sdc_report *report);
+	void *context;
 };
 
-struct sdc_startup;
+enum sidecar_status sdc_load_walk(const struct sdc_load_walk *walk, struct sdc_report *report);
+
+/* What the smoke test's stage has found that the host must get too. */
+struct sdc_tested {
+	char *const *libraries; /* as sdc_load_walk.tested */
+	const char *driver; /* or NULL */
+	bool driver_was_named; /* the probe was told its path */
+};
 
 /*
  * Loads a package that has passed in the probe. A library whose exact bytes are already loaded is
- * shared. If a different library is loaded under a name that the package needs, nothing is loaded.
+ * shared. If a different one is loaded under a name that the package needs, nothing is loaded.
  */
-enum sidecar_status sdc_package_load(
-	struct sdc_loaded_package *loaded, struct sdc_startup *startup, struct sdc_report *report);
+enum sidecar_status sdc_load_in_host(struct sdc_loader *loader, const struct sdc_plan *plan,
+	const struct sdc_tested *tested, const struct sdc_search_places *places,
+	struct sdc_report *report);
 
-/* Gives the path of @file in the package's private folder. Returns false if there is none. */
-bool sdc_package_file_path(const struct sdc_loaded_package *loaded, const struct sdc_file *file,
-	char path[SDC_PATH_MAX]);
+/* If a library stays loaded, this takes the package's @lock over. */
+void sdc_unload(struct sdc_loader *loader, struct sdc_use_lock *lock);
 
-/* The path for sidecar_library_path(). */
-const char *sdc_package_library_path(
-	const struct sdc_loaded_package *loaded, const struct sdc_file *library);
+/* For the files of this folder. Each takes @handle over, and returns false without memory. */
+bool sdc_loader_keep(struct sdc_loader *loader, void *handle);
+bool sdc_loader_set_library(struct sdc_loader *loader, size_t index, void *handle);
 
-void sdc_package_unload(struct sdc_loaded_package *loaded);
+static inline void *sdc_loader_library(const struct sdc_loader *loader, size_t index)
+{
+	return index < loader->library_count ? loader->libraries[index] : NULL;
+}
+
+/* Each system implements sdc_loader_step() and these. */
+
+/* Finds every conflict before any of the package's constructors runs, and loads the driver. */
+enum sidecar_status sdc_host_prepare(struct sdc_loader *loader, const struct sdc_plan *plan,
+	const struct sdc_tested *tested, const struct sdc_search_places *places,
+	struct sdc_report *report);
+
+/* Fails if another file than @tested is loaded under the name of an external library's @step. */
+enum sidecar_status sdc_host_check_external(
+	const struct sdc_load_step *step, const char *tested, struct sdc_report *report);
+
+/* Call it once the handles are closed. */
+void sdc_host_finish(struct sdc_loader *loader, struct sdc_use_lock *lock);
 
 #endif

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "registry/names.h"
 #include "registry/system.h"
+#include "runtime/check/place.h"
 
 /* Finds a different library whose file name matches @need as well as that of @first does. */
 static const struct sdc_file *find_equal_match(
@@ -35,12 +36,17 @@ static enum sidecar_status check_need(const struct sdc_registry *registry,
 			"asks for the path %s, which would load bytes that nothing has "
 			"verified" SDC_FIX "give that library a SONAME and link again",
 			need);
+	if (bundled && bundled->plugin && bundled != library)
+		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, which SIDECAR_PLUGIN keeps from being loaded" SDC_FIX
+			"remove that row, or link it without that",
+			need);
 	if (other)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
 			"needs %s, which could be %s or %s" SDC_FIX
 			"give them SONAMEs and link again",
 			need, bundled->name, other->name);
-	/* Libraries that are matched only by file name are put in order by load_order.c. */
+	/* Libraries that are matched only by file name are put in order when the plan is made. */
 	if (named && named->order > library->order)
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
 			"needs %s, which the pins load after it" SDC_FIX "run `sidecar pin`", need);
@@ -59,6 +65,20 @@ static enum sidecar_status check_need(const struct sdc_registry *registry,
 		"needs %s, which is neither bundled, declared nor a base system "
 		"library" SDC_FIX "put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
 		need, need);
+}
+
+/* Whether an entry of the library's RUNPATH or RPATH could leave the package's place in the store.
+ */
+static bool climbs_too_far(const struct sdc_file *library, const struct sdc_dynamic *dynamic)
+{
+	size_t allowed = SDC_MAX_LEVELS_UP, count = 0;
+
+	for (const char *at = library->name; (at = strchr(at, '/')); at++)
+		allowed++;
+	for (const char *at = dynamic->runpath ? dynamic->runpath : dynamic->rpath;
+		at && *at && count <= allowed; at++)
+		count = *at == ':' ? 0 : count + sdc_starts_with(at, "/..");
+	return count > allowed;
 }
 
 enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
@@ -80,6 +100,12 @@ enum sidecar_status sdc_library_check(const struct sdc_registry *registry,
 		return sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
 			"its SONAME is \"%s\", but the pins say \"%s\"" SDC_FIX "run `sidecar pin`",
 			soname, library->soname);
+	if (climbs_too_far(library, dynamic))
+		status = sdc_fail(report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"its RUNPATH climbs more than %d folders above the package, where it could "
+			"find "
+			"bytes that nothing has verified" SDC_FIX "remove that entry with patchelf",
+			SDC_MAX_LEVELS_UP);
 	for (size_t i = 0; i < dynamic->need_count; i++)
 		status =
 			sdc_worse(status, check_need(registry, library, dynamic->needs[i], report));

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "binary/targets.h"
 
-struct sdc_load_step *sdc_load_plan_append(struct sdc_load_plan *plan, enum sdc_load_step_kind kind,
+struct sdc_load_step *sdc_plan_append(struct sdc_plan *plan, enum sdc_load_step_kind kind,
 	const struct sdc_file *file, const char *name, const char *path)
 {
 	struct sdc_load_step *steps = sdc_grow(plan->steps, plan->count, sizeof(*steps)), *step;
@@ -14,19 +14,23 @@ struct sdc_load_step *sdc_load_plan_append(struct sdc_load_plan *plan, enum sdc_
 	if (!steps)
 		return NULL;
 	plan->steps = steps;
+	plan->cuda = MAX(plan->cuda, sdc_cuda_of_soname(name));
 	step = &steps[plan->count++];
-	*step = (struct sdc_load_step){ kind, strdup(name), file,
-		.path = path ? strdup(path) : NULL };
-	return step->name && (step->path || !path) ? step : NULL;
+	*step = (struct sdc_load_step){ kind, file->name,
+		(size_t)(file - plan->package->registry->files), strdup(name),
+		strdup(path ? path : ""), .fd = -1 };
+	return step->name && step->path ? step : NULL;
 }
 
-void sdc_load_plan_free(struct sdc_load_plan *plan)
+void sdc_plan_free(struct sdc_plan *plan)
 {
 	for (size_t i = 0; i < plan->count; i++) {
-		free(plan->steps[i].name);
-		free(plan->steps[i].path);
-		free(plan->steps[i].tested);
+		free((char *)plan->steps[i].name);
+		free((char *)plan->steps[i].path);
+		sdc_os_close(&plan->steps[i].fd);
 	}
 	free(plan->steps);
-	*plan = (struct sdc_load_plan){ 0 };
+	sdc_os_close(&plan->probe_fd);
+	sdc_work_folder_remove(&plan->probe_folder);
+	*plan = (struct sdc_plan)SDC_PLAN_INIT;
 }

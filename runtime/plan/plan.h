@@ -1,5 +1,6 @@
 /*
- * The order in which the probe, and then the host, load a package.
+ * The second stage of an open: from a verified folder to what is loaded, in which order, and from
+ * where. The probe and the host follow the same plan, and nothing changes it once it is made.
  *
  * Each dependency is loaded before the library that needs it, under the exact name that the library
  * asks for. The dynamic linker then has nothing to search for, so neither LD_LIBRARY_PATH nor a
@@ -10,10 +11,11 @@
 #ifndef SDC_RUNTIME_PLAN_PLAN_H
 #define SDC_RUNTIME_PLAN_PLAN_H
 
-#include "runtime/check/sealed_copies.h"
+#include "runtime/check/package.h"
 #include "runtime/plan/search.h"
 
-enum sdc_load_step_kind { SDC_LOAD_LIBRARY, SDC_LOAD_ALIAS, SDC_LOAD_EXTERNAL };
+/* A plugin's step loads nothing. Its name is checked for conflicts like any other. */
+enum sdc_load_step_kind { SDC_LOAD_LIBRARY, SDC_LOAD_ALIAS, SDC_LOAD_EXTERNAL, SDC_LOAD_PLUGIN };
 
 /* What to do if an alias's name already belongs to another library. */
 enum sdc_alias_rule {
@@ -24,41 +26,50 @@ enum sdc_alias_rule {
 
 struct sdc_load_step {
 	enum sdc_load_step_kind kind;
-	char *name; /* "" for a library without a SONAME */
-	const struct sdc_file *file; /* the library; for an external one, its user */
+	const char *file; /* the package's library; for an external one, its user */
+	size_t index; /* of that file in the registry */
+	const char *name; /* "" for a library without a SONAME */
+	const char *path; /* "" for an external library that is left to the system's search */
 	enum sdc_alias_rule rule; /* on Windows, also for the name of a library itself */
-
-	/* For an external library: */
-	char *path; /* NULL: the probe searches the system's folders */
-	char *tested; /* the file that the probe loaded, once it has */
-	bool global; /* the host has it in its global scope */
+	bool global; /* the host has this external library in its global scope */
+	int fd; /* on Windows, the held file that a library is loaded from; otherwise -1 */
 };
 
-/* Initialize it to { 0 }, and always free it. */
-struct sdc_load_plan {
+/* Initialize it to SDC_PLAN_INIT, and always free it. */
+struct sdc_plan {
+	const struct sdc_package *package;
 	struct sdc_load_step *steps;
 	size_t count;
-	size_t levels_up; /* how many folders above the package its RUNPATHs reach */
+	unsigned cuda; /* the CUDA version that the libraries' names show, or 0 */
+	bool host_is_known; /* the plan is made in the host, not by a tool */
+
+	/* On Linux: */
 	bool has_search_paths;
-	char driver[SDC_PATH_MAX]; /* the driver that those RUNPATHs lead to, or "" */
-	unsigned cuda; /* the CUDA version that the driver must have, or 0 */
+	char driver[SDC_PATH_MAX]; /* the driver that the libraries' RUNPATHs lead to, or "" */
+	uint64_t additions; /* how many libraries the host had ever loaded */
+
+	/* On Windows: the package's own probe, or "". It may have been copied to a shorter path. */
+	char probe[SDC_PATH_MAX];
+	struct sdc_work_folder probe_folder;
+	int probe_fd;
 };
 
-enum sidecar_status sdc_load_plan_make(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, struct sdc_load_plan *plan,
-	struct sdc_report *report);
+#define SDC_PLAN_INIT \
+	{ \
+		.probe_folder.fd = -1, .probe_fd = -1 \
+	}
 
-/* @path may be NULL. Returns NULL without memory. */
-struct sdc_load_step *sdc_load_plan_append(struct sdc_load_plan *plan, enum sdc_load_step_kind kind,
+/* Also fails if one of the host's symbols would replace one of the package's. */
+enum sidecar_status sdc_plan_make(struct sdc_plan *plan, const struct sdc_package *package,
+	const struct sdc_search_places *places, struct sdc_report *report);
+
+void sdc_plan_free(struct sdc_plan *plan);
+
+/* The package's own probe, on a system where libsidecar has none built in. Otherwise NULL. */
+const struct sdc_file *sdc_packaged_probe(const struct sdc_registry *registry);
+
+/* For each system's sdc_plan_make(). @path may be NULL. Returns NULL without memory. */
+struct sdc_load_step *sdc_plan_append(struct sdc_plan *plan, enum sdc_load_step_kind kind,
 	const struct sdc_file *file, const char *name, const char *path);
-
-/*
- * Makes the probe load the system library @name first, with global symbols. Returns false if memory
- * runs out.
- */
-bool sdc_load_plan_add_global(struct sdc_load_plan *plan, const struct sdc_file *user,
-	const char *name, const char *path);
-
-void sdc_load_plan_free(struct sdc_load_plan *plan);
 
 #endif

@@ -17,6 +17,7 @@ struct sdc_search_places {
 	const char *const *provided; /* libraries and folders to try first */
 	size_t provided_count;
 	const char *package; /* the package's folder on disk, or NULL */
+	const char *library_path; /* LD_LIBRARY_PATH as the host's linker has it, or NULL */
 };
 
 /* A library or program that needs another. */
@@ -41,10 +42,13 @@ bool sdc_search(const struct sdc_search_places *places, const struct sdc_request
  */
 int sdc_search_is_common(const char *name, const char *path, bool *common);
 
+/*
+ * Gives LD_LIBRARY_PATH as the linker read it when this process started, for the caller to free; or
+ * NULL if it has none. Returns 0 or an errno value.
+ */
+int sdc_search_library_path(char **list);
+
 /* Hashes the settings that decide what the linker finds in the system's folders. */
 void sdc_search_hash_system(struct sdc_sha256 *hash);
-
-/* How many folders above its own the search paths of a library reach. */
-size_t sdc_search_levels_up(const struct sdc_dynamic *dynamic);
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef SDC_RUNTIME_PROBE_PROBE_H
 #define SDC_RUNTIME_PROBE_PROBE_H
 
-#include "common/report.h"
+#include "runtime/load/load.h"
 #include "runtime/smoke/protocol.h"
 
 /* Handles one type of request. @answer starts out as a success. */
@@ -25,8 +25,16 @@ void sdc_refuse_memory(struct sdc_message *answer);
 
 /* ---- serve.c ---- */
 
-/* Answers requests until the host closes the channel. Returns true if it ended by lingering. */
-bool sdc_serve(int channel);
+/* Answers requests until the host closes the channel, or asks it to linger. Gives those
+ * milliseconds, or -1. */
+int sdc_serve(int channel);
+
+/* ---- load.c ---- */
+
+sdc_handler sdc_load_step, sdc_load_search;
+
+/* Looks a symbol up in the package's own libraries. */
+void *sdc_load_symbol(const char *name);
 
 /* ---- driver.c ---- */
 
@@ -67,38 +75,19 @@ int sdc_python_call(const char *function, struct sidecar_test *test, double *out
 /* Turns this process into the probe. @in_host says that the program is the host's. */
 _Noreturn void sdc_probe_run(bool in_host);
 
-/* ---- load.c ---- */
+/* ---- loaded.c: the libraries that get loaded, even if they are unloaded again ---- */
 
-sdc_handler sdc_load_keep, sdc_load_external, sdc_load_library, sdc_load_alias, sdc_load_search;
+/* Starts or stops recording. Libraries that were loaded before the first call do not count. */
+void sdc_loaded_watch(bool on);
 
-/* Looks a symbol up in the package's own libraries. */
-void *sdc_load_symbol(const char *name);
+/* Records the libraries that are loaded now. Only Linux needs this. */
+void sdc_loaded_scan(void);
 
-/* Whether @path leads to one of the verified files that the host has sent. */
-bool sdc_load_is_kept(const char *path);
+/* Sets the file of a @step of the package, as the request or an earlier one has given it. */
+void sdc_loaded_find_file(const struct sdc_message *request, struct sdc_load_step *step);
 
-/* ---- other_copies.c ---- */
-
-/* Libraries that were loaded before this call are not counted against the package. */
-void sdc_other_copies_begin(void);
-
-/* Checks the loaded libraries now, and keeps any failure for sdc_other_copies_check() to report. */
-void sdc_other_copies_scan(void);
-
-sdc_handler sdc_other_copies_reserve_name, sdc_other_copies_check;
-
-/* Whether the library that was loaded from @path is the package's own. */
-bool sdc_other_copies_is_verified(const char *path);
-
-/* ---- outside.c ---- */
-
-/* Libraries that were loaded before the first call of this are not listed. */
-void sdc_outside_begin(void);
-
-/* Records the libraries that are loaded now, so that they are listed even once unloaded. */
-void sdc_outside_scan(void);
-
-sdc_handler sdc_outside_next;
+/* Answers SDC_ASK_OUTSIDE, and the requests that only Windows has. */
+sdc_handler sdc_loaded_answer;
 
 /* ---- test_memory.c ---- */
 

@@ -25,28 +25,27 @@ static void read_abi(const struct sdc_message *request, struct sdc_message *answ
 	answer->number = function();
 }
 
-bool sdc_serve(int channel)
+int sdc_serve(int channel)
 {
 	static sdc_handler *const handlers[] = {
 		[SDC_ASK_DEVICE] = sdc_driver_find_device,
 		[SDC_ASK_PYTHON] = sdc_python_begin,
-		[SDC_ASK_KEEP] = sdc_load_keep,
-		[SDC_ASK_LOAD_EXTERNAL] = sdc_load_external,
-		[SDC_ASK_LOAD] = sdc_load_library,
-		[SDC_ASK_ALIAS] = sdc_load_alias,
-		[SDC_ASK_RESERVE_NAME] = sdc_other_copies_reserve_name,
+		[SDC_ASK_KEEP] = sdc_loaded_answer,
+		[SDC_ASK_LOAD_EXTERNAL] = sdc_load_step,
+		[SDC_ASK_LOAD] = sdc_load_step,
+		[SDC_ASK_ALIAS] = sdc_load_step,
+		[SDC_ASK_RESERVE_NAME] = sdc_loaded_answer,
 		[SDC_ASK_SEARCH] = sdc_load_search,
 		[SDC_ASK_SYMBOL] = find_symbol,
 		[SDC_ASK_ABI] = read_abi,
 		[SDC_ASK_TEST] = sdc_smoke_run_test,
 		[SDC_ASK_REFERENCE] = sdc_smoke_run_reference,
-		[SDC_ASK_OTHER_COPIES] = sdc_other_copies_check,
-		[SDC_ASK_OUTSIDE] = sdc_outside_next,
+		[SDC_ASK_OTHER_COPIES] = sdc_loaded_answer,
+		[SDC_ASK_OUTSIDE] = sdc_loaded_answer,
 	};
 	struct sdc_message request;
 
 	sdc_probe_channel = channel;
-	sdc_other_copies_begin();
 	while (sdc_message_receive(channel, &request, &sdc_probe_attached_fd) == 0) {
 		struct sdc_message answer = { .type = SDC_ANSWER };
 
@@ -54,18 +53,14 @@ bool sdc_serve(int channel)
 			sdc_smoke_prepare();
 			continue;
 		}
-		if (request.type == SDC_ASK_LINGER) {
-			sdc_os_sleep_ms((int)request.number);
-			return true;
-		}
+		if (request.type == SDC_ASK_LINGER)
+			return (int)request.number;
 		if (request.type < SDC_ASK_DEVICE || request.type >= ARRAY_LEN(handlers) ||
 			!handlers[request.type])
 			break;
-		if (request.type == SDC_ASK_KEEP)
-			sdc_outside_begin();
 		handlers[request.type](&request, &answer);
 		if (sdc_message_send(channel, &answer, -1) != 0)
 			break;
 	}
-	return false;
+	return -1;
 }

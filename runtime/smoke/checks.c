@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/targets.h"
 #include "registry/fields.h"
 #include "runtime/gpu/context.h"
 #include "runtime/gpu/fit.h"
@@ -53,42 +52,8 @@ static enum sidecar_status ask_by_name(struct sdc_probe_client *client, const ch
 	return sdc_probe_request(client, doing, name, &request, -1);
 }
 
-/* The smoke test may not show these faults: it need not call CUDA, and may be cached. */
-static enum sidecar_status check_driver(const struct sdc_probes *probes, int device,
-	const struct sdc_gpu *gpu, struct sdc_report *report)
-{
-	const char *file = sdc_main_file(probes->registry);
-	unsigned needed = probes->setup.plan.cuda;
-
-	if (gpu->cuda_version > 0 && (unsigned)gpu->cuda_version < needed)
-		return sdc_fail(report, SIDECAR_DRIVER_TOO_OLD, file,
-			"is for CUDA %u, and the driver %s runs CUDA up to %d.%d" SDC_FIX
-			"update the driver, or use a package for an older CUDA",
-			needed / 1000, gpu->driver_path, SDC_CUDA_PARTS(gpu->cuda_version));
-	if (gpu->prohibited)
-		return sdc_fail(report, SIDECAR_DEVICE_BUSY, file,
-			"GPU %d is in the prohibited compute mode" SDC_FIX
-			"change that with nvidia-smi, or choose another",
-			device);
-	return SIDECAR_OK;
-}
-
-static enum sidecar_status check_targets(const struct sdc_registry *registry, int device,
-	const struct sdc_gpu *gpu, struct sdc_report *report)
-{
-	const char *declared = registry->cuda->name;
-	struct sdc_targets targets;
-
-	sdc_targets_parse(declared, &targets);
-	if (sdc_targets_run_on(&targets, gpu->capability))
-		return SIDECAR_OK;
-	return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, sdc_main_file(registry),
-		"has code for %s, and none of that runs on GPU %d (%s, compute capability "
-		"%u.%u)" SDC_FIX "use a package built for sm_%u",
-		declared, device, gpu->name, gpu->capability / 10, gpu->capability % 10,
-		gpu->capability);
-}
-
+/* The smoke test may not show that the GPU does not fit: it need not call CUDA, and may be cached.
+ */
 static enum sidecar_status check_device(struct probe_session *session)
 {
 	struct sdc_probe_client *client = &session->client;
@@ -99,14 +64,13 @@ static enum sidecar_status check_device(struct probe_session *session)
 	client->phase = SDC_IN_DRIVER;
 	status = sdc_probe_request(client, "starting", "the CUDA driver (cuInit)", NULL, -1);
 	if (status == SIDECAR_OK)
-		status = check_driver(
-			session->probes, probe->device, &client->answer.gpu, client->report);
-	if (check_done(session, "driver", status) != SIDECAR_OK)
+		status = sdc_gpu_check(session->probes->registry, session->probes->plan->cuda,
+			&client->answer.gpu, probe->device, client->file, client->report);
+	if (check_done(session, "driver",
+		    status == SIDECAR_UNSUPPORTED_DEVICE ? SIDECAR_OK : status) != SIDECAR_OK)
 		return status;
 	probe->result.gpu = client->answer.gpu;
-	return check_done(session, "targets",
-		check_targets(session->probes->registry, probe->device, &probe->result.gpu,
-			client->report));
+	return check_done(session, "targets", status);
 }
 
 static enum sidecar_status wait_for_context(struct probe_session *session)
@@ -213,26 +177,8 @@ static enum sidecar_status run_smoke_test(struct probe_session *session)
 	return status;
 }
 
-static enum sidecar_status list_outside_libraries(struct probe_session *session)
-{
-	const struct sdc_outside_listener *listener = &session->probes->settings.outside;
-	struct sdc_message request = { .type = SDC_ASK_OUTSIDE };
-	struct sdc_probe_client *client = &session->client;
-
-	for (;;) {
-		enum sidecar_status status =
-			sdc_probe_request(client, "listing", "its libraries", &request, -1);
-
-		if (status != SIDECAR_OK || client->answer.index <= request.index)
-			return status;
-		listener->on_library(listener->context, client->answer.text);
-		request.index = client->answer.index;
-	}
-}
-
 static enum sidecar_status test(struct probe_session *session)
 {
-	const struct sdc_message list_copies = { .type = SDC_ASK_OTHER_COPIES };
 	const struct sdc_probes *probes = session->probes;
 	enum sidecar_status status = SIDECAR_OK;
 
@@ -244,11 +190,8 @@ static enum sidecar_status test(struct probe_session *session)
 		status = check_done(session, "smoke test", run_smoke_test(session));
 	if (status == SIDECAR_OK)
 		status = check_done(session, "shadows",
-			sdc_probe_request(
-				&session->client, "listing", "its libraries", &list_copies, -1));
-	if (status == SIDECAR_OK && probes->settings.outside.on_library)
-		status = list_outside_libraries(session);
-	session->probe->result.smoke_passed = status == SIDECAR_OK;
+			sdc_probe_check_loaded(
+				&session->client, probes->plan, &probes->settings.outside));
 	return status;
 }
 
@@ -258,32 +201,37 @@ static bool find_pass_entry(const struct sdc_probes *probes, const struct sdc_gp
 {
 	*pass = (struct sdc_cache_entry){ probes->settings.remember_in, .kind = SDC_CACHE_PASSED };
 	return pass->folder &&
-		sdc_pass_cache_key(probes->registry, &probes->setup.plan, gpu,
-			hosted ? probes->settings.probe.path : NULL, &pass->key);
+		sdc_pass_cache_key(probes->plan, probes->tested, gpu, &probes->settings.probe,
+			hosted, &pass->key);
 }
 
 static enum sidecar_status test_unless_cached(struct probe_session *session)
 {
 	struct sdc_probe_client *client = &session->client;
-	const struct sdc_probe *probe = session->probe;
+	struct sdc_probe *probe = session->probe;
 	struct sdc_probes *probes = session->probes;
 	const int64_t began = sdc_os_now_ms();
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_cache_entry pass;
-	int claim;
+	const bool remembers = find_pass_entry(probes, &probe->result.gpu, client->hosted, &pass);
+	int claim = -1;
+	const bool cached = remembers &&
+		sdc_pass_cache_claim(&pass, client->timeout_ms, client->monitor, &claim);
 
-	if (!find_pass_entry(probes, &probe->result.gpu, client->hosted, &pass))
-		return test(session);
-	if (!sdc_pass_cache_claim(&pass, client->timeout_ms, client->monitor, &claim)) {
-		client->deadline += sdc_os_now_ms() - began;
+	client->deadline += sdc_os_now_ms() - began;
+	if (!cached)
 		status = test(session);
-	}
-	if (status == SIDECAR_OK) {
+	/* The package's code has run, and may have written to its own files. */
+	if (status == SIDECAR_OK && probes->registry->smoke)
+		status = sdc_package_recheck(client->package, client->report);
+	probe->result.smoke_passed = status == SIDECAR_OK && !cached && probes->registry->smoke;
+	if (status == SIDECAR_OK && remembers) {
 		sdc_pass_cache_add(&pass);
-		sdc_pass_inputs_write(&probes->inputs, &probes->setup.plan,
+		sdc_pass_inputs_write(&probes->inputs, probes->plan, probes->tested,
 			probe->result.gpu.driver_path, client->hosted, probe->device);
 	}
-	sdc_pass_cache_release(&pass, &claim);
+	if (remembers)
+		sdc_pass_cache_release(&pass, &claim);
 	return status;
 }
 
@@ -298,8 +246,7 @@ static enum sidecar_status check_loading(struct probe_session *session)
 		status = ask_by_name(client, "taking", registry->python,
 			(struct sdc_message){ .type = SDC_ASK_PYTHON });
 	if (status == SIDECAR_OK)
-		status = sdc_probe_load(
-			client, &session->probes->setup, &session->probes->settings.places);
+		status = sdc_probe_load(client, session->probes->plan, session->probes->tested);
 	check_done(session, "load", status);
 	/* A backend with another ABI often lacks symbols too, so the number is checked first. */
 	if (status == SIDECAR_OK && registry->abi)
@@ -316,10 +263,11 @@ static enum sidecar_status run_checks(struct probe_session *session)
 	const struct sdc_registry *registry = session->probes->registry;
 	const bool requested = session->probe->context_requested;
 	const bool overlap = session->probes->settings.for_host;
-	const char *path = session->probes->settings.probe.path;
+	const char *path = session->probes->settings.probe.path,
+		   *own = session->probes->plan->probe;
 	enum sidecar_status status = check_done(session, "probe",
 		sdc_probe_client_connect(&session->client, session->probe->start_error,
-			path ? path : session->probes->setup.probe));
+			path || !own[0] ? path : own));
 
 	if (status == SIDECAR_OK && registry->cuda)
 		status = check_device(session);
@@ -338,21 +286,21 @@ static bool should_linger(const struct probe_session *session)
 {
 	const struct sdc_probe_client *client = &session->client;
 
-	return session->probes->settings.for_host && session->probes->registry->cuda &&
+	return session->probes->registry->cuda &&
 		(client->total_memory == 0 || client->free_memory >= LINGER_FREE_MEMORY);
 }
 
 enum sidecar_status sdc_probe_run_checks(struct sdc_probes *probes, struct sdc_probe *probe,
-	const struct sdc_copies *copies, struct sdc_report *report, struct sdc_report *notes)
+	struct sdc_report *report, struct sdc_report *notes)
 {
 	struct probe_session session = { probes, probe,
-		{ &probe->process, copies, report, probes->settings.timeout_ms,
+		{ &probe->process, probes->plan->package, report, probes->settings.timeout_ms,
 			sdc_main_file(probes->registry), .monitor = probes->settings.monitor },
 		notes };
 	enum sidecar_status status = run_checks(&session);
 
 	/* In exclusive compute mode, the host can use the GPU only after the probe exits. */
-	if (status == SIDECAR_OK && !probe->result.gpu.exclusive)
+	if (status == SIDECAR_OK && probes->settings.for_host && !probe->result.gpu.exclusive)
 		sdc_probe_process_stop_later(
 			&probe->process, should_linger(&session) ? LINGER_MS : 0);
 	else
@@ -366,24 +314,25 @@ static bool has_cached_pass(const struct sdc_probes *probes, int device, const s
 	struct sdc_cache_entry pass;
 
 	if (probes->registry->cuda &&
-		(check_driver(probes, device, gpu, &quiet) != SIDECAR_OK ||
-			check_targets(probes->registry, device, gpu, &quiet) != SIDECAR_OK))
+		sdc_gpu_check(probes->registry, probes->plan->cuda, gpu, device, NULL, &quiet) !=
+			SIDECAR_OK)
 		return false;
 	return find_pass_entry(probes, gpu, sdc_pass_inputs_are_hosted(&probes->inputs), &pass) &&
 		sdc_pass_cache_has(&pass);
 }
 
-/* Gives the plan the external libraries that an earlier probe loaded, or takes them away again. */
-static void set_tested_paths(struct sdc_load_plan *plan, const struct sdc_pass_inputs *inputs)
+/* Takes the external libraries that an earlier probe loaded as the tested ones, or with NULL
+ * forgets them. */
+static void set_tested_paths(struct sdc_probes *probes, const struct sdc_pass_inputs *inputs)
 {
-	for (size_t i = 0; i < plan->count; i++) {
-		struct sdc_load_step *step = &plan->steps[i];
+	for (size_t i = 0; i < probes->plan->count; i++) {
+		const struct sdc_load_step *step = &probes->plan->steps[i];
 		const char *path = inputs && step->kind == SDC_LOAD_EXTERNAL
 			? sdc_pass_inputs_find(inputs, step)
 			: NULL;
 
-		free(step->tested);
-		step->tested = path ? strdup(path) : NULL;
+		free(probes->tested[i]);
+		probes->tested[i] = path ? strdup(path) : NULL;
 	}
 }
 
@@ -404,11 +353,11 @@ enum sidecar_status sdc_probe_recall(
 	for (const struct sdc_probe *earlier = probes->each; earlier < probe; earlier++)
 		first = first && earlier->verdict.status != SIDECAR_OK;
 	if (first)
-		set_tested_paths(&probes->setup.plan, &probes->inputs);
+		set_tested_paths(probes, &probes->inputs);
 	*passed = status == SIDECAR_OK && has_cached_pass(probes, probe->device, &gpu);
 	if (*passed)
 		probe->result.gpu = gpu;
 	else if (first)
-		set_tested_paths(&probes->setup.plan, NULL);
+		set_tested_paths(probes, NULL);
 	return status;
 }

@@ -4,12 +4,9 @@
 
 #include "runtime/smoke/smoke.h"
 
-/* The file to name in a finding that concerns the package as a whole. */
-const char *sdc_main_file(const struct sdc_registry *registry);
-
 /* Runs them all in a @probe that has been started, and then stops it. */
 enum sidecar_status sdc_probe_run_checks(struct sdc_probes *probes, struct sdc_probe *probe,
-	const struct sdc_copies *copies, struct sdc_report *report, struct sdc_report *notes);
+	struct sdc_report *report, struct sdc_report *notes);
 
 /*
  * Sets *passed if a pass is cached for @probe's device, and this process's own driver passes the

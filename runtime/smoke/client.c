@@ -20,8 +20,8 @@ static void add_circumstances(
 	if (client->total_memory)
 		sdc_text_printf(text, " (the GPU had %" PRIu64 " of %" PRIu64 " MiB free)",
 			client->free_memory / MIB, client->total_memory / MIB);
-	if (client->folder_problem && client->folder_problem[0])
-		sdc_text_printf(text, " (%s)", client->folder_problem);
+	if (client->package && client->package->no_store.status != SIDECAR_OK)
+		sdc_text_printf(text, " (it was loaded in place, since the store cannot be used)");
 }
 
 static enum sidecar_status refuse(struct sdc_probe_client *client, enum sidecar_status status,
@@ -129,14 +129,14 @@ static enum sidecar_status send_message(
 static enum sidecar_status send_file(struct sdc_probe_client *client)
 {
 	const struct sdc_file *file =
-		sdc_registry_file(client->copies->registry, client->answer.name);
+		sdc_registry_file(client->package->registry, client->answer.name);
 	struct sdc_message message = { .type = SDC_FILE, .number = file ? file->size : 0 };
 	enum sidecar_status status = SIDECAR_OK;
 	int64_t began = sdc_os_now_ms();
 	int fd = -1;
 
 	if (file)
-		status = sdc_copies_fetch(client->copies, file, &fd, client->report);
+		status = sdc_package_read(client->package, file, NULL, &fd, client->report);
 	if (status == SIDECAR_OK)
 		status = send_message(client, &message, fd);
 	sdc_os_close(&fd);
@@ -175,7 +175,7 @@ static enum sidecar_status receive_answer(
 		}
 		if (!error && client->answer.type == expected)
 			break;
-		if (error || client->answer.type != SDC_WANT_FILE || !client->copies)
+		if (error || client->answer.type != SDC_WANT_FILE || !client->package)
 			return report_no_answer(client, error);
 		/* A test that requests files in a loop must still time out. */
 		if (sdc_os_now_ms() > client->deadline)
@@ -245,29 +245,4 @@ enum sidecar_status sdc_probe_wait_for_context(struct sdc_probe_client *client, 
 	client->phase = SDC_IN_DRIVER;
 	return ask(client, "making", "a CUDA context", requested ? NULL : &request, -1,
 		SDC_CONTEXT_MADE);
-}
-
-struct sdc_message sdc_probe_file_request(enum sdc_message_type type,
-	const struct sdc_probe_client *client, const struct sdc_file *file, const char *name)
-{
-	struct sdc_message request = { type,
-		.index = (uint64_t)(file - client->copies->registry->files) };
-
-	snprintf(request.name, sizeof(request.name), "%s", name);
-	return request;
-}
-
-enum sidecar_status sdc_probe_name_own_libraries(struct sdc_probe_client *client)
-{
-	const struct sdc_registry *registry = client->copies->registry;
-	enum sidecar_status status = SIDECAR_OK;
-
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_LIBRARY) {
-		const struct sdc_message request = sdc_probe_file_request(
-			SDC_ASK_SEARCH, client, sdc_registry_file(registry, row->name), "");
-
-		if (status == SIDECAR_OK)
-			status = sdc_probe_request(client, "loading", row->name, &request, -1);
-	}
-	return status;
 }

@@ -2,7 +2,7 @@
 #ifndef SDC_RUNTIME_SMOKE_CLIENT_H
 #define SDC_RUNTIME_SMOKE_CLIENT_H
 
-#include "runtime/check/sealed_copies.h"
+#include "runtime/load/load.h"
 #include "runtime/monitor.h"
 #include "runtime/smoke/process.h"
 
@@ -13,7 +13,7 @@ enum sdc_phase { SDC_STARTING, SDC_IN_DRIVER, SDC_IN_PACKAGE };
 
 struct sdc_probe_client {
 	struct sdc_probe_process *process;
-	const struct sdc_copies *copies; /* the files that a test may request; or NULL */
+	const struct sdc_package *package; /* whose files a test may request; or NULL */
 	struct sdc_report *report;
 	unsigned timeout_ms; /* for all requests together; 0 for the default */
 	const char *file; /* the file that findings name */
@@ -27,7 +27,6 @@ struct sdc_probe_client {
 	bool compiling; /* the driver has to compile the package's PTX */
 	bool has_context;
 	uint64_t free_memory, total_memory; /* of the GPU; 0 until it has a context */
-	const char *folder_problem; /* what the package's private folder lacks; or NULL */
 	bool broken; /* the probe has stopped answering */
 	struct sdc_message answer;
 };
@@ -50,11 +49,30 @@ enum sidecar_status sdc_probe_request(struct sdc_probe_client *client, const cha
 /* Waits for the probe's context, after asking for it unless it was @requested earlier. */
 enum sidecar_status sdc_probe_wait_for_context(struct sdc_probe_client *client, bool requested);
 
-/* A request about one of the package's files. */
-struct sdc_message sdc_probe_file_request(enum sdc_message_type type,
-	const struct sdc_probe_client *client, const struct sdc_file *file, const char *name);
+/* After a smoke test passes, is told each library from outside the package that it had loaded. */
+struct sdc_outside_listener {
+	void (*on_library)(void *context, const char *path);
+	void *context;
+};
 
-/* Tells the probe which of the loaded libraries to look symbols up in, and in which order. */
-enum sidecar_status sdc_probe_name_own_libraries(struct sdc_probe_client *client);
+/* ---- load.c ---- */
+
+/* Has the probe take the plan's steps. @tested is as in struct sdc_load_walk. */
+enum sidecar_status sdc_probe_load(
+	struct sdc_probe_client *client, const struct sdc_plan *plan, char **tested);
+
+/* Fails if the package's code has loaded an unverified library in the place of one of its own. */
+enum sidecar_status sdc_probe_check_loaded(struct sdc_probe_client *client,
+	const struct sdc_plan *plan, const struct sdc_outside_listener *listener);
+
+/* ---- Each system implements these for load.c, in loaded.c. ---- */
+
+enum sidecar_status sdc_probe_send_files(
+	struct sdc_probe_client *client, const struct sdc_plan *plan);
+enum sidecar_status sdc_probe_ask_for_other_copies(struct sdc_probe_client *client);
+
+/* Judges a library that the probe has listed, and tells whether it is from @outside. */
+enum sidecar_status sdc_probe_judge_library(const struct sdc_probe_client *client,
+	const struct sdc_plan *plan, const char *path, bool *outside);
 
 #endif

@@ -7,19 +7,19 @@
 
 #include "runtime/monitor.h"
 #include "runtime/plan/plan.h"
-#include "runtime/smoke/protocol.h"
+#include "runtime/smoke/process.h"
 
 /*
- * Computes that hash. @plan must have been loaded by the probe. @hosting_probe is the host program
- * that acted as the probe, or NULL. Returns false if one of the files cannot be examined; the cache
- * must then not be used.
+ * Computes that hash. @tested has the external libraries that the probe loaded, and @hosted says
+ * that the probe was a host's program. Returns false if one of the files cannot be examined; the
+ * cache must then not be used.
  */
-bool sdc_pass_cache_key(const struct sdc_registry *registry, const struct sdc_load_plan *plan,
-	const struct sdc_gpu *gpu, const char *hosting_probe, struct sdc_digest *key);
+bool sdc_pass_cache_key(const struct sdc_plan *plan, char *const *tested, const struct sdc_gpu *gpu,
+	const struct sdc_probe_program *probe, bool hosted, struct sdc_digest *key);
 
 /* The parts of that hash: what is known before any probe runs, and a file's identity. */
-void sdc_pass_cache_hash_start(struct sdc_sha256 *hash, const struct sdc_registry *registry);
-void sdc_pass_cache_hash_environment(struct sdc_sha256 *hash, const struct sdc_registry *registry);
+void sdc_pass_cache_hash_start(struct sdc_sha256 *hash, const struct sdc_registry *registry,
+	const struct sdc_probe_program *probe);
 void sdc_pass_cache_hash_text(struct sdc_sha256 *hash, const char *text);
 bool sdc_pass_cache_hash_file(struct sdc_sha256 *hash, const char *path);
 

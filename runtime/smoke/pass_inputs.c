@@ -48,9 +48,7 @@ static struct sdc_digest key_of(
 {
 	struct sdc_sha256 hash;
 
-	sdc_pass_cache_hash_start(&hash, registry);
-	sdc_pass_cache_hash_environment(&hash, registry);
-	sdc_pass_cache_hash_text(&hash, sdc_os_cpu_description());
+	sdc_pass_cache_hash_start(&hash, registry, probe);
 	sdc_search_hash_system(&hash);
 	sdc_pass_cache_hash_text(&hash, probe->path);
 	for (size_t i = 0; probe->arguments && probe->arguments[i]; i++)
@@ -129,8 +127,8 @@ const char *sdc_pass_inputs_find(
 	while (next_group(&inputs->strings, &at, &group)) {
 		if (strcmp(group.name, step->name) != 0)
 			continue;
-		if (step->path ? sdc_os_is_same_file(step->path, group.loaded)
-			       : !group.found[0] && !was_superseded(&group))
+		if (step->path[0] ? sdc_os_is_same_file(step->path, group.loaded)
+				  : !group.found[0] && !was_superseded(&group))
 			return group.loaded;
 	}
 	return NULL;
@@ -155,8 +153,8 @@ static void replace_file(const struct sdc_cache_entry *entry, const struct sdc_t
 	sdc_os_close(&fd);
 }
 
-void sdc_pass_inputs_write(struct sdc_pass_inputs *inputs, const struct sdc_load_plan *plan,
-	const char *driver, bool hosted, int device)
+void sdc_pass_inputs_write(struct sdc_pass_inputs *inputs, const struct sdc_plan *plan,
+	char *const *tested, const char *driver, bool hosted, int device)
 {
 	struct sdc_text strings = { 0 }, *old = &inputs->strings;
 	struct sdc_cache_entry expected;
@@ -166,7 +164,7 @@ void sdc_pass_inputs_write(struct sdc_pass_inputs *inputs, const struct sdc_load
 		const struct sdc_load_step *step = &plan->steps[i];
 
 		if (step->kind == SDC_LOAD_EXTERNAL)
-			add_group(&strings, (struct group){ step->name, step->path, step->tested });
+			add_group(&strings, (struct group){ step->name, step->path, tested[i] });
 	}
 	if (strings.failed) {
 		sdc_text_free(&strings);

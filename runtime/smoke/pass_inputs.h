@@ -8,7 +8,6 @@
 
 #include "common/text.h"
 #include "runtime/smoke/pass_cache.h"
-#include "runtime/smoke/process.h"
 
 /* Initialize it to { 0 }, and always free it. */
 struct sdc_pass_inputs {
@@ -30,8 +29,8 @@ const char *sdc_pass_inputs_find(
 	const struct sdc_pass_inputs *inputs, const struct sdc_load_step *step);
 
 /* Stores the inputs of a pass on @device. Errors are ignored. */
-void sdc_pass_inputs_write(struct sdc_pass_inputs *inputs, const struct sdc_load_plan *plan,
-	const char *driver, bool hosted, int device);
+void sdc_pass_inputs_write(struct sdc_pass_inputs *inputs, const struct sdc_plan *plan,
+	char *const *tested, const char *driver, bool hosted, int device);
 
 void sdc_pass_inputs_free(struct sdc_pass_inputs *inputs);
 

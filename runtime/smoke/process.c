@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-#include "common/util.h"
+#include "common/text.h"
+
+/* Longer than the probe itself waits for a worker that is stuck in the driver. */
+#define REAP_MS 5000
 
 /* Returns the probe's command line, for the caller to free; or NULL if memory runs out. */
 static const char **make_argv(const struct sdc_probe_program *program)
@@ -26,13 +29,21 @@ static const char **make_argv(const struct sdc_probe_program *program)
 static int spawn(const struct sdc_probe_program *program, int channel, int output,
 	struct sdc_process *process)
 {
-	const char *const variables[] = { SDC_PROBE_VARIABLE "=1", program->variable, NULL };
+	const char *variables[] = { SDC_PROBE_VARIABLE "=1", "LD_LIBRARY_PATH",
+		program->one_queue ? "CUDA_DEVICE_MAX_CONNECTIONS=1" : NULL, NULL };
+	struct sdc_text library_path = { 0 };
 	const char **argv = make_argv(program);
 	struct sdc_process_options options = { argv, program->path, .program_fd = -1,
 		.variables = variables, .input = -1, .output = output, .errors = output,
 		.channel = channel, .own_group = true };
-	int error = argv ? sdc_probe_process_spawn(options, process) : ENOMEM;
+	int error;
 
+	if (program->library_path) {
+		sdc_text_printf(&library_path, "LD_LIBRARY_PATH=%s", program->library_path);
+		variables[1] = library_path.data;
+	}
+	error = argv && !library_path.failed ? sdc_probe_process_spawn(options, process) : ENOMEM;
+	sdc_text_free(&library_path);
 	free(argv);
 	return error;
 }
@@ -76,13 +87,13 @@ static void read_output(struct sdc_probe_process *probe)
 	}
 }
 
-int sdc_probe_process_wait(struct sdc_probe_process *probe, bool for_message, int64_t deadline)
+/* Waits until the channel has a message or is closed. Reads output meanwhile. */
+static int wait_for_channel(struct sdc_probe_process *probe, int64_t deadline)
 {
 	for (;;) {
 		int64_t left = MAX(deadline - sdc_os_now_ms(), 0);
 		bool ready;
-		int error = sdc_os_channel_wait(
-			probe->channel, for_message, probe->output, left, &ready);
+		int error = sdc_os_channel_wait(probe->channel, probe->output, left, &ready);
 
 		if (error)
 			return error;
@@ -97,49 +108,70 @@ int sdc_probe_process_wait(struct sdc_probe_process *probe, bool for_message, in
 int sdc_probe_process_receive(
 	struct sdc_probe_process *probe, int64_t deadline, struct sdc_message *message)
 {
-	int error = sdc_probe_process_wait(probe, true, deadline);
+	int error = wait_for_channel(probe, deadline);
 
 	return error ? error : sdc_probe_process_read(probe, message);
 }
 
-static void *reap(void *context)
+static void close_descriptors(struct sdc_probe_process *probe)
 {
-	struct sdc_probe_process *probe = context;
+	sdc_os_close(&probe->channel);
+	sdc_os_close(&probe->output);
+}
 
-	if (probe->linger_ms > 0)
-		sdc_probe_process_wait(probe, true, sdc_os_now_ms() + probe->linger_ms);
-	sdc_os_channel_hang_up(probe->channel);
-	sdc_probe_process_end(probe,
-		sdc_probe_process_wait(probe, false, sdc_os_now_ms() + sdc_probe_exit_ms) == 0);
+static void *reap(void *id)
+{
+	sdc_os_process_wait((struct sdc_process){ (int)(intptr_t)id }, NULL);
 	return NULL;
 }
 
 void sdc_probe_process_stop_later(struct sdc_probe_process *probe, unsigned linger_ms)
 {
-	const struct sdc_message linger = { .type = SDC_ASK_LINGER, .number = linger_ms };
+	struct sdc_message message = { .type = SDC_ASK_LINGER, .number = linger_ms };
+	int error = probe->process.id == 0 ? ESRCH : sdc_message_send(probe->channel, &message, -1);
 
-	if (probe->process.id == 0)
-		return;
-	if (linger_ms > 0 && sdc_message_send(probe->channel, &linger, -1) == 0)
-		probe->linger_ms = linger_ms;
-	probe->reaping = sdc_os_thread_start(&probe->reaper, reap, probe) == 0;
-	if (!probe->reaping)
+	if (!error && sdc_probe_confirms_lingering)
+		error = sdc_probe_process_receive(probe, sdc_os_now_ms() + REAP_MS, &message);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread may outlive @probe. */
+	probe->reaping = !error &&
+		sdc_os_thread_start(&probe->reaper, reap, (void *)(intptr_t)probe->process.id) == 0;
+	probe->lingers_until = sdc_os_now_ms() + (error ? 0 : linger_ms);
+	if (probe->reaping)
+		close_descriptors(probe);
+	else
 		sdc_probe_process_stop(probe);
+}
+
+/* Messages that are still on their way are dropped. */
+static bool wait_for_hang_up(struct sdc_probe_process *probe)
+{
+	const int64_t deadline = sdc_os_now_ms() + sdc_probe_exit_ms;
+	struct sdc_message unused;
+	int error;
+
+	sdc_os_channel_hang_up(probe->channel);
+	do
+		error = wait_for_channel(probe, deadline);
+	while (!error && (error = sdc_message_receive(probe->channel, &unused, NULL)) == 0 &&
+		sdc_os_now_ms() < deadline);
+	return error == EPIPE;
 }
 
 void sdc_probe_process_stop(struct sdc_probe_process *probe)
 {
+	/* After a fork, the copy of the host has neither the thread nor the probe as its child. */
+	const bool ours = probe->parent_id == sdc_os_process_id();
+
 	if (probe->process.id == 0)
 		return;
-	/* After a fork, the copy of the host has neither the thread nor the probe as its child. */
-	if (probe->parent_id == sdc_os_process_id()) {
-		sdc_os_channel_hang_up(probe->channel);
-		if (probe->reaping)
-			sdc_os_thread_join(probe->reaper);
-		else
-			reap(probe);
-	}
-	sdc_os_close(&probe->channel);
-	sdc_os_close(&probe->output);
+	/* Later on, the probe's ID may have gone to another of the host's children. */
+	if (ours && sdc_os_now_ms() < probe->lingers_until &&
+		!sdc_os_process_has_ended(probe->process))
+		sdc_probe_process_wake(probe->process);
+	if (ours && !probe->reaping)
+		sdc_probe_process_end(probe->process, wait_for_hang_up(probe));
+	else if (ours && !sdc_os_thread_join_within(probe->reaper, REAP_MS))
+		sdc_os_process_kill(probe->process);
+	close_descriptors(probe);
 	probe->process.id = 0;
 }

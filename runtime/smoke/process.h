@@ -2,6 +2,8 @@
 #ifndef SDC_RUNTIME_SMOKE_PROCESS_H
 #define SDC_RUNTIME_SMOKE_PROCESS_H
 
+#include <stdatomic.h>
+
 #include "runtime/smoke/excerpt.h"
 #include "runtime/smoke/protocol.h"
 
@@ -9,7 +11,8 @@
 struct sdc_probe_program {
 	const char *path; /* NULL for the probe that is built into libsidecar */
 	const char *const *arguments; /* those after the path, up to a NULL; may be NULL */
-	const char *variable; /* NAME=VALUE, to add to its environment; may be NULL */
+	bool one_queue; /* it asks the driver for a single queue to the GPU */
+	const char *library_path; /* its LD_LIBRARY_PATH; NULL for none */
 };
 
 /* Receives everything that a probe prints, unless @write is NULL. */
@@ -25,17 +28,14 @@ struct sdc_probe_process {
 	int channel, output;
 	struct sdc_excerpt printed;
 	struct sdc_probe_log log;
-	bool reaping; /* @reaper is waiting for it to exit */
+	bool reaping; /* @reaper is waiting for it to exit, and its descriptors are closed */
 	struct sdc_thread reaper;
-	unsigned linger_ms;
+	int64_t lingers_until;
 };
 
 /* Returns 0 or an errno value. */
 int sdc_probe_process_start(
 	struct sdc_probe_process *probe, const struct sdc_probe_program *program);
-
-/* Waits until the channel closes or, if @for_message, has a message. Reads output meanwhile. */
-int sdc_probe_process_wait(struct sdc_probe_process *probe, bool for_message, int64_t deadline);
 
 /* Like sdc_message_receive(), but gives ETIMEDOUT once sdc_os_now_ms() reaches @deadline. */
 int sdc_probe_process_receive(
@@ -43,15 +43,15 @@ int sdc_probe_process_receive(
 
 /*
  * Tells the probe to exit after @linger_ms, and leaves the waiting to a thread, because a process
- * that has used CUDA takes about 0.1 s to exit. @probe must not move until
- * sdc_probe_process_stop() is called, which also ends the lingering.
+ * that has used CUDA takes about 0.1 s to exit. No descriptor stays open, as the host may close
+ * those. sdc_probe_process_stop() ends the lingering.
  */
 void sdc_probe_process_stop_later(struct sdc_probe_process *probe, unsigned linger_ms);
 
 /* Stops the probe, if one is running, and waits a limited time for it to exit. */
 void sdc_probe_process_stop(struct sdc_probe_process *probe);
 
-/* Each system implements the rest in its own folder, in probe_start.c. */
+/* Each system implements the rest in its own folder, in process.c. */
 
 /* Starts the system's default probe if @options names no program. */
 int sdc_probe_process_spawn(struct sdc_process_options options, struct sdc_process *process);
@@ -66,10 +66,16 @@ int sdc_probe_process_send(
 /* Takes the message that is waiting. It is SDC_DIED if the probe has ended. */
 int sdc_probe_process_read(struct sdc_probe_process *probe, struct sdc_message *message);
 
+/* Whether the probe answers SDC_ASK_LINGER. */
+extern const bool sdc_probe_confirms_lingering;
+
 /* How long the probe gets to close the channel by itself, once the host has hung up. */
 extern const unsigned sdc_probe_exit_ms;
 
 /* After that, ends the probe and all that it has started. @closed says whether it did so. */
-void sdc_probe_process_end(const struct sdc_probe_process *probe, bool closed);
+void sdc_probe_process_end(struct sdc_process process, bool closed);
+
+/* Has a probe that is lingering exit now. */
+void sdc_probe_process_wake(struct sdc_process process);
 
 #endif

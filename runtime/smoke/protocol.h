@@ -10,16 +10,21 @@
 #ifndef SDC_RUNTIME_SMOKE_PROTOCOL_H
 #define SDC_RUNTIME_SMOKE_PROTOCOL_H
 
+#include <stdatomic.h>
+
 #include <sidecar.h>
 
 #include "os/os.h"
 
 /* Raise this with any change here, because an installed probe may come from another build. */
-#define SDC_PROTOCOL 7
+#define SDC_PROTOCOL 8
 
 /* The probe is started with this last argument, and with this environment variable set. */
 #define SDC_PROBE_ARGUMENT "--sidecar-probe"
 #define SDC_PROBE_VARIABLE "SIDECAR_PROBE"
+
+/* On Linux, this ends a probe's lingering. Other programs ignore it. */
+#define SDC_WAKE_SIGNAL SIGURG
 
 /* The function that turns a host's program into the probe. The probe's library exports it. */
 #define SDC_PROBE_ENTRY "sdc_probe_serve_in_host"
@@ -44,32 +49,25 @@ enum sdc_message_type {
 	/* The tests will be Python functions. name: their file */
 	SDC_ASK_PYTHON,
 
-	/*
-	 * Keep the attached file open. name, index: its place in the registry -> text: a path to
-	 * the probe's descriptor
-	 */
+	/* On Windows: keep the attached file open. name, index: its place in the registry */
 	SDC_ASK_KEEP,
 
 	/*
-	 * The next three load libraries. If the dynamic linker refuses one, the answer has flag
-	 * set, the linker's message in text, and in number the shortage of struct sdc_load_error.
+	 * The next three take a step of the plan. Each has its index, its name, and its path as
+	 * text.
 	 *
-	 * Load an external library. name, text: its path or "", flag: make its symbols global ->
-	 * text: the path that was loaded
+	 * Load an external library. flag: make its symbols global -> text: the path that was loaded
 	 */
 	SDC_ASK_LOAD_EXTERNAL,
 
-	/*
-	 * Load one of the package's libraries. index, name: its SONAME, text: its path or "", flag:
-	 * the host is unknown, so the external libraries may supply undefined symbols
-	 */
+	/* Load one of the package's libraries. flag: it must get its name, number: where in the
+	   path its file's name starts */
 	SDC_ASK_LOAD,
 
-	/* Give a library another name. index, name, flag: fail if another library has that name */
+	/* Give a library another name. As SDC_ASK_LOAD, and device: the enum sdc_alias_rule */
 	SDC_ASK_ALIAS,
 
-	/* Allow no unverified library to be loaded under a name. name, text: the package's folder
-	 */
+	/* On Windows: allow no unverified library under a name. name, text: the package's folder */
 	SDC_ASK_RESERVE_NAME,
 
 	/* Add a library to the list in which symbols are looked up. index */
@@ -91,16 +89,18 @@ enum sdc_message_type {
 	 */
 	SDC_ASK_REFERENCE,
 
-	/* Fail if an unverified library was loaded under a name given with SDC_ASK_RESERVE_NAME. */
+	/* On Windows: fail if an unverified library was loaded under a reserved name. */
 	SDC_ASK_OTHER_COPIES,
 
 	/*
-	 * Name the next library that was loaded from outside the package. index: 0, or the previous
-	 * answer's -> text: its path, index: 0 if there are no more
+	 * Name the next library that was loaded with the package or by its code; on Windows, only
+	 * those from outside it. index: 0, or the previous answer's -> text: its path, index: 0 if
+	 * there are no more
 	 */
 	SDC_ASK_OUTSIDE,
 
-	/* Keep the GPU open for a while, and then exit. number: milliseconds. It has no answer. */
+	/* Keep the GPU open for a while, even once the channel is closed, and then exit. number:
+	   milliseconds. On Windows it has no answer. */
 	SDC_ASK_LINGER,
 
 	/* From the probe: the answer to a request. status; on failure, text: the cause, and fix */
@@ -161,5 +161,8 @@ int sdc_message_receive(int channel, struct sdc_message *message, int *fd);
 
 /* Whether this library can work with the probe that sent @hello. */
 bool sdc_protocol_accepts(const struct sdc_message *hello);
+
+/* The host has called sidecar_serve_probe(), so as a probe it will not run its whole main(). */
+extern atomic_bool sdc_host_serves_probe;
 
 #endif

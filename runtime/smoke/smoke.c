@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/gpu/context.h"
-#include "runtime/gpu/platform.h"
+#include "runtime/gpu/fit.h"
 #include "runtime/smoke/checks.h"
 
 /*
@@ -15,11 +15,10 @@ static struct sdc_probe_program program_for(const struct sdc_probes *probes)
 {
 	struct sdc_probe_program program = probes->settings.probe;
 
-	if (!program.path)
-		program.path = probes->setup.probe;
-	if (probes->registry->cuda && !probes->settings.test_runner.run &&
-		!getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
-		program.variable = "CUDA_DEVICE_MAX_CONNECTIONS=1";
+	if (!program.path && probes->plan && probes->plan->probe[0])
+		program.path = probes->plan->probe;
+	program.one_queue = probes->registry->cuda && !probes->settings.test_runner.run &&
+		!getenv("CUDA_DEVICE_MAX_CONNECTIONS");
 	return program;
 }
 
@@ -45,7 +44,7 @@ static void start_probe(const struct sdc_probes *probes, struct sdc_probe *probe
 }
 
 static enum sidecar_status test_on_device(struct sdc_probes *probes, struct sdc_probe *probe,
-	const struct sdc_copies *copies, struct sdc_report *report, struct sdc_report *notes)
+	struct sdc_report *report, struct sdc_report *notes)
 {
 	enum sidecar_status status = SIDECAR_OK;
 	bool passed = false;
@@ -55,29 +54,27 @@ static enum sidecar_status test_on_device(struct sdc_probes *probes, struct sdc_
 	if (status == SIDECAR_OK && !passed) {
 		if (!probe->started)
 			start_probe(probes, probe, true);
-		status = sdc_probe_run_checks(probes, probe, copies, report, notes);
+		status = sdc_probe_run_checks(probes, probe, report, notes);
 	}
 	sdc_report_verdict(report, &probe->verdict);
 	return status;
 }
 
-static enum sidecar_status test_on_all_devices(
-	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report)
+static enum sidecar_status test_on_all_devices(struct sdc_probes *probes, struct sdc_report *report)
 {
 	enum sidecar_status worst = SIDECAR_OK;
 	bool any_passed = false;
 
 	if (probes->count == 1)
-		return test_on_device(probes, probes->each, copies, report, report);
+		return test_on_device(probes, probes->each, report, report);
 	for (size_t i = 0; i < probes->count; i++) {
 		struct sdc_report own = SDC_REPORT_INIT;
-		enum sidecar_status status =
-			test_on_device(probes, &probes->each[i], copies, &own, report);
+		enum sidecar_status status = test_on_device(probes, &probes->each[i], &own, report);
 
 		any_passed = any_passed || status == SIDECAR_OK;
 		worst = sdc_worse(worst, status);
 		/*
-		 * A data file that changed after it was hashed fails the package on every device.
+		 * A file that changed after it was hashed fails the package on every device.
 		 */
 		if (status == SIDECAR_INTEGRITY_FAILED || status == SIDECAR_PACKAGE_INCOMPLETE) {
 			sdc_report_pass(report, SDC_ERROR, &probes->each[i].verdict);
@@ -94,11 +91,6 @@ static enum sidecar_status test_on_all_devices(
 	return any_passed ? SIDECAR_OK : worst;
 }
 
-static bool needs_probe(const struct sdc_registry *registry)
-{
-	return (registry->cuda || registry->smoke) && sdc_platform_fits(registry);
-}
-
 void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *registry,
 	const struct sdc_probe_settings *settings)
 {
@@ -106,7 +98,7 @@ void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *regi
 	bool any_context = false;
 
 	*probes = (struct sdc_probes){ .registry = registry, .settings = *settings };
-	if (!needs_probe(registry))
+	if (!sdc_needs_probe(registry) || !sdc_platform_fits(registry))
 		return;
 	if (!registry->cuda ||
 		!sdc_search(&settings->places, NULL, sdc_driver_file, probes->driver))
@@ -129,56 +121,34 @@ void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *regi
 		sdc_contexts_proceed(settings->contexts);
 }
 
-/* Restarts the probes if the package's RUNPATH leads to another driver than they were given. */
-static void use_package_driver(struct sdc_probes *probes)
+/* Starts the probes that are part of the package, and restarts those whose driver its RUNPATH
+ * replaces. */
+static void follow_plan(struct sdc_probes *probes)
 {
-	const char *driver = probes->setup.plan.driver;
+	const char *driver = probes->plan->driver;
+	const bool other_driver = driver[0] && strcmp(driver, probes->driver) != 0 &&
+		!sdc_os_is_same_file(driver, probes->driver);
 
-	if (!probes->registry->cuda || !driver[0] || strcmp(driver, probes->driver) == 0 ||
-		sdc_os_is_same_file(driver, probes->driver))
-		return;
-	memcpy(probes->driver, driver, sizeof(probes->driver));
-	for (size_t i = 0; i < probes->count; i++) {
-		struct sdc_probe *probe = &probes->each[i];
-
+	if (other_driver)
+		memcpy(probes->driver, driver, sizeof(probes->driver));
+	for (struct sdc_probe *probe = probes->each; probe < probes->each + probes->count;
+		probe++) {
+		if (!other_driver && !probe->awaits_hashes)
+			continue;
 		sdc_probe_process_stop(&probe->process);
 		start_probe(probes, probe, probe->context_requested);
 	}
 }
 
-static enum sidecar_status prepare(
-	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report)
-{
-	const struct sdc_search_places *places = &probes->settings.places;
-	enum sidecar_status status =
-		sdc_load_plan_make(copies, places, &probes->setup.plan, report);
-
-	if (status != SIDECAR_OK || !sdc_package_has_code(probes->registry))
-		return status;
-	use_package_driver(probes);
-	status = sdc_load_setup_finish(&probes->setup, copies, places, report);
-	for (size_t i = 0; status == SIDECAR_OK && i < probes->count; i++) {
-		if (probes->each[i].awaits_hashes)
-			start_probe(probes, &probes->each[i], probes->each[i].context_requested);
-	}
-	return status;
-}
-
 enum sidecar_status sdc_probes_run(
-	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report)
+	struct sdc_probes *probes, const struct sdc_plan *plan, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = probes->registry;
-	const struct sdc_probe_settings *settings = &probes->settings;
-	enum sidecar_status status = sdc_platform_check(registry, sdc_main_file(registry), report);
-
-	if (sdc_check_done(settings, "platform", SDC_NO_DEVICE, status) != SIDECAR_OK ||
-		!needs_probe(registry))
-		return status;
-	if (!probes->each)
+	probes->plan = plan;
+	probes->tested = calloc(plan->count + 1, sizeof(*probes->tested));
+	if (!probes->tested || !probes->each)
 		return sdc_fail_memory(report);
-	status = sdc_check_done(
-		settings, "dependencies", SDC_NO_DEVICE, prepare(probes, copies, report));
-	return status == SIDECAR_OK ? test_on_all_devices(probes, copies, report) : status;
+	follow_plan(probes);
+	return test_on_all_devices(probes, report);
 }
 
 struct sdc_probe_result sdc_probes_result(const struct sdc_probes *probes, size_t index)
@@ -186,13 +156,15 @@ struct sdc_probe_result sdc_probes_result(const struct sdc_probes *probes, size_
 	return index < probes->count ? probes->each[index].result : (struct sdc_probe_result){ 0 };
 }
 
-const char *sdc_probes_driver(const struct sdc_probes *probes)
+struct sdc_tested sdc_probes_tested(const struct sdc_probes *probes)
 {
-	for (size_t i = 0; i < probes->count; i++) {
+	struct sdc_tested tested = { probes->tested, NULL, probes->driver[0] };
+
+	for (size_t i = 0; !tested.driver && i < probes->count; i++) {
 		if (probes->each[i].result.gpu.driver_path[0])
-			return probes->each[i].result.gpu.driver_path;
+			tested.driver = probes->each[i].result.gpu.driver_path;
 	}
-	return NULL;
+	return tested;
 }
 
 void sdc_probes_end(struct sdc_probes *probes)
@@ -201,6 +173,8 @@ void sdc_probes_end(struct sdc_probes *probes)
 		sdc_probe_process_stop(&probes->each[i].process);
 	free(probes->each);
 	sdc_pass_inputs_free(&probes->inputs);
-	sdc_load_setup_free(&probes->setup);
+	for (size_t i = 0; probes->tested && i < probes->plan->count; i++)
+		free(probes->tested[i]);
+	free(probes->tested);
 	*probes = (struct sdc_probes){ 0 };
 }

@@ -1,12 +1,12 @@
 /*
- * Tests a package in the probe: the driver and GPU, loading, the ABI number, the symbols and the
- * smoke test. Each device gets its own probe, because one kernel fault breaks CUDA for the whole
- * process.
+ * The third stage of an open: from the plan to a verdict. The probe checks the driver and GPU,
+ * loading, the ABI number, the symbols and the smoke test. Each device gets its own probe, because
+ * one kernel fault breaks CUDA for the whole process.
  */
 #ifndef SDC_RUNTIME_SMOKE_SMOKE_H
 #define SDC_RUNTIME_SMOKE_SMOKE_H
 
-#include "runtime/load/load.h"
+#include "runtime/smoke/client.h"
 #include "runtime/smoke/pass_inputs.h"
 
 #define SDC_MAX_DEVICES 256
@@ -17,12 +17,6 @@
 /* Is told the outcome of each check, in order. */
 struct sdc_check_listener {
 	void (*on_check)(void *context, const char *name, int device, enum sidecar_status status);
-	void *context;
-};
-
-/* After a smoke test passes, is told each library from outside the package that it had loaded. */
-struct sdc_outside_listener {
-	void (*on_library)(void *context, const char *path);
 	void *context;
 };
 
@@ -43,7 +37,6 @@ struct sdc_probe_settings {
 	struct sdc_probe_program probe;
 	const char *remember_in; /* the folder of the pass cache; or NULL */
 	struct sdc_probe_log log;
-	bool in_place, share_copies;
 	bool for_host; /* this process will load the package and use the GPU next */
 	bool skip_probe; /* for a cached pass, this process makes the driver's checks itself */
 	struct sdc_contexts *contexts; /* needed for that in a package with CUDA; otherwise NULL */
@@ -76,12 +69,18 @@ struct sdc_probe {
 struct sdc_probes {
 	const struct sdc_registry *registry;
 	struct sdc_probe_settings settings;
-	struct sdc_load_setup setup; /* after a pass, the host takes its folder over */
+	const struct sdc_plan *plan; /* once they are run */
+	char **tested; /* for each of its steps: the external library that was loaded, or NULL */
 	char driver[SDC_PATH_MAX]; /* the driver that the probes were told to load, or "" */
 	struct sdc_probe *each; /* one for each device, or just one in a package without CUDA */
 	size_t count;
 	struct sdc_pass_inputs inputs;
 };
+
+static inline bool sdc_needs_probe(const struct sdc_registry *registry)
+{
+	return registry->cuda || registry->smoke;
+}
 
 /*
  * Starts the probes, so that they initialize the driver while the package is being hashed. They get
@@ -96,15 +95,19 @@ void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *regi
  * package passes on any device; failures on the others are then warnings.
  */
 enum sidecar_status sdc_probes_run(
-	struct sdc_probes *probes, const struct sdc_copies *copies, struct sdc_report *report);
+	struct sdc_probes *probes, const struct sdc_plan *plan, struct sdc_report *report);
 
 /* The result for the device at @index in the settings. */
 struct sdc_probe_result sdc_probes_result(const struct sdc_probes *probes, size_t index);
 
-/* The path of the driver that the probes loaded, or NULL. */
-const char *sdc_probes_driver(const struct sdc_probes *probes);
+/* The libraries and the driver that passed, for the host to load. */
+struct sdc_tested sdc_probes_tested(const struct sdc_probes *probes);
 
+/* The plan must still be there. */
 void sdc_probes_end(struct sdc_probes *probes);
+
+/* The file to name in a finding that concerns the package as a whole. */
+const char *sdc_main_file(const struct sdc_registry *registry);
 
 /* Tells the listener the outcome of a check, and returns @status. @settings may be NULL. */
 enum sidecar_status sdc_check_done(const struct sdc_probe_settings *settings, const char *name,

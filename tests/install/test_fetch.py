@@ -103,6 +103,10 @@ class Fetch(Fetching):
         self.assertFalse(self.to.exists())
         self.host("backends/demo", saying="step 4 downloaded 0 of 0")
         self.assertEqual(tree(self.to), self.trees["2"])
+        for options, store in ([], self.store), (["store=own"], self.dir / "own"):
+            self.host("", "reuse=backends/demo", *options, *stack, cwd=self.scratch,
+                      saying="downloaded 0 of 0")
+            self.sidecar("doctor", "--store", store, "--registry", "2.o")
 
         self.start_over(lambda request: request.serve(stop_after=1000000, stall=True))
         self.host("backends/demo", "cancel=1000000", "closed", status="download-failed",

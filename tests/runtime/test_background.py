@@ -45,7 +45,7 @@ class Finish(Pending):
         size = sum(path.stat().st_size for path in self.stage.iterdir())
         self.host("variant=nowhere", *BEGIN, "await=done", "maps", "finish",
                   status="package-missing ok",
-                  saying=[f"at done, variant 1, {size} of {size} bytes", "memfd:sidecar:libb.so"])
+                  saying=[f"at done, variant 1, {size} of {size} bytes", "_/libb.so"])
 
     @forks
     def test_a_fork_cannot_finish_it_and_does_not_spoil_it(self):

@@ -1,8 +1,6 @@
 """SIDECAR_OPERATION_CUBIN: which GPU is offered which cubin, and what the audit checks."""
 
 import json
-import os
-import subprocess
 
 from fixtures.device_code import cubin, ptx
 from support import BACKEND_ROWS, Project
@@ -56,19 +54,6 @@ class Cubins(Project):
         self.declare("compute_75", *operation(k=0), *operation(named("sm_80")))
         self.build_host()
         self.assertEqual(self.offered("86 90"), ["b_answer", "sm_80", "b_answer"])
-
-    def test_a_cubin_is_not_copied_into_the_package_s_folder(self):
-        self.put("table.bin", b"other data")
-        self.declare_each("sm_90")
-        self.build_host()
-        self.use_driver()
-        with subprocess.Popen(["./host", "open=stage", "path=libb.so", "pause"], cwd=self.dir,
-                              env=self.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                              text=True) as host:
-            path = next(line for line in host.stdout if line.startswith("path "))
-            names = sorted(os.listdir(os.path.dirname(path[len("path "):])))
-            host.communicate("\n")
-        self.assertEqual(names, ["libb.so", "table.bin"])
 
     def test_true_rows_pass_the_audit_and_are_in_the_manifest(self):
         self.declare_each("sm_80 sm_90a")

@@ -20,13 +20,13 @@ class Data(Project):
         for text in b"same", b"same\n" + b"." * MIB:
             self.put("weights", text)
             self.declare()
-            self.host("open=stage", "overwrite=stage/weights", "file=weights",
+            self.host("open=stage", "overwrite-copy=weights", "file=weights",
                       status="ok integrity-failed", saying="weights")
 
     def test_bytes_that_are_held_stay_until_the_last_release(self):
         self.put("weights", b"same")
         self.declare()
-        said = self.host("open=stage", "file=weights", "overwrite=stage/weights", "file=weights",
+        said = self.host("open=stage", "file=weights", "replace-copy=weights", "file=weights",
                          "release=weights", "file=weights", *["release=weights"] * 3,
                          "release=absent", "file=weights", status="ok ok ok ok integrity-failed")
         self.assertEqual(said.count("file 4 same"), 3)

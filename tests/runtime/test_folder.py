@@ -1,11 +1,12 @@
 """A loaded package has a folder, which leads to its verified files and to nothing else."""
 
-import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from support import BACKEND_ROWS, FIXTURES, MIB, SANITIZED, Project, forks, needs, plain_build_only
+from support import (BACKEND_ROWS, FIXTURES, MIB, SANITIZED, Project, as_root, forks, needs,
+                     plain_build_only)
 from runtime.test_loading import CALLS_DEPENDENCY, TELL
 
 MODES = [[], ["in-place"]]
@@ -85,17 +86,83 @@ class Beside(WithFolder):
             self.assertEqual(said.count(f"answer {answer}"), 2)
             (self.stage / name).write_bytes(before)
 
-    def test_a_large_file_is_not_copied_and_outlasts_its_replacement(self):
+    def test_a_large_file_that_is_overwritten_does_not_disturb_a_running_host(self):
         with self.put("weights", b"17 ").open("r+b") as weights:
             weights.truncate(33 * MIB)
         self.build()
-        (self.dir / "spare").write_text("666")
-        inode = (self.stage / "weights").stat().st_ino
-        host, said = self.paused_host("open=stage", "path=libb.so", "move=stage/weights", "pause",
-                                      "call", BESIDE="weights")
-        folder = Path(said.split("path ")[1].split("\n")[0]).parent
-        self.assertEqual((folder / "weights").stat().st_ino, inode)
-        self.assertIn("answer 17", self.resume(host))
+        said = self.host("open=stage", "file=weights", "overwrite=stage/weights", "call",
+                         "file=weights", "release=weights", "release=weights", "file=weights",
+                         env={"BESIDE": "weights"}, status="ok ok ok ok")
+        self.assertEqual((said.count("answer 17"), said.count(f"file {33 * MIB} 17")), (2, 3))
+
+    def test_every_one_of_200_large_files_is_there(self):
+        for number in range(200):
+            with self.put(f"n/{number}", b"%d " % number).open("r+b") as file:
+                file.truncate(MIB)
+        self.build()
+        said = self.host("open=stage", "where=n/199", env={"BESIDE": "n/199"}, saying="answer 199")
+        folder = Path(said.split("\nat ")[1].strip()).parent
+        self.assertEqual({path.name: path.stat().st_size for path in folder.iterdir()},
+                         {str(number): MIB for number in range(200)})
+
+    @plain_build_only
+    def test_a_full_temporary_folder_takes_no_file_away(self):
+        self.put("large", b"19 " + bytes(MIB))
+        self.build()
+        self.sidecar("pack", "--release")
+        full = self.in_namespace('mount -t tmpfs -o size=64k none "$TMPDIR"')
+        self.assertIn("answer 19", self.must(*full, "./host", "open=stage",
+                                             env={"BESIDE": "large"}))
+        done = self.execute(*full, self.program, "verify", "--release", "--registry", "host",
+                            env={"BESIDE": "large", **TELL})
+        self.assert_says(done.stderr, ["smoke-failed", "answer 19"])
+
+    def helper(self):
+        (self.dir / "helper.c").write_text("int sibling_answer(void);\n"
+                                           "int main(void) { return sibling_answer(); }")
+        self.library("stage/bin/libh.so.1.2", "dependency.c", "-Ddependency_answer=sibling_answer",
+                     "-DANSWER=23", soname="libh.so.1")
+        self.compile("helper.c", "stage/bin/libh.so.1.2", "-Wl,-rpath,$ORIGIN", "-o",
+                     "stage/bin/helper")
+        self.build()
+        return {"BESIDE": "bin/helper"}
+
+    @forks
+    def test_the_backend_runs_its_helper_program(self):
+        env = self.helper()
+        self.host(env={**env, **TELL}, status="smoke-failed", saying="answer 23")
+        self.assertEqual(self.host("open=stage", "call", env=env).count("answer 23"), 2)
+
+    @forks
+    def test_a_helper_program_that_was_unzipped_without_its_mode(self):
+        env = self.helper()
+        (self.stage / "bin/helper").chmod(0o644)
+        self.host(env=env, saying="answer 23")
+
+    @as_root
+    @plain_build_only
+    def test_a_worker_that_drops_root_still_has_the_files(self):
+        self.build()
+        self.store.parent.chmod(0o755)
+        said = self.host("open=stage", "work-as=65534", env={"BESIDE": "data/deep/table"},
+                         umask=0o077, status="ok ok", saying="file 2 11")
+        self.assertEqual(said.count("answer 11"), 2)
+
+    def test_a_host_that_has_closed_every_descriptor_loses_none_of_its_own(self):
+        self.build()
+        for mode in MODES:
+            self.host(*mode, "open=stage", "file=data/deep/table", "closefrom", status="ok ok",
+                      saying="lost 0 descriptors")
+
+    def test_a_path_for_every_pinned_file_and_no_other(self):
+        self.build()
+        for mode, top in zip(MODES, (self.store, self.stage)):
+            said = self.host(*mode, "open=stage", "where=data/deep/table", "where=libb.so",
+                             "where=data", "where=../x")
+            table, library, *others = re.findall(r"^at (.*)", said, re.M)
+            self.assertTrue(Path(table).is_relative_to(top.resolve()), table)
+            self.assertEqual((Path(table).read_text(), others), ("11", ["none", "none"]))
+            self.assertEqual(Path(library).read_bytes(), (self.stage / "libb.so").read_bytes())
 
     def test_many_data_files_take_no_descriptor_each(self):
         for number in range(100):
@@ -133,45 +200,6 @@ class Beside(WithFolder):
     def test_a_host_that_may_not_be_traced(self):
         self.build()
         self.host("untraceable", "open=stage", env={"BESIDE": "libx.so"}, saying="answer 5")
-
-    @plain_build_only
-    def test_a_host_with_no_writable_folder_opens_and_a_failure_says_what_it_lacked(self):
-        self.build()
-        locked = self.in_namespace("for d in /tmp /dev/shm; do mount --rbind $d $d; "
-                                   "mount -o remount,bind,ro $d; done")
-        said = self.must(*locked, self.dir / "host", "open=stage", "path=libb.so")
-        self.assert_says(said, ["status ok", "path /proc/", "the same library"])
-        said = self.must(*locked, self.dir / "host", "open=stage", env=TELL)
-        self.assert_says(said, ["status smoke-failed", "no folder of its own"])
-
-
-class Leftovers(WithFolder):
-    def setUp(self):
-        super().setUp()
-        self.pin_backend()
-        self.build_host()
-
-    def test_the_next_open_removes_what_a_kill_left_and_spares_what_is_in_use(self):
-        living, _ = self.paused_host("open=stage", "pause", "path=libb.so")
-        in_use = set(self.temporary.iterdir())
-        for _ in range(3):
-            killed, said = self.paused_host("open=stage", "path=libb.so", "pause")
-            killed.kill()
-            killed.wait()
-            self.assertEqual(len(list(self.temporary.iterdir())), 2)
-            self.assertFalse(os.path.exists(said.split("path ")[1].split("\n")[0]))
-        self.host()
-        self.assertEqual(set(self.temporary.iterdir()), in_use)
-        self.assertIn("the same library", self.resume(living))
-
-    @plain_build_only
-    def test_a_host_that_exits_without_closing_leaves_nothing(self):
-        self.host("open=stage", "leave")
-        self.assertEqual(list(self.temporary.iterdir()), [])
-
-    def test_a_temporary_folder_that_others_could_tamper_with_is_passed_over(self):
-        self.temporary.chmod(0o777)
-        self.assertNotIn(str(self.temporary), self.host("open=stage", "path=libb.so"))
 
 
 @plain_build_only
@@ -212,3 +240,16 @@ class Tools(WithFolder):
             done = self.execute("valgrind", "-q", "./host", *mode, "open=stage")
             self.assertIn("status ok", done.stdout)
             self.assertRegex(done.stderr, r"Invalid read.*\n.* dependency_answer \(faulty\.c:")
+
+    @needs("perf")
+    def test_perf_names_the_backend_s_function(self):
+        (self.dir / "busy.c").write_text("int dependency_answer(void) { volatile int i = 0;\n"
+                                         "    while (++i < 100000000) {} return 1; }")
+        self.pin_backend(CALLS_DEPENDENCY, "busy.c")
+        self.build_host()
+        record = "perf", "record", "-q", "-N", "-e", "cpu-clock", "-o", "samples"
+        if self.execute(*record, "true").returncode:
+            self.skipTest("perf may not sample programs here")
+        self.must(*record, "./host", "open=stage")
+        self.assertRegex(self.must("perf", "report", "-i", "samples", "--stdio"),
+                         r"host +libb\.so +\[\.\] dependency_answer")

@@ -95,6 +95,16 @@ class Closing(WithFolder):
         self.host("open=stage", "float", saying="tiny is 5e-311")
 
 
+@plain_build_only
+class Sandbox(WithFolder):
+    def test_no_wait_is_for_a_hang_up_alone(self):
+        self.pin_backend()
+        self.build_host()
+        self.env["LD_PRELOAD"] = str(self.library(self.scratch / "deaf.so", "deaf_poll.c"))
+        self.host(saying="answer 42")
+        self.host(env={"FAULT": "crash-with-child"}, status="smoke-crashed")
+
+
 class Install(WithFolder):
     def release_with(self, notes, version):
         self.put("notes", notes)
@@ -107,12 +117,14 @@ class Install(WithFolder):
         self.sidecar(*self.release_with(b"first", "1"))
         self.build_host()
         second = self.release_with(b"second", "2")
-        host, _ = self.paused_host("open=apps/b", "pause", "file=notes")
+        hosts = [self.paused_host(*mode, "open=apps/b", "pause", "file=notes")[0]
+                 for mode in (["in-place"], [])]
         self.sidecar(*second, saying="a host that is still using it")
         self.sidecar(*second)
-        self.assertIn("file 5 first", self.resume(host))
+        self.assertIn("file 5 first", self.resume(hosts[0]))
         self.sidecar(*second)
         self.assertEqual([path.name for path in (self.dir / "apps").iterdir()], ["b"])
+        self.assertIn("file 5 first", self.resume(hosts[1]))
 
     def test_a_running_host_outlives_the_removal_of_its_package(self):
         self.sidecar(*self.release_with(b"first", "1"))
@@ -154,7 +166,7 @@ class Install(WithFolder):
     def test_a_fork_that_closes_does_not_take_the_parent_s_folder(self):
         self.release_with(b"first", "1")
         self.build_host()
-        host, said = self.paused_host("open=stage", "fork", "path=libb.so", "pause")
-        self.assertTrue(Path(said.split("path ")[1].split("\n")[0]).is_symlink())
-        self.resume(host)
+        host, _ = self.paused_host("open=stage", "fork", "pause", "file=notes")
+        self.assertEqual(self.sidecar("store", "--prune")["packages"][0]["state"], "in-use")
+        self.assertIn("file 5 first", self.resume(host))
         self.assertEqual(list(self.temporary.iterdir()), [])

@@ -58,6 +58,14 @@ class Interposition(Hosted):
         self.build_host("table.c", "-rdynamic")
         self.both("dependency-conflict", "the table of the host's")
 
+    def test_a_thread_local_variable(self):
+        (self.dir / "level.c").write_text(
+            "__thread int level = 7; __attribute__((visibility(\"hidden\")))\n"
+            "int dependency_answer(void) { return level; }")
+        self.pin_backend(CALLS_DEPENDENCY, "level.c")
+        self.build_host("level.c", "-rdynamic")
+        self.assertEqual(self.both("dependency-conflict", "the level of the host's"), [])
+
     def test_only_a_library_that_was_loaded_globally_counts(self):
         self.clash()
         self.build_host()

@@ -33,13 +33,8 @@ class Loading(Hosted):
             self.build_host()
             self.assertEqual(self.both("contract-violated", saying), [])
 
-    def test_not_even_the_package_can_write_to_its_copy(self):
-        self.pin_backend(FIXTURES / "unruly.c")
-        self.build_host()
-        self.assertEqual(self.both("ok"), [PROBE, HOST])
-
     def test_a_symbol_that_only_the_probe_finds(self):
-        self.pin_backend(FIXTURES / "unruly.c", rows=['SIDECAR_SYMBOL("b_picky")'])
+        self.pin_backend(FIXTURES / "picky.c", rows=['SIDECAR_SYMBOL("b_picky")'])
         self.build_host()
         self.host(status="symbol-missing", saying="b_picky is found in the probe but not")
 
@@ -54,13 +49,6 @@ class Loading(Hosted):
         shutil.copy(self.stage / "libd.so.1", self.dir / "other")
         self.host("load=other/libd.so.1", "open=stage", saying="answer 7")
         self.assertEqual(self.take_marks(), [HOST, PROBE, PROBE, HOST])
-        # With this limit the large library could not have been copied.
-        (self.dir / "large.c").write_text("char large[1 << 20] = { 1 };")
-        shutil.copy(self.library("stage/libd.so.1", "dependency.c", "large.c"), self.dir / "other")
-        self.pin(*BACKEND_ROWS)
-        self.build_host()
-        self.host("file-limit=900000", "open=stage", status="limit-exceeded")
-        self.host("file-limit=900000", "load=other/libd.so.1", "open=stage", saying="answer 7")
 
     def test_names_that_would_load_unverified_code(self):
         stray = self.library("other/libstray.so", "dependency.c")
@@ -120,7 +108,7 @@ class Loading(Hosted):
         first, second = self.two_versions(self.stage / "libd.so.1", soname=False)
         said = self.host(*first, *second, "maps", status="ok ok", saying=["answer 1", "answer 2"])
         self.assertEqual(len({line.split()[4] for line in said.splitlines()
-                              if "sidecar:libd.so.1" in line}), 1)
+                              if line.endswith("/libd.so.1")}), 1)
         self.assertEqual(self.take_marks().count(HOST), 3)
 
     def test_one_library_cannot_have_two_packages_folders(self):

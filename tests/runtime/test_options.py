@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from support import BACKEND_ROWS, BUILD, flip, forks
+from support import BACKEND_ROWS, BUILD, PLATFORM, flip, forks, needs, plain_build_only
 from runtime.test_runtime import HOST, PROBE, Hosted
 
 FAILS = {"FAULT": "just-outside"}
@@ -142,7 +142,20 @@ class Remember(OnGpu):
         flip(self.stage / "libb.so")
         self.open("integrity-failed")
 
+    @needs("qemu-x86_64")
+    @plain_build_only
+    def test_another_cpu_is_tested_again(self):
+        if PLATFORM != "linux-x86_64":
+            self.skipTest("this machine is not x86-64")
+        for cpu, env, status in (("Nehalem", {}, "ok"), ("Nehalem", FAILS, "ok"),
+                                 ("core2duo", FAILS, "smoke-failed")):
+            said = self.must("qemu-x86_64", "-cpu", cpu, "./host", "remember=cache/smoke",
+                             "open=stage", env=env)
+            self.assertEqual(said.split()[1], status, said)
+
     def test_another_gpu_or_driver_is_tested_again(self):
+        self.pin_backend(rows=['SIDECAR_CUDA("sm_80 sm_90 compute_80")'])
+        self.build_host()
         self.open()
         for env in ({"DRIVER_UUID": "1"}, {"DRIVER_VERSION": "13010"}, {"DRIVER_DEVICES": "80"},
                     {"CUDA_FORCE_PTX_JIT": "1"}, {"CUDA_FORCE_JIT": "1"},

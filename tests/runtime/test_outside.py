@@ -27,6 +27,16 @@ class Libraries(Hosted):
             self.gets(11)
             self.gets(winner, LD_LIBRARY_PATH=str(self.dir / "other"))
 
+    def test_a_library_path_that_the_host_sets_later_counts_no_more_than_for_dlopen(self):
+        self.pin_backend(CALLS_DEPENDENCY, self.vendor,
+                         "-Wl,--enable-new-dtags,-rpath,$ORIGIN/../vendor/lib", rows=NEEDS)
+        self.build_host()
+        other, vendor = str(self.dir / "other"), str(self.vendor.parent)
+        for at_start, later, answer in ("", other, 11), (other, vendor, 12):
+            steps, env = (f"library-path={later}", "open=stage"), {"LD_LIBRARY_PATH": at_start}
+            self.host(*steps, env=env, saying=f"answer {answer}")
+            self.host(*steps, env={**env, **TELL}, status="smoke-failed", saying=f"answer {answer}")
+
     def test_the_backend_s_runpath_beats_the_host_s_rpath(self):
         self.pin_backend(CALLS_DEPENDENCY, self.vendor,
                          "-Wl,--enable-new-dtags,-rpath,$ORIGIN/../vendor/lib", rows=NEEDS)

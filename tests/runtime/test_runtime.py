@@ -75,9 +75,9 @@ class Bytes(Plain):
         shutil.rmtree(self.stage)
         self.both("package-missing", f"{self.release}.zip")
 
-    def test_the_bytes_loaded_are_a_sealed_copy(self):
+    def test_the_bytes_loaded_are_the_store_s(self):
         said = self.host("open=stage", "overwrite=stage/libb.so", "call", "maps",
-                         saying="/memfd:sidecar:libb.so")
+                         saying=str(self.store))
         self.assertEqual(said.count("answer 42"), 2)
         self.assertNotIn("stage/libb.so", said)
 
@@ -85,8 +85,11 @@ class Bytes(Plain):
         env = {"WANT_FILE": "data/page", "WANT_TEXT": "p" * 4096}
         self.both("ok", env=env)
         self.both("smoke-failed", "error 1001", env={"WANT_FILE": "not-pinned"})
-        self.host(status="integrity-failed", saying="data/page",
-                  env={**env, "SPOIL": str(self.stage / "data/page")})
+        spoil = {**env, "SPOIL": str(self.stage / "data/page")}
+        self.host(env=spoil)
+        self.put("data/page", b"p" * 4096)
+        self.host("in-place", "open=stage", status="integrity-failed", saying="data/page",
+                  env=spoil)
 
     def test_a_relative_folder_starts_beside_the_registry_s_holder(self):
         self.host(cwd="/")

@@ -69,11 +69,12 @@ class Select(Project):
             ("sm_90 compute_75", {"CUDA_FORCE_PTX_JIT": "1"}, "portable"),
             ("sm_90 compute_75", {"CUDA_FORCE_JIT": "1"}, "portable"),
             ("sm_90 compute_75", {"CUDA_FORCE_JIT": "1", "CUDA_FORCE_PTX_JIT": "0"}, "small"),
-            ("compute_80", {"CUDA_DISABLE_JIT": "1"}, "portable"),
             ("compute_80", {"CUDA_DISABLE_JIT": "1", "CUDA_DISABLE_PTX_JIT": "0"}, "small"),
         ]:
             self.declare(*GEMM, targets=targets)
             self.assertEqual(self.select(env=env), symbol, (targets, env))
+        self.host(env={"CUDA_DISABLE_JIT": "1"}, status="unsupported-device",
+                  saying="unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT")
 
     def test_an_unqualified_row_is_declined_though_its_bytes_are_intact(self):
         rows = [operation("untested", family="new", facts=DETERMINISTIC),

@@ -31,8 +31,12 @@ class Races(Project):
     def test_a_data_file_replaced_before_the_smoke_test_reads_it(self):
         path = self.put("table", b"good")
         self.two_backends()
-        self.host(env=self.meddling(path, b"evil", WANT_FILE="table", WANT_TEXT="evil"),
-                  status="integrity-failed", saying="table")
+        env = self.meddling(path, b"evil", WANT_FILE="table", WANT_TEXT="good")
+        self.host(env=env)
+        self.take_marks()
+        self.put("table", b"good")
+        env.update(self.meddling(path, b"evil"))
+        self.host("in-place", "open=stage", env=env, status="integrity-failed", saying="table")
         self.assertEqual(self.take_marks(), ["sidecar-probe"])
 
     def test_a_library_that_is_rewritten_all_the_while(self):

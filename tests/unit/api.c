@@ -28,7 +28,9 @@ TEST(null_arguments)
 
 	assert_int_equal(sidecar_open(NULL, "x", NULL, &backend, &error), SIDECAR_USAGE);
 	assert_null(backend);
-	assert_int_equal(sidecar_open(one_file, NULL, NULL, &backend, NULL), SIDECAR_USAGE);
+	assert_int_equal(
+		sidecar_open(one_file, NULL, NULL, &backend, NULL), SIDECAR_PACKAGE_MISSING);
+	assert_null(sidecar_path(NULL, "f"));
 	assert_int_equal(sidecar_open(one_file, "x", NULL, NULL, &error), SIDECAR_USAGE);
 	assert_int_equal(error.status, SIDECAR_USAGE);
 	assert_int_equal(verify_with(NULL), ACCEPTED);

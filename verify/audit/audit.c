@@ -2,6 +2,7 @@
 #include "verify/audit/audit.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/file.h"
 #include "registry/dlls.h"
@@ -12,10 +13,7 @@
 #include "verify/audit/package_rules.h"
 #include "verify/audit/rules.h"
 
-/*
- * A data file is copied to memory to be read. Above this size, that is done only if its name says
- * that it holds device code.
- */
+/* A larger data file is read only if its name says that it holds device code. */
 #define MAX_SEARCHED_SIZE (256 * MIB)
 
 /* Returns true for success. A failure marks the audit as incomplete. */
@@ -112,13 +110,13 @@ static bool holds_code(const struct sdc_file *file)
 	return file->cubin || sdc_is_code_name(file->name);
 }
 
-static void audit_data(
-	struct sdc_auditor *auditor, const struct sdc_copies *copies, const struct sdc_file *file)
+static void audit_data(struct sdc_auditor *auditor, const struct sdc_file *file)
 {
 	enum sdc_format format;
 	int fd = -1;
 
-	if (!record_status(auditor, sdc_copies_fetch(copies, file, &fd, auditor->report)))
+	if (!record_status(
+		    auditor, sdc_directory_open_file(auditor->folder, file, &fd, auditor->report)))
 		return;
 	format = sdc_format_of(fd, file->size);
 	if (holds_code(file) ||
@@ -134,13 +132,14 @@ static bool is_windows_data(const struct sdc_auditor *auditor, const struct sdc_
 }
 
 /* NVIDIA's DLLs count as bundled libraries even here, since they choose their own kernels. */
-static void audit_windows_data(struct sdc_auditor *auditor, const struct sdc_copies *copies,
-	const struct sdc_file *file, bool with_code)
+static void audit_windows_data(
+	struct sdc_auditor *auditor, const struct sdc_file *file, bool with_code)
 {
 	enum sdc_format format;
 	int fd = -1;
 
-	if (!record_status(auditor, sdc_copies_fetch(copies, file, &fd, auditor->report)))
+	if (!record_status(
+		    auditor, sdc_directory_open_file(auditor->folder, file, &fd, auditor->report)))
 		return;
 	format = sdc_format_of(fd, file->size);
 	if (format == SDC_FORMAT_PE || format == SDC_FORMAT_UNREAD)
@@ -170,14 +169,14 @@ static void add_bundled_targets(struct sdc_auditor *auditor, const struct sdc_fi
  * read in reverse load order until every declared target is found: the last one loaded is the one
  * that is called, and its dependencies are often far larger.
  */
-static void read_bundled_targets(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+static void read_bundled_targets(struct sdc_auditor *auditor)
 {
 	const struct sdc_registry *registry = auditor->registry;
 
 	for (size_t i = registry->library_count;
 		i-- > 0 && !sdc_bundled_targets_complete(auditor);) {
 		if (!registry->libraries[i]->own)
-			add_bundled_targets(auditor, registry->libraries[i], copies->libraries[i]);
+			add_bundled_targets(auditor, registry->libraries[i], auditor->libraries[i]);
 	}
 	for (size_t i = 0; i < registry->file_count; i++) {
 		const struct sdc_file *file = &registry->files[i];
@@ -185,14 +184,15 @@ static void read_bundled_targets(struct sdc_auditor *auditor, const struct sdc_c
 
 		if (is_windows_data(auditor, file) && sdc_is_nvidia_dll(file->name) &&
 			!sdc_bundled_targets_complete(auditor) &&
-			record_status(
-				auditor, sdc_copies_fetch(copies, file, &fd, auditor->report)))
+			record_status(auditor,
+				sdc_directory_open_file(
+					auditor->folder, file, &fd, auditor->report)))
 			add_bundled_targets(auditor, file, fd);
 		sdc_os_close(&fd);
 	}
 }
 
-static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+static void audit_data_files(struct sdc_auditor *auditor)
 {
 	const struct sdc_registry *registry = auditor->registry;
 	bool search, warned = false;
@@ -205,7 +205,7 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copie
 		if (sdc_is_foreign_name(file->name))
 			skip_unsupported(auditor, file);
 		else if (holds_code(file) && registry->cuda)
-			audit_data(auditor, copies, file);
+			audit_data(auditor, file);
 		else if (sdc_is_code_name(file->name) && !warned)
 			warned = sdc_rule_report(auditor, SDC_WARNING, SDC_RULE_DEVICE_CODE,
 				file->name, file->name,
@@ -218,11 +218,11 @@ static void audit_data_files(struct sdc_auditor *auditor, const struct sdc_copie
 		const struct sdc_file *file = &registry->files[i];
 
 		if (is_windows_data(auditor, file))
-			audit_windows_data(auditor, copies, file, search);
+			audit_windows_data(auditor, file, search);
 		else if (search && !file->library && !holds_code(file) &&
 			!sdc_is_foreign_name(file->name) && file->size > 0 &&
 			file->size <= MAX_SEARCHED_SIZE)
-			audit_data(auditor, copies, file);
+			audit_data(auditor, file);
 	}
 }
 
@@ -250,9 +250,9 @@ static void warn_of_unused_waivers(const struct sdc_auditor *auditor)
 	}
 }
 
-static enum sidecar_status apply_rules(const struct sdc_copies *copies, struct sdc_auditor auditor)
+static enum sidecar_status apply_rules(struct sdc_auditor auditor)
 {
-	const struct sdc_registry *registry = copies->registry;
+	const struct sdc_registry *registry = auditor.registry;
 	struct sdc_report *report = auditor.report;
 	bool have_symbols = true;
 
@@ -261,7 +261,7 @@ static enum sidecar_status apply_rules(const struct sdc_copies *copies, struct s
 		return sdc_fail_memory(report);
 	}
 	for (size_t i = 0; i < registry->library_count; i++) {
-		if (!audit_library(&auditor, registry->libraries[i], copies->libraries[i]) &&
+		if (!audit_library(&auditor, registry->libraries[i], auditor.libraries[i]) &&
 			registry->libraries[i]->own)
 			have_symbols = false;
 	}
@@ -269,13 +269,13 @@ static enum sidecar_status apply_rules(const struct sdc_copies *copies, struct s
 	if (have_symbols)
 		sdc_audit_symbols(&auditor);
 	if (sdc_platform_is_elf(registry->platform) && !auditor.read_failed)
-		auditor.read_failed = !record_status(&auditor, sdc_audit_imports(&auditor, copies));
-	audit_data_files(&auditor, copies);
+		auditor.read_failed = !record_status(&auditor, sdc_audit_imports(&auditor));
+	audit_data_files(&auditor);
 	if (auditor.reads_dlls && !auditor.read_failed)
 		sdc_audit_windows(&auditor);
-	sdc_audit_package(&auditor, copies);
+	sdc_audit_package(&auditor);
 	if (registry->cuda && sdc_code_targets(&auditor.binaries.code).count == 0)
-		read_bundled_targets(&auditor, copies);
+		read_bundled_targets(&auditor);
 	if (!auditor.read_failed) {
 		sdc_audit_code(&auditor);
 		sdc_audit_operations(&auditor);
@@ -306,8 +306,7 @@ static void pass_faults_as_warnings(
 }
 
 /* The first edition skipped Windows binaries, so whatever reading them shows is only a warning. */
-static enum sidecar_status apply_first_edition_to_windows(
-	const struct sdc_copies *copies, struct sdc_auditor auditor)
+static enum sidecar_status apply_first_edition_to_windows(struct sdc_auditor auditor)
 {
 	struct sdc_report *report = auditor.report;
 	struct sdc_report filter = { .listener = pass_errors, .context = report };
@@ -316,23 +315,40 @@ static enum sidecar_status apply_first_edition_to_windows(
 
 	auditor.report = &filter;
 	auditor.reads_dlls = false;
-	status = apply_rules(copies, auditor);
+	status = apply_rules(auditor);
 	if (status != SIDECAR_OK)
 		return status;
 	filter.listener = pass_faults_as_warnings;
 	auditor.reads_dlls = true;
-	apply_rules(copies, auditor);
+	apply_rules(auditor);
 	return report->errors == errors ? SIDECAR_OK : report->verdict.status;
 }
 
-enum sidecar_status sdc_audit(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, unsigned threads, struct sdc_report *report)
+enum sidecar_status sdc_audit(const struct sdc_directory *folder,
+	const struct sdc_search_places *places, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = copies->registry;
-	const struct sdc_auditor auditor = { registry, report, threads, .places = places,
+	const struct sdc_registry *registry = folder->registry;
+	const struct sdc_auditor auditor = { registry, report, folder->threads, places, folder,
+		sdc_descriptors_make(registry->library_count),
 		.reads_dlls = sdc_platform_is_windows(registry->platform) };
+	enum sidecar_status status = SIDECAR_OK;
 
-	if (auditor.reads_dlls && registry->audit_edition < 2)
-		return apply_first_edition_to_windows(copies, auditor);
-	return apply_rules(copies, auditor);
+	if (!auditor.libraries)
+		return sdc_fail_memory(report);
+	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
+		status = sdc_directory_open_file(
+			folder, registry->libraries[i], &auditor.libraries[i], report);
+	if (status == SIDECAR_OK)
+		status = auditor.reads_dlls && registry->audit_edition < 2
+			? apply_first_edition_to_windows(auditor)
+			: apply_rules(auditor);
+	sdc_descriptors_free(auditor.libraries, registry->library_count);
+	return status;
+}
+
+bool sdc_audit_may_read(const struct sdc_registry *registry, const struct sdc_file *file)
+{
+	return file->library || holds_code(file) || sdc_is_pe_name(file->name) ||
+		(registry->python && strcmp(file->name, registry->python) == 0) ||
+		(registry->cuda && file->size <= MAX_SEARCHED_SIZE);
 }

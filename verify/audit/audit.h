@@ -4,15 +4,17 @@
 #ifndef SDC_VERIFY_AUDIT_AUDIT_H
 #define SDC_VERIFY_AUDIT_AUDIT_H
 
-#include "runtime/check/sealed_copies.h"
+#include "runtime/check/directory.h"
 #include "runtime/plan/search.h"
 
 /*
- * Reports every problem, not just the first. The descriptors in copies->libraries are only read,
- * so they need not be sealed copies. Data files that may hold device code are fetched through
- * @copies. Libraries from outside the package are looked for in @places, and only read.
+ * Audits the package in @folder, and reports every problem, not just the first. Libraries from
+ * outside the package are looked for in @places, and only read.
  */
-enum sidecar_status sdc_audit(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, unsigned threads, struct sdc_report *report);
+enum sidecar_status sdc_audit(const struct sdc_directory *folder,
+	const struct sdc_search_places *places, struct sdc_report *report);
+
+/* If this is false, the folder need not have @file. */
+bool sdc_audit_may_read(const struct sdc_registry *registry, const struct sdc_file *file);
 
 #endif

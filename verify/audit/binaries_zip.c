@@ -115,7 +115,7 @@ static enum sidecar_status add_member(
 	struct zip_scan *scan, struct sdc_binaries *binaries, const char *name)
 {
 	struct sdc_code_input member = { name, -1, 0, scan->zip->depth, scan->zip->threads };
-	int error = sdc_os_sealed_create("member", 0, false, &member.fd);
+	int error = sdc_os_memory_file("member", NULL, 0, false, &member.fd);
 	bool binary = false;
 	enum sidecar_status status = error
 		? sdc_fail_errno(scan->report, error, name, "copy it to memory")

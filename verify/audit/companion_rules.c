@@ -70,7 +70,7 @@ static void check_names(struct sdc_auditor *auditor, const struct sdc_companions
 			first.text, companion->purpose, first.text, bundled->name);
 }
 
-void sdc_audit_companions(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+void sdc_audit_companions(struct sdc_auditor *auditor)
 {
 	const struct sdc_registry *registry = auditor->registry;
 	struct sdc_companions companions = { 0 };
@@ -80,7 +80,7 @@ void sdc_audit_companions(struct sdc_auditor *auditor, const struct sdc_copies *
 			sdc_audited_library(auditor, &auditor->binaries.files[i]);
 		int error = library
 			? sdc_companions_add(&companions, library->name, library->soname,
-				  copies->libraries[library->order], library->size)
+				  auditor->libraries[library->order], library->size)
 			: 0;
 
 		if (error)

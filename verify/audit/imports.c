@@ -387,7 +387,7 @@ static void check_package(struct import_check *check)
 		sdc_report_unresolved(check->auditor, &check->unresolved);
 }
 
-enum sidecar_status sdc_audit_imports(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+enum sidecar_status sdc_audit_imports(struct sdc_auditor *auditor)
 {
 	struct import_check *check = calloc(1, sizeof(*check));
 	enum sidecar_status status;
@@ -395,7 +395,7 @@ enum sidecar_status sdc_audit_imports(struct sdc_auditor *auditor, const struct 
 	if (!check)
 		return sdc_fail_memory(auditor->report);
 	check->auditor = auditor;
-	sdc_link_map_read(&check->map, copies, auditor->places, auditor->report);
+	sdc_link_map_read(&check->map, auditor);
 	check_package(check);
 	status = check->out_of_memory ? sdc_fail_memory(auditor->report) : check->map.status;
 	free(check->unseen);

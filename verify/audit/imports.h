@@ -2,8 +2,8 @@
 #ifndef SDC_VERIFY_AUDIT_IMPORTS_H
 #define SDC_VERIFY_AUDIT_IMPORTS_H
 
-#include "verify/audit/link_map.h"
 #include "verify/audit/rules.h"
+#include "verify/audit/scopes.h"
 
 enum sdc_import_cause {
 	SDC_IMPORT_UNDEFINED, /* nothing more is known */

@@ -145,7 +145,7 @@ static void check_static_tls(struct sdc_auditor *auditor, const struct static_tl
 		use->largest, all);
 }
 
-void sdc_audit_loading(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+void sdc_audit_loading(struct sdc_auditor *auditor)
 {
 	struct static_tls_use tls = { 0 };
 
@@ -158,7 +158,7 @@ void sdc_audit_loading(struct sdc_auditor *auditor, const struct sdc_copies *cop
 		if (!library || binary->format != SDC_FORMAT_ELF)
 			continue;
 		error = sdc_load_traits_read(
-			copies->libraries[library->order], library->size, &traits);
+			auditor->libraries[library->order], library->size, &traits);
 		if (error == EBADMSG && !binary->problem)
 			sdc_rule_report(auditor, sdc_edition_2_level(auditor->registry),
 				SDC_RULE_ELF_LAYOUT, library->name, library->name,

@@ -5,7 +5,7 @@
 
 #include "binary/tools/rodata.h"
 #include "common/text.h"
-#include "runtime/check/installed.h"
+#include "runtime/check/package.h"
 
 static void check_install_record(struct sdc_auditor *auditor)
 {
@@ -51,12 +51,14 @@ static void check_smoke_test(struct sdc_auditor *auditor, const struct sdc_file 
 		auditor->status = sdc_worse(auditor->status, SIDECAR_CONTRACT_VIOLATED);
 }
 
-static void check_python_test(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+static void check_python_test(struct sdc_auditor *auditor)
 {
-	const struct sdc_file *file = sdc_registry_file(copies->registry, copies->registry->python);
+	const struct sdc_file *file =
+		sdc_registry_file(auditor->registry, auditor->registry->python);
 	struct sdc_text text = { 0 };
 	int fd = -1, error = 0;
-	enum sidecar_status status = sdc_copies_fetch(copies, file, &fd, auditor->report);
+	enum sidecar_status status =
+		sdc_directory_open_file(auditor->folder, file, &fd, auditor->report);
 
 	if (status == SIDECAR_OK)
 		error = sdc_text_append_file(&text, fd, file->size);
@@ -71,7 +73,7 @@ static void check_python_test(struct sdc_auditor *auditor, const struct sdc_copi
 	sdc_os_close(&fd);
 }
 
-static void check_smoke_tests(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+static void check_smoke_tests(struct sdc_auditor *auditor)
 {
 	const struct sidecar_record *smoke = auditor->registry->smoke;
 
@@ -81,7 +83,7 @@ static void check_smoke_tests(struct sdc_auditor *auditor, const struct sdc_copi
 
 		if (library && library->own && !library->plugin &&
 			sdc_names_have(&binary->symbols.functions, smoke->name))
-			check_smoke_test(auditor, library, copies->libraries[library->order]);
+			check_smoke_test(auditor, library, auditor->libraries[library->order]);
 	}
 }
 
@@ -109,7 +111,7 @@ static bool report_bundled_kernels(
 
 /* One finding is enough. The last library loaded is the one that is called, and often the smallest.
  */
-static void check_bundled_kernels(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+static void check_bundled_kernels(struct sdc_auditor *auditor)
 {
 	if (auditor->registry->cuda || sdc_code_targets(&auditor->binaries.code).count > 0)
 		return;
@@ -118,19 +120,20 @@ static void check_bundled_kernels(struct sdc_auditor *auditor, const struct sdc_
 			sdc_audited_library(auditor, &auditor->binaries.files[i]);
 
 		if (library && !library->own &&
-			report_bundled_kernels(auditor, library, copies->libraries[library->order]))
+			report_bundled_kernels(
+				auditor, library, auditor->libraries[library->order]))
 			return;
 	}
 }
 
-void sdc_audit_package(struct sdc_auditor *auditor, const struct sdc_copies *copies)
+void sdc_audit_package(struct sdc_auditor *auditor)
 {
-	sdc_audit_loading(auditor, copies);
-	sdc_audit_companions(auditor, copies);
-	check_bundled_kernels(auditor, copies);
+	sdc_audit_loading(auditor);
+	sdc_audit_companions(auditor);
+	check_bundled_kernels(auditor);
 	if (auditor->registry->python)
-		check_python_test(auditor, copies);
+		check_python_test(auditor);
 	else
-		check_smoke_tests(auditor, copies);
+		check_smoke_tests(auditor);
 	check_install_record(auditor);
 }

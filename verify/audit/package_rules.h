@@ -2,19 +2,18 @@
 #ifndef SDC_VERIFY_AUDIT_PACKAGE_RULES_H
 #define SDC_VERIFY_AUDIT_PACKAGE_RULES_H
 
-#include "runtime/check/sealed_copies.h"
 #include "verify/audit/rules.h"
 
 /* Until it is filled in, the smoke test that init writes has a string that starts like this. */
 #define SDC_UNFILLED_SMOKE "this smoke test is as `sidecar init` wrote it"
 
 /* Applies the rules below too. Call it once auditor->binaries has every file that will be read. */
-void sdc_audit_package(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+void sdc_audit_package(struct sdc_auditor *auditor);
 
 /* Checks what the libraries ask of the loader, the kernel and the CPU. */
-void sdc_audit_loading(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+void sdc_audit_loading(struct sdc_auditor *auditor);
 
 /* Checks that the package has the libraries that its NVIDIA libraries open at run time. */
-void sdc_audit_companions(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+void sdc_audit_companions(struct sdc_auditor *auditor);
 
 #endif

@@ -6,7 +6,7 @@
 #define SDC_VERIFY_AUDIT_RULES_H
 
 #include "registry/rows.h"
-#include "runtime/check/sealed_copies.h"
+#include "runtime/check/directory.h"
 #include "runtime/plan/search.h"
 #include "verify/audit/binaries.h"
 #include "verify/audit/patterns.h"
@@ -16,6 +16,8 @@ struct sdc_auditor {
 	struct sdc_report *report;
 	unsigned threads;
 	const struct sdc_search_places *places;
+	const struct sdc_directory *folder;
+	int *libraries; /* a descriptor for each, in load order */
 	struct sdc_binaries binaries;
 	struct sdc_targets bundled_targets; /* read only if no other file has a kernel */
 	struct sdc_patterns kernel_needs; /* the highest capability has priority */
@@ -73,7 +75,7 @@ const char *sdc_musl_need(const struct sdc_dynamic *dynamic);
 void sdc_audit_runtime_versions(struct sdc_auditor *auditor, const struct sdc_binary_info *binary);
 
 /* Checks that every library's imports resolve. It fails only if the check could not be made. */
-enum sidecar_status sdc_audit_imports(struct sdc_auditor *auditor, const struct sdc_copies *copies);
+enum sidecar_status sdc_audit_imports(struct sdc_auditor *auditor);
 
 /* Checks the names of a Windows package's files, and each PE file in auditor->binaries. */
 void sdc_audit_windows(struct sdc_auditor *auditor);

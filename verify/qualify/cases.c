@@ -82,6 +82,7 @@ enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const stru
 	struct case_run run = { shard, result, log, 0 };
 	struct sdc_probe_settings settings = *runner->settings;
 	struct sdc_report test_report = SDC_REPORT_INIT;
+	struct sdc_plan plan = SDC_PLAN_INIT;
 	struct sdc_probes probes;
 	char cause[sizeof(test_report.verdict.message) + 32];
 	enum sidecar_status status;
@@ -92,10 +93,10 @@ enum sidecar_status sdc_run_in_probe(const struct sdc_runner *runner, const stru
 	if (shard->entry && shard->entry->timeout)
 		settings.timeout_ms = shard->entry->timeout * 1000;
 	settings.log = (struct sdc_probe_log){ write_to_stream, log };
-	settings.places.package = runner->package.directory.path;
 	sdc_probes_start(&probes, runner->scope->registry, &settings);
-	status = sdc_probes_run(&probes, &runner->package.copies, &test_report);
+	status = sdc_plan_and_test(&runner->scratch.package, &plan, &probes, &test_report);
 	sdc_probes_end(&probes);
+	sdc_plan_free(&plan);
 
 	if (status == SIDECAR_OK) {
 		result->outcome = run.skipped == shard->cases ? SDC_SKIPPED : SDC_PASSED;

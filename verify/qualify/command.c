@@ -43,7 +43,7 @@ static void select_device(struct sdc_text *variable, int ordinal)
 static enum sidecar_status make_variables(struct test_command *command,
 	const struct sdc_runner *runner, uint64_t seed, struct sdc_report *report)
 {
-	const char *stage = runner->package.directory.path;
+	const char *stage = runner->stage.path;
 	struct sdc_text *variables = command->variables;
 	char path[SDC_PATH_MAX];
 	int error = sdc_os_real_path(command->scratch, path);
@@ -163,12 +163,12 @@ static enum sidecar_status read_skips(
 }
 
 /*
- * Checks the stage against the registry's hashes. A command reads the files by path, not from
- * sealed copies, so this is done both before and after it runs.
+ * Checks the stage against the registry's hashes. A command reads the stage itself, not a
+ * copy, so this is done both before and after it runs.
  */
 static enum sidecar_status check_stage(const struct sdc_runner *runner, struct sdc_report *report)
 {
-	const struct sdc_directory *first = &runner->package.directory;
+	const struct sdc_directory *first = &runner->stage;
 	struct sdc_directory stage;
 	enum sidecar_status status = sdc_directory_open(&stage, first->registry, first->path,
 		"it changed during the run: leave the stage alone, in the tests too",

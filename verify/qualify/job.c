@@ -12,7 +12,6 @@
 #include "registry/system.h"
 #include "runtime/gpu/fit.h"
 #include "runtime/gpu/gpus.h"
-#include "runtime/gpu/platform.h"
 
 static bool is_chosen(const struct sdc_job_request *request, const struct sdc_shard *shard)
 {
@@ -59,27 +58,14 @@ static enum sidecar_status use_device(
 	struct sdc_job *job, const struct sdc_gpu_list *list, struct sdc_report *report)
 {
 	const struct sdc_registry *registry = job->scope->registry;
-	size_t ordinal = (size_t)job->request->settings.devices[0];
+	const int device = job->request->settings.devices[0];
+	const enum sidecar_status status = sdc_gpu_list_check(list, registry, device, report);
 	const struct sdc_gpu *gpu;
-	struct sdc_targets targets;
 	const char *version;
 
-	if (ordinal >= list->count && list->failure.status != SIDECAR_OK) {
-		sdc_report_wrap(report, SDC_ERROR, registry->release, &list->failure, "%s", "");
-		return list->failure.status;
-	}
-	if (ordinal >= list->count)
-		return sdc_fail(report, SIDECAR_NO_DEVICE, registry->release,
-			"there is no GPU %zu: the driver sees %zu, counted from 0" SDC_FIX
-			"choose one of those with --device",
-			ordinal, list->count);
-	gpu = &list->gpus[ordinal];
-	sdc_targets_parse(registry->cuda->name, &targets);
-	if (!sdc_targets_run_on(&targets, gpu->capability))
-		return sdc_fail(report, SIDECAR_UNSUPPORTED_DEVICE, registry->release,
-			"has code for %s, and none of that runs on GPU %zu (%s, sm_%u)" SDC_FIX
-			"qualify it on another",
-			registry->cuda->name, ordinal, gpu->name, gpu->capability);
+	if (status != SIDECAR_OK)
+		return status;
+	gpu = &list->gpus[device];
 	if (sdc_device_code_for(registry, gpu->capability).ignores_cubin)
 		return sdc_fail(report, SIDECAR_USAGE, registry->release,
 			"the environment makes the driver ignore its cubins, so a receipt for "
@@ -163,20 +149,21 @@ static enum sidecar_status remove_saved_result(
 enum sidecar_status sdc_job_open(struct sdc_job *job)
 {
 	const struct sdc_job_request *request = job->request;
-	struct sdc_startup *package = &job->runner.package;
+	struct sdc_runner *runner = &job->runner;
 	enum sidecar_status status;
 
-	job->runner = (struct sdc_runner){ job->scope, &request->settings,
-		.package = SDC_STARTUP_INIT, .group = request->group };
+	*runner = (struct sdc_runner){ job->scope, &request->settings,
+		.scratch = SDC_SCRATCH_PACKAGE_INIT, .group = request->group };
 	job->open = true;
-	status = sdc_directory_open(&package->directory, job->scope->registry, request->stage,
+	status = sdc_directory_open(&runner->stage, job->scope->registry, request->stage,
 		"put the pinned files in the stage (--stage), or run `sidecar pin` if the change "
 		"is meant",
 		request->threads, job->report);
-	package->copies = sdc_directory_copies(&package->directory, job->scope->registry);
 	if (status == SIDECAR_OK)
-		status = sdc_directory_check_sizes(&package->directory, job->report);
-	return status == SIDECAR_OK ? sdc_startup_seal(package, job->report) : status;
+		status = sdc_directory_check_sizes(&runner->stage, job->report);
+	return status == SIDECAR_OK
+		? sdc_scratch_package_copy(&runner->scratch, &runner->stage, job->report)
+		: status;
 }
 
 enum sidecar_status sdc_job_prepare(struct sdc_job *job)
@@ -322,6 +309,8 @@ void sdc_job_end(struct sdc_job *job)
 	for (size_t i = 0; job->tasks && i < job->scope->count; i++)
 		sdc_text_free(&job->tasks[i].result.skips);
 	free(job->tasks);
-	if (job->open)
-		sdc_startup_end(&job->runner.package);
+	if (!job->open)
+		return;
+	sdc_scratch_package_remove(&job->runner.scratch);
+	sdc_directory_close(&job->runner.stage);
 }

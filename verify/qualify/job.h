@@ -61,7 +61,7 @@ struct sdc_job {
 	struct sdc_origin origin;
 	char folder[SDC_PATH_MAX]; /* this job's subfolder of the work folder */
 	struct sdc_runner runner;
-	bool open; /* runner.package must be released */
+	bool open; /* the runner must be released */
 
 	char receipt[SDC_PATH_MAX]; /* its path, once it has been written */
 	struct sdc_signer signer;
@@ -77,7 +77,7 @@ enum sidecar_status sdc_job_find_device(struct sdc_job *job, struct sdc_report *
 /* Finds the results to resume or carry. Writes nothing and runs no code from the package. */
 enum sidecar_status sdc_job_plan(struct sdc_job *job);
 
-/* Checks the stage against the registry, and makes sealed copies of its libraries. */
+/* Checks the stage against the registry, and copies it for the probe. */
 enum sidecar_status sdc_job_open(struct sdc_job *job);
 
 /* Creates the job's folder, and deletes the saved results of the tasks that will run. */

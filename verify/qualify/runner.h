@@ -4,13 +4,15 @@
 
 #include <signal.h>
 
-#include "runtime/check/startup.h"
+#include "runtime/open.h"
 #include "verify/qualify/scope.h"
+#include "verify/scratch_package.h"
 
 struct sdc_runner {
 	const struct sdc_scope *scope;
 	const struct sdc_probe_settings *settings;
-	struct sdc_startup package;
+	struct sdc_directory stage; /* which commands use */
+	struct sdc_scratch_package scratch; /* which the probe uses */
 
 	/* The ID of the running command, or 0, so that an interrupt handler can kill it. */
 	volatile sig_atomic_t *group;

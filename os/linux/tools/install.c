@@ -1,7 +1,6 @@
 /* What installing a package needs beyond plain files and folders. */
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -23,25 +22,6 @@ int sdc_os_open_fifo(const char *path, int *fd)
 	if (error)
 		sdc_os_close(fd);
 	return error;
-}
-
-int sdc_os_open_for_update(int folder, const char *path, int *fd)
-{
-	*fd = openat(folder, path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
-	return error_of(*fd);
-}
-
-int sdc_os_free_space(int fd, uint64_t *bytes)
-{
-	struct statvfs status;
-
-	if (fstatvfs(fd, &status) != 0)
-		return errno;
-	/* Some network and FUSE file systems report no size at all. */
-	if (status.f_blocks == 0)
-		return ENOTSUP;
-	*bytes = (uint64_t)(geteuid() == 0 ? status.f_bfree : status.f_bavail) * status.f_frsize;
-	return 0;
 }
 
 static mode_t mode_like(const struct stat *model, const struct stat *own)

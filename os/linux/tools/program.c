@@ -144,7 +144,7 @@ static void wait_until_closed(int channel, int64_t deadline)
 	bool closed = false;
 
 	for (int64_t left; !closed && (left = deadline - sdc_os_now_ms()) > 0;) {
-		if (sdc_os_channel_wait(channel, false, -1, left, &closed) != 0)
+		if (sdc_os_channel_wait(channel, -1, left, &closed) != 0)
 			return;
 	}
 }

@@ -10,38 +10,6 @@ int sdc_os_open_fifo(const char *path, int *fd)
 	return ENOTSUP;
 }
 
-int sdc_os_open_for_update(int folder, const char *path, int *fd)
-{
-	struct sdc_file_info info;
-	int error = sdc_open_handle(folder, path, GENERIC_READ | GENERIC_WRITE, SDC_SHARE_ALL,
-		OPEN_ALWAYS, FILE_FLAG_OPEN_REPARSE_POINT, fd);
-
-	if (!error)
-		error = sdc_os_open_info(*fd, &info);
-	if (!error && info.kind == SDC_LINK)
-		error = ELOOP;
-	if (error)
-		sdc_os_close(fd);
-	return error;
-}
-
-/* @fd is a folder. */
-int sdc_os_free_space(int fd, uint64_t *bytes)
-{
-	wchar_t wide[SDC_WIDE_PATH_MAX];
-	ULARGE_INTEGER available;
-	int error = sdc_final_path(fd, wide);
-
-	if (error)
-		return error;
-	/* A network path must end with a backslash. */
-	wmemcpy(wide + wcslen(wide), L"\\", ARRAYSIZE(L"\\"));
-	if (!GetDiskFreeSpaceExW(wide, &available, NULL, NULL))
-		return sdc_last_error();
-	*bytes = available.QuadPart;
-	return 0;
-}
-
 /* A loaded DLL has no handle open, but cannot be opened for writing. */
 static int open_alone(const char *path, bool flush)
 {

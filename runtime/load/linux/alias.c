@@ -3,9 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "binary/dynamic.h"
 #include "common/file.h"
 
 /* The largest page size of any supported machine. */
@@ -15,14 +13,15 @@
 struct image {
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[3];
-	Elf64_Dyn entries[8];
+	Elf64_Dyn entries[9];
 	Elf64_Sym no_symbol;
 	Elf64_Word hash[4]; /* one empty bucket, and a chain for the null symbol */
 	struct strings {
-		char empty[8], soname[SIDECAR_NAME_SIZE], needed[SDC_PATH_MAX];
+		char empty[8], runpath[24], soname[SIDECAR_NAME_SIZE], needed[SDC_PATH_MAX];
 	} strings;
 };
 
+#define NEED 7
 #define AT(member) offsetof(struct image, member)
 
 static const struct image blank = {
@@ -45,45 +44,44 @@ static const struct image blank = {
 	},
 	.entries = {
 		{ DT_SONAME, { offsetof(struct strings, soname) } },
-		{ DT_NEEDED, { offsetof(struct strings, needed) } },
+		{ DT_RUNPATH, { offsetof(struct strings, runpath) } },
 		{ DT_HASH, { AT(hash) } },
 		{ DT_SYMTAB, { AT(no_symbol) } },
 		{ DT_SYMENT, { sizeof(Elf64_Sym) } },
 		{ DT_STRTAB, { AT(strings) } },
 		{ DT_STRSZ, { sizeof(struct strings) } },
+		[NEED] = { DT_NEEDED, { offsetof(struct strings, needed) } },
 	},
 	.hash = { 1, 1 },
+	.strings.runpath = SDC_ALIAS_RUNPATH,
 };
 
-void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_error *error)
+void *sdc_alias_load(const char *name, void *library, struct sdc_load_error *error)
 {
 	struct image image = blank;
 
 	snprintf(image.strings.soname, sizeof(image.strings.soname), "%s", name);
-	snprintf(
-		image.strings.needed, sizeof(image.strings.needed), "%s", sdc_linker_name(library));
-	*error = (struct sdc_load_error){ .shortage = sdc_os_sealed_make(
-						  name, &image, sizeof(image), false, fd) };
-	return error->shortage ? NULL : sdc_linker_load(*fd, "", error);
+	if (library)
+		snprintf(image.strings.needed, sizeof(image.strings.needed), "%s",
+			sdc_linker_name(library));
+	else
+		image.entries[NEED].d_tag = DT_NULL;
+	return sdc_linker_load_bytes(&image, sizeof(image), error);
 }
 
 /*
- * Opens the library behind an alias. An alias is recognized by its size and its one dependency,
- * because another copy of libsidecar in this process may have made it.
+ * Opens the library behind an alias. An alias is recognized by its layout, because another copy of
+ * libsidecar in this process may have made it.
  */
 static void *open_target(void *alias)
 {
-	struct sdc_dynamic dynamic = { 0 };
-	char path[SDC_PATH_MAX];
-	struct stat status;
-	void *target = NULL;
+	const struct link_map *map = alias;
+	const struct image *image = (const void *)((const char *)map->l_ld - AT(entries));
 
-	if (sdc_starts_with(sdc_linker_name(alias), "/proc/") && sdc_linker_path(alias, path) &&
-		stat(path, &status) == 0 && (size_t)status.st_size <= sizeof(struct image) &&
-		sdc_dynamic_read_path(path, &dynamic) == 0 && dynamic.need_count == 1)
-		target = sdc_linker_open_loaded(dynamic.needs[0]);
-	sdc_dynamic_free(&dynamic);
-	return target;
+	if (!sdc_starts_with(map->l_name, "/proc/") || (uintptr_t)image != map->l_addr ||
+		memcmp(image->strings.runpath, SDC_ALIAS_RUNPATH, sizeof(SDC_ALIAS_RUNPATH)) != 0)
+		return NULL;
+	return sdc_linker_open_loaded(image->strings.needed);
 }
 
 void *sdc_alias_resolve(const char *name, bool *aliased)

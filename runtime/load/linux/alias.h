@@ -20,11 +20,12 @@
 #define SDC_THIS_MACHINE EM_X86_64
 #endif
 
-/*
- * Gives the loaded @library the name @name, and returns the alias's handle or NULL. *fd is the
- * alias's file, or -1. Keep it open while the alias is loaded, since debuggers read it.
- */
-void *sdc_alias_load(const char *name, void *library, int *fd, struct sdc_load_error *error);
+/* An alias has this RUNPATH, which it never uses, for the sake of sdc_search_library_path(). */
+#define SDC_ALIAS_RUNPATH "/dev/null/sidecar"
+
+/* Gives the loaded @library the name @name, and returns the alias's handle or NULL. With NULL, it
+ * loads an empty library. */
+void *sdc_alias_load(const char *name, void *library, struct sdc_load_error *error);
 
 /*
  * A new handle for the loaded library that @name leads to, or NULL. *aliased, unless it is NULL,

@@ -16,7 +16,6 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static struct sdc_loader_call *calls;
-static atomic_ulong forks;
 static const struct r_debug *_Atomic loader;
 static bool forked_in_change;
 
@@ -42,7 +41,6 @@ static void before_fork(void)
 		nanosleep(&(struct timespec){ 0, PAUSE_NS }, NULL);
 		pthread_mutex_lock(&lock);
 	}
-	forks++;
 }
 
 static bool loader_is_changing(void)
@@ -102,11 +100,6 @@ void sdc_loader_leave(struct sdc_loader_call *call)
 		link = &(*link)->next;
 	*link = call->next;
 	sdc_process_unlock();
-}
-
-unsigned long sdc_fork_count(void)
-{
-	return forks;
 }
 
 bool sdc_loader_is_broken(void)

@@ -19,7 +19,4 @@ struct sdc_loader_call {
 void sdc_loader_enter(struct sdc_loader_call *call);
 void sdc_loader_leave(struct sdc_loader_call *call);
 
-/* How often this process and its ancestors have forked. */
-unsigned long sdc_fork_count(void);
-
 #endif

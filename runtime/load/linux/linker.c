@@ -7,14 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "common/file.h"
 #include "registry/system.h"
 #include "runtime/load/float_state.h"
 #include "runtime/load/linux/fork_guard.h"
-#include "runtime/load/linux/proc.h"
 
 const char sdc_driver_file[] = SDC_DRIVER_SONAME;
 
@@ -77,51 +74,37 @@ void sdc_linker_close(void *library)
 	sdc_float_state_set(before);
 }
 
-static char *encode_number(char *at, uint64_t number)
-{
-	for (; number; number >>= 1)
-		at = stpcpy(at, number & 1 ? ".//" : "./");
-	return at;
-}
-
 /*
- * glibc identifies a library by the text of its path, and descriptor numbers are reused: opening a
- * second /proc/PID/fd/7 would return the first library. So the path also encodes the file's device
- * and inode numbers in binary, with "./" for 0 and ".//" for 1. A counter would not be unique,
- * because a process can contain several copies of libsidecar.
+ * The path leads through a descriptor of our own folder of descriptors. Once both are closed it
+ * leads nowhere, whereas a debugger would hang on /proc/PID/fd/N if N became a pipe. glibc
+ * identifies a library by the text of its path, so that also spells the file's inode number in
+ * binary, with "./" for 0 and ".//" for 1.
  */
-static struct sdc_descriptor_path path_in(const char *descriptors, int fd)
+void *sdc_linker_load_bytes(const void *bytes, size_t size, struct sdc_load_error *error)
 {
-	struct sdc_descriptor_path path;
-	struct stat status = { 0 };
-	char *at = stpcpy(stpcpy(path.text, descriptors), "/");
+	char thread[SDC_PATH_MAX], path[512], *end = path;
+	struct sdc_file_info info;
+	int fd, folder = -1, cause = sdc_os_memory_file("sidecar", bytes, size, false, &fd);
+	void *library = NULL;
 
-	(void)fstat(fd, &status);
-	at = encode_number(stpcpy(encode_number(at, status.st_dev), ".///"), status.st_ino);
-	snprintf(at, 16, "%d", fd);
-	return path;
-}
-
-struct sdc_descriptor_path sdc_linker_descriptor_path(int fd)
-{
-	return path_in(sdc_proc_descriptors(fd).text, fd);
-}
-
-void *sdc_linker_reopen(int fd, struct sdc_load_error *error)
-{
-	return sdc_linker_open(
-		path_in(SDC_OWN_DESCRIPTORS, fd).text, RTLD_LAZY | RTLD_NOLOAD, error);
-}
-
-void *sdc_linker_load(int fd, const char *path, struct sdc_load_error *error)
-{
-	void *library = sdc_linker_reopen(fd, NULL);
-
-	if (library)
-		return library;
-	return sdc_linker_open(
-		sdc_os_is_file_at(fd, path) ? path : sdc_linker_descriptor_path(fd).text,
-		RTLD_NOW | RTLD_LOCAL, error);
+	if (!cause)
+		cause = sdc_os_open_info(fd, &info);
+	/* getpid() would be wrong where /proc belongs to another PID namespace. */
+	if (!cause)
+		cause = sdc_os_read_link("/proc/thread-self", thread);
+	if (!cause)
+		cause = sdc_os_open_folder("/proc/thread-self/fd", false, &folder);
+	*error = (struct sdc_load_error){ cause, "no library can be loaded from memory" };
+	if (!cause) {
+		end += snprintf(path, 128, "/proc/%.64s/fd/%d/", thread, folder);
+		for (uint64_t number = info.id.inode; number; number >>= 1)
+			end = stpcpy(end, number & 1 ? ".//" : "./");
+		snprintf(end, 16, "%d", fd);
+		library = sdc_linker_open(path, RTLD_NOW | RTLD_LOCAL, error);
+	}
+	sdc_os_close(&folder);
+	sdc_os_close(&fd);
+	return library;
 }
 
 void *sdc_linker_program(void)
@@ -156,27 +139,49 @@ const char *sdc_linker_name(void *library)
 	return map_of(library)->l_name;
 }
 
-bool sdc_loaded_path(const char *name, const void *address, char path[SDC_PATH_MAX])
+char *sdc_linker_copy_name(void *library)
 {
-	char target[SDC_PATH_MAX] = "";
-	const char *number;
-
-	/* The loader's own name for it may be relative to a working directory that has changed. */
-	if (!sdc_mapped_file(address, path))
-		return false;
-	if (!sdc_starts_with(path, "/memfd:"))
-		return true;
-	/* A sealed library was loaded by its descriptor's path, or by a link to that. */
-	if (!sdc_starts_with(name, "/proc/") && readlink(name, target, sizeof(target) - 1) < 0)
-		return false;
-	number = sdc_base_name(target[0] ? target : name);
-	snprintf(path, SDC_PATH_MAX, "%s", sdc_proc_descriptor((int)strtol(number, NULL, 10)).text);
-	return sdc_made_of(number, SDC_DIGITS);
+	return strdup(sdc_linker_name(library));
 }
 
+void sdc_linker_keep(void *library)
+{
+	sdc_linker_close(sdc_linker_open(
+		sdc_linker_name(library), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE, NULL));
+}
+
+static bool find_mapping(const char *list, const void *address, char path[SDC_PATH_MAX])
+{
+	FILE *maps = fopen(list, "re");
+	char line[SDC_PATH_MAX + 128];
+	bool found = false;
+
+	if (!maps)
+		return false;
+	while (!found && fgets(line, sizeof(line), maps)) {
+		const char *name = strchr(line, '/');
+		char *rest;
+		uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16);
+
+		found = name && (uintptr_t)address >= start && (uintptr_t)address < end;
+		if (found)
+			snprintf(path, SDC_PATH_MAX, "%.*s", (int)strcspn(name, "\n"), name);
+	}
+	fclose(maps);
+	return found;
+}
+
+/* qemu-user emulates only the first list, and that is empty once the main thread has exited. */
+bool sdc_mapped_file(const void *address, char path[SDC_PATH_MAX])
+{
+	return find_mapping("/proc/self/maps", address, path) ||
+		find_mapping("/proc/thread-self/maps", address, path);
+}
+
+/* The linker's own name for it may be relative to a working directory that has changed. */
 bool sdc_linker_path(void *library, char path[SDC_PATH_MAX])
 {
-	return sdc_loaded_path(sdc_linker_name(library), map_of(library)->l_ld, path);
+	return sdc_mapped_file(map_of(library)->l_ld, path);
 }
 
 int sdc_linker_each(sdc_visit_fn *visit, void *context)
@@ -259,11 +264,4 @@ void *sdc_linker_find(void *handle, const char *name, const char *version)
 	if (!address)
 		clear_error();
 	return address;
-}
-
-void *sdc_linker_symbol(const struct sdc_library *library, const char *name)
-{
-	void *address = sdc_linker_find(library->handle, name, NULL);
-
-	return sdc_extent_has(library->extent, address) ? address : NULL;
 }

@@ -12,21 +12,8 @@
  */
 void *sdc_linker_open(const char *path, int flags, struct sdc_load_error *error);
 
-struct sdc_descriptor_path {
-	char text[480];
-};
-
-/* A path under /proc by which to load the library in @fd, for a package that has no folder. */
-struct sdc_descriptor_path sdc_linker_descriptor_path(int fd);
-
-/* Returns a new handle if the library in @fd is already loaded, under any path; or NULL. */
-void *sdc_linker_reopen(int fd, struct sdc_load_error *error);
-
-/* Loads the library in @fd with RTLD_NOW. It uses @path if that leads to the same file. */
-void *sdc_linker_load(int fd, const char *path, struct sdc_load_error *error);
-
-/* Returns a new handle for the loaded library that would satisfy a need for @name; or NULL. */
-void *sdc_linker_open_loaded(const char *name);
+/* Loads a library that is in memory. No descriptor stays open. */
+void *sdc_linker_load_bytes(const void *bytes, size_t size, struct sdc_load_error *error);
 
 /* dl_iterate_phdr(), made safe against a fork in another thread. */
 typedef int sdc_visit_fn(struct dl_phdr_info *library, size_t size, void *context);
@@ -43,10 +30,8 @@ bool sdc_segments_have(const struct dl_phdr_info *library, const void *address);
 
 struct sdc_extent sdc_extent_of(const struct dl_phdr_info *library);
 
-/* Like sdc_linker_path(), for the library that was loaded as @name and contains @address. */
-bool sdc_loaded_path(const char *name, const void *address, char path[SDC_PATH_MAX]);
-
-struct sdc_library sdc_library_of(void *handle);
+/* The absolute path of the file that is mapped at @address. */
+bool sdc_mapped_file(const void *address, char path[SDC_PATH_MAX]);
 
 /* The path by which @library was first loaded. It is valid while the library stays loaded. */
 const char *sdc_linker_name(void *library);

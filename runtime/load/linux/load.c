@@ -1,272 +1,133 @@
-/* Loads a package into the host, step by step, with the plan that the probe has tested. */
+/* Takes one step of a plan. */
+#include "runtime/load/linux/load.h"
+
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "registry/system.h"
-#include "runtime/check/linux/valgrind.h"
-#include "runtime/check/startup.h"
 #include "runtime/load/linux/alias.h"
-#include "runtime/load/linux/conflicts.h"
-#include "runtime/load/linux/fork_guard.h"
-#include "runtime/load/linux/instance.h"
-#include "runtime/load/linux/load_error.h"
-#include "runtime/load/linux/load_walk.h"
-#include "runtime/load/linux/lookups.h"
-#include "runtime/load/linux/reuse.h"
-#include "runtime/load/thread_runtime.h"
-#include "runtime/plan/linux/interposition.h"
 
-struct loader {
-	struct sdc_loaded_package *loaded;
-	struct sdc_startup *startup;
-	const struct sdc_registry *registry;
-	struct sdc_report *report;
-	const struct sdc_folder *folder;
-	size_t next_alias; /* an index into the instance's entries */
-	struct sdc_load_error error;
-	struct sdc_load_walk walk;
-};
-
-/* Another thread may have loaded a library while the probe ran. */
-static void reuse_if_loaded_since(struct loader *loader, const struct sdc_file *library)
+/* A file that was replaced after it was loaded shows as deleted, and so does not match. */
+bool sdc_library_has_bytes(void *library, const char *path)
 {
-	struct sdc_copies *copies = &loader->startup->copies;
-	void **handle = &copies->loaded[library->order];
-	int fd = -1;
+	char mapped[SDC_PATH_MAX];
 
-	if (!*handle)
-		*handle = sdc_reuse_find(
-			&loader->startup->directory, library, sdc_library_name(library), &fd);
-	if (fd >= 0)
-		dup3(fd, loader->folder->fds[library - loader->registry->files], O_CLOEXEC);
-	sdc_os_close(&fd);
+	return sdc_linker_path(library, mapped) && sdc_files_are_equal(mapped, path);
 }
 
-static enum sidecar_status check_name(
-	const struct loader *loader, const struct sdc_load_step *step, void *handle)
+enum sidecar_status sdc_refuse_other_copy(const struct sdc_loader *loader,
+	const struct sdc_load_step *step, void *other, struct sdc_report *report)
 {
-	return sdc_conflicts_check_name(
-		&loader->startup->directory, loader->folder, step, handle, loader->report);
+	char path[SDC_PATH_MAX] = "an unknown place";
+
+	sdc_linker_path(other, path);
+	if (!loader->in_host)
+		return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->file,
+			"%.400s was loaded first and would be used in its place" SDC_FIX
+			"remove it from LD_PRELOAD, or do not bundle a library that the host's "
+			"libraries need",
+			path);
+	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->file,
+		"this process has already loaded another %s, from %s, which would be used in "
+		"its place" SDC_FIX "use one version of it in a process",
+		step->name[0] ? step->name : sdc_base_name(step->file), path);
 }
 
-/* Finds every conflict before any of the package's constructors runs. */
-static enum sidecar_status find_conflicts(struct loader *loader)
+enum sidecar_status sdc_loader_share(
+	struct sdc_loader *loader, const struct sdc_load_step *step, struct sdc_report *report)
 {
-	const struct sdc_copies *copies = &loader->startup->copies;
-	const struct sdc_probes *probes = &loader->startup->probes;
-	const struct sdc_registry *registry = loader->registry;
+	void *named =
+		sdc_alias_resolve(step->name[0] ? step->name : sdc_base_name(step->file), NULL);
 	enum sidecar_status status = SIDECAR_OK;
 
-	for (size_t i = 0; i < registry->library_count; i++)
-		reuse_if_loaded_since(loader, registry->libraries[i]);
-	for (size_t i = 0; status == SIDECAR_OK && i < probes->setup.plan.count; i++) {
-		const struct sdc_load_step *step = &probes->setup.plan.steps[i];
-
-		status = check_name(loader, step,
-			step->kind == SDC_LOAD_EXTERNAL ? NULL : copies->loaded[step->file->order]);
-	}
-	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
-		status = sdc_conflicts_check_library(&loader->startup->directory, copies,
-			registry->libraries[i], loader->report);
-	if (status == SIDECAR_OK && sdc_linker_additions() != probes->setup.additions)
-		status = sdc_interposition_check(
-			copies, &probes->settings.places, NULL, loader->report);
+	if (named &&
+		(strcmp(sdc_linker_name(named), step->path) == 0 ||
+			sdc_library_has_bytes(named, step->path)))
+		return sdc_loader_set_library(loader, step->index, named) ? SIDECAR_OK
+									  : sdc_fail_memory(report);
+	/* Without a SONAME, the alias's step decides whether the name matters. */
+	if (named && step->name[0])
+		status = sdc_refuse_other_copy(loader, step, named, report);
+	sdc_linker_close(named);
 	return status;
 }
 
-static enum sidecar_status report_load_error(
-	const struct loader *loader, const struct sdc_load_step *step)
+/* Makes the step's name lead to @library, or fails unless it need not. */
+static enum sidecar_status give_name(struct sdc_loader *loader, const struct sdc_load_step *step,
+	void *library, struct sdc_report *report)
 {
-	const struct sdc_load_failure failure = { loader->registry, loader->folder, step,
-		SDC_IN_HOST, &loader->error };
+	void *held = sdc_linker_open_loaded(step->name), *named = held;
+	enum sidecar_status status = SIDECAR_OK;
+	struct sdc_load_error error;
+	bool aliased = false;
 
-	return sdc_load_refuse(&failure, loader->report);
-}
-
-static enum sidecar_status set_entry_name(
-	const struct loader *loader, struct sdc_instance_entry *entry, const char *name)
-{
-	entry->name = strdup(name);
-	return entry->name ? SIDECAR_OK : sdc_fail_memory(loader->report);
-}
-
-static void keep_loaded(void *handle)
-{
-	sdc_linker_close(sdc_linker_open(
-		sdc_linker_name(handle), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE, NULL));
+	if (!held && !(held = sdc_alias_load(step->name, library, &error)))
+		return sdc_load_refuse(loader, step, &error, report);
+	/* Another thread may have been quicker to take the name. */
+	if (named != library) {
+		named = sdc_alias_resolve(step->name, &aliased);
+		if (named && named != library && step->kind != SDC_LOAD_EXTERNAL &&
+			!sdc_alias_may_yield(step, aliased) &&
+			!sdc_library_has_bytes(named, step->path))
+			status = sdc_refuse_other_copy(loader, step, named, report);
+		sdc_linker_close(named);
+	}
+	/* An optional name may belong to another package, which must stay free to unload. */
+	if (status == SIDECAR_OK && (named == library || step->rule == SDC_ALIAS_REQUIRED))
+		return sdc_loader_keep(loader, held) ? SIDECAR_OK : sdc_fail_memory(report);
+	sdc_linker_close(held);
+	return status;
 }
 
 static enum sidecar_status load_library(
-	struct loader *loader, const struct sdc_load_step *step, void **handle)
+	struct sdc_loader *loader, const struct sdc_load_step *step, struct sdc_report *report)
 {
-	struct sdc_instance *instance = loader->loaded->instance;
-	struct sdc_instance_entry *entry = &instance->entries[step->file->order];
-	struct sdc_library *library = &loader->loaded->libraries[step->file->order];
-	char path[SDC_PATH_MAX];
-
-	if (!sdc_folder_path(instance->folder, step->file, path) ||
-		!sdc_os_is_file_at(entry->fd, path))
-		stpcpy(path, sdc_linker_descriptor_path(entry->fd).text);
-	if (set_entry_name(loader, entry, path) != SIDECAR_OK)
-		return SIDECAR_OUT_OF_MEMORY;
-	*handle = sdc_linker_load(entry->fd, path, &loader->error);
-	if (!*handle)
-		return report_load_error(loader, step);
-	*library = sdc_library_of(*handle);
-	if (sdc_is_thread_runtime(library)) {
-		keep_loaded(*handle);
-		entry->needs_no_siblings = !step->file->own && !sdc_may_use_own_folder(entry->fd);
-	}
-	return check_name(loader, step, *handle);
-}
-
-/* Makes the step's name lead to @library. *handle keeps the name loaded. */
-static enum sidecar_status add_alias(
-	struct loader *loader, const struct sdc_load_step *step, void *library, void **handle)
-{
-	struct sdc_instance_entry *entry = &loader->loaded->instance->entries[loader->next_alias];
-	void *held = sdc_linker_open_loaded(step->name),
-	     *named = sdc_alias_resolve(step->name, NULL);
-	enum sidecar_status status = SIDECAR_OK;
-
-	sdc_linker_close(named);
-	/* An optional name may belong to another package, which must stay free to unload. */
-	if (named == library || step->rule == SDC_ALIAS_REQUIRED)
-		*handle = held;
-	else
-		sdc_linker_close(held);
-	if (!held) {
-		loader->next_alias++;
-		*handle = sdc_alias_load(step->name, library, &entry->fd, &loader->error);
-		status = *handle ? set_entry_name(loader, entry, sdc_linker_name(*handle))
-				 : report_load_error(loader, step);
-	}
-	if (status != SIDECAR_OK)
-		return status;
-	return check_name(loader, step, library);
-}
-
-/* An external library is never unloaded, because it may have started threads. */
-static enum sidecar_status load_external(
-	struct loader *loader, const struct sdc_load_step *step, void **handle)
-{
-	const char *path = step->path ? step->path : step->tested;
-	void *library = sdc_alias_resolve(step->name, NULL);
-	enum sidecar_status status;
-
-	if (!library)
-		library = sdc_linker_open(path ? path : step->name,
-			RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE, &loader->error);
-	if (!library)
-		return sdc_load_walk_defer(&loader->walk, &loader->error)
-			? SIDECAR_OK
-			: report_load_error(loader, step);
-	status = add_alias(loader, step, library, handle);
-	sdc_linker_close(library);
-	return status;
-}
-
-/* Loads the driver that the probe tested, unless the linker would find that one anyway. */
-static enum sidecar_status load_driver(const struct sdc_probes *probes, struct sdc_report *report)
-{
-	const char *path = sdc_probes_driver(probes);
-	bool found_anyway = !probes->setup.plan.has_search_paths;
+	const enum sidecar_status status = sdc_loader_library(loader, step->index)
+		? SIDECAR_OK
+		: sdc_loader_share(loader, step, report);
+	void *library = sdc_loader_library(loader, step->index);
 	struct sdc_load_error error;
 
-	if (!path)
-		return SIDECAR_OK;
-	if (found_anyway && probes->driver[0] &&
-		sdc_search_is_common(SDC_DRIVER_SONAME, path, &found_anyway) != 0)
+	if (status != SIDECAR_OK)
+		return status;
+	if (strstr(step->path, "${") || strstr(step->path, "$LIB") ||
+		strstr(step->path, "$ORIGIN") || strstr(step->path, "$PLATFORM"))
+		return sdc_fail(report, SIDECAR_IO_ERROR, step->path,
+			"the dynamic linker would expand the $ in this path" SDC_FIX
+			"rename that part of it");
+	if (!library && !(library = sdc_linker_open(step->path, RTLD_NOW | RTLD_LOCAL, &error)))
+		return sdc_load_refuse(loader, step, &error, report);
+	if (!sdc_loader_library(loader, step->index) &&
+		!sdc_loader_set_library(loader, step->index, library))
 		return sdc_fail_memory(report);
-	if (found_anyway || sdc_linker_open(path, RTLD_LAZY, &error))
-		return SIDECAR_OK;
-	if (error.shortage)
-		return sdc_fail_errno(report, error.shortage, path, "load it");
-	return sdc_fail(report, SIDECAR_DRIVER_FAILED, path,
-		"loads in the probe but not in this process (%.400s)" SDC_FIX "restart the process",
-		error.text);
+	return step->name[0] ? give_name(loader, step, library, report) : SIDECAR_OK;
 }
 
-static enum sidecar_status run_steps(struct loader *loader, const struct sdc_load_plan *plan)
+/* One that is loaded already is kept. None is ever unloaded, because it may have started threads.
+ */
+static enum sidecar_status load_external(struct sdc_loader *loader,
+	const struct sdc_load_step *step, char loaded[SDC_PATH_MAX], struct sdc_report *report)
 {
-	struct sdc_loaded_package *loaded = loader->loaded;
-	const struct sdc_load_step *step;
-	enum sidecar_status status = SIDECAR_OK;
+	void *named = sdc_alias_resolve(step->name, NULL);
+	const char *path = named ? sdc_linker_name(named) : step->path[0] ? step->path : step->name;
+	struct sdc_load_error error;
+	void *library = sdc_linker_open(path,
+		RTLD_LAZY | RTLD_NODELETE | (step->global ? RTLD_GLOBAL : RTLD_LOCAL), &error);
+	const enum sidecar_status status = library ? give_name(loader, step, library, report)
+						   : sdc_load_refuse(loader, step, &error, report);
 
-	loader->walk.plan = plan;
-	loaded->count = plan->count;
-	while (status == SIDECAR_OK && (step = sdc_load_walk_next(&loader->walk))) {
-		void **handle = &loaded->handles[step - plan->steps];
-
-		if (*handle)
-			continue;
-		if (step->kind == SDC_LOAD_LIBRARY)
-			status = load_library(loader, step, handle);
-		else if (step->kind == SDC_LOAD_EXTERNAL)
-			status = load_external(loader, step, handle);
-		else
-			status = add_alias(
-				loader, step, loaded->libraries[step->file->order].handle, handle);
-	}
+	if (!library || loader->in_host || !sdc_linker_path(library, loaded))
+		loaded[0] = '\0';
+	sdc_linker_close(library);
+	sdc_linker_close(named);
 	return status;
 }
 
-enum sidecar_status sdc_package_load(
-	struct sdc_loaded_package *loaded, struct sdc_startup *startup, struct sdc_report *report)
+enum sidecar_status sdc_loader_step(struct sdc_loader *loader, const struct sdc_load_step *step,
+	char loaded[SDC_PATH_MAX], struct sdc_report *report)
 {
-	struct sdc_probes *probes = &startup->probes;
-	const struct sdc_registry *registry = probes->registry;
-	struct loader loader = { loaded, startup, registry, report, probes->setup.folder,
-		.next_alias = registry->library_count };
-	enum sidecar_status status;
-	int error;
-
-	if (!probes->setup.folder)
-		return SIDECAR_OK;
-	status = find_conflicts(&loader);
-	if (status != SIDECAR_OK)
-		return status;
-	error = sdc_folder_link_here(probes->setup.folder, registry);
-	if (error)
-		return sdc_fail_errno(report, error, probes->setup.folder->path, "link its files");
-	sdc_valgrind_prepare(probes->setup.folder, &startup->copies);
-	loaded->handles = calloc(probes->setup.plan.count + 1, sizeof(*loaded->handles));
-	loaded->libraries = calloc(registry->library_count + 1, sizeof(*loaded->libraries));
-	if (!loaded->handles || !loaded->libraries)
-		return sdc_fail_memory(report);
-	loaded->instance = sdc_instance_open(
-		registry, probes->setup.folder, probes->setup.plan.count - registry->library_count);
-	if (!loaded->instance)
-		return sdc_fail_memory(report);
-	sdc_folder_keep_libraries(probes->setup.folder, &startup->copies);
-	probes->setup.folder = NULL;
-	status = load_driver(probes, report);
-	return status == SIDECAR_OK ? run_steps(&loader, &probes->setup.plan) : status;
-}
-
-bool sdc_package_file_path(const struct sdc_loaded_package *loaded, const struct sdc_file *file,
-	char path[SDC_PATH_MAX])
-{
-	return loaded->instance && sdc_folder_path(loaded->instance->folder, file, path);
-}
-
-const char *sdc_package_library_path(
-	const struct sdc_loaded_package *loaded, const struct sdc_file *library)
-{
-	return sdc_linker_name(loaded->libraries[library->order].handle);
-}
-
-void sdc_package_unload(struct sdc_loaded_package *loaded)
-{
-	if (!sdc_loader_is_broken()) {
-		while (loaded->count > 0)
-			sdc_linker_close(loaded->handles[--loaded->count]);
-		sdc_instance_close(loaded->instance);
-	}
-	free(loaded->handles);
-	free(loaded->libraries);
-	*loaded = (struct sdc_loaded_package){ 0 };
+	if (step->kind == SDC_LOAD_EXTERNAL)
+		return load_external(loader, step, loaded, report);
+	if (step->kind == SDC_LOAD_ALIAS)
+		return give_name(loader, step, loader->libraries[step->index], report);
+	return load_library(loader, step, report);
 }

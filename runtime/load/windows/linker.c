@@ -234,14 +234,6 @@ void *sdc_linker_find(void *handle, const char *name, const char *version)
 	return address;
 }
 
-/* An export that is forwarded to another DLL does not count. */
-void *sdc_linker_symbol(const struct sdc_library *library, const char *name)
-{
-	void *address = sdc_linker_find(library->handle, name, NULL);
-
-	return sdc_extent_has(library->extent, address) ? address : NULL;
-}
-
 int sdc_path_of_file(int fd, char path[SDC_PATH_MAX])
 {
 	wchar_t wide[SDC_WIDE_PATH_MAX];

@@ -15,25 +15,14 @@ void *sdc_linker_load_outside(const char *path, DWORD *code);
 /* Loads a DLL or an API set of Windows by its name. */
 void *sdc_linker_load_system(const char *name);
 
-/* The DLL to which an import of @name would bind, if one is loaded. Close it. */
-void *sdc_linker_open_loaded(const char *name);
-
 /* The DLL that loading the file @fd by its path would give, if one is loaded. Close it. */
 void *sdc_linker_open_loaded_at(int fd);
-
-/* A path for which LoadLibraryW() gives @library. The caller frees it. NULL without memory. */
-char *sdc_linker_copy_name(void *library);
 
 /* Whether @library is mapped from the file that is open as @fd. Its name does not tell. */
 bool sdc_linker_is_file(void *library, int fd);
 
 /* Whether a manifest or a .local file would make Windows load another file than @fd as @name. */
 bool sdc_linker_is_redirected(const char *name, int fd);
-
-/* Keeps @library loaded until the process ends. */
-void sdc_linker_keep(void *library);
-
-struct sdc_library sdc_library_of(void *handle);
 
 /* The path of the file that is open as @fd, with every link resolved. */
 int sdc_path_of_file(int fd, char path[SDC_PATH_MAX]);

@@ -1,31 +1,117 @@
-/* Loads a package into the host, step by step, with the plan that the probe has tested. */
+/* Takes one step of a plan, and finds the host's conflicts. A DLL's imports have been loaded before
+ * it. */
+#include "runtime/load/load.h"
+
 #include "registry/dlls.h"
-#include "runtime/check/startup.h"
-#include "runtime/check/windows/folder.h"
-#include "runtime/load/thread_runtime.h"
-#include "runtime/load/windows/load_dll.h"
+#include "runtime/load/windows/linker.h"
+#include "runtime/load/windows/load_error.h"
 
-struct sdc_instance {
-	struct sdc_folder *folder;
-	char *paths[]; /* for each library */
-};
-
-static struct sdc_held_dll dll_of(const struct sdc_folder *folder, const struct sdc_load_step *step)
+static enum sidecar_status refuse_other_copy(
+	const struct sdc_load_step *step, void *other, struct sdc_report *report)
 {
-	return (struct sdc_held_dll){ step->file->name, sdc_folder_file(folder, step->file),
-		step->rule == SDC_ALIAS_REQUIRED };
+	char path[SDC_PATH_MAX] = "another copy";
+	const char *fix = "make the host use the package's copy, or declare the host's with "
+			  "SIDECAR_NEEDS instead of bundling one";
+
+	sdc_linker_path(other, path);
+	if (sdc_os_is_file_at(step->fd, path))
+		return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->file,
+			"an earlier file at %.400s is still loaded, and would be used in its "
+			"place" SDC_FIX "restart the process",
+			path);
+	if (sdc_dll_kind(step->name) == SDC_DLL_MSVC_RUNTIME)
+		fix = "ship the Visual C++ runtime with the host, not in the package";
+	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->file,
+		"%.400s was loaded first and would be used in its place" SDC_FIX "%s", path, fix);
 }
 
-static const char *tested_path(const struct sdc_load_step *step)
+/* Closes @found, which may be NULL. */
+static enum sidecar_status check_identity(
+	const struct sdc_load_step *step, void *found, struct sdc_report *report)
 {
-	return step->tested ? step->tested : step->path ? step->path : "";
+	const enum sidecar_status status = !found || sdc_linker_is_file(found, step->fd)
+		? SIDECAR_OK
+		: refuse_other_copy(step, found, report);
+
+	sdc_linker_close(found);
+	return status;
 }
 
-/* Fails if a DLL called @name is loaded, and is not the file that the probe had. */
-static enum sidecar_status check_external(
-	const char *user, const char *name, const char *tested, struct sdc_report *report)
+/* Fails if Windows would give another DLL in the place of the step's. It runs no code. */
+static enum sidecar_status check_name(const struct sdc_load_step *step, struct sdc_report *report)
 {
-	void *library = sdc_dll_kind(name) == SDC_DLL_SYSTEM ? NULL : sdc_linker_open_loaded(name);
+	enum sidecar_status status;
+
+	if (sdc_linker_is_redirected(step->name, step->fd))
+		return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->file,
+			"the program's manifest or .local file redirects that name, so another "
+			"file would be loaded" SDC_FIX "remove the redirection, or rename the DLL");
+	status = check_identity(step, sdc_linker_open_loaded_at(step->fd), report);
+	if (status == SIDECAR_OK && step->rule == SDC_ALIAS_REQUIRED)
+		status = check_identity(step, sdc_linker_open_loaded(step->name), report);
+	return status;
+}
+
+static enum sidecar_status load_library(
+	struct sdc_loader *loader, const struct sdc_load_step *step, struct sdc_report *report)
+{
+	enum sidecar_status status = check_name(step, report);
+	void *library;
+	DWORD code;
+
+	if (status == SIDECAR_OK)
+		status = sdc_load_check_imports(step->file, step->fd, report);
+	if (status != SIDECAR_OK)
+		return status;
+	library = sdc_linker_load_held(step->fd, &code);
+	if (!library)
+		return sdc_load_refuse(step->file, step->fd, code, report);
+	if (!sdc_loader_set_library(loader, step->index, library))
+		return sdc_fail_memory(report);
+	/* Another thread may have loaded a DLL of that name meanwhile. */
+	return sdc_linker_is_file(library, step->fd) ? check_name(step, report)
+						     : refuse_other_copy(step, library, report);
+}
+
+/* One that is loaded already is kept. None is ever unloaded, because it may have started threads.
+ */
+static enum sidecar_status load_external(
+	const struct sdc_load_step *step, char loaded[SDC_PATH_MAX], struct sdc_report *report)
+{
+	void *library = sdc_linker_open_loaded(step->name);
+	DWORD code = ERROR_MOD_NOT_FOUND;
+
+	/* Loaded as a DLL, a program would have none of its own imports. */
+	if (!library && sdc_is_program_name(step->name))
+		return sdc_fail(report, SIDECAR_PROBE_UNAVAILABLE, step->file,
+			"imports from the program %s, which this process is not" SDC_FIX
+			"open it from that host with SIDECAR_SELF_PROBE, or name the host with "
+			"--probe",
+			step->name);
+	if (!library && step->path[0])
+		library = sdc_linker_load_outside(step->path, &code);
+	if (!library)
+		return sdc_load_refuse_external(step->file, step->name, step->path, code, report);
+	sdc_linker_keep(library);
+	if (!sdc_linker_path(library, loaded))
+		loaded[0] = '\0';
+	sdc_linker_close(library);
+	return SIDECAR_OK;
+}
+
+enum sidecar_status sdc_loader_step(struct sdc_loader *loader, const struct sdc_load_step *step,
+	char loaded[SDC_PATH_MAX], struct sdc_report *report)
+{
+	return step->kind == SDC_LOAD_EXTERNAL ? load_external(step, loaded, report)
+					       : load_library(loader, step, report);
+}
+
+enum sidecar_status sdc_host_check_external(
+	const struct sdc_load_step *step, const char *tested, struct sdc_report *report)
+{
+	void *library = sdc_dll_kind(step->name) == SDC_DLL_SYSTEM
+		? NULL
+		: sdc_linker_open_loaded(step->name);
 	char path[SDC_PATH_MAX] = "another copy";
 	const bool same =
 		!library || (sdc_linker_path(library, path) && sdc_os_is_same_file(path, tested));
@@ -33,134 +119,36 @@ static enum sidecar_status check_external(
 	sdc_linker_close(library);
 	if (same)
 		return SIDECAR_OK;
-	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, user,
+	return sdc_fail(report, SIDECAR_DEPENDENCY_CONFLICT, step->file,
 		"was tested with %.300s, but this process has loaded %.300s" SDC_FIX
 		"remove that file, or name its folder in library_folders",
 		tested, path);
 }
 
-/* Finds every conflict before any of the package's code runs. */
-static enum sidecar_status find_conflicts(
-	const struct sdc_probes *probes, struct sdc_report *report)
-{
-	const struct sdc_load_setup *setup = &probes->setup;
-	const char *driver = sdc_probes_driver(probes);
-	enum sidecar_status status = driver
-		? check_external(probes->registry->release, SDC_DRIVER_DLL, driver, report)
-		: SIDECAR_OK;
-
-	for (size_t i = 0; status == SIDECAR_OK && i < setup->plan.count; i++) {
-		const struct sdc_load_step *step = &setup->plan.steps[i];
-		const struct sdc_held_dll dll = dll_of(setup->folder, step);
-
-		status = step->kind == SDC_LOAD_LIBRARY
-			? sdc_dll_check_name(&dll, report)
-			: check_external(dll.name, step->name, tested_path(step), report);
-	}
-	return status;
-}
-
-static enum sidecar_status load_external(
-	const char *user, const char *name, const char *tested, struct sdc_report *report)
-{
-	void *library;
-	const enum sidecar_status status =
-		sdc_dll_load_external(user, name, tested, &library, report);
-
-	return status == SIDECAR_OK ? check_external(user, name, tested, report) : status;
-}
-
-/* Windows keeps a DLL's imports loaded, and a thread runtime must outlive its threads. */
-static enum sidecar_status load_library(struct sdc_loaded_package *loaded,
-	const struct sdc_load_step *step, void **handle, struct sdc_report *report)
-{
-	const struct sdc_held_dll dll = dll_of(loaded->instance->folder, step);
-	const enum sidecar_status status = sdc_dll_load(&dll, handle, report);
-	struct sdc_library *library = &loaded->libraries[step->file->order];
-	char **path = &loaded->instance->paths[step->file->order];
-
-	if (status != SIDECAR_OK)
-		return status;
-	*library = sdc_library_of(*handle);
-	if (sdc_is_thread_runtime(library))
-		sdc_linker_keep(*handle);
-	*path = sdc_linker_copy_name(*handle);
-	return *path ? SIDECAR_OK : sdc_fail_memory(report);
-}
-
 /* The driver comes first: the CUDA runtime asks for it by name, and must get the tested one. */
-static enum sidecar_status run_steps(struct sdc_loaded_package *loaded,
-	const struct sdc_probes *probes, struct sdc_report *report)
+enum sidecar_status sdc_host_prepare(struct sdc_loader *loader, const struct sdc_plan *plan,
+	const struct sdc_tested *tested, const struct sdc_search_places *places,
+	struct sdc_report *report)
 {
-	const struct sdc_load_plan *plan = &probes->setup.plan;
-	const char *driver = sdc_probes_driver(probes);
-	enum sidecar_status status = driver
-		? load_external(probes->registry->release, SDC_DRIVER_DLL, driver, report)
-		: SIDECAR_OK;
+	const struct sdc_load_step driver = { SDC_LOAD_EXTERNAL, plan->package->registry->release,
+		.name = SDC_DRIVER_DLL, .path = tested->driver };
+	enum sidecar_status status = SIDECAR_OK;
+	char unused[SDC_PATH_MAX];
 
-	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++) {
-		const struct sdc_load_step *step = &plan->steps[i];
-		void **handle = &loaded->handles[loaded->count++];
-
-		status = step->kind == SDC_LOAD_LIBRARY
-			? load_library(loaded, step, handle, report)
-			: load_external(step->file->name, step->name, tested_path(step), report);
-	}
-	return status;
+	(void)loader, (void)places;
+	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++)
+		status = plan->steps[i].kind == SDC_LOAD_EXTERNAL
+			? SIDECAR_OK
+			: check_name(&plan->steps[i], report);
+	if (status == SIDECAR_OK && driver.path)
+		status = load_external(&driver, unused, report);
+	return status == SIDECAR_OK && driver.path
+		? sdc_host_check_external(&driver, driver.path, report)
+		: status;
 }
 
-enum sidecar_status sdc_package_load(
-	struct sdc_loaded_package *loaded, struct sdc_startup *startup, struct sdc_report *report)
+/* Windows does not remove a DLL that stays loaded. */
+void sdc_host_finish(struct sdc_loader *loader, struct sdc_use_lock *lock)
 {
-	struct sdc_probes *probes = &startup->probes;
-	const size_t count = probes->registry->library_count;
-	enum sidecar_status status;
-
-	if (!probes->setup.folder || count == 0)
-		return SIDECAR_OK;
-	status = find_conflicts(probes, report);
-	if (status != SIDECAR_OK)
-		return status;
-	loaded->handles = calloc(probes->setup.plan.count, sizeof(*loaded->handles));
-	loaded->libraries = calloc(count, sizeof(*loaded->libraries));
-	if (!loaded->handles || !loaded->libraries)
-		return sdc_fail_memory(report);
-	loaded->instance = calloc(1, sizeof(*loaded->instance) + count * sizeof(char *));
-	if (!loaded->instance)
-		return sdc_fail_memory(report);
-	loaded->instance->folder = probes->setup.folder;
-	probes->setup.folder = NULL;
-	probes->setup.probe = NULL;
-	return run_steps(loaded, probes, report);
-}
-
-bool sdc_package_file_path(const struct sdc_loaded_package *loaded, const struct sdc_file *file,
-	char path[SDC_PATH_MAX])
-{
-	const int fd = loaded->instance ? sdc_folder_file(loaded->instance->folder, file) : -1;
-
-	return fd >= 0 && sdc_path_of_file(fd, path) == 0;
-}
-
-const char *sdc_package_library_path(
-	const struct sdc_loaded_package *loaded, const struct sdc_file *library)
-{
-	return loaded->instance->paths[library->order];
-}
-
-void sdc_package_unload(struct sdc_loaded_package *loaded)
-{
-	struct sdc_instance *instance = loaded->instance;
-
-	/* Windows forbids FreeLibrary() in DllMain. */
-	while (loaded->count > 0 && !sdc_loader_is_broken())
-		sdc_linker_close(loaded->handles[--loaded->count]);
-	for (size_t i = 0; instance && i < instance->folder->registry->library_count; i++)
-		free(instance->paths[i]);
-	if (instance)
-		sdc_folder_free(instance->folder);
-	free(instance);
-	free(loaded->handles);
-	free(loaded->libraries);
-	*loaded = (struct sdc_loaded_package){ 0 };
+	(void)loader, (void)lock;
 }

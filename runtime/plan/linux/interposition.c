@@ -1,22 +1,135 @@
-/* Follows each call to a function of the package as the dynamic linker would bind it. */
+/*
+ * The linker looks for every symbol in the host's global scope first: its program, and the
+ * libraries that it links to or has loaded with RTLD_GLOBAL. In the host we ask the linker what is
+ * there. A tool reads the files of the host and of --provide instead.
+ */
 #include "runtime/plan/linux/interposition.h"
 
 #include <gnu/lib-names.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/file.h"
 #include "registry/system.h"
-#include "runtime/plan/linux/host_scope.h"
+#include "runtime/load/linux/alias.h"
 
 struct interposition_check {
-	const struct sdc_copies *copies;
-	struct sdc_load_plan *plan;
-	struct sdc_report *report;
-	struct sdc_host_scope scope;
-	struct sdc_dynsym *tables; /* one for each library */
-	void *c_library;
+	struct sdc_link_map *map;
+	const struct sdc_package *package;
+	void *c_library, *program; /* the second is NULL in a tool */
+	struct sdc_linked **host; /* in a tool, the global scope; in the host, every loaded file
+				     once that is needed */
+	size_t host_count;
+
+	/* Most bindings lead to the same library as the one before. */
+	void *last_handle;
+	struct sdc_linked *last_file, *last_allowed;
 };
+
+static void take_scope(struct interposition_check *check)
+{
+	check->host = check->map->scope;
+	check->host_count = check->map->scope_count;
+	check->map->scope = NULL;
+}
+
+static void read_named_host(struct interposition_check *check)
+{
+	struct sdc_link_map *map = check->map;
+
+	sdc_link_map_host_scope(map);
+	for (size_t i = 0; i < map->places->provided_count; i++) {
+		struct sdc_dynamic dynamic;
+
+		if (sdc_dynamic_read_path(map->places->provided[i], &dynamic) == 0)
+			sdc_link_map_add_to_scope(map,
+				sdc_link_map_get(map,
+					dynamic.soname ? dynamic.soname
+						       : sdc_base_name(map->places->provided[i])));
+		sdc_dynamic_free(&dynamic);
+	}
+	sdc_link_map_finish_scope(map);
+	for (size_t i = 0; i < map->scope_count; i++) {
+		map->scope[i]->global =
+			map->scope[i]->path || map->scope[i]->origin == SDC_LINKED_PACKAGE;
+		if (map->scope[i]->path && !map->scope[i]->symbols.symbols)
+			sdc_linked_read(map, map->scope[i], map->scope[i]->path, true);
+	}
+	take_scope(check);
+}
+
+static int add_loaded_file(struct dl_phdr_info *library, size_t size, void *map)
+{
+	char path[SDC_PATH_MAX];
+
+	(void)size;
+	if (sdc_mapped_file(sdc_extent_of(library).start, path))
+		sdc_link_map_add_to_scope(map, sdc_link_map_get_file(map, path));
+	return 0;
+}
+
+/* A symbol that the global scope lacks shows that its library is not in it; one that leads there,
+ * that it is. */
+static bool is_global(const struct interposition_check *check, const char *name)
+{
+	void *handle = sdc_alias_resolve(name, NULL), *address = handle;
+	struct sdc_dynsym table = { 0 };
+	char path[SDC_PATH_MAX];
+	bool global = false;
+
+	if (handle && sdc_linker_path(handle, path) && sdc_dynsym_read_path(path, &table) == ENOMEM)
+		check->map->status = sdc_fail_memory(check->map->report);
+	for (const struct sdc_symbol *symbol = table.symbols;
+		address && !global && symbol < table.symbols + table.count; symbol++) {
+		if (!symbol->defined || symbol->absolute || symbol->type == STT_TLS ||
+			symbol->binding == STB_GNU_UNIQUE || symbol->visibility != STV_DEFAULT)
+			continue;
+		address = sdc_linker_find(check->program, symbol->name, symbol->version);
+		global = address && sdc_linker_at(address) == handle;
+	}
+	sdc_dynsym_free(&table);
+	sdc_linker_close(handle);
+	return global;
+}
+
+/* Where the linker finds that name in the global scope, in the version asked for or in any. */
+static void *look_up(const struct interposition_check *check, const struct sdc_symbol *reference)
+{
+	void *address = reference->version
+		? sdc_linker_find(check->program, reference->name, reference->version)
+		: NULL;
+
+	return address ? address : sdc_linker_find(check->program, reference->name, NULL);
+}
+
+/* The file of the host's to which the linker would bind @reference, or NULL. */
+static struct sdc_linked *find_definer(
+	struct interposition_check *check, const struct sdc_symbol *reference, const void *address)
+{
+	void *handle = address ? sdc_linker_at(address) : NULL;
+	char path[SDC_PATH_MAX];
+
+	if (handle && handle != check->last_handle)
+		check->last_file = sdc_linker_path(handle, path)
+			? sdc_link_map_get_file(check->map, path)
+			: NULL;
+	check->last_handle = handle;
+	/* If the file was replaced after it was loaded, it has no table to confirm that. */
+	if (handle && check->last_file &&
+		(!check->last_file->path || sdc_dynsym_bind(&check->last_file->symbols, reference)))
+		return check->last_file;
+	/* An address does not lead to a thread-local variable's library, or past another version.
+	 */
+	if (check->program && !check->host) {
+		sdc_link_map_start_scope(check->map, NULL);
+		sdc_linker_each(add_loaded_file, check->map);
+		take_scope(check);
+	}
+	for (size_t i = 0; i < check->host_count; i++) {
+		if (sdc_dynsym_bind(&check->host[i]->symbols, reference))
+			return check->host[i];
+	}
+	return NULL;
+}
 
 /*
  * A process must have one allocator, one standard library and one copy of each C++ type's
@@ -31,153 +144,127 @@ static bool is_meant_to_be_shared(const struct interposition_check *check, const
 			return true;
 	}
 	return sdc_is_standard_cxx(name) || sdc_linker_find(check->c_library, name, NULL) ||
-		sdc_registry_is_host_symbol(check->copies->registry, name);
+		sdc_registry_is_host_symbol(check->map->registry, name);
 }
 
 static bool is_strong(const struct sdc_symbol *symbol)
 {
 	return symbol && symbol->binding == STB_GLOBAL &&
 		(symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
-			symbol->type == STT_OBJECT);
+			symbol->type == STT_OBJECT || symbol->type == STT_TLS);
 }
 
 /* The package's library that defines what @user refers to as @reference; or NULL. */
-static const struct sdc_file *owner_of(const struct interposition_check *check,
-	const struct sdc_file *user, const struct sdc_symbol *reference)
+static const struct sdc_linked *owner_of(
+	struct sdc_link_map *map, struct sdc_linked *user, const struct sdc_symbol *reference)
 {
-	const struct sdc_registry *registry = check->copies->registry;
+	const bool is_plugin = map->registry->libraries[user->index]->plugin;
 
 	if (reference->defined)
 		return is_strong(reference) ? user : NULL;
-	for (size_t i = 0; i < registry->library_count; i++) {
-		if (is_strong(sdc_dynsym_bind(&check->tables[i], reference)))
-			return registry->libraries[i];
+	/* A plugin may use any library of the package, whether or not it links to it. */
+	if (!map->scope || map->scope[0] != user) {
+		sdc_link_map_start_scope(map, user);
+		for (size_t i = 0; is_plugin && i < map->registry->library_count; i++)
+			sdc_link_map_add_to_scope(map, map->libraries[i]);
+		sdc_link_map_finish_scope(map);
+	}
+	for (size_t i = 0; i < map->scope_count; i++) {
+		if (map->scope[i]->origin == SDC_LINKED_PACKAGE &&
+			is_strong(sdc_dynsym_bind(&map->scope[i]->symbols, reference)))
+			return map->scope[i];
 	}
 	return NULL;
 }
 
-/* If the host has its own copy of a bundled library, conflicts.c compares their bytes instead. */
-static bool is_copy_of_bundled(const struct interposition_check *check,
-	const struct sdc_scope_member *member, const char *soname)
+/* If the host has a library with the SONAME of one of the package's, the loader compares them. */
+static bool is_bundled(
+	const struct interposition_check *check, const struct sdc_linked *definer, const char *name)
 {
-	const struct sdc_copies *copies = check->copies;
+	const struct sdc_file *bundled = sdc_registry_library(check->map->registry, name);
+	char path[SDC_PATH_MAX];
 
-	for (size_t i = 0; copies->loaded && i < copies->registry->library_count; i++) {
-		if (copies->loaded[i] &&
-			strcmp(sdc_linker_name(copies->loaded[i]), member->name) == 0)
-			return true;
-	}
-	return sdc_registry_soname(copies->registry, soname);
+	if (bundled)
+		sdc_package_path(check->package, bundled, path);
+	return definer->origin == SDC_LINKED_PACKAGE ||
+		sdc_registry_soname(check->map->registry, name) ||
+		(bundled && definer->path && sdc_files_are_equal(definer->path, path));
 }
 
-static enum sidecar_status check_binding(struct interposition_check *check,
-	const struct sdc_file *user, const struct sdc_file *owner, const char *name,
-	const struct sdc_scope_member *member)
+static void check_binding(struct interposition_check *check, const struct sdc_linked *user,
+	const struct sdc_linked *owner, const char *symbol, struct sdc_linked *definer)
 {
-	enum sidecar_status status = SIDECAR_OK;
-	struct sdc_dynamic dynamic;
-	const char *soname;
+	const char *name =
+		definer->dynamic.soname ? definer->dynamic.soname : sdc_base_name(definer->name);
+	struct sdc_link_map *map = check->map;
+	struct sdc_linked *base;
 
-	sdc_dynamic_read_path(member->path, &dynamic);
-	soname = dynamic.soname ? dynamic.soname : sdc_base_name(member->name);
-	if (sdc_is_base_library(soname) && strcmp(soname, "libz.so.1") != 0) {
-		if (check->plan &&
-			!sdc_load_plan_add_global(check->plan, user, soname, member->path))
-			status = sdc_fail_memory(check->report);
-	} else if (!is_copy_of_bundled(check, member, soname)) {
-		status = sdc_fail(check->report, SIDECAR_DEPENDENCY_CONFLICT, user->name,
+	if (sdc_is_base_library(name) && strcmp(name, "libz.so.1") != 0) {
+		base = sdc_link_map_get(map, name);
+		if (base && base->origin != SDC_LINKED_PACKAGE)
+			base->global = base->first = true;
+	} else if (!is_bundled(check, definer, name)) {
+		map->status = sdc_fail(map->report, SIDECAR_DEPENDENCY_CONFLICT, user->name,
 			"would use the %.200s of the host's %.300s in the place of that of %s, "
 			"which was tested" SDC_FIX
 			"hide or rename one of them, or allow it and its like with a name or "
 			"pattern in SIDECAR_HOST_SYMBOL",
-			name, member->path, owner->name);
+			symbol, definer->path ? definer->path : definer->name, owner->name);
 	}
-	sdc_dynamic_free(&dynamic);
-	return status;
+	check->last_allowed = definer;
 }
 
-static enum sidecar_status check_library(
-	struct interposition_check *check, const struct sdc_file *user)
+static void check_symbol(
+	struct interposition_check *check, struct sdc_linked *user, const struct sdc_symbol *symbol)
 {
-	const struct sdc_dynsym *table = &check->tables[user->order];
-	struct sdc_dynamic dynamic;
-	enum sidecar_status status = SIDECAR_OK;
+	const void *address = check->program ? look_up(check, symbol) : NULL;
+	const struct sdc_linked *owner;
+	struct sdc_linked *definer;
 
-	if (sdc_dynamic_read(check->copies->libraries[user->order], user->size, &dynamic) == ENOMEM)
-		status = sdc_fail_memory(check->report);
-	for (size_t i = 0; status == SIDECAR_OK && i < table->count; i++) {
-		const struct sdc_symbol *symbol = &table->symbols[i];
-		const struct sdc_scope_member *member;
-		const struct sdc_file *owner;
-
-		if (!symbol->relocated ||
-			(symbol->defined &&
-				(dynamic.symbolic || symbol->visibility != STV_DEFAULT)))
-			continue;
-		owner = owner_of(check, user, symbol);
-		if (!owner || !sdc_host_scope_may_bind(&check->scope, symbol) ||
-			is_meant_to_be_shared(check, symbol->name))
-			continue;
-		/*
-		 * A program has its own copy of each library variable that it uses (a copy
-		 * relocation).
-		 */
-		if (symbol->type == STT_OBJECT &&
-			sdc_host_scope_has(&check->scope, sdc_library_name(owner)))
-			continue;
-		member = sdc_host_scope_bind(&check->scope, symbol);
-		if (member && !check->scope.out_of_memory)
-			status = check_binding(check, user, owner, symbol->name, member);
-	}
-	sdc_dynamic_free(&dynamic);
-	return status;
+	if ((check->program ? !address : check->host_count == 0) ||
+		is_meant_to_be_shared(check, symbol->name))
+		return;
+	owner = owner_of(check->map, user, symbol);
+	definer = owner ? find_definer(check, symbol, address) : NULL;
+	if (!definer || definer == check->last_allowed)
+		return;
+	/* A program has its own copy of each library variable that it uses (a copy relocation). */
+	if (symbol->type != STT_OBJECT ||
+		!(check->program ? is_global(check,
+					   sdc_library_name(
+						   check->map->registry->libraries[owner->index]))
+				 : owner->global))
+		check_binding(check, user, owner, symbol->name, definer);
 }
 
-static enum sidecar_status check_libraries(struct interposition_check *check)
+void sdc_interposition_check(struct sdc_link_map *map, const struct sdc_package *package)
 {
-	const struct sdc_registry *registry = check->copies->registry;
-	enum sidecar_status status = SIDECAR_OK;
+	struct interposition_check check = { map, package,
+		.c_library = sdc_linker_open_loaded(LIBC_SO) };
+	const size_t count = map->registry->library_count;
 
-	for (size_t i = 0; i < registry->library_count; i++) {
-		int error = sdc_dynsym_read(check->copies->libraries[i], &check->tables[i]);
+	if (map->places->registry_address)
+		check.program = sdc_linker_program();
+	else
+		read_named_host(&check);
+	if (!check.c_library || (map->places->registry_address && !check.program))
+		map->status = sdc_fail_memory(map->report);
+	for (size_t i = count; check.program && i < map->count; i++)
+		map->libraries[i]->global =
+			map->libraries[i]->path && is_global(&check, map->libraries[i]->name);
+	for (size_t i = 0; i < count; i++) {
+		struct sdc_linked *user = map->libraries[i];
 
-		/* Loading a damaged library will say what is wrong with it. */
-		if (error && error != EBADMSG)
-			return sdc_fail_errno(check->report, error, registry->libraries[i]->name,
-				"read its symbols");
+		for (size_t n = 0; map->status == SIDECAR_OK && n < user->symbols.count; n++) {
+			const struct sdc_symbol *symbol = &user->symbols.symbols[n];
+
+			if (symbol->relocated &&
+				!(symbol->defined &&
+					(user->dynamic.symbolic ||
+						symbol->visibility != STV_DEFAULT)))
+				check_symbol(&check, user, symbol);
+		}
 	}
-	for (size_t i = 0; status == SIDECAR_OK && i < registry->library_count; i++)
-		status = check_library(check, registry->libraries[i]);
-	return status;
-}
-
-enum sidecar_status sdc_interposition_check(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, struct sdc_load_plan *plan,
-	struct sdc_report *report)
-{
-	const size_t count = copies->registry->library_count;
-	struct interposition_check check = { copies, plan, report,
-		.tables = calloc(count + 1, sizeof(struct sdc_dynsym)) };
-	enum sidecar_status status = SIDECAR_OK;
-
-	if (!check.tables)
-		return sdc_fail_memory(report);
-	check.c_library = sdc_linker_open_loaded(LIBC_SO);
-	sdc_host_scope_read(&check.scope, places);
-	for (size_t i = 0; plan && i < plan->count; i++) {
-		struct sdc_load_step *step = &plan->steps[i];
-
-		step->global = step->kind == SDC_LOAD_EXTERNAL &&
-			sdc_host_scope_has(&check.scope, step->name);
-	}
-	if (check.scope.count > 0 && check.c_library)
-		status = check_libraries(&check);
-	if (status == SIDECAR_OK && (check.scope.out_of_memory || !check.c_library))
-		status = sdc_fail_memory(report);
-	for (size_t i = 0; i < count; i++)
-		sdc_dynsym_free(&check.tables[i]);
-	free(check.tables);
-	sdc_host_scope_free(&check.scope);
+	free(check.host);
 	sdc_linker_close(check.c_library);
-	return status;
 }

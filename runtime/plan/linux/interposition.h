@@ -2,14 +2,13 @@
 #ifndef SDC_RUNTIME_PLAN_LINUX_INTERPOSITION_H
 #define SDC_RUNTIME_PLAN_LINUX_INTERPOSITION_H
 
-#include "runtime/plan/plan.h"
+#include "runtime/check/package.h"
+#include "runtime/plan/link_map.h"
 
 /*
- * Fails if the linker would bind one of the package's own symbols to the host's definition. If
- * @plan is not NULL, it is changed so that the probe gets the same global libraries as the host.
+ * Fails, in @map, if the linker would bind one of the package's own symbols to the host's
+ * definition. It also marks the libraries that the probe must load as the host has them.
  */
-enum sidecar_status sdc_interposition_check(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, struct sdc_load_plan *plan,
-	struct sdc_report *report);
+void sdc_interposition_check(struct sdc_link_map *map, const struct sdc_package *package);
 
 #endif

@@ -1,270 +1,241 @@
-/* Works out the load order from the verified libraries' dynamic sections. */
+/* Makes the plan from the verified libraries' dynamic sections. */
 #include "runtime/plan/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/targets.h"
-#include "common/file.h"
-#include "registry/fields.h"
 #include "registry/system.h"
+#include "runtime/load/linux/linker.h"
+#include "runtime/plan/linux/interposition.h"
 #include "runtime/plan/needs.h"
-
-#define MAX_DEPTH 32
-
-/* Each alias uses a descriptor. */
-#define MAX_OPTIONAL_ALIASES 32
-
-struct library_node {
-	struct sdc_dynamic dynamic;
-	enum { WAITING, STARTED, PLANNED } state;
-};
+#include "runtime/plan/order.h"
 
 struct planner {
-	const struct sdc_registry *registry;
-	const struct sdc_search_places *places;
-	struct sdc_load_plan *plan;
-	struct sdc_report *report;
-	enum sidecar_status status;
-	struct library_node *nodes; /* one for each library */
-	const char *chain[MAX_DEPTH]; /* the libraries that are being planned, outermost first */
-	size_t depth, optional_aliases;
+	struct sdc_plan *plan;
+	struct sdc_link_map map; /* its status is the planner's */
+	struct sdc_order order;
+	const struct sidecar_record *
+		*rows; /* the SIDECAR_NEEDS rows, and then the SIDECAR_ALIAS rows */
+	size_t declared_count, row_count;
 };
 
-static struct sdc_load_step *add_step(struct planner *planner, enum sdc_load_step_kind kind,
-	const struct sdc_file *file, const char *name, const char *path)
+const struct sdc_file *sdc_packaged_probe(const struct sdc_registry *registry)
 {
-	struct sdc_load_step *step;
-
-	if (planner->status != SIDECAR_OK)
-		return NULL;
-	step = sdc_load_plan_append(planner->plan, kind, file, name, path);
-	if (!step)
-		planner->status = sdc_fail_memory(planner->report);
-	planner->plan->cuda = MAX(planner->plan->cuda, sdc_cuda_of_soname(name));
-	return step;
-}
-
-static struct sdc_load_step *find_step(const struct sdc_load_plan *plan, const char *name)
-{
-	for (size_t i = 0; i < plan->count; i++) {
-		if (plan->steps[i].name && strcmp(plan->steps[i].name, name) == 0)
-			return &plan->steps[i];
-	}
+	(void)registry;
 	return NULL;
 }
 
-static void add_alias(struct planner *planner, const struct sdc_file *library, const char *name,
+/* The probe has its own C library. If a file cannot be read, loading it will say why. */
+static void find_external(
+	struct sdc_link_map *map, const struct sdc_requester *requester, struct sdc_linked *library)
+{
+	char path[SDC_PATH_MAX];
+
+	if (sdc_is_c_library(library->name) ||
+		!sdc_search(map->places, requester, library->name, path))
+		return;
+	library->path = strdup(path);
+	if (!library->path)
+		map->status = sdc_fail_memory(map->report);
+	else if (sdc_linked_read(map, library, path, false))
+		library->origin = SDC_LINKED_SUPPLIED;
+}
+
+static void read_library(struct planner *planner, const struct sdc_file *library)
+{
+	struct sdc_link_map *map = &planner->map;
+	struct sdc_dynamic dynamic = { 0 };
+	int fd = -1;
+	enum sidecar_status status =
+		sdc_directory_open_file(&planner->plan->package->folder, library, &fd, map->report);
+
+	if (status == SIDECAR_OK)
+		status = sdc_library_check(map->registry, library, fd, &dynamic, map->report);
+	map->status = sdc_worse(map->status, status);
+	sdc_link_map_add(map, library, fd);
+	sdc_dynamic_free(&dynamic);
+	sdc_os_close(&fd);
+}
+
+/* The package's library with this @index in the map, or NULL for an external one. */
+static const struct sdc_file *file_at(const struct planner *planner, size_t index)
+{
+	return index < planner->map.registry->library_count
+		? planner->map.registry->libraries[index]
+		: NULL;
+}
+
+/* A declared library that nothing links to is opened by the backend later. */
+static bool get_need(void *context, size_t index, size_t number, struct sdc_need *need)
+{
+	struct planner *planner = context;
+	const struct sdc_linked *library = planner->map.libraries[index], *needed;
+	const struct sdc_file *file = file_at(planner, index);
+	const size_t linked = library->dynamic.need_count;
+
+	if (number >= linked + (file && file->own ? planner->declared_count : 0))
+		return false;
+	needed = number < linked
+		? library->needs[number]
+		: sdc_link_map_get(&planner->map, planner->rows[number - linked]->name);
+	*need = (struct sdc_need){ needed ? needed->index : SDC_NO_LIBRARY, number >= linked };
+	/* External libraries may need each other, since the linker can find those by itself. */
+	if (needed &&
+		(file_at(planner, needed->index)
+				? need->optional
+				: !file && planner->order.states[needed->index] == SDC_VISITING))
+		need->library = SDC_NO_LIBRARY;
+	return true;
+}
+
+static void add_step(struct planner *planner, enum sdc_load_step_kind kind,
+	const struct sdc_linked *library, const char *name, enum sdc_alias_rule rule)
+{
+	const struct sdc_file *file = file_at(planner, library->index);
+	struct sdc_load_step *step;
+	char path[SDC_PATH_MAX];
+
+	if (planner->map.status != SIDECAR_OK)
+		return;
+	if (file)
+		sdc_package_path(planner->plan->package, file, path);
+	step = sdc_plan_append(planner->plan, kind, file ? file : library->user, name,
+		file ? path : library->path);
+	if (!step) {
+		planner->map.status = sdc_fail_memory(planner->map.report);
+		return;
+	}
+	step->rule = rule;
+	step->global = library->global;
+}
+
+/* Makes sure that @name leads to @library, if that is the package's. */
+static void add_alias(struct planner *planner, const struct sdc_linked *library, const char *name,
 	enum sdc_alias_rule rule)
 {
-	struct sdc_load_step *step = find_step(planner->plan, name);
+	const struct sdc_file *file = library ? file_at(planner, library->index) : NULL;
 
-	if (!step)
-		step = add_step(planner, SDC_LOAD_ALIAS, library, name, NULL);
-	if (step)
-		step->rule = MAX(step->rule, rule);
+	if (file && !file->plugin && strcmp(name, file->soname) != 0 &&
+		planner->order.states[library->index] == SDC_PLACED)
+		add_step(planner, SDC_LOAD_ALIAS, library, name, rule);
 }
 
-static void add_aliases(struct planner *planner, const struct sdc_file *library)
+static void add_own_library(
+	struct planner *planner, const struct sdc_linked *library, const struct sdc_file *file)
 {
-	const struct sdc_registry *registry = planner->registry;
-	const char *file_name = sdc_base_name(library->name);
+	const struct sdc_registry *registry = planner->map.registry;
+	const char *file_name = sdc_base_name(file->name);
 	enum sdc_alias_rule rule = SDC_ALIAS_OPTIONAL;
+	struct sdc_plan *plan = planner->plan;
+	char folder[SDC_PATH_MAX];
+	const struct sdc_requester requester = sdc_link_map_requester(&planner->map, file, folder);
 
-	SDC_EACH_ROW (row, registry, SIDECAR_ROW_ALIAS) {
-		if (strcmp(row->name, library->name) == 0)
-			add_alias(planner, library, sdc_row_alias(row), SDC_ALIAS_REQUIRED);
+	add_step(planner, file->plugin ? SDC_LOAD_PLUGIN : SDC_LOAD_LIBRARY, library, file->soname,
+		SDC_ALIAS_REQUIRED);
+	for (size_t i = planner->declared_count; i < planner->row_count; i++) {
+		if (strcmp(planner->rows[i]->name, file->name) == 0)
+			add_alias(planner, library, sdc_row_alias(planner->rows[i]),
+				SDC_ALIAS_REQUIRED);
 	}
 	/* Two packages may each have a backend.so, as long as nothing links to it. */
-	if (!library->soname[0] && registry->library_count > 1)
-		rule = library->own ? SDC_ALIAS_PREFERRED : SDC_ALIAS_REQUIRED;
-	if (sdc_registry_library(registry, file_name) != library ||
-		find_step(planner->plan, file_name))
-		return;
-	if (rule != SDC_ALIAS_OPTIONAL || planner->optional_aliases++ < MAX_OPTIONAL_ALIASES)
+	if (!file->soname[0] && registry->library_count > 1)
+		rule = file->own ? SDC_ALIAS_PREFERRED : SDC_ALIAS_REQUIRED;
+	if (sdc_registry_library(registry, file_name) == file)
 		add_alias(planner, library, file_name, rule);
-}
-
-static bool is_on_chain(const struct planner *planner, const char *name)
-{
-	for (size_t i = 0; i < planner->depth; i++) {
-		if (strcmp(planner->chain[i], name) == 0)
-			return true;
-	}
-	return false;
-}
-
-static bool plan_dependency(struct planner *planner, const struct sdc_file *user,
-	const struct sdc_requester *requester, const char *name);
-
-/*
- * Plans an external library after its own dependencies. They are listed one by one, because the
- * probe has neither the host's search path nor the host's loaded libraries.
- */
-static bool plan_external(struct planner *planner, const struct sdc_file *user,
-	const struct sdc_requester *requester, const char *name)
-{
-	struct sdc_dynamic dynamic;
-	char path[SDC_PATH_MAX], origin[SDC_PATH_MAX];
-	const struct sdc_requester own = { requester, &dynamic, origin, false };
-	bool met = true;
-
-	if (requester->in_package)
-		planner->status =
-			sdc_external_name_check(planner->registry, user, name, planner->report);
-	/* The probe has its own C library, and a second one must not be loaded beside it. */
-	if (sdc_is_c_library(name) || !sdc_search(planner->places, requester, name, path)) {
-		if (requester->in_package)
-			add_step(planner, SDC_LOAD_EXTERNAL, user, name, NULL);
-		return true;
-	}
-	/* If it cannot be read, loading it will say why. */
-	if (sdc_dynamic_read_path(path, &dynamic) == ENOMEM)
-		planner->status = sdc_fail_memory(planner->report);
-	sdc_parent_path(origin, path);
-	planner->chain[planner->depth++] = name;
-	for (size_t i = 0; met && i < dynamic.need_count; i++)
-		met = plan_dependency(planner, user, &own, dynamic.needs[i]);
-	planner->depth--;
-	sdc_dynamic_free(&dynamic);
-	if (met)
-		add_step(planner, SDC_LOAD_EXTERNAL, user, name, path);
-	return met;
-}
-
-static struct sdc_requester requester_for(
-	const struct planner *planner, const struct sdc_file *library, char origin[SDC_PATH_MAX])
-{
-	const char *package = planner->places->package;
-	struct sdc_report quiet = SDC_REPORT_INIT;
-	char path[SDC_PATH_MAX];
-	bool placed = package && sdc_join_path(path, package, library->name, &quiet) == SIDECAR_OK;
-
-	if (placed)
-		sdc_parent_path(origin, path);
-	return (struct sdc_requester){ NULL, &planner->nodes[library->order].dynamic,
-		placed ? origin : NULL, true };
-}
-
-/* Plans the SIDECAR_NEEDS libraries. One that nothing links to is opened by the backend later. */
-static void plan_declared(struct planner *planner, const struct sdc_file *library)
-{
-	char origin[SDC_PATH_MAX];
-	const struct sdc_requester requester = requester_for(planner, library, origin);
-
-	SDC_EACH_ROW (row, planner->registry, SIDECAR_ROW_NEEDS) {
-		const struct sdc_file *own = sdc_registry_library(planner->registry, row->name);
-
-		if (!own || planner->nodes[own->order].state == PLANNED)
-			plan_dependency(planner, library, &requester, row->name);
-	}
-}
-
-static void add_library(struct planner *planner, const struct sdc_file *library)
-{
-	struct library_node *node = &planner->nodes[library->order];
-	struct sdc_load_plan *plan = planner->plan;
-	char origin[SDC_PATH_MAX];
-	const struct sdc_requester requester = requester_for(planner, library, origin);
-
-	node->state = STARTED;
-	for (size_t i = 0; planner->status == SIDECAR_OK && i < node->dynamic.need_count; i++) {
-		const char *need = node->dynamic.needs[i];
-
-		if (strcmp(need, library->soname) != 0 &&
-			!plan_dependency(planner, library, &requester, need))
-			planner->status =
-				sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
-					"needs %s, which in turn needs it, so that neither can be "
-					"loaded first" SDC_FIX "link one of them without the other",
-					need);
-	}
-	if (library->own)
-		plan_declared(planner, library);
-	add_step(planner, SDC_LOAD_LIBRARY, library, library->soname, NULL);
-	add_aliases(planner, library);
-	node->state = PLANNED;
-
-	plan->levels_up = MAX(plan->levels_up, sdc_search_levels_up(&node->dynamic));
-	if (!node->dynamic.runpath && !node->dynamic.rpath)
+	if (!library->dynamic.runpath && !library->dynamic.rpath)
 		return;
 	plan->has_search_paths = true;
-	if (!plan->driver[0] &&
-		!sdc_search(planner->places, &requester, SDC_DRIVER_SONAME, plan->driver))
+	if (registry->cuda && !plan->driver[0] &&
+		!sdc_search(planner->map.places, &requester, SDC_DRIVER_SONAME, plan->driver))
 		plan->driver[0] = '\0';
 }
 
-/* Plans the dependency @name. Returns false if it is part of a cycle within the package. */
-static bool plan_dependency(struct planner *planner, const struct sdc_file *user,
-	const struct sdc_requester *requester, const char *name)
+/* External libraries get steps one by one, as the probe has neither the host's search path nor its
+ * libraries. */
+static void place(void *context, size_t index)
 {
-	const struct sdc_file *library = sdc_registry_library(planner->registry, name);
-	const struct library_node *node = library ? &planner->nodes[library->order] : NULL;
+	struct planner *planner = context;
+	struct sdc_link_map *map = &planner->map;
+	const struct sdc_linked *library = map->libraries[index];
 
-	if (planner->status != SIDECAR_OK || (!node && find_step(planner->plan, name)) ||
-		(!node && is_on_chain(planner, name)))
-		return true;
-	if (planner->depth == MAX_DEPTH) {
-		planner->status = sdc_fail(planner->report, SIDECAR_LIMIT_EXCEEDED, user->name,
-			"needs %s through a chain of more than %d libraries" SDC_FIX
-			"link fewer of them",
-			name, MAX_DEPTH);
-		return true;
+	for (size_t i = 0; i < library->dynamic.need_count; i++) {
+		if (library->needs[i] != library)
+			add_alias(planner, library->needs[i], library->dynamic.needs[i],
+				SDC_ALIAS_REQUIRED);
 	}
-	if (!node)
-		return plan_external(planner, user, requester, name);
-	if (node->state == WAITING) {
-		planner->chain[planner->depth++] = name;
-		add_library(planner, library);
-		planner->depth--;
+	if (file_at(planner, index)) {
+		add_own_library(planner, library, file_at(planner, index));
+		return;
 	}
-	if (node->state == PLANNED)
-		add_alias(planner, library, name, SDC_ALIAS_REQUIRED);
-	return node->state == PLANNED;
+	if (library->direct && map->status == SIDECAR_OK)
+		map->status = sdc_external_name_check(
+			map->registry, library->user, library->name, map->report);
+	if (library->direct || library->first || library->path)
+		add_step(planner, SDC_LOAD_EXTERNAL, library, library->name, SDC_ALIAS_REQUIRED);
 }
 
-enum sidecar_status sdc_load_plan_make(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, struct sdc_load_plan *plan,
-	struct sdc_report *report)
+static void add_rows(struct planner *planner, enum sidecar_row kind)
 {
-	const struct sdc_registry *registry = copies->registry;
-	const size_t count = registry->library_count;
-	struct planner planner = { registry, places, plan, report,
-		.nodes = calloc(count + 1, sizeof(struct library_node)) };
-
-	if (!planner.nodes)
-		return sdc_fail_memory(report);
-	plan->cuda = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
-	for (size_t i = 0; i < count; i++)
-		planner.status = sdc_worse(planner.status,
-			sdc_library_check(registry, registry->libraries[i], copies->libraries[i],
-				&planner.nodes[i].dynamic, report));
-	for (size_t i = 0; planner.status == SIDECAR_OK && i < count; i++) {
-		if (planner.nodes[i].state == WAITING)
-			add_library(&planner, registry->libraries[i]);
-	}
-	/* The declared libraries that remain are in the package, or depend on one that is. */
-	if (count > 0)
-		plan_declared(&planner, registry->libraries[count - 1]);
-	for (size_t i = 0; i < count; i++)
-		sdc_dynamic_free(&planner.nodes[i].dynamic);
-	free(planner.nodes);
-	return planner.status;
+	SDC_EACH_ROW (row, planner->map.registry, kind)
+		planner->rows[planner->row_count++] = row;
 }
 
-bool sdc_load_plan_add_global(
-	struct sdc_load_plan *plan, const struct sdc_file *user, const char *name, const char *path)
+static void put_in_order(struct planner *planner)
 {
-	struct sdc_load_step *step = find_step(plan, name), first;
+	struct sdc_link_map *map = &planner->map;
+	struct sdc_order *order = &planner->order;
 
-	if (!step)
-		step = sdc_load_plan_append(
-			plan, SDC_LOAD_EXTERNAL, user, name, sdc_is_c_library(name) ? NULL : path);
-	if (!step || step->kind != SDC_LOAD_EXTERNAL)
-		return step;
-	first = *step;
-	first.global = true;
-	memmove(plan->steps + 1, plan->steps, (size_t)(step - plan->steps) * sizeof(*step));
-	plan->steps[0] = first;
-	return true;
+	add_rows(planner, SIDECAR_ROW_NEEDS);
+	planner->declared_count = planner->row_count;
+	add_rows(planner, SIDECAR_ROW_ALIAS);
+	for (size_t i = 0; i < map->count; i++) {
+		if (map->libraries[i]->first)
+			sdc_order_add(order, i);
+	}
+	/* The declared libraries that remain after the package's depend on one of those. */
+	for (size_t i = 0; map->status == SIDECAR_OK && i < map->count; i++) {
+		if ((file_at(planner, i) || map->libraries[i]->direct) && !sdc_order_add(order, i))
+			map->status = sdc_fail(map->report, SIDECAR_CONTRACT_VIOLATED,
+				map->libraries[order->user]->name,
+				"needs %s, which in turn needs it, so that neither can be loaded "
+				"first" SDC_FIX "link one of them without the other",
+				map->libraries[order->needed]->name);
+	}
+	for (size_t i = 0; i < planner->declared_count; i++)
+		add_alias(planner, sdc_link_map_get(map, planner->rows[i]->name),
+			planner->rows[i]->name, SDC_ALIAS_REQUIRED);
+}
+
+enum sidecar_status sdc_plan_make(struct sdc_plan *plan, const struct sdc_package *package,
+	const struct sdc_search_places *places, struct sdc_report *report)
+{
+	const struct sdc_registry *registry = package->registry;
+	struct sdc_search_places own = *places;
+	struct planner planner = { plan, { registry, &own, report, .find = find_external },
+		{ get_need, place, .context = &planner }, .rows = NULL };
+	struct sdc_link_map *map = &planner.map;
+	enum sidecar_status status;
+
+	own.package = package->origin[0] ? package->origin : NULL;
+	plan->package = package;
+	plan->host_is_known = places->registry_address;
+	plan->additions = sdc_linker_additions();
+	if (registry->library_count == 0)
+		return SIDECAR_OK;
+	for (size_t i = 0; i < registry->library_count; i++)
+		read_library(&planner, registry->libraries[i]);
+	sdc_link_map_find_needs(map);
+	if (map->status == SIDECAR_OK)
+		sdc_interposition_check(map, package);
+	planner.order.states = calloc(map->count + 1, sizeof(*planner.order.states));
+	planner.rows = calloc(registry->count, sizeof(struct sidecar_record *));
+	if (!planner.order.states || !planner.rows)
+		map->status = sdc_fail_memory(report);
+	else if (map->status == SIDECAR_OK)
+		put_in_order(&planner);
+	status = map->status;
+	free(planner.rows);
+	free(planner.order.states);
+	sdc_link_map_free(map);
+	return status;
 }

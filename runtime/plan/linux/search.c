@@ -156,7 +156,7 @@ static bool try_folders(const struct library_query *query, Dl_serinfo *folders)
 
 static bool try_environment(const struct library_query *query)
 {
-	const char *list = secure_getenv("LD_LIBRARY_PATH");
+	const char *list = query->places->library_path;
 	char folder[SDC_PATH_MAX];
 
 	while (list && *list) {
@@ -242,6 +242,29 @@ int sdc_search_is_common(const char *name, const char *path, bool *common)
 	return 0;
 }
 
+/*
+ * The variable may have been changed or overwritten since. A library that has a RUNPATH searches it
+ * and then that RUNPATH, and no RPATH, so the linker's list for an empty library tells.
+ */
+int sdc_search_library_path(char **list)
+{
+	struct sdc_load_error error;
+	void *empty = sdc_alias_load("", NULL, &error);
+	Dl_serinfo *folders = folders_of(empty);
+	struct sdc_text text = { .failed = !folders };
+
+	for (size_t i = 0; folders && i < folders->dls_cnt &&
+		strcmp(folder_at(folders, i), SDC_ALIAS_RUNPATH) != 0;
+		i++)
+		sdc_text_printf(&text, "%s%s", i > 0 ? ":" : "", folder_at(folders, i));
+	free(folders);
+	sdc_linker_close(empty);
+	*list = text.data;
+	if (!empty)
+		return error.shortage ? error.shortage : ENOENT;
+	return text.failed ? ENOMEM : 0;
+}
+
 /* The contents count rather than the times, because a container's cache is rebuilt at each start.
  */
 void sdc_search_hash_system(struct sdc_sha256 *hash)
@@ -256,16 +279,4 @@ void sdc_search_hash_system(struct sdc_sha256 *hash)
 			sdc_sha256_add_file(hash, fd, 0, info.size);
 		sdc_os_close(&fd);
 	}
-}
-
-size_t sdc_search_levels_up(const struct sdc_dynamic *dynamic)
-{
-	const char *list = dynamic->runpath ? dynamic->runpath : dynamic->rpath;
-	size_t most = 0, count = 0;
-
-	for (const char *at = list; at && *at; at++) {
-		count = *at == ':' ? 0 : count + sdc_starts_with(at, "/..");
-		most = MAX(most, count);
-	}
-	return most;
 }

@@ -6,20 +6,21 @@
 
 #include "binary/pe_resources.h"
 #include "binary/pe_symbols.h"
-#include "binary/targets.h"
 #include "common/file.h"
 #include "registry/dlls.h"
+#include "runtime/plan/order.h"
+#include "runtime/plan/windows/files.h"
 
 struct library_node {
 	struct sdc_pe_symbols symbols;
 	const struct sdc_file **bundled; /* for each import: the package's DLL, or NULL */
-	bool imported, planned;
+	bool imported;
 };
 
 struct planner {
 	const struct sdc_registry *registry;
 	const struct sdc_search_places *places;
-	struct sdc_load_plan *plan;
+	struct sdc_plan *plan;
 	struct sdc_report *report;
 	struct library_node *nodes; /* one for each library */
 	size_t planned;
@@ -115,6 +116,11 @@ static enum sidecar_status check_import(const struct planner *planner,
 			"needs %s, which is neither bundled, declared nor part of Windows" SDC_FIX
 			"put it in the stage, or add SIDECAR_NEEDS(\"%s\")",
 			name, name);
+	if (*bundled && (*bundled)->plugin && *bundled != library)
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED, library->name,
+			"needs %s, which SIDECAR_PLUGIN keeps from being loaded" SDC_FIX
+			"remove that row, or link it without that",
+			name);
 	if (*bundled)
 		planner->nodes[(*bundled)->order].imported = true;
 	return SIDECAR_OK;
@@ -140,7 +146,7 @@ static enum sidecar_status check_library(
 	return status;
 }
 
-static bool has_step(const struct sdc_load_plan *plan, const char *name)
+static bool has_step(const struct sdc_plan *plan, const char *name)
 {
 	for (size_t i = 0; i < plan->count; i++) {
 		if (sdc_dll_compare(plan->steps[i].name, name) == 0)
@@ -161,7 +167,7 @@ static void add_external(struct planner *planner, const struct sdc_file *user, c
 		return;
 	found = sdc_search(planner->places, NULL, name, path);
 	if (found || kind == SDC_IMPORT_STATIC || !sdc_dll_is_never_bundled(name))
-		planner->out_of_memory = !sdc_load_plan_append(
+		planner->out_of_memory = !sdc_plan_append(
 			planner->plan, SDC_LOAD_EXTERNAL, user, name, found ? path : NULL);
 }
 
@@ -177,9 +183,23 @@ static void add_declared(struct planner *planner, const struct sdc_file *user)
 	}
 }
 
-static void add_library(struct planner *planner, const struct sdc_file *library)
+/* A delay-loaded DLL is bound only at the first call, when all have been loaded. */
+static bool get_need(void *context, size_t library, size_t index, struct sdc_need *need)
 {
-	struct library_node *node = &planner->nodes[library->order];
+	const struct library_node *node = &((const struct planner *)context)->nodes[library];
+
+	if (index < node->symbols.import_count)
+		*need = (struct sdc_need){ node->bundled[index] ? node->bundled[index]->order
+								: SDC_NO_LIBRARY,
+			node->symbols.imports[index].kind == SDC_IMPORT_DELAYED };
+	return index < node->symbols.import_count;
+}
+
+static void place(void *context, size_t index)
+{
+	struct planner *planner = context;
+	const struct sdc_file *library = planner->registry->libraries[index];
+	const struct library_node *node = &planner->nodes[index];
 	struct sdc_load_step *step = NULL;
 
 	for (size_t i = 0; i < node->symbols.import_count; i++) {
@@ -187,92 +207,59 @@ static void add_library(struct planner *planner, const struct sdc_file *library)
 			add_external(planner, library, node->symbols.imports[i].library,
 				node->symbols.imports[i].kind);
 	}
-	node->planned = true;
 	if (++planner->planned == planner->registry->library_count)
 		add_declared(planner, library);
 	if (!planner->out_of_memory)
-		step = sdc_load_plan_append(planner->plan, SDC_LOAD_LIBRARY, library,
+		step = sdc_plan_append(planner->plan,
+			library->plugin ? SDC_LOAD_PLUGIN : SDC_LOAD_LIBRARY, library,
 			sdc_base_name(library->name), NULL);
 	planner->out_of_memory = !step;
 	if (step && (node->imported || !library->own))
 		step->rule = SDC_ALIAS_REQUIRED;
 }
 
-/* A DLL of the package that must be loaded before @library, and has not been; or NULL. */
-static const struct sdc_file *find_awaited(
-	const struct planner *planner, const struct sdc_file *library, bool with_delayed)
-{
-	const struct library_node *node = &planner->nodes[library->order];
-
-	for (size_t i = 0; i < node->symbols.import_count; i++) {
-		const struct sdc_file *needed = node->bundled[i];
-
-		if (needed && needed != library && !planner->nodes[needed->order].planned &&
-			(with_delayed || node->symbols.imports[i].kind != SDC_IMPORT_DELAYED))
-			return needed;
-	}
-	return NULL;
-}
-
-/* Adds the libraries that wait for no other, or without @with_delayed only the first of them. */
-static bool add_ready(struct planner *planner, bool with_delayed)
-{
-	bool added = false;
-
-	for (size_t i = 0; i < planner->registry->library_count && (with_delayed || !added); i++) {
-		const struct sdc_file *library = planner->registry->libraries[i];
-
-		if (!planner->nodes[i].planned && !find_awaited(planner, library, with_delayed)) {
-			add_library(planner, library);
-			added = true;
-		}
-	}
-	return added;
-}
-
 static enum sidecar_status put_in_order(struct planner *planner)
 {
 	const struct sdc_registry *registry = planner->registry;
+	struct sdc_order order = { get_need, place, planner,
+		.states = calloc(registry->library_count + 1, sizeof(*order.states)) };
+	bool ordered = true;
 
-	while (add_ready(planner, true) || add_ready(planner, false))
-		continue;
-	for (size_t i = 0; i < registry->library_count; i++) {
-		const struct sdc_file *awaited =
-			find_awaited(planner, registry->libraries[i], false);
-
-		if (awaited)
-			return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED,
-				registry->libraries[i]->name,
-				"needs %s, which cannot be loaded first because DLLs import one "
-				"another in a cycle" SDC_FIX "delay-load one of them",
-				awaited->name);
-	}
+	for (size_t i = 0; order.states && ordered && i < registry->library_count; i++)
+		ordered = sdc_order_add(&order, i);
+	planner->out_of_memory |= !order.states;
+	free(order.states);
+	if (!ordered)
+		return sdc_fail(planner->report, SIDECAR_CONTRACT_VIOLATED,
+			registry->libraries[order.user]->name,
+			"needs %s, which cannot be loaded first because DLLs import one "
+			"another in a cycle" SDC_FIX "delay-load one of them",
+			registry->libraries[order.needed]->name);
 	return planner->out_of_memory ? sdc_fail_memory(planner->report) : SIDECAR_OK;
 }
 
-enum sidecar_status sdc_load_plan_make(const struct sdc_copies *copies,
-	const struct sdc_search_places *places, struct sdc_load_plan *plan,
-	struct sdc_report *report)
+enum sidecar_status sdc_plan_make(struct sdc_plan *plan, const struct sdc_package *package,
+	const struct sdc_search_places *places, struct sdc_report *report)
 {
-	const struct sdc_registry *registry = copies->registry;
+	const struct sdc_registry *registry = package->registry;
 	struct planner planner = { registry, places, plan, report,
 		.nodes = calloc(registry->library_count + 1, sizeof(*planner.nodes)) };
 	enum sidecar_status status = SIDECAR_OK;
 
 	if (!planner.nodes)
 		return sdc_fail_memory(report);
-	plan->cuda = SDC_CUDA(sdc_cuda_major_of_variant(registry->variant), 0);
+	plan->package = package;
+	plan->host_is_known = places->registry_address;
 	for (size_t i = 0; i < registry->library_count; i++)
 		status = sdc_worse(status,
-			check_library(&planner, registry->libraries[i], copies->libraries[i]));
+			check_library(&planner, registry->libraries[i],
+				package->held[registry->libraries[i] - registry->files]));
 	if (status == SIDECAR_OK)
 		status = put_in_order(&planner);
-	for (size_t i = 0; status == SIDECAR_OK && i < plan->count; i++)
-		plan->cuda = MAX(plan->cuda, sdc_cuda_of_soname(plan->steps[i].name));
 	for (size_t i = 0; i < registry->library_count; i++) {
 		sdc_pe_symbols_free(&planner.nodes[i].symbols);
 		free(planner.nodes[i].bundled);
 	}
 	free(planner.nodes);
-	return status;
+	return status == SIDECAR_OK ? sdc_plan_choose_files(plan, report) : status;
 }

@@ -89,6 +89,12 @@ bool sdc_search(const struct sdc_search_places *places, const struct sdc_request
 	return kind == SDC_DLL_UNKNOWN && sdc_search_path(name, path);
 }
 
+int sdc_search_library_path(char **list)
+{
+	*list = NULL;
+	return 0;
+}
+
 void sdc_search_hash_system(struct sdc_sha256 *hash)
 {
 	sdc_pass_cache_hash_text(hash, getenv("PATH"));

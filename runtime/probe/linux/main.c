@@ -10,8 +10,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 	void *address = dlsym(RTLD_NEXT, "dlclose");
 	int (*next)(void *handle);
 
-	sdc_other_copies_scan();
-	sdc_outside_scan();
+	sdc_loaded_scan();
 	memcpy(&next, &address, sizeof(next));
 	return next(handle);
 }

@@ -10,7 +10,9 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -25,6 +27,12 @@
 
 /* A high number, in case a backend writes to or closes the low descriptors. */
 #define WORKER_CHANNEL 100
+
+/* gVisor before August 2026 wakes no poll that asks only for hang-ups, so the poll is repeated. */
+#define POLL_MS 100
+
+/* Until when the worker may outlive the channel. The two processes share this. */
+static _Atomic int64_t *lingers_until;
 
 /* Closes what the host leaked. A close-on-exec file was opened by this process, so it stays. */
 static void close_inherited(void)
@@ -46,6 +54,7 @@ static _Noreturn void run_worker(int child_signals)
 	const struct rlimit no_core = { 0, 0 };
 	int socket = fcntl(SDC_CHILD_CHANNEL, F_DUPFD_CLOEXEC, WORKER_CHANNEL);
 	sigset_t none;
+	int linger_ms;
 
 	if (socket >= 0)
 		close(SDC_CHILD_CHANNEL);
@@ -57,9 +66,15 @@ static _Noreturn void run_worker(int child_signals)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	/* What a backend prints before it crashes goes into the refusal. */
 	setvbuf(stdout, NULL, _IONBF, 0);
-	/* After lingering, end the supervisor too: the host may have left the channel to a fork. */
-	if (sdc_serve(socket >= 0 ? socket : SDC_CHILD_CHANNEL))
+	linger_ms = sdc_serve(socket >= 0 ? socket : SDC_CHILD_CHANNEL);
+	if (linger_ms >= 0) {
+		*lingers_until = sdc_os_now_ms() + linger_ms;
+		sdc_message_send(
+			sdc_probe_channel, &(struct sdc_message){ .type = SDC_ANSWER }, -1);
+		/* Tell the supervisor ourselves: the host may have left the channel to a fork. */
 		shutdown(sdc_probe_channel, SHUT_RD);
+		sdc_os_sleep_ms(linger_ms);
+	}
 	_exit(0);
 }
 
@@ -67,8 +82,12 @@ static void read_signal(int child_signals)
 {
 	struct signalfd_siginfo taken;
 
-	if (read(child_signals, &taken, sizeof(taken)) < 0 && errno != EINTR)
-		_exit(1);
+	if (read(child_signals, &taken, sizeof(taken)) < 0) {
+		if (errno != EINTR)
+			_exit(1);
+	} else if (taken.ssi_signo == SDC_WAKE_SIGNAL) {
+		*lingers_until = 0;
+	}
 }
 
 /* Leaves the worker a zombie, so that its process group's number cannot go to another. */
@@ -96,7 +115,11 @@ static void wait_for_hang_up(pid_t worker, int child_signals)
 		{ child_signals, POLLIN, 0 } };
 	bool reported = false;
 
-	while (!events[0].revents && (poll(events, 2, -1) >= 0 || errno == EINTR)) {
+	while (events[0].fd >= 0 || (!reported && sdc_os_now_ms() < *lingers_until)) {
+		if (poll(events, 2, POLL_MS) < 0 && errno != EINTR)
+			return;
+		if (events[0].revents)
+			events[0].fd = -1;
 		if (events[1].revents)
 			read_signal(child_signals);
 		reported = reported || report_if_dead(worker);
@@ -135,9 +158,12 @@ _Noreturn void sdc_probe_run(bool in_host)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
+	sigaddset(&child, SDC_WAKE_SIGNAL);
 	sigprocmask(SIG_BLOCK, &child, NULL);
 	child_signals = signalfd(-1, &child, SFD_CLOEXEC);
-	worker = child_signals < 0 ? -1 : fork();
+	lingers_until = mmap(NULL, sizeof(*lingers_until), PROT_READ | PROT_WRITE,
+		MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	worker = child_signals < 0 || lingers_until == MAP_FAILED ? -1 : fork();
 	if (worker < 0) {
 		perror("cannot start a process");
 		_exit(1);

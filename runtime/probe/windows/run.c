@@ -3,8 +3,9 @@
 
 #include "os/windows/process.h"
 #include "runtime/load/windows/linker.h"
-#include "runtime/probe/windows/run.h"
+#include "runtime/probe/probe.h"
 #include "runtime/smoke/probe_format.h"
+#include "runtime/smoke/process.h"
 
 #define GCC_THROW 0x20474343
 
@@ -37,8 +38,11 @@ __attribute__((used)) static EXCEPTION_DISPOSITION end_on_frame_exception(
  */
 __attribute__((noinline)) static _Noreturn void serve_guarded(int channel)
 {
+	int linger_ms;
+
 	__asm__(".seh_handler end_on_frame_exception, @except");
-	sdc_serve(channel);
+	linger_ms = sdc_serve(channel);
+	sdc_os_sleep_ms(MAX(linger_ms, 0));
 	end_with(0);
 }
 
@@ -111,11 +115,29 @@ _Noreturn void sdc_probe_run(bool in_host)
 	end_with(0);
 }
 
-bool sdc_probe_was_started(void)
+static bool was_started(void)
 {
 	static const wchar_t last[] = L" " SDC_PROBE_ARGUMENT;
 	const wchar_t *line = GetCommandLineW();
 	const size_t length = wcslen(line), wanted = ARRAYSIZE(last) - 1;
 
 	return length > wanted && wcscmp(line + length - wanted, last) == 0 && find_channel() >= 0;
+}
+
+/* The command line is read from the system, since wmain() and WinMain() have no such @argv. */
+void sidecar_serve_probe(int argc, char **argv)
+{
+	(void)argc, (void)argv;
+	sdc_host_serves_probe = true;
+	if (was_started())
+		sdc_probe_run(true);
+}
+
+void sidecar_serve_python_probe(int argc, char **argv, sdc_python_runner *run)
+{
+	(void)argc, (void)argv;
+	if (!was_started())
+		return;
+	sdc_python_set_runner(run);
+	sdc_probe_run(true);
 }

@@ -1,9 +1,13 @@
 /* Starts the probe that is built into libsidecar. Its supervisor ends whatever it has started. */
 #include "runtime/smoke/process.h"
+#include <signal.h>
+
 #include "common/util.h"
 
 /* Longer than the probe itself waits for a worker that is stuck in the driver. */
 const unsigned sdc_probe_exit_ms = 5000;
+
+const bool sdc_probe_confirms_lingering = true;
 
 SDC_EMBED(sdc_probe_bytes, SDC_PROBE_PROGRAM);
 
@@ -12,7 +16,7 @@ int sdc_probe_process_spawn(struct sdc_process_options options, struct sdc_proce
 	int error = 0;
 
 	if (!options.program)
-		error = sdc_os_sealed_make("probe", sdc_probe_bytes,
+		error = sdc_os_memory_file("sidecar-probe", sdc_probe_bytes,
 			(size_t)(sdc_probe_bytes_end - sdc_probe_bytes), true, &options.program_fd);
 	if (!error)
 		error = sdc_os_process_start(&options, process);
@@ -39,10 +43,16 @@ int sdc_probe_process_read(struct sdc_probe_process *probe, struct sdc_message *
 	return sdc_message_receive(probe->channel, message, NULL);
 }
 
-void sdc_probe_process_end(const struct sdc_probe_process *probe, bool closed)
+void sdc_probe_process_end(struct sdc_process process, bool closed)
 {
 	/* If the host has reaped the probe itself, its ID may belong to another process by now. */
-	if (!closed && !sdc_os_process_has_ended(probe->process))
-		sdc_os_process_kill(probe->process);
-	sdc_os_process_wait(probe->process, NULL);
+	if (!closed && !sdc_os_process_has_ended(process))
+		sdc_os_process_kill(process);
+	sdc_os_process_wait(process, NULL);
+}
+
+/* A script may stand between us and the supervisor, so the whole group gets the signal. */
+void sdc_probe_process_wake(struct sdc_process process)
+{
+	kill(-process.id, SDC_WAKE_SIGNAL);
 }

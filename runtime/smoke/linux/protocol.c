@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+atomic_bool sdc_host_serves_probe;
+
 bool sdc_protocol_accepts(const struct sdc_message *hello)
 {
 	return hello->number == SDC_PROTOCOL && strcmp(hello->text, SIDECAR_VERSION) == 0;

@@ -5,8 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "runtime/arguments.h"
+#include "common/util.h"
 #include "runtime/load/linux/linker.h"
+#include "runtime/smoke/process.h"
 
 SDC_EMBED(sdc_probe_library_bytes, SDC_PROBE_LIBRARY);
 
@@ -24,15 +25,12 @@ static bool was_started_as_probe(int argc, char **argv)
 
 static void run_probe(sdc_python_runner *python)
 {
-	struct sdc_load_error error = { .text = "cannot put the probe's library in memory" };
-	void *library = NULL, *address = NULL;
+	struct sdc_load_error error;
+	void *library = sdc_linker_load_bytes(sdc_probe_library_bytes,
+		(size_t)(sdc_probe_library_bytes_end - sdc_probe_library_bytes), &error);
+	void *address = NULL;
 	void (*serve)(sdc_python_runner *);
-	int fd;
 
-	if (sdc_os_sealed_make("probe", sdc_probe_library_bytes,
-		    (size_t)(sdc_probe_library_bytes_end - sdc_probe_library_bytes), false,
-		    &fd) == 0)
-		library = sdc_linker_load(fd, "", &error);
 	if (library)
 		address = sdc_linker_find(library, SDC_PROBE_ENTRY, NULL);
 	memcpy(&serve, &address, sizeof(serve));
@@ -45,7 +43,7 @@ static void run_probe(sdc_python_runner *python)
 
 void sidecar_serve_probe(int argc, char **argv)
 {
-	sdc_arguments_allow_self_probe();
+	sdc_host_serves_probe = true;
 	if (was_started_as_probe(argc, argv))
 		run_probe(NULL);
 }

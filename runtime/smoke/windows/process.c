@@ -1,8 +1,8 @@
 /* Starts the probe in a job, so that whatever it starts ends with it, or with the host. */
 #include "os/windows/process.h"
-#include "runtime/arguments.h"
 #include "runtime/load/windows/load_error.h"
 #include "runtime/smoke/probe_format.h"
+#include "runtime/smoke/process.h"
 #include "runtime/smoke/windows/protocol.h"
 
 /* A process that is stuck inside the driver may not end even when it is killed. */
@@ -11,11 +11,12 @@
 /* It has nothing to clean up, so its job is killed at once. */
 const unsigned sdc_probe_exit_ms = 0;
 
+const bool sdc_probe_confirms_lingering = false;
+
 /* libsidecar has no probe of its own, but a host that has offered to be one will do. */
 int sdc_probe_process_spawn(struct sdc_process_options options, struct sdc_process *process)
 {
-	if (!options.program && sdc_arguments_self_probe_is_allowed() &&
-		!getenv(SDC_PROBE_VARIABLE))
+	if (!options.program && sdc_host_serves_probe && !getenv(SDC_PROBE_VARIABLE))
 		options.program = sdc_os_this_program();
 	return options.program ? sdc_os_process_start(&options, process) : ENOENT;
 }
@@ -69,8 +70,13 @@ int sdc_probe_process_read(struct sdc_probe_process *probe, struct sdc_message *
 	return 0;
 }
 
-void sdc_probe_process_end(const struct sdc_probe_process *probe, bool closed)
+void sdc_probe_process_end(struct sdc_process process, bool closed)
 {
 	(void)closed;
-	sdc_end_process(probe->process, EXIT_TIMEOUT_MS);
+	sdc_end_process(process, EXIT_TIMEOUT_MS);
+}
+
+void sdc_probe_process_wake(struct sdc_process process)
+{
+	sdc_os_process_kill(process);
 }

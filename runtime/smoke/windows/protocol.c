@@ -3,6 +3,8 @@
 
 #include "runtime/smoke/probe_format.h"
 
+atomic_bool sdc_host_serves_probe;
+
 bool sdc_protocol_accepts(const struct sdc_message *hello)
 {
 	return hello->number == SDC_PROBE_FORMAT;

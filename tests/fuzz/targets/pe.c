@@ -1,8 +1,8 @@
 /* What is read of a Windows binary: its tables, resources, strings, device code and registry. */
 #include <string.h>
 
+#include "binary/pe_changes.h"
 #include "registry/read/section.h"
-#include "runtime/check/signed_later.h"
 #include "tests/fuzz/fuzz.h"
 #include "verify/audit/binaries.h"
 
@@ -34,7 +34,8 @@ enum sidecar_status fuzz(const uint8_t *data, size_t size, struct sdc_report *re
 	REQUIRE(sdc_binaries_add(&one, &input, SDC_WANT_CODE | SDC_WANT_LEAKS, report) ==
 		SIDECAR_OK);
 	REQUIRE(sdc_section_read(input.fd, "input", NULL, &records, &ignored) != SIDECAR_IO_ERROR);
-	REQUIRE(!sdc_was_signed_later(&(struct sdc_file){ .size = size / 16 * 8 }, input.fd, size));
+	REQUIRE(!sdc_pe_find_changes(input.fd, size, &(struct sdc_digest){ { 0 } }, size / 16 * 8)
+			 .signed_later);
 	require_searchable(one.files);
 	readable = one.files->pe.machine;
 	free(records);

@@ -52,9 +52,13 @@ enum sidecar_status fuzz(const uint8_t *data, size_t size, struct sdc_report *re
 
 	REQUIRE(status == SIDECAR_OK);
 	status = sdc_container_check(&container, report);
-	for (size_t i = 0; container.exact && i < registry->file_count; i++)
+	for (size_t i = 0; container.exact && i < registry->file_count; i++) {
+		struct sdc_member_outcome outcome;
+
+		sdc_member_read(&container, &registry->files[i], -1, &outcome);
 		status = sdc_worse(
-			status, sdc_member_fetch(&container, &registry->files[i], -1, report));
+			status, sdc_member_check(&registry->files[i], &outcome, "", report));
+	}
 	if (status == SIDECAR_OK) {
 		REQUIRE(container.exact && plain);
 		require_same_by_directory(&container);

@@ -1,0 +1,34 @@
+/*
+ * A fetch into the store. It downloads as for a folder inside the package's entry, and then gives
+ * the files to the entry instead of installing them.
+ */
+#ifndef SDC_INSTALL_FETCH_STORED_H
+#define SDC_INSTALL_FETCH_STORED_H
+
+#include "install/fetch/fetch.h"
+#include "runtime/check/store.h"
+
+struct sdc_stored_fetch {
+	struct sdc_entry entry;
+	struct sdc_fetch
+		fetch; /* with that folder, and with every version of the package to reuse */
+	char to[SDC_PATH_MAX];
+	char **copies;
+	size_t copy_count;
+	const char **reuse;
+};
+
+/* Always call sdc_stored_fetch_end(). */
+enum sidecar_status sdc_stored_fetch_begin(
+	struct sdc_stored_fetch *stored, const struct sdc_fetch *fetch, struct sdc_report *report);
+
+/* Whether the entry has every byte of the package. */
+bool sdc_stored_fetch_is_done(const struct sdc_stored_fetch *stored);
+
+/* Takes what the entry lacks from @folder, which has the whole package. */
+enum sidecar_status sdc_stored_fetch_commit(
+	const struct sdc_stored_fetch *stored, const char *folder, struct sdc_report *report);
+
+void sdc_stored_fetch_end(struct sdc_stored_fetch *stored);
+
+#endif
