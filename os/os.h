@@ -270,8 +270,7 @@ struct sdc_process_options {
 	const char *const *argv; /* up to a NULL */
 	const char *program; /* a path; NULL to search PATH for argv[0] */
 	int program_fd; /* a memory file to run instead, or -1 */
-	/* Up to a NULL: NAME=VALUE is added to our environment, and NAME is removed. May be NULL.
-	 */
+	/* Up to a NULL, or NULL: NAME=VALUE is added to our environment, and NAME is removed. */
 	const char *const *variables;
 	int input, output, errors; /* -1: the null device */
 	int channel; /* or -1 */

@@ -1,5 +1,4 @@
-/* Finds the staged libraries that another one opens by their paths. docs/registry.md has the rule.
- */
+/* Finds the staged libraries that another opens by path. docs/registry.md has the rule. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,5 +1,4 @@
-/* Opening, verifying and closing a package. An open has four stages: check, plan, smoke and load.
- */
+/* Opens, verifies and closes a package. An open has four stages: check, plan, smoke and load. */
 #include <stdlib.h>
 
 #include "runtime/arguments.h"
@@ -35,8 +34,7 @@ enum sidecar_status sdc_check_and_test(struct sdc_package *package,
 	return status == SIDECAR_OK ? sdc_plan_and_test(package, plan, probes, report) : status;
 }
 
-/* Files that are loaded in place may be replaced at any time, so they are looked at before and
- * after. */
+/* Files that are loaded in place may change at any time, so they are checked before and after. */
 static enum sidecar_status load(struct sidecar *backend, struct sdc_report *report)
 {
 	const struct sdc_tested tested = sdc_probes_tested(&backend->probes);

@@ -4,8 +4,7 @@
 
 #include "runtime/smoke/smoke.h"
 
-/* After sdc_package_find(): starts the probes, checks the package meanwhile, and then does the
- * following. */
+/* After sdc_package_find(): starts the probes, hashes meanwhile, and then plans and tests. */
 enum sidecar_status sdc_check_and_test(struct sdc_package *package,
 	const struct sdc_check_options *options, const struct sdc_probe_settings *settings,
 	struct sdc_plan *plan, struct sdc_probes *probes, struct sdc_report *report);

@@ -10,9 +10,20 @@
 
 #include "runtime/arguments.h"
 #include "runtime/backend.h"
-#include "runtime/open_request.h"
 
 #define START_WAIT_MS 100
+
+/* A copy of the caller's arguments, since the open outlives the call. */
+struct request {
+	struct sidecar_variant *variants;
+	size_t count;
+	struct sidecar_options options; /* with room of its own for the verdicts */
+	struct sidecar_error *callers_verdicts;
+
+	void **blocks; /* all the memory that the above point to */
+	size_t block_count;
+	bool out_of_memory;
+};
 
 struct sidecar_pending {
 	atomic_int references; /* the caller and the thread each hold one */
@@ -20,7 +31,7 @@ struct sidecar_pending {
 	int owner; /* the ID of the process that has the thread */
 	struct sdc_thread thread;
 	struct sdc_monitor monitor;
-	struct sdc_open_request request;
+	struct request request;
 
 	enum sidecar_status status;
 	struct sidecar *backend;
@@ -28,17 +39,93 @@ struct sidecar_pending {
 	struct sidecar_error errors[]; /* for each variant */
 };
 
+/* Copies @count items, or with NULL @items only makes room for them. */
+static void *copy_array(struct request *request, const void *items, size_t count, size_t item_size)
+{
+	void **blocks = sdc_grow(request->blocks, request->block_count, sizeof(*blocks));
+	void *copy = blocks ? calloc(count, item_size) : NULL;
+
+	if (blocks) {
+		request->blocks = blocks;
+		blocks[request->block_count++] = copy;
+	}
+	request->out_of_memory |= !copy;
+	return copy && items ? memcpy(copy, items, count * item_size) : copy;
+}
+
+static const char *copy_string(struct request *request, const char *string)
+{
+	return string ? copy_array(request, string, strlen(string) + 1, 1) : NULL;
+}
+
+static const char *const *copy_strings(struct request *request, const char *const *strings)
+{
+	const char **copy;
+	size_t count = 0;
+
+	if (!strings)
+		return NULL;
+	while (strings[count])
+		count++;
+	copy = copy_array(request, NULL, count + 1, sizeof(*copy));
+	for (size_t i = 0; copy && i < count; i++)
+		copy[i] = copy_string(request, strings[i]);
+	return copy;
+}
+
+static void copy_options(struct request *request)
+{
+	struct sidecar_options *options = &request->options;
+
+	options->size = sizeof(*options);
+	options->remember_in = copy_string(request, options->remember_in);
+	options->store = copy_string(request, options->store);
+	options->probe = copy_string(request, options->probe);
+	options->probe_command = copy_strings(request, options->probe_command);
+	options->library_folders = copy_strings(request, options->library_folders);
+	if (!options->devices)
+		return;
+	request->callers_verdicts = options->verdicts;
+	options->devices = copy_array(
+		request, options->devices, options->device_count, sizeof(*options->devices));
+	options->verdicts =
+		copy_array(request, NULL, options->device_count, sizeof(*options->verdicts));
+}
+
+static enum sidecar_status copy_request(struct request *request,
+	const struct sidecar_variant *variants, size_t count, const struct sidecar_options *options,
+	struct sdc_report *report)
+{
+	enum sidecar_status status = sdc_options_read(options, &request->options, report);
+
+	if (status != SIDECAR_OK)
+		return status;
+	copy_options(request);
+	request->variants = copy_array(request, variants, count, sizeof(*variants));
+	request->count = count;
+	for (size_t i = 0; request->variants && i < count; i++)
+		request->variants[i].directory = copy_string(request, variants[i].directory);
+	return request->out_of_memory ? sdc_fail_memory(report) : SIDECAR_OK;
+}
+
+static void free_request(struct request *request)
+{
+	for (size_t i = 0; i < request->block_count; i++)
+		free(request->blocks[i]);
+	free(request->blocks);
+}
+
 static void drop_reference(struct sidecar_pending *pending)
 {
 	if (atomic_fetch_sub(&pending->references, 1) > 1)
 		return;
-	sdc_open_request_free(&pending->request);
+	free_request(&pending->request);
 	free(pending);
 }
 
 static void run_open(struct sidecar_pending *pending)
 {
-	const struct sdc_open_request *request = &pending->request;
+	const struct request *request = &pending->request;
 
 	pending->status = sdc_open_first(request->variants, request->count, &request->options,
 		&pending->monitor, &pending->backend, &pending->chosen, pending->errors);
@@ -69,7 +156,7 @@ static enum sidecar_status start(const struct sidecar_variant *variants, size_t 
 		return sdc_fail_memory(report);
 	pending->owner = sdc_os_process_id();
 	pending->references = 2;
-	status = sdc_open_request_copy(&pending->request, variants, count, options, report);
+	status = copy_request(&pending->request, variants, count, options, report);
 	if (status == SIDECAR_OK && sdc_os_thread_start(&pending->thread, run_thread, pending) != 0)
 		status = sdc_fail(report, SIDECAR_LIMIT_EXCEEDED, NULL,
 			"cannot start a thread" SDC_FIX
@@ -78,7 +165,7 @@ static enum sidecar_status start(const struct sidecar_variant *variants, size_t 
 		*out = pending;
 		return SIDECAR_OK;
 	}
-	sdc_open_request_free(&pending->request);
+	free_request(&pending->request);
 	free(pending);
 	return status;
 }
@@ -130,7 +217,7 @@ static enum sidecar_status refuse(const char *cause, const char *fix, struct sid
 }
 
 /* Each variant and device gets the refusal, so that none of them looks like a pass. */
-static enum sidecar_status refuse_all(const struct sdc_open_request *request, const char *cause,
+static enum sidecar_status refuse_all(const struct request *request, const char *cause,
 	const char *fix, size_t *chosen, struct sidecar_error *errors)
 {
 	if (chosen)
@@ -145,7 +232,7 @@ static enum sidecar_status refuse_all(const struct sdc_open_request *request, co
 static void give_results(
 	const struct sidecar_pending *pending, size_t *chosen, struct sidecar_error *errors)
 {
-	const struct sdc_open_request *request = &pending->request;
+	const struct request *request = &pending->request;
 
 	if (chosen)
 		*chosen = pending->chosen;

@@ -1,5 +1,4 @@
-/* An ONNX model with one node, y = Conv(x, w). The numbers are those of the fields in onnx.proto.
- */
+/* An ONNX model with one node, y = Conv(x, w). The numbers are onnx.proto's fields. */
 #ifndef MODEL_H
 #define MODEL_H
 

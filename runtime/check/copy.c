@@ -177,8 +177,7 @@ int sdc_copy_tidy(const struct sdc_directory *copy)
 	return error;
 }
 
-/* A file's times come from a coarse clock, and some file systems keep only whole or even seconds.
- */
+/* A file's times come from a coarse clock, and some file systems keep only even seconds. */
 static bool is_recent(struct timespec time, struct timespec now)
 {
 	const double age = (double)now.tv_sec - (double)time.tv_sec +
@@ -196,8 +195,7 @@ static bool has_stamp(const struct sdc_file_info *info, const struct sdc_file_in
 		memcmp(&info->changed, &stamp->changed, sizeof(info->changed)) == 0;
 }
 
-/* Removes what stands in the place of a copy's file and could never be one, and corrects its mode.
- */
+/* Removes what stands in the place of a copy's file and cannot be it, or corrects its mode. */
 static int examine_copied(
 	const struct sdc_directory *copy, const struct sdc_file *file, struct sdc_file_info *info)
 {

@@ -30,8 +30,7 @@ struct batch {
 	unsigned char *buffers; /* a chunk for each worker */
 };
 
-/* The copy is written from the very bytes that are hashed, so a change to the file cannot get in.
- */
+/* The copy is written from the bytes that are hashed, so a change to the file cannot get in. */
 static int hash_range(const struct batch *batch, struct hash_job *job, int fd, uint64_t start,
 	unsigned char *buffer)
 {

@@ -289,8 +289,7 @@ enum sidecar_status sdc_package_recheck(
 	return status;
 }
 
-/* An install moves a folder that is in use aside, so a package in place is read by its descriptor.
- */
+/* An install moves a folder in use aside, so a package in place is read by its descriptor. */
 enum sidecar_status sdc_package_read(const struct sdc_package *package, const struct sdc_file *file,
 	void *memory, int *fd, struct sdc_report *report)
 {

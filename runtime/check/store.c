@@ -163,8 +163,7 @@ void sdc_entry_remove_older(const struct sdc_entry *entry)
 	for (size_t i = 0; i < list.count; i++) {
 		if (strncmp(list.items[i].path, entry->path, shared) != 0)
 			continue;
-		/* An entry that has no copy is left from a failure. It must not push a good one
-		 * out. */
+		/* An entry without a copy must not push a good one out. */
 		snprintf(path, sizeof(path), "%s/" SDC_COPY_TOP, list.items[i].path);
 		if (sdc_os_access(path) == ENOENT || ++whole > KEPT_VERSIONS)
 			sdc_entry_remove(list.items[i].path);

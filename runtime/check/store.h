@@ -18,8 +18,7 @@ struct sdc_entry {
 	struct sdc_use_lock lock;
 };
 
-/* Locks the entry of @registry, and marks it as used. It is package-missing unless it exists or is
- * to be made. */
+/* Locks the entry, and marks it as used. Without @make, it may be package-missing. */
 enum sidecar_status sdc_entry_open(struct sdc_entry *entry, const struct sdc_registry *registry,
 	const char *chosen_store, bool make, struct sdc_report *report);
 

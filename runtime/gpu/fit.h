@@ -12,8 +12,7 @@ bool sdc_platform_fits(const struct sdc_registry *registry);
 enum sidecar_status sdc_platform_check(
 	const struct sdc_registry *registry, const char *file, struct sdc_report *report);
 
-/* The same for a GPU and its driver. @cuda is a version that is needed beyond what the registry
- * shows, or 0. */
+/* The same for a GPU and its driver. @cuda is 0, or a version that is needed too. */
 enum sidecar_status sdc_gpu_check(const struct sdc_registry *registry, unsigned cuda,
 	const struct sdc_gpu *gpu, int device, const char *file, struct sdc_report *report);
 

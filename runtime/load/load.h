@@ -1,5 +1,4 @@
-/* The last stage of an open: from the plan to handles. The probe runs the same code before the
- * host. */
+/* The last stage of an open: from the plan to handles. The probe and the host both run it. */
 #ifndef SDC_RUNTIME_LOAD_LOAD_H
 #define SDC_RUNTIME_LOAD_LOAD_H
 
@@ -22,16 +21,14 @@ struct sdc_loader {
 enum sidecar_status sdc_loader_step(struct sdc_loader *loader, const struct sdc_load_step *step,
 	char loaded[SDC_PATH_MAX], struct sdc_report *report);
 
-/* Adds the library with this @index to those that sdc_loader_symbol() searches. False without
- * memory. */
+/* Has sdc_loader_symbol() search the library with this @index. False without memory. */
 bool sdc_loader_search(struct sdc_loader *loader, size_t index);
 void *sdc_loader_symbol(const struct sdc_loader *loader, const char *name);
 
 /* Has a process take the steps of a plan. */
 struct sdc_load_walk {
 	const struct sdc_plan *plan;
-	char **tested; /* for each step: the external library that passed. It is set if it is NULL.
-			*/
+	char **tested; /* for each step: the external library that passed; set if NULL */
 	bool has_host_symbols;
 	enum sidecar_status (*step)(void *context, const struct sdc_load_step *step,
 		char loaded[SDC_PATH_MAX], struct sdc_report *report);

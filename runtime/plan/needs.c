@@ -67,8 +67,7 @@ static enum sidecar_status check_need(const struct sdc_registry *registry,
 		need, need);
 }
 
-/* Whether an entry of the library's RUNPATH or RPATH could leave the package's place in the store.
- */
+/* Whether the library's RUNPATH or RPATH could leave the package's place in the store. */
 static bool climbs_too_far(const struct sdc_file *library, const struct sdc_dynamic *dynamic)
 {
 	size_t allowed = SDC_MAX_LEVELS_UP, count = 0;

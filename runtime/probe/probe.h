@@ -25,8 +25,7 @@ void sdc_refuse_memory(struct sdc_message *answer);
 
 /* ---- serve.c ---- */
 
-/* Answers requests until the host closes the channel, or asks it to linger. Gives those
- * milliseconds, or -1. */
+/* Answers requests until the channel closes. Gives the milliseconds to linger, or -1. */
 int sdc_serve(int channel);
 
 /* ---- load.c ---- */

@@ -52,8 +52,7 @@ static enum sidecar_status ask_by_name(struct sdc_probe_client *client, const ch
 	return sdc_probe_request(client, doing, name, &request, -1);
 }
 
-/* The smoke test may not show that the GPU does not fit: it need not call CUDA, and may be cached.
- */
+/* A smoke test need not call CUDA, and may be cached, so it cannot show that the GPU fits. */
 static enum sidecar_status check_device(struct probe_session *session)
 {
 	struct sdc_probe_client *client = &session->client;
@@ -271,8 +270,7 @@ static enum sidecar_status run_checks(struct probe_session *session)
 
 	if (status == SIDECAR_OK && registry->cuda)
 		status = check_device(session);
-	/* A host has the package loaded meanwhile. A tool keeps the two apart, to report on each.
-	 */
+	/* A host has the package loaded meanwhile. A tool reports on each in turn. */
 	if (status == SIDECAR_OK && requested && !overlap)
 		status = wait_for_context(session);
 	if (status == SIDECAR_OK && registry->smoke)
@@ -321,8 +319,7 @@ static bool has_cached_pass(const struct sdc_probes *probes, int device, const s
 		sdc_pass_cache_has(&pass);
 }
 
-/* Takes the external libraries that an earlier probe loaded as the tested ones, or with NULL
- * forgets them. */
+/* Takes the external libraries of an earlier probe as the tested ones; with NULL, none. */
 static void set_tested_paths(struct sdc_probes *probes, const struct sdc_pass_inputs *inputs)
 {
 	for (size_t i = 0; i < probes->plan->count; i++) {
@@ -348,8 +345,7 @@ enum sidecar_status sdc_probe_recall(
 		status = sdc_contexts_describe(
 			probes->settings.contexts, (size_t)(probe - probes->each), &gpu, report);
 	}
-	/* All devices must pass with the same libraries, so only the first to pass may choose them.
-	 */
+	/* All devices must pass with the same libraries, so the first to pass chooses them. */
 	for (const struct sdc_probe *earlier = probes->each; earlier < probe; earlier++)
 		first = first && earlier->verdict.status != SIDECAR_OK;
 	if (first)

@@ -27,13 +27,17 @@ static void add_circumstances(
 static enum sidecar_status refuse(struct sdc_probe_client *client, enum sidecar_status status,
 	const char *cause, const char *fix)
 {
-	struct sdc_excerpt_text printed = sdc_excerpt_text(&client->process->printed);
+	const struct sdc_excerpt *printed = &client->process->printed;
 	struct sdc_text text = { 0 };
 
 	sdc_text_printf(&text, "%s%s", cause, client->note);
 	add_circumstances(client, status, &text);
-	if (printed.text[0])
-		sdc_text_printf(&text, " (it printed: %s)", printed.text);
+	if (printed->start[0]) {
+		sdc_text_printf(&text, " (it printed: %s%s%s", printed->start,
+			printed->cut ? " ... " : "", printed->end);
+		text.length -= !text.failed && printed->last == ' ';
+		sdc_text_printf(&text, ")");
+	}
 	sdc_report_add(client->report, SDC_ERROR, status, client->file, "%s" SDC_FIX "%s",
 		text.failed ? cause : text.data, fix);
 	sdc_text_free(&text);

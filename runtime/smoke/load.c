@@ -1,5 +1,4 @@
-/* Has the probe load a package, with the plan that the host will use, and checks what else it
- * loaded. */
+/* Has the probe load a package with the host's plan, and checks what else it loaded. */
 #include <string.h>
 
 #include "runtime/smoke/client.h"

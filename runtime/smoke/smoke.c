@@ -121,8 +121,7 @@ void sdc_probes_start(struct sdc_probes *probes, const struct sdc_registry *regi
 		sdc_contexts_proceed(settings->contexts);
 }
 
-/* Starts the probes that are part of the package, and restarts those whose driver its RUNPATH
- * replaces. */
+/* Starts the probes that are in the package, and restarts any whose driver a RUNPATH replaces. */
 static void follow_plan(struct sdc_probes *probes)
 {
 	const char *driver = probes->plan->driver;

@@ -57,8 +57,7 @@ struct sdc_probe {
 	int device; /* SDC_NO_DEVICE in a package without CUDA */
 	struct sdc_probe_process process;
 	bool started; /* false while a cached pass is expected to do without it */
-	bool awaits_hashes; /* it is one of the package's files, so it starts once they have matched
-			     */
+	bool awaits_hashes; /* it is one of the package's files, so it starts after them */
 	bool context_requested;
 	int start_error;
 	struct sidecar_error verdict;

@@ -142,8 +142,7 @@ enum sidecar_status sdc_store_find(
 		return sdc_fail(report, SIDECAR_IO_ERROR, NULL,
 			"there is no store, since HOME is not set" SDC_FIX
 			"set it, or " CHOOSE_ANOTHER);
-	/* Each round makes the first part that is missing, once all above it are known to be safe.
-	 */
+	/* Each round makes the first missing part, once all above it are known to be safe. */
 	for (size_t made = 0; (error = check_parts(path, chosen_length, 0, part)) == ENOENT &&
 		make && made < MAX_STORE_LENGTH;
 		made++) {

@@ -1,5 +1,4 @@
-/* A package's files are held open while it is in use, so it does not matter who else can reach
- * them. */
+/* A package's files are held open while it is in use, so nobody can change them. */
 #include "runtime/check/place.h"
 
 #include "os/windows/system.h"

@@ -23,8 +23,7 @@
 /* An alias has this RUNPATH, which it never uses, for the sake of sdc_search_library_path(). */
 #define SDC_ALIAS_RUNPATH "/dev/null/sidecar"
 
-/* Gives the loaded @library the name @name, and returns the alias's handle or NULL. With NULL, it
- * loads an empty library. */
+/* Gives @library the name @name, and returns the alias. With NULL, it loads an empty library. */
 void *sdc_alias_load(const char *name, void *library, struct sdc_load_error *error);
 
 /*

@@ -78,8 +78,7 @@ static enum sidecar_status check_name(const struct sdc_loader *loader, const str
 	return status;
 }
 
-/* Whether @library, loaded from @loaded, would find a file of the name of @file with other bytes.
- */
+/* Whether @library, loaded from @loaded, would find other bytes under @file's name. */
 static bool differs_beside(const struct sdc_package *package, const struct sdc_file *library,
 	const char *loaded, const struct sdc_file *file)
 {
@@ -280,8 +279,7 @@ enum sidecar_status sdc_host_prepare(struct sdc_loader *loader, const struct sdc
 
 	loader->resident = sdc_resident_add(plan->package);
 	status = loader->resident ? find_conflicts(loader, plan, report) : sdc_fail_memory(report);
-	/* A library that another thread has loaded while the probe ran may have clashing symbols.
-	 */
+	/* Another thread may have loaded clashing symbols while the probe ran. */
 	if (status == SIDECAR_OK && sdc_linker_additions() != plan->additions)
 		status = sdc_plan_make(&again, plan->package, places, report);
 	sdc_plan_free(&again);

@@ -102,8 +102,7 @@ static enum sidecar_status load_library(
 	return step->name[0] ? give_name(loader, step, library, report) : SIDECAR_OK;
 }
 
-/* One that is loaded already is kept. None is ever unloaded, because it may have started threads.
- */
+/* One that is loaded already is kept. None is unloaded, since it may have started threads. */
 static enum sidecar_status load_external(struct sdc_loader *loader,
 	const struct sdc_load_step *step, char loaded[SDC_PATH_MAX], struct sdc_report *report)
 {

@@ -5,8 +5,7 @@
 #include "runtime/load/linux/linker.h"
 #include "runtime/load/load.h"
 
-/* If a library with the bytes of the one in @step is loaded under its name, makes @loader use that.
- */
+/* If the bytes of @step's library are loaded under its name, makes @loader use those. */
 enum sidecar_status sdc_loader_share(
 	struct sdc_loader *loader, const struct sdc_load_step *step, struct sdc_report *report);
 
@@ -14,8 +13,7 @@ enum sidecar_status sdc_loader_share(
 enum sidecar_status sdc_refuse_other_copy(const struct sdc_loader *loader,
 	const struct sdc_load_step *step, void *other, struct sdc_report *report);
 
-/* Whether an alias may be skipped if its name leads to another library, perhaps through an alias.
- */
+/* Whether an alias may be skipped if its name is taken, perhaps by another alias. */
 static inline bool sdc_alias_may_yield(const struct sdc_load_step *step, bool aliased)
 {
 	return step->rule == SDC_ALIAS_OPTIONAL || (step->rule == SDC_ALIAS_PREFERRED && aliased);
@@ -24,8 +22,7 @@ static inline bool sdc_alias_may_yield(const struct sdc_load_step *step, bool al
 /* Whether @library was loaded from @path, or from a file with the same bytes. */
 bool sdc_library_has_bytes(void *library, const char *path);
 
-/* ---- load_error.c: turns the linker's message into a finding with the right status and fix. ----
- */
+/* ---- load_error.c: turns the linker's message into a finding. ---- */
 
 enum sidecar_status sdc_load_refuse(const struct sdc_loader *loader,
 	const struct sdc_load_step *step, const struct sdc_load_error *error,

@@ -14,8 +14,7 @@ static size_t folder_length(const struct sdc_load_step *step)
 	return step->kind == SDC_LOAD_EXTERNAL ? 0 : strlen(step->path) - strlen(step->file);
 }
 
-/* The linker's message, without the package's folder, which is long and means nothing to a reader.
- */
+/* The linker's message, without the package's folder, which means nothing to a reader. */
 static void strip_folder(const struct sdc_load_step *step, const char *text, char cause[CAUSE_SIZE])
 {
 	const size_t folder = folder_length(step);

@@ -1,5 +1,4 @@
-/* Takes one step of a plan, and finds the host's conflicts. A DLL's imports have been loaded before
- * it. */
+/* Takes one step of a plan, and finds the host's conflicts. */
 #include "runtime/load/load.h"
 
 #include "registry/dlls.h"
@@ -73,8 +72,7 @@ static enum sidecar_status load_library(
 						     : refuse_other_copy(step, library, report);
 }
 
-/* One that is loaded already is kept. None is ever unloaded, because it may have started threads.
- */
+/* One that is loaded already is kept. None is unloaded, since it may have started threads. */
 static enum sidecar_status load_external(
 	const struct sdc_load_step *step, char loaded[SDC_PATH_MAX], struct sdc_report *report)
 {

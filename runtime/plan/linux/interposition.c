@@ -16,8 +16,7 @@ struct interposition_check {
 	struct sdc_link_map *map;
 	const struct sdc_package *package;
 	void *c_library, *program; /* the second is NULL in a tool */
-	struct sdc_linked **host; /* in a tool, the global scope; in the host, every loaded file
-				     once that is needed */
+	struct sdc_linked **host; /* a tool's global scope; or the host's files, once needed */
 	size_t host_count;
 
 	/* Most bindings lead to the same library as the one before. */
@@ -67,8 +66,7 @@ static int add_loaded_file(struct dl_phdr_info *library, size_t size, void *map)
 	return 0;
 }
 
-/* A symbol that the global scope lacks shows that its library is not in it; one that leads there,
- * that it is. */
+/* One symbol that leads to the library, or is missing, shows if it is in the global scope. */
 static bool is_global(const struct interposition_check *check, const char *name)
 {
 	void *handle = sdc_alias_resolve(name, NULL), *address = handle;
@@ -117,8 +115,7 @@ static struct sdc_linked *find_definer(
 	if (handle && check->last_file &&
 		(!check->last_file->path || sdc_dynsym_bind(&check->last_file->symbols, reference)))
 		return check->last_file;
-	/* An address does not lead to a thread-local variable's library, or past another version.
-	 */
+	/* An address does not lead to a thread-local's library, or past another version. */
 	if (check->program && !check->host) {
 		sdc_link_map_start_scope(check->map, NULL);
 		sdc_linker_each(add_loaded_file, check->map);

@@ -150,8 +150,7 @@ static void add_own_library(
 		plan->driver[0] = '\0';
 }
 
-/* External libraries get steps one by one, as the probe has neither the host's search path nor its
- * libraries. */
+/* External libraries get a step each, as the probe does not have the host's search path. */
 static void place(void *context, size_t index)
 {
 	struct planner *planner = context;

@@ -265,8 +265,7 @@ int sdc_search_library_path(char **list)
 	return text.failed ? ENOMEM : 0;
 }
 
-/* The contents count rather than the times, because a container's cache is rebuilt at each start.
- */
+/* The contents count, not the times, because a container's cache is rebuilt at each start. */
 void sdc_search_hash_system(struct sdc_sha256 *hash)
 {
 	static const char *const paths[] = { "/etc/ld.so.cache", "/etc/ld.so.preload" };

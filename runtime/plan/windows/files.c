@@ -29,8 +29,7 @@ static enum sidecar_status find_code(
 	return SIDECAR_OK;
 }
 
-/* Holds the file of a DLL that this process has loaded from elsewhere, if it has the pinned bytes.
- */
+/* Holds the file of a DLL that was loaded from elsewhere, if it has the pinned bytes. */
 static bool hold_identical(const struct sdc_package *package, struct sdc_load_step *step)
 {
 	void *library = sdc_linker_open_loaded(step->name);

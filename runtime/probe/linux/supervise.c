@@ -28,7 +28,7 @@
 /* A high number, in case a backend writes to or closes the low descriptors. */
 #define WORKER_CHANNEL 100
 
-/* gVisor before August 2026 wakes no poll that asks only for hang-ups, so the poll is repeated. */
+/* gVisor before August 2026 wakes no poll for a hang-up alone, so the poll is repeated. */
 #define POLL_MS 100
 
 /* Until when the worker may outlive the channel. The two processes share this. */

@@ -1,5 +1,6 @@
 /* Starts the probe that is built into libsidecar. Its supervisor ends whatever it has started. */
 #include "runtime/smoke/process.h"
+
 #include <signal.h>
 
 #include "common/util.h"
