@@ -41,7 +41,8 @@ unsanitized = $(filter-out -fsanitize% --coverage -fprofile-%,$(1))
 # libsidecar is these folders, with their linux/ but no other subfolder, and on Linux without the
 # reader of Windows binaries. It uses only libc and libcrypto. The probe takes what it calls from
 # them, and uses only libc.
-RUNTIME_FOLDERS := runtime $(addprefix runtime/,check plan smoke load gpu) registry binary common os
+RUNTIME_FOLDERS := runtime $(addprefix runtime/,check plan smoke load gpu) registry binary \
+	common common/linker os
 PE_SOURCES := $(wildcard binary/pe*.c)
 RUNTIME_SOURCES := $(filter-out $(PE_SOURCES), \
 	$(wildcard $(RUNTIME_FOLDERS:=/*.c) $(RUNTIME_FOLDERS:=/linux/*.c)))

@@ -5,7 +5,7 @@
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
-#include "runtime/load/linker.h"
+#include "common/linker/linker.h"
 
 struct sdc_curl {
 	CURLcode (*global_init)(long flags);

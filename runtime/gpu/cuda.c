@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+#include "registry/dlls.h"
+#include "registry/system.h"
+
+#ifdef _WIN32
+const char sdc_driver_file[] = SDC_DRIVER_DLL;
+#else
+const char sdc_driver_file[] = SDC_DRIVER_SONAME;
+#endif
+
 static bool bind_call(const struct sdc_cuda *cuda, const char *name, void *function)
 {
 	void *address = sdc_linker_find(cuda->library, name, NULL);

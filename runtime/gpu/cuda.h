@@ -2,8 +2,10 @@
 #ifndef SDC_RUNTIME_GPU_CUDA_H
 #define SDC_RUNTIME_GPU_CUDA_H
 
-#include "runtime/load/linker.h"
+#include "common/linker/linker.h"
 #include "runtime/smoke/protocol.h"
+
+extern const char sdc_driver_file[];
 
 enum { SDC_CUDA_COMPUTE_MODE = 20, SDC_CUDA_MAJOR = 75, SDC_CUDA_MINOR = 76 };
 enum { SDC_CUDA_MODE_PROHIBITED = 2, SDC_CUDA_MODE_EXCLUSIVE = 3 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "runtime/gpu/cuda.h"
 #include "runtime/gpu/fit.h"
 
 void sdc_gpu_list_query(const struct sdc_probe_settings *settings, struct sdc_gpu_list *list)

@@ -2,7 +2,7 @@
 #ifndef SDC_RUNTIME_LOAD_LOAD_H
 #define SDC_RUNTIME_LOAD_LOAD_H
 
-#include "runtime/load/linker.h"
+#include "common/linker/linker.h"
 #include "runtime/plan/plan.h"
 
 /* What a process has loaded. Initialize it to { 0 }. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/gpu/context.h"
+#include "runtime/gpu/cuda.h"
 #include "runtime/gpu/fit.h"
 #include "runtime/smoke/checks.h"
 

@@ -1,7 +1,7 @@
 /* Finding the library that has an address. */
 #include <link.h>
 
-#include "runtime/load/linux/linker.h"
+#include "common/linker/linux/linker.h"
 #include "tests/unit/unit.h"
 
 /* glibc 2.28's dynamic linker has a gap of 2 MiB, into which small libraries are then loaded. */

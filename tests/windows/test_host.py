@@ -6,7 +6,7 @@ from support import BACKEND_ROWS
 from wine import windows_path
 
 
-@without("test_a_pipe_in_a_file_s_place", "test_the_bytes_loaded_are_a_sealed_copy",
+@without("test_a_pipe_in_a_file_s_place", "test_the_bytes_loaded_are_the_store_s",
          "test_a_test_gets_a_file_s_verified_bytes")
 class Bytes(OnWindows, test_runtime.Bytes):
     def test_a_test_gets_a_file_s_verified_bytes_and_cannot_spoil_it(self):
@@ -50,7 +50,7 @@ class Context(OnWindows, test_options.Context):
     pass
 
 
-@without("test_another_gpu_or_driver_is_tested_again")
+@without("test_another_gpu_or_driver_is_tested_again", "test_another_cpu_is_tested_again")
 class Remember(OnWindows, test_options.Remember):
     def test_another_supplied_library_is_tested_again(self):
         self.env["WINEPATH"] = windows_path(self.scratch / "driver")

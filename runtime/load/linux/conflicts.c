@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "binary/dynsym.h"
+#include "common/linker/linux/alias.h"
 #include "registry/system.h"
-#include "runtime/load/linux/alias.h"
 #include "runtime/load/linux/load.h"
 
 /* After searching a library for this many file names, assume that it uses one of them. */

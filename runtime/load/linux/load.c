@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "runtime/load/linux/alias.h"
+#include "common/linker/linux/alias.h"
 
 /* A file that was replaced after it was loaded shows as deleted, and so does not match. */
 bool sdc_library_has_bytes(void *library, const char *path)

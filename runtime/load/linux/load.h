@@ -2,7 +2,7 @@
 #ifndef SDC_RUNTIME_LOAD_LINUX_LOAD_H
 #define SDC_RUNTIME_LOAD_LINUX_LOAD_H
 
-#include "runtime/load/linux/linker.h"
+#include "common/linker/linux/linker.h"
 #include "runtime/load/load.h"
 
 /* If the bytes of @step's library are loaded under its name, makes @loader use those. */

@@ -1,8 +1,8 @@
 /* Takes one step of a plan, and finds the host's conflicts. */
 #include "runtime/load/load.h"
 
+#include "common/linker/windows/linker.h"
 #include "registry/dlls.h"
-#include "runtime/load/windows/linker.h"
 #include "runtime/load/windows/load_error.h"
 
 static enum sidecar_status refuse_other_copy(

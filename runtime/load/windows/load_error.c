@@ -3,8 +3,8 @@
 #include "binary/pe_resources.h"
 #include "binary/pe_symbols.h"
 #include "common/file.h"
+#include "common/linker/windows/linker.h"
 #include "registry/dlls.h"
-#include "runtime/load/windows/linker.h"
 
 /* Windows's error codes that MinGW lacks. */
 enum { HAS_VIRUS = 225, DELETED_FOR_VIRUS = 226, INVALID_SIGNATURE = 577, VIOLATES_POLICY = 4551 };

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/linker/linux/alias.h"
 #include "registry/system.h"
-#include "runtime/load/linux/alias.h"
 
 struct interposition_check {
 	struct sdc_link_map *map;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/linker/linux/linker.h"
 #include "registry/system.h"
-#include "runtime/load/linux/linker.h"
 #include "runtime/plan/linux/interposition.h"
 #include "runtime/plan/needs.h"
 #include "runtime/plan/order.h"

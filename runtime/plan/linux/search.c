@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "runtime/load/linux/alias.h"
-#include "runtime/load/linux/linker.h"
+#include "common/linker/linux/alias.h"
+#include "common/linker/linux/linker.h"
 
 struct library_query {
 	const struct sdc_search_places *places;

@@ -1,7 +1,7 @@
 #include "runtime/plan/windows/files.h"
 
+#include "common/linker/windows/linker.h"
 #include "registry/dlls.h"
-#include "runtime/load/windows/linker.h"
 #include "runtime/smoke/probe_format.h"
 
 const struct sdc_file *sdc_packaged_probe(const struct sdc_registry *registry)

@@ -5,9 +5,9 @@
 #include "runtime/plan/search.h"
 
 #include "common/file.h"
+#include "common/linker/windows/linker.h"
 #include "os/windows/process.h"
 #include "registry/dlls.h"
-#include "runtime/load/windows/linker.h"
 #include "runtime/smoke/pass_cache.h"
 
 static bool is_file(const char *path)

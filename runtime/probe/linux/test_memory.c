@@ -5,7 +5,7 @@
 #include <sidecar_test.h>
 
 #include "binary/elf.h"
-#include "runtime/load/linux/linker.h"
+#include "common/linker/linux/linker.h"
 #include "runtime/probe/probe.h"
 
 #define GUARD_SIZE 65536

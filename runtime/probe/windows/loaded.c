@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 #include "common/file.h"
+#include "common/linker/windows/linker.h"
 #include "registry/dlls.h"
-#include "runtime/load/windows/linker.h"
 #include "runtime/probe/probe.h"
 
 #include <winternl.h>

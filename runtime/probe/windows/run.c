@@ -1,8 +1,8 @@
 /* Turns a process into the probe. Its job, not the probe, ends what the package has started. */
 #include <signal.h>
 
+#include "common/linker/windows/linker.h"
 #include "os/windows/process.h"
-#include "runtime/load/windows/linker.h"
 #include "runtime/probe/probe.h"
 #include "runtime/smoke/probe_format.h"
 #include "runtime/smoke/process.h"

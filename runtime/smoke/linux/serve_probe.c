@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/linker/linux/linker.h"
 #include "common/util.h"
-#include "runtime/load/linux/linker.h"
 #include "runtime/smoke/process.h"
 
 SDC_EMBED(sdc_probe_library_bytes, SDC_PROBE_LIBRARY);

@@ -3,8 +3,8 @@
  * flush-to-zero. Loading a library that gcc 12 linked with -ffast-math changes them. fegetenv() is
  * not used because it needs libm.
  */
-#ifndef SDC_RUNTIME_LOAD_FLOAT_STATE_H
-#define SDC_RUNTIME_LOAD_FLOAT_STATE_H
+#ifndef SDC_COMMON_LINKER_FLOAT_STATE_H
+#define SDC_COMMON_LINKER_FLOAT_STATE_H
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 /* The dynamic linker, as both the host and the probe use it. */
-#include "runtime/load/linux/linker.h"
+#include "common/linker/linux/linker.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -9,11 +9,8 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "registry/system.h"
-#include "runtime/load/float_state.h"
-#include "runtime/load/linux/fork_guard.h"
-
-const char sdc_driver_file[] = SDC_DRIVER_SONAME;
+#include "common/linker/float_state.h"
+#include "common/linker/linux/fork_guard.h"
 
 /* The first call gives the message, and the second frees it. */
 static void clear_error(void)

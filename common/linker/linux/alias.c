@@ -1,5 +1,5 @@
 /* Writes the smallest shared library that the dynamic linker accepts. */
-#include "runtime/load/linux/alias.h"
+#include "common/linker/linux/alias.h"
 
 #include <stdio.h>
 #include <string.h>

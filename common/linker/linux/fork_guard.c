@@ -1,5 +1,5 @@
 /* The process lock, and the fork handlers. */
-#include "runtime/load/linux/fork_guard.h"
+#include "common/linker/linux/fork_guard.h"
 
 #include <dlfcn.h>
 #include <link.h>

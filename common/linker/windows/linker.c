@@ -1,11 +1,10 @@
-#include "runtime/load/windows/linker.h"
+#include "common/linker/windows/linker.h"
 
 #include <winternl.h>
 
 #include "common/file.h"
+#include "common/linker/float_state.h"
 #include "os/windows/process.h"
-#include "registry/dlls.h"
-#include "runtime/load/float_state.h"
 
 /* Where a 64-bit process's PEB has the address of the loader's lock. */
 #define LOADER_LOCK_OFFSET 0x110
@@ -13,8 +12,6 @@
 NTSYSAPI NTSTATUS NTAPI NtAreMappedFilesTheSame(void *image, void *view);
 NTSYSAPI PEB *NTAPI RtlGetCurrentPeb(void);
 NTSYSAPI ULONG NTAPI RtlIsCriticalSectionLockedByThread(CRITICAL_SECTION *section);
-
-const char sdc_driver_file[] = SDC_DRIVER_DLL;
 
 static struct sdc_mutex process_mutex;
 

@@ -3,12 +3,12 @@
  * or is in the dynamic linker on its behalf. glibc does not wait for that, and the child would
  * inherit a half-changed list of libraries.
  */
-#ifndef SDC_RUNTIME_LOAD_LINUX_FORK_GUARD_H
-#define SDC_RUNTIME_LOAD_LINUX_FORK_GUARD_H
+#ifndef SDC_COMMON_LINKER_LINUX_FORK_GUARD_H
+#define SDC_COMMON_LINKER_LINUX_FORK_GUARD_H
 
 #include <pthread.h>
 
-#include "runtime/load/linker.h"
+#include "common/linker/linker.h"
 
 /* Marks a call to the linker. It must not move until it is left. Calls may nest and overlap. */
 struct sdc_loader_call {

@@ -1,9 +1,9 @@
 /* Windows's loader, as both the host and the probe use it. A library's handle is its HMODULE. */
-#ifndef SDC_RUNTIME_LOAD_WINDOWS_LINKER_H
-#define SDC_RUNTIME_LOAD_WINDOWS_LINKER_H
+#ifndef SDC_COMMON_LINKER_WINDOWS_LINKER_H
+#define SDC_COMMON_LINKER_WINDOWS_LINKER_H
 
+#include "common/linker/linker.h"
 #include "os/windows/system.h"
-#include "runtime/load/linker.h"
 
 /*
  * These load a DLL, or give NULL and Windows's error code. Its imports bind to DLLs that are loaded

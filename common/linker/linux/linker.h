@@ -1,10 +1,10 @@
-/* The operations of glibc's dynamic linker that runtime/load/linker.h does not cover. */
-#ifndef SDC_RUNTIME_LOAD_LINUX_LINKER_H
-#define SDC_RUNTIME_LOAD_LINUX_LINKER_H
+/* The operations of glibc's dynamic linker that common/linker/linker.h does not cover. */
+#ifndef SDC_COMMON_LINKER_LINUX_LINKER_H
+#define SDC_COMMON_LINKER_LINUX_LINKER_H
 
 #include <link.h>
 
-#include "runtime/load/linker.h"
+#include "common/linker/linker.h"
 
 /*
  * dlopen(), made safe against a fork in another thread. It restores the floating-point settings if

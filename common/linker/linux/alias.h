@@ -7,12 +7,12 @@
  * find a library without a SONAME by file name, even if it is loaded; and cuDNN asks for its parts
  * as .so.9.19.0 before it tries .so.9.
  */
-#ifndef SDC_RUNTIME_LOAD_LINUX_ALIAS_H
-#define SDC_RUNTIME_LOAD_LINUX_ALIAS_H
+#ifndef SDC_COMMON_LINKER_LINUX_ALIAS_H
+#define SDC_COMMON_LINKER_LINUX_ALIAS_H
 
 #include <elf.h>
 
-#include "runtime/load/linux/linker.h"
+#include "common/linker/linux/linker.h"
 
 #ifdef __aarch64__
 #define SDC_THIS_MACHINE EM_AARCH64

@@ -1,14 +1,11 @@
 /*
  * The operations on loaded libraries that every system's dynamic linker offers. Each system
- * implements them in its own folder, such as runtime/linux/. A library is given by its handle.
+ * implements them in its own folder, such as linux/. A library is given by its handle.
  */
-#ifndef SDC_RUNTIME_LOAD_LINKER_H
-#define SDC_RUNTIME_LOAD_LINKER_H
+#ifndef SDC_COMMON_LINKER_LINKER_H
+#define SDC_COMMON_LINKER_LINKER_H
 
 #include "os/os.h"
-
-/* The file name of the CUDA driver on this system. */
-extern const char sdc_driver_file[];
 
 /* Why a library could not be loaded. */
 struct sdc_load_error {
@@ -59,7 +56,7 @@ void *sdc_linker_open_loaded(const char *name);
 /* A path by which loading gives @library again. The caller frees it. NULL without memory. */
 char *sdc_linker_copy_name(void *library);
 
-/* Whether nothing can be loaded now, for the reason in SDC_LOADER_IS_BROKEN of advice.h. */
+/* Whether nothing can be loaded now, as in DllMain, or after a fork during a load. */
 bool sdc_loader_is_broken(void);
 
 /*
