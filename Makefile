@@ -5,6 +5,7 @@
 # make test-gpu   the chain and its refusals on a real GPU; fails without one
 # make bench      packing, verifying, installing and fetching, beside their peers
 # make bench-startup   a host's start-up on a real GPU, beside a plain dlopen
+# make bench-open      the same without a GPU, for many data files and many libraries
 # make bench-audit     what the audit adds to pack --release, and how it grows
 # make install    under PREFIX and DESTDIR; docs/installing.md has deb, portable and dist
 # make windows    sidecar.exe and the libraries for Windows; make test-windows runs them under Wine

@@ -7,6 +7,11 @@ set -eu
 PATH=$(cd "$1" && pwd):$PATH
 shift
 
+# The hosts copy their packages to a store. The demo has its own, and leaves the user's alone.
+XDG_CACHE_HOME=$(mktemp -d /var/tmp/sidecar-demo-XXXXXX)
+export XDG_CACHE_HOME
+trap 'rm -rf "$XDG_CACHE_HOME"' EXIT
+
 run() {
 	printf '\n$ %s\n' "$*"
 	"$@"

@@ -118,6 +118,11 @@ bench-startup:
 	@$(BUILD_QUIETLY) all
 	@$(RUN_BENCH)startup.py
 
+.PHONY: bench-open
+bench-open:
+	@$(BUILD_QUIETLY) all
+	@$(RUN_BENCH)opening.py
+
 .PHONY: bench-audit
 bench-audit:
 	@$(BUILD_QUIETLY) all

@@ -32,21 +32,15 @@ def make_package(folder: Path, count: int, target: str) -> Project:
 
 
 def held_memory(project: Project, used: int) -> float:
-    """MB that an open host has allocated or put in its private folder, having read some cubins."""
-    temporary = project.folder / f"tmp{used}"
-    temporary.mkdir()
+    """MB that an open host has allocated, having read some cubins."""
     with subprocess.Popen(["./steps", "open=stage", *(f"file={k + 1}.cubin" for k in range(used)),
                            "pause"], cwd=project.folder, stdin=subprocess.PIPE, text=True,
-                          errors="replace", stdout=subprocess.PIPE,
-                          env={**os.environ, "TMPDIR": str(temporary)}) as host:
+                          errors="replace", stdout=subprocess.PIPE) as host:
         if "paused\n" not in (host.stdout or []):
             raise SystemExit("the host ended early")
         status = Path(f"/proc/{host.pid}/status").read_text()
-        size = sum(os.lstat(Path(folder, name)).st_size for folder, _, names in os.walk(temporary)
-                   for name in names)
         host.communicate("\n")
-    return (size + sum(1024 * int(kib) for kib in
-                       re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))) / 1e6
+    return sum(1024 * int(kib) for kib in re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status)) / 1e6
 
 
 def choose_driver(scratch: Path) -> tuple[str, str]:

@@ -1,13 +1,14 @@
 """Starts hosts, and times them up to their first result."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from timing import Timer
+from timing import STORE, Timer
 
 
 def probes_are_running() -> bool:
@@ -18,11 +19,8 @@ def probes_are_running() -> bool:
     return False
 
 
-def sealed_bytes(hosts: "list[subprocess.Popen[bytes]]") -> int:
-    """The memory that the hosts' sealed copies take, with each shared one counted once."""
-    files = [path.stat() for host in hosts for path in Path(f"/proc/{host.pid}/fd").iterdir()
-             if os.readlink(path).startswith("/memfd:sidecar:")]
-    return sum({file.st_ino: 512 * file.st_blocks for file in files}.values())
+def kilobytes(path: str, field: str) -> int:
+    return int(Path(path).read_text().split(f"\n{field}:")[1].split()[0])
 
 
 class Start:
@@ -30,12 +28,13 @@ class Start:
 
     def __init__(self, folder: Path, *command: str, count: int = 1, says: bytes = b"42\n") -> None:
         self.folder, self.command, self.count, self.says = folder, command, count, says
-        self.memory = 0
+        self.memory = 0  # with "hold": the bytes that the kernel cannot reclaim without swap
 
     def __call__(self) -> float:
         # A probe that still had the GPU open would make the driver start sooner.
         while probes_are_running():
             time.sleep(0.01)
+        shared = kilobytes("/proc/meminfo", "Shmem")
         with ExitStack() as running:
             start = time.perf_counter()
             hosts = [running.enter_context(subprocess.Popen(
@@ -45,8 +44,9 @@ class Start:
             taken = time.perf_counter() - start
             if not all(line.startswith(self.says) for line in said):
                 sys.exit(f"{self.command} said {said!r}")
-            if self.count > 1:
-                self.memory = max(self.memory, sealed_bytes(hosts))
+            if "hold" in self.command[-1]:
+                self.memory = 1024 * (kilobytes("/proc/meminfo", "Shmem") - shared + sum(
+                    kilobytes(f"/proc/{host.pid}/status", "RssAnon") for host in hosts))
             for host in hosts:
                 if host.stdin:
                     host.stdin.close()
@@ -61,4 +61,25 @@ def on_cores(count: int, timer: Timer) -> Timer:
             return timer()
         finally:
             os.sched_setaffinity(0, allowed)
+    return seconds
+
+
+def with_empty_store(timer: Timer) -> Timer:
+    def seconds() -> float:
+        shutil.rmtree(STORE, ignore_errors=True)
+        taken = timer()
+        if not any(STORE.glob("*/*/*/_")):
+            sys.exit(f"{STORE} cannot hold the store; `sidecar doctor` says why")
+        return taken
+    return seconds
+
+
+def with_cold_cache(stage: Path, timer: Timer) -> Timer:
+    """Drops the package's files from the page cache, in the stage and in the store."""
+    def seconds() -> float:
+        for path in filter(Path.is_file, [*stage.iterdir(), *STORE.rglob("*")]):
+            with open(path, "rb") as file:
+                os.fsync(file.fileno())
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return timer()
     return seconds

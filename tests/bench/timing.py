@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Callable, Union
@@ -16,6 +17,14 @@ SIDECAR = BUILD / "bin/sidecar"
 NVCC = os.environ.get("NVCC", "nvcc")
 RUNS = int(os.environ.get("RUNS") or 9)
 CORES = len(os.sched_getaffinity(0))
+
+# A built checkout of another commit. The benchmarks of an open then time its library too.
+EARLIER = os.environ.get("EARLIER")
+
+# The user's own store is left alone. /tmp may be in memory, which a store must not be.
+CACHE = tempfile.TemporaryDirectory(prefix="sidecar-bench-", dir="/var/tmp")
+STORE = Path(CACHE.name, "sidecar")
+os.environ["XDG_CACHE_HOME"] = CACHE.name
 
 Command = list[Union[str, Path]]
 Timer = Callable[[], float]
@@ -53,6 +62,8 @@ class Project:
             *(f"{row}," for row in rows), '#include "registry.pins"', "SIDECAR_END };\n"]))
         self.run(SIDECAR, "pin", "--quiet")
         self.compile("host", "registry.c", BUILD / "lib/libsidecar.a", "-lcrypto")
+        if EARLIER:
+            self.compile("earlier", "registry.c", f"{EARLIER}/build/lib/libsidecar.a", "-lcrypto")
 
     def compile(self, output: str, *inputs: Union[str, Path]) -> None:
         self.run("cc", "-O2", "-s", "-D_GNU_SOURCE", f"-I{ROOT}/include",

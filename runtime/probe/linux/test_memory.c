@@ -46,12 +46,14 @@ uint32_t sdc_test_struct_size(const void *function)
 	return MIN(query.size, (uint32_t)sizeof(struct sidecar_test));
 }
 
+/* Every page will be written, and asking for all at once is quicker than a fault for each. */
 void *sdc_guarded_buffer(size_t size)
 {
-	char *place = mmap(
-		NULL, size + 2 * (size_t)GUARD_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	char *place = mmap(NULL, size + 2 * (size_t)GUARD_SIZE, PROT_NONE, flags, -1, 0);
 
-	if (place == MAP_FAILED || mprotect(place + GUARD_SIZE, size, PROT_READ | PROT_WRITE) != 0)
-		return NULL;
-	return place + GUARD_SIZE;
+	if (place != MAP_FAILED)
+		place = mmap(place + GUARD_SIZE, size, PROT_READ | PROT_WRITE,
+			flags | MAP_FIXED | MAP_POPULATE, -1, 0);
+	return place == MAP_FAILED ? NULL : place;
 }
