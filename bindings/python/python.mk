@@ -86,4 +86,5 @@ test-gpu: python
 
 bench-python:
 	@$(BUILD_QUIETLY) all python
-	@$(RUN_BENCH)python_open.py
+	@cache=$$(mktemp -d /var/tmp/sidecar-bench-XXXXXX) && trap 'rm -rf "$$cache"' EXIT && \
+		XDG_CACHE_HOME=$$cache $(RUN_BENCH)python_open.py

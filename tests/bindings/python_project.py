@@ -38,6 +38,15 @@ def is_mapped(name):
     gc.collect()
     return name in open("/proc/self/maps").read()
 
+def is_stored(path):
+    return os.path.isfile(path) and path.startswith(os.environ["XDG_CACHE_HOME"] + "/sidecar/")
+
+def prune():
+    import json, subprocess
+    said = subprocess.check_output(
+        [sys.executable, "-m", "gpu_sidecar", "store", "--prune", "--json"])
+    return [package["state"] for package in json.loads(said)["packages"]]
+
 if os.path.exists("registry.records"):
     registry = Registry.from_file("registry.records")
 """
@@ -109,6 +118,20 @@ class Installing(PythonProject):
                          "^no backend: integrity-failed: libsquare.so: .*\n144.0\n$")
         shutil.rmtree(self.stage)
 
+    def check_store(self) -> None:
+        """The installed program and the module use one store."""
+        self.must("bash", "-ec", "sidecar store --prune; sidecar pack --release")
+        self.python("""
+            import subprocess
+            assert refusal(gpu_sidecar.open, registry).status == "package-missing"
+            subprocess.run(["sidecar", "fetch", "--from", "dist"], check=True, capture_output=True)
+            with gpu_sidecar.open(registry) as backend:
+                assert is_stored(backend.path("libb.so")) and prune() == ["in-use"]
+            assert prune() == ["removed"]
+            gpu_sidecar.fetch(registry, mirrors="dist")
+            gpu_sidecar.verify(registry)
+            """)
+
     def check_installed(self):
         self.check_manual_example()
         self.pin_backend()
@@ -117,6 +140,7 @@ class Installing(PythonProject):
             assert os.path.exists(os.path.dirname(gpu_sidecar.__file__) + "/py.typed")
             print(gpu_sidecar.open(registry, "stage").function("b_answer", c_int)())
             """), "42")
+        self.check_store()
         self.refused("smoke-failed", "wrong numbers", env={"FAULT": "just-outside"})
         self.pin_backend(rows=['SIDECAR_SYMBOL("b_absent")'])
         self.refused("symbol-missing", "b_absent")

@@ -111,6 +111,16 @@ class Backend(Package):
             )
         return super().import_module(name)
 
+    def path(self, file: str) -> str:
+        """The absolute path of a pinned file. Any process may read it while the backend is open."""
+        handle = self._source()
+        path: bytes | None = _native.library().sidecar_path(handle.pointer, _native.string(file))
+        if path is None:
+            raise Error(
+                "usage", "the registry pins no such file", "give a name as the pins have it", file
+            )
+        return os.fsdecode(path)
+
     def select(
         self,
         family: str,

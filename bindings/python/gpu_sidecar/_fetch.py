@@ -34,7 +34,7 @@ def _mirror(place: Path) -> bytes:
 
 def fetch(
     registry: Registry,
-    directory: Path,
+    directory: Path | None = None,
     *,
     mirrors: Path | Iterable[Path] = (),
     reuse: Path | Iterable[Path] = (),
@@ -42,9 +42,11 @@ def fetch(
     threads: int = 0,
     timeout: float | None = None,
     progress: Callable[[FetchProgress], object] | None = None,
+    store: Path | None = None,
 ) -> FetchProgress:
     """Makes directory hold the package, and downloads only what is missing.
 
+    Without a directory, the package goes into the store, where open finds it without one.
     mirrors replace the registry's SIDECAR_URL rows. progress is called on another thread, about
     ten times a second. If it raises, or on Ctrl-C, the download stops and can be resumed.
     """
@@ -70,6 +72,7 @@ def fetch(
         reuse=_native.strings(map(_native.absolute, _native.paths(reuse))),
         token=None if token is None else _native.string(token),
         progress=ctypes.cast(callback, ctypes.c_void_p),
+        store=_native.optional_path(store),
     )
     # On this thread, ctypes would swallow a KeyboardInterrupt that arrived in the callback.
     with ThreadPoolExecutor(1) as pool:
@@ -78,7 +81,7 @@ def fetch(
                 _native.call,
                 _native.library("libsidecar-fetch").sidecar_fetch,
                 registry._address,
-                _native.absolute(directory),
+                _native.optional_path(directory),
                 byref(options),
                 byref(result),
             ).result()

@@ -78,6 +78,7 @@ class Options(Sized):
         ("probe", c_char_p),
         ("probe_command", STRINGS),
         ("library_folders", STRINGS),
+        ("store", c_char_p),
     ]
 
 
@@ -141,6 +142,7 @@ class FetchOptions(Sized):
         ("token", c_char_p),
         ("progress", c_void_p),
         ("context", c_void_p),
+        ("store", c_char_p),
     ]
 
 
@@ -185,6 +187,7 @@ _FUNCTIONS: dict[str, dict[str, tuple[Any, ...]]] = {
         "open_finish": (c_int, _P, _P, _P, _P),
         "open_first": (c_int, _P, c_size_t, _P, _P, _P, _P),
         "open_step": (c_int, _P, _P),
+        "path": (c_char_p, _P, c_char_p),
         "registry_from_bytes": (c_int, _P, c_size_t, _P, _P),
         "select": (c_int, _P, _P, _P),
         "selection_reason": (c_char_p, c_int),
@@ -234,6 +237,10 @@ def string(text: Path) -> bytes:
 def absolute(path: Path) -> bytes:
     """libsidecar would start a relative path at the interpreter's folder."""
     return string(path if os.path.isabs(path) else os.path.join(os.getcwd(), path))
+
+
+def optional_path(path: Path | None) -> bytes | None:
+    return None if path is None else absolute(path)
 
 
 def strings(items: Iterable[bytes]) -> ctypes.Array[c_char_p]:

@@ -17,11 +17,11 @@ from ._registry import Registry
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
-    from typing import Iterable
+    from typing import Iterable, Optional
 
     from ._native import Path
 
-    Variants = Iterable[tuple[Registry, Path]]
+    Variants = Iterable[tuple[Registry, Optional[Path]]]
 
 _STEP_DONE = 7
 
@@ -39,7 +39,7 @@ class _Request:
         )
         variant_array = (_native.Variant * len(listed))(
             *(
-                _native.Variant(registry._address, _native.absolute(directory))
+                _native.Variant(registry._address, _native.optional_path(directory))
                 for registry, directory in listed
             )
         )
@@ -76,24 +76,28 @@ def open_first(variants: Variants, options: Options | None = None) -> Backend:
     )
 
 
-def open(registry: Registry, directory: Path, options: Options | None = None) -> Backend:
-    """Checks, tests and loads the package in directory."""
+def open(
+    registry: Registry, directory: Path | None = None, options: Options | None = None
+) -> Backend:
+    """Checks, tests and loads the package in directory, or else the one fetched into the store."""
     return open_first([(registry, directory)], options)
 
 
-def verify(registry: Registry, directory: Path, options: Options | None = None) -> None:
-    """Checks the files in directory against their pins, and loads nothing."""
+def verify(
+    registry: Registry, directory: Path | None = None, options: Options | None = None
+) -> None:
+    """Checks the files in directory, or in the store, against their pins, and loads nothing."""
     _native.call(
         _native.library().sidecar_verify,
         registry._address,
-        _native.absolute(directory),
+        _native.optional_path(directory),
         byref(to_native(options)),
     )
 
 
 def choose(registries: Iterable[Registry], options: Options | None = None) -> Registry:
     """The first registry that fits this machine. Nothing need be installed."""
-    request = _Request(((registry, os.sep) for registry in registries), options, runs_tests=False)
+    request = _Request(((registry, None) for registry in registries), options, runs_tests=False)
     # There libsidecar carries no probe, and no package is at hand to bring one.
     if sys.platform == "win32" and not request.options.probe:
         request.options.probe = _native.absolute(os.path.join(_native.FOLDER, "sidecar-probe.exe"))

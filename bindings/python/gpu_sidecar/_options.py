@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Options:
-    """The fields and flags of struct sidecar_options. timeout is in seconds."""
+    """The fields and flags of struct sidecar_options.
+
+    timeout is in seconds. share_copies has no effect, since processes always share a package.
+    """
 
     def __init__(
         self,
@@ -30,6 +33,7 @@ class Options:
         remember_in: Path | None = None,
         probe: Path | None = None,
         library_folders: Path | Iterable[Path] = (),
+        store: Path | None = None,
     ):
         self.device = device
         self.devices = None if devices is None else list(devices)
@@ -41,6 +45,7 @@ class Options:
         self.remember_in = remember_in
         self.probe = probe
         self.library_folders = _native.paths(library_folders)
+        self.store = store
 
 
 def to_native(options: Options | None, for_python: bool = False) -> _native.Options:
@@ -51,12 +56,10 @@ def to_native(options: Options | None, for_python: bool = False) -> _native.Opti
         device=_native.number("device", options.device),
         threads=_native.number("threads", options.threads),
         timeout_ms=_native.milliseconds(options.timeout),
-        flags=(
-            (1 if options.in_place else 0)
-            | (2 if options.make_context else 0)
-            | (8 if options.share_copies else 0)
-        ),
+        flags=(1 if options.in_place else 0) | (2 if options.make_context else 0),
+        remember_in=_native.optional_path(options.remember_in),
         library_folders=_native.strings(map(_native.absolute, folders)),
+        store=_native.optional_path(options.store),
     )
     if options.devices is not None:
         native.device_count = count = len(options.devices)
@@ -64,10 +67,8 @@ def to_native(options: Options | None, for_python: bool = False) -> _native.Opti
             *(_native.number("a device", device) for device in options.devices)
         )
         native.verdicts = (_native.Failure * count)()
-    if options.remember_in is not None:
-        native.remember_in = _native.absolute(options.remember_in)
     if for_python:
         native.probe_command = _native.strings(map(_native.string, probe_command()))
-    elif options.probe is not None:
-        native.probe = _native.absolute(options.probe)
+    else:
+        native.probe = _native.optional_path(options.probe)
     return native

@@ -63,7 +63,7 @@ class Package:
         return function_at(address, source, result, arguments)
 
     def file(self, name: str) -> memoryview:
-        """A verified, read-only copy of a pinned file. To pass it to C, use the view's obj."""
+        """The verified, read-only bytes of a pinned file. To pass them to C, use the view's obj."""
         address, size, owner = self._source().file(name)
         # The array includes the NUL that follows the bytes.
         array = (ctypes.c_char * (size + 1)).from_address(address)

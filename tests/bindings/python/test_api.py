@@ -34,7 +34,8 @@ class Opening(PythonProject):
                 assert refusal(Registry, data).status == "registry-invalid"
             for options in [Options(device=-1), Options(device=2**32), Options(threads=-1),
                             Options(timeout=0), Options(timeout=float("nan")), Options(devices=[]),
-                            Options(devices=[0, 0]), Options(remember_in="a\\0b")]:
+                            Options(devices=[0, 0]), Options(remember_in="a\\0b"),
+                            Options(store="a\\0b")]:
                 assert refusal(gpu_sidecar.open, registry, "stage", options).status == "usage"
             assert refusal(gpu_sidecar.open, registry, "stage\\0x").status == "usage"
             assert refusal(gpu_sidecar.open_first, []).status == "usage"
@@ -159,8 +160,6 @@ class Lifetimes(PythonProject):
             backend = gpu_sidecar.open(registry, "stage")
             assert backend.file("small").readonly
             assert not is_mapped("large")
-            open("stage/small", "w").write("SMALL")
-            assert refusal(backend.file, "small").status == "integrity-failed"
             answer = backend.library("libb.so").b_answer
             del backend, registry
             assert is_mapped("libb.so") and answer() == 42

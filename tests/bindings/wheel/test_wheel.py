@@ -39,5 +39,6 @@ class Wheel(Installing):
 import ctypes, gpu_sidecar, os
 registry = gpu_sidecar.Registry.from_file("registry.records")
 backend = gpu_sidecar.open(registry, "backend", gpu_sidecar.Options(probe="probe"))
+assert backend.path("libb.so").startswith(os.environ["XDG_CACHE_HOME"])
 print(os.confstr("CS_GNU_LIBC_VERSION"), backend.function("b_answer", ctypes.c_int)())
 """), "glibc 2.28 42\n")
