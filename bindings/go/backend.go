@@ -86,6 +86,19 @@ func (backend *Backend) Symbol(name string) (address unsafe.Pointer, err error) 
 	return address, err
 }
 
+// Path returns the absolute path of the package's verified file. Any process may read it until
+// Close. A name that the registry does not pin gives ErrUsage.
+func (backend *Backend) Path(file string) (path string, err error) {
+	err = backend.withName(file, func(converted *C.char) error {
+		if path = C.GoString(C.sidecar_path(backend.handle, converted)); path == "" {
+			return refuse(ErrUsage, fmt.Sprintf("the package has no file %q", file),
+				"give a name from the registry's pins")
+		}
+		return nil
+	})
+	return path, err
+}
+
 // LibraryPath returns a path for which dlopen gives the package's library file, which is already
 // loaded. It is valid until Close.
 func (backend *Backend) LibraryPath(file string) (path string, err error) {
@@ -108,7 +121,7 @@ func (backend *Backend) ReadFile(name string) (kept []byte, err error) {
 	return kept, err
 }
 
-// WithFile is like ReadFile without a second copy: it passes the bytes to use, and returns its
+// WithFile is like ReadFile without a copy: it passes the bytes to use, and returns its
 // error. They are aligned to 64 and followed by a NUL. They are read-only C memory, so use must not
 // change or keep them.
 func (backend *Backend) WithFile(name string, use func(bytes []byte) error) error {

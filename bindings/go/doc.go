@@ -8,6 +8,8 @@
 //	defer backend.Close()
 //	rmsnorm, err := backend.Symbol("rowops_rmsnorm")
 //
+// It loads a private, read-only copy of the package, which it keeps in a folder called the store.
+//
 // It links libsidecar statically, and finds it with pkg-config. Every function and method may be
 // called from several goroutines. A relative path is relative to the executable, and never to the
 // working directory.

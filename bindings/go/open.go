@@ -6,7 +6,7 @@ import "C"
 // A Variant is a package, and the folder in which it is installed.
 type Variant struct {
 	Registry  Registry
-	Directory string
+	Directory string // empty if the package is only in the store
 }
 
 // A Choice tells which variant was opened or chosen.
@@ -24,6 +24,8 @@ type Verdict struct {
 
 // Open checks, tests and loads the package in directory. Its code runs in no process unless every
 // file matched its pin, and not in this process unless the smoke test passed.
+//
+// With an empty directory, it opens the package that a fetch has put in the store.
 func Open(registry Registry, directory string, options *Options) (*Backend, error) {
 	return OpenFirst([]Variant{{registry, directory}}, options)
 }
@@ -55,7 +57,8 @@ func Choose(variants []Variant, options *Options) (Choice, error) {
 	return r.choice(status, chosen)
 }
 
-// Verify checks the files in directory against their pins, and loads nothing.
+// Verify checks the files in directory against their pins, and loads nothing. With an empty
+// directory, it checks those in the store.
 func Verify(registry Registry, directory string, options *Options) error {
 	r, err := newRequest([]Variant{{registry, directory}}, options)
 	if err != nil {

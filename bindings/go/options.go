@@ -25,8 +25,8 @@ type Options struct {
 	// The time allowed for the probe after hashing. The default is a minute.
 	Timeout time.Duration
 
-	// Load the files that were hashed, instead of sealed copies. Nothing then prevents a write to
-	// a file after it is hashed.
+	// Load from the installed folder itself, and leave the store alone. Whoever can write to that
+	// folder can then change the package after it is hashed.
 	InPlace bool
 
 	// Create each device's primary CUDA context in this process while the probe runs.
@@ -35,7 +35,7 @@ type Options struct {
 	// Run this executable as the probe. It must import gpu-sidecar/selfprobe.
 	SelfProbe bool
 
-	// Use one sealed copy of each library in all of this user's processes that ask for it.
+	// This has no effect, since processes always share a package's memory.
 	ShareCopies bool
 
 	// A folder in which to cache a passed smoke test. Anyone who can write to it as this user can
@@ -50,6 +50,10 @@ type Options struct {
 
 	// Folders to search first for libraries from outside the package.
 	LibraryFolders []string
+
+	// The store's folder. The default is sidecar in $XDG_CACHE_HOME; or else /var/cache/sidecar
+	// for root, and ~/.cache/sidecar for others.
+	Store string
 }
 
 func flag(on bool, value C.uint64_t) C.uint64_t {
@@ -68,11 +72,11 @@ func (options *Options) convert(arena *cmem.Arena) C.struct_sidecar_options {
 		timeout_ms: C.uint32_t(cmem.Milliseconds(options.Timeout)),
 		flags: flag(options.InPlace, C.SIDECAR_IN_PLACE) |
 			flag(options.MakeContext, C.SIDECAR_MAKE_CONTEXT) |
-			flag(options.SelfProbe, C.SIDECAR_SELF_PROBE) |
-			flag(options.ShareCopies, C.SIDECAR_SHARE_COPIES),
+			flag(options.SelfProbe, C.SIDECAR_SELF_PROBE),
 		remember_in:     (*C.char)(arena.Optional(options.RememberIn)),
 		probe:           (*C.char)(arena.Optional(options.Probe)),
 		probe_command:   (**C.char)(arena.List(options.ProbeCommand)),
 		library_folders: (**C.char)(arena.List(options.LibraryFolders)),
+		store:           (*C.char)(arena.Optional(options.Store)),
 	}
 }

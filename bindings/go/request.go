@@ -34,7 +34,7 @@ func newRequest(variants []Variant, options *Options) (*request, error) {
 	converted := cmem.Make[C.struct_sidecar_variant](&r.arena, len(variants))
 	for i, variant := range variants {
 		converted[i].registry = variant.Registry.records
-		converted[i].directory = (*C.char)(r.arena.String(variant.Directory))
+		converted[i].directory = (*C.char)(r.arena.Optional(variant.Directory))
 	}
 	r.variants = &converted[0]
 	r.errors = r.makeResults(len(variants))

@@ -112,12 +112,13 @@ class CompiledHost(Installed):
         return f"exported={name}"
 
     def check_interface(self):
-        """Runs each method named interface_* on the one host, from the same stage each time."""
+        """Runs each method named interface_* on the one host, with the same stage and no store."""
         env, stage = self.env, self.stage.rename(self.scratch / "stage")
         for name in dir(self):
             if name.startswith("interface_"):
                 self.env = dict(env)
                 shutil.rmtree(self.stage, ignore_errors=True)
+                shutil.rmtree(self.store, ignore_errors=True)
                 shutil.copytree(stage, self.stage)
                 self.take_marks()
                 with self.subTest(name):
@@ -125,10 +126,46 @@ class CompiledHost(Installed):
 
     def interface_symbols_and_files(self):
         self.host("demo=stage", "open", "call=b_answer", "call=b_absent", "file=data",
-                  "file=absent", "path=libb.so", status="ok ok symbol-missing ok usage",
+                  "file=absent", "library=libb.so", status="ok ok symbol-missing ok usage",
                   saying=["chosen 0\n", "answer 42\n", "bytes some\0bytes\n", "/libb.so\n",
                           "fix add a SIDECAR_SYMBOL row"])
         self.assertEqual(self.take_marks(), ["sidecar-probe", "host"])
+
+    def interface_paths(self) -> None:
+        self.host("demo=stage", "in_place", "open", "path=data",
+                  saying=f"path {self.stage}/data\n")
+        self.assertFalse(self.store.exists())
+        chosen = self.store.with_name("chosen")
+        for steps, store in ([f"store={chosen}"], chosen), ([], self.store):
+            said = self.host("demo=stage", *steps, "open", "path=data", "path=libb.so",
+                             "path=absent", f"mapped={store}/", saying="mapped true")
+            data, = store.rglob("data")
+            self.assertEqual(re.findall("^path (.*)", said, re.M),
+                             [str(data), str(data.with_name("libb.so")), "none"])
+
+    def interface_a_package_that_is_only_in_the_store(self) -> None:
+        self.pin(*BACKEND_ROWS, *OPERATION)
+        self.sidecar("pack")
+        shutil.rmtree(self.stage)
+        server = Server(self.dist)
+        self.addCleanup(server.close)
+        fetching, chosen = ["stored", f"mirror={server.url}"], self.store.with_name("fetched")
+        calls = "verify", "open", "begin", "finish"
+        self.host(*fetching, f"fetch_store={chosen}", "fetch", *calls,
+                  status="ok" + " package-missing" * 3)
+        self.host("stored", f"store={chosen}", *calls, "path=data", status="ok ok ok",
+                  saying=f"path {chosen}/")
+        self.host(*fetching, "fetch", *calls, "path=data", "call=b_answer", status="ok " * 5,
+                  saying=[f"path {self.store}/", "answer 42"])
+        self.host("demo=absent", "stored", "open", saying="chosen 1\nskipped package-missing\n")
+        data, = self.store.rglob("data")
+        data.chmod(0o644)
+        flip(data)
+        self.host(*fetching, "open", "fetch", "open", status="integrity-failed ok ok")
+
+    def interface_a_dot_is_the_executable_s_folder(self) -> None:
+        shutil.copy(self.dir / "host", self.stage)
+        self.assertEqual(self.must(self.stage / "host", "demo=.", "verify"), "status ok\n")
 
     def interface_closing_unloads(self):
         said = self.host("demo=stage", "open", "mapped=libb.so", "close", "mapped=libb.so")

@@ -61,6 +61,9 @@ type Options struct {
 
 	// Called about ten times a second, on the goroutine that called Fetch.
 	Progress func(Progress)
+
+	// For an empty directory: the store's folder, as in sidecar.Options.
+	Store string
 }
 
 func convertProgress(raw *C.struct_sidecar_fetch_progress) Progress {
@@ -115,7 +118,8 @@ func (c cancellation) Unwrap() error        { return c.error }
 func (c cancellation) Is(target error) bool { return errors.Is(c.reason, target) }
 
 // Fetch makes directory hold the package of registry, downloading only the files that it lacks. It
-// returns the last progress in every case.
+// returns the last progress in every case. With an empty directory the package goes into the
+// store, where sidecar.Open with an empty directory finds it.
 //
 // After a failure, directory is as it was, and the next call continues the download. If ctx ends
 // first, the error is both ctx.Err() and sidecar.ErrDownloadFailed.
@@ -136,7 +140,7 @@ func Fetch(
 	*handle = cgo.NewHandle(w)
 	defer handle.Delete()
 
-	folder := (*C.char)(arena.String(directory))
+	folder := (*C.char)(arena.Optional(directory))
 	converted := C.struct_sidecar_fetch_options{
 		size:       C.sizeof_struct_sidecar_fetch_options,
 		threads:    C.uint32_t(options.Threads),
@@ -146,6 +150,7 @@ func Fetch(
 		token:      (*C.char)(arena.Optional(options.Token)),
 		progress:   (*[0]byte)(C.gpuSidecarFetchProgress),
 		context:    unsafe.Pointer(handle),
+		store:      (*C.char)(arena.Optional(options.Store)),
 	}
 	if arena.SawNUL {
 		const cause, fix = "a path, URL or token contains a NUL byte", "remove it"

@@ -1,8 +1,8 @@
 //! A loaded package, and its symbols and files.
 
-use crate::{error::check, strings::c_string, sys, Choice, Error, Result, Status};
-use std::ffi::{CStr, CString, OsStr};
-use std::os::{raw::c_void, unix::ffi::OsStrExt};
+use crate::strings::{borrow_path, c_string};
+use crate::{error::check, sys, Choice, Error, Result, Status};
+use std::{ffi::CString, os::raw::c_void};
 use std::{fmt, marker::PhantomData, mem, ops::Deref, path::Path, ptr, slice};
 
 /// A loaded package. Dropping it unloads the package.
@@ -42,17 +42,22 @@ impl Backend {
         Ok(unsafe { Symbol::new(address) })
     }
 
+    /// The absolute path of the package's verified `file`, if the registry pins it. Any process
+    /// may read it until the backend is dropped.
+    pub fn path(&self, file: &str) -> Option<&Path> {
+        let file = c_string(file).ok()?;
+        // SAFETY: the handle is open, and the path is NULL or valid until it is closed.
+        unsafe { borrow_path(sys::sidecar_path(self.handle, file.as_ptr())) }
+    }
+
     /// A path for which `dlopen` gives the package's library `file`, which is already loaded.
     pub fn library_path(&self, file: &str) -> Option<&Path> {
         let file = c_string(file).ok()?;
         // SAFETY: the handle is open, and the path is NULL or valid until it is closed.
-        let path = unsafe {
-            CStr::from_ptr(sys::sidecar_library_path(self.handle, file.as_ptr()).as_ref()?)
-        };
-        Some(Path::new(OsStr::from_bytes(path.to_bytes())))
+        unsafe { borrow_path(sys::sidecar_library_path(self.handle, file.as_ptr())) }
     }
 
-    /// Reads one of the package's files into memory, and checks that copy against its pin.
+    /// The bytes of one of the package's files, after checking them against their pin again.
     pub fn file(&self, name: &str) -> Result<File<'_>> {
         let (name, mut start, mut size) = (c_string(name)?, ptr::null(), 0);
         // SAFETY: the handle is open.

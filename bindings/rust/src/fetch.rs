@@ -50,6 +50,7 @@ pub struct Options {
     mirrors: Vec<OsString>,
     reuse: Vec<PathBuf>,
     token: Option<String>,
+    store: Option<PathBuf>,
 }
 
 impl Options {
@@ -87,6 +88,13 @@ impl Options {
         self.token = Some(token.into());
         self
     }
+
+    /// For a fetch to [`IN_STORE`](crate::IN_STORE): the store's folder. Give the same one to
+    /// [`Options::store`](crate::Options::store) when you open the package.
+    pub fn store(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.store = Some(folder.into());
+        self
+    }
 }
 
 #[repr(C)]
@@ -100,6 +108,7 @@ struct RawOptions {
     token: *const c_char,
     progress: unsafe extern "C" fn(*mut c_void, *const Progress) -> c_int,
     context: *mut c_void,
+    store: *const c_char,
 }
 
 extern "C" {
@@ -131,6 +140,7 @@ unsafe extern "C" fn report(context: *mut c_void, progress: *const Progress) -> 
 }
 
 /// Makes `directory` hold the package of `registry`, downloading only the files that it lacks.
+/// With [`IN_STORE`](crate::IN_STORE), the package goes into the store.
 ///
 /// After a failure, `directory` is as it was, and the next call continues the download.
 pub fn fetch(
@@ -154,7 +164,7 @@ pub fn fetch_with_progress(
         panic: None,
     };
     let mut strings = Strings::default();
-    let directory = strings.add(directory.as_ref())?;
+    let directory = strings.add_directory(directory.as_ref())?;
     let options = RawOptions {
         size: mem::size_of::<RawOptions>() as u32,
         threads: options.threads,
@@ -165,6 +175,7 @@ pub fn fetch_with_progress(
         token: strings.add_optional(&options.token)?,
         progress: report,
         context: ptr::addr_of_mut!(callback).cast(),
+        store: strings.add_optional(&options.store)?,
     };
     let mut last = Progress::default();
     // SAFETY: every pointer outlives the call.

@@ -15,6 +15,7 @@
 //! # }
 //! ```
 //!
+//! It loads a private, read-only copy of the package, which it keeps in a folder called the store.
 //! A relative path is relative to the executable, and never to the working directory.
 
 #![warn(missing_docs, unsafe_op_in_unsafe_fn)]
@@ -26,7 +27,7 @@ mod tools;
 pub use {
     backend::{Backend, File, Symbol},
     error::{Error, Result, Status},
-    open::{choose, open, open_first, serve_probe, verify, Choice, Variant},
+    open::{choose, open, open_first, serve_probe, verify, Choice, Variant, IN_STORE},
     options::Options,
     pending::{open_begin, Pending, Progress, Step},
     registry::Registry,

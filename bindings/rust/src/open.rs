@@ -6,12 +6,17 @@ use std::os::raw::c_int;
 use std::path::{Path, PathBuf};
 use std::{env, ptr};
 
+/// The directory of a package that is only in the store. It is the empty path.
+///
+/// A fetch to it puts the package in the store, and an open or a check finds it there.
+pub const IN_STORE: &str = "";
+
 /// A package, and the folder in which it is installed.
 #[derive(Clone, Debug)]
 pub struct Variant {
     /// The package's registry.
     pub registry: Registry,
-    /// Its folder. A relative path is relative to the executable.
+    /// Its folder, or [`IN_STORE`]. A relative path is relative to the executable.
     pub directory: PathBuf,
 }
 
@@ -87,13 +92,13 @@ pub(crate) fn call_with<T>(
     for variant in variants {
         converted.push(sys::Variant {
             registry: variant.registry.0,
-            directory: strings.add(&variant.directory)?,
+            directory: strings.add_directory(&variant.directory)?,
         });
     }
     Ok((call(&converted, &options, &mut results), results))
 }
 
-/// Checks, tests and loads the package in `directory`.
+/// Checks, tests and loads the package in `directory`, which may be [`IN_STORE`].
 ///
 /// Its code runs in no process unless every file matched its pin, and not in this process unless
 /// the smoke test passed.
@@ -132,7 +137,7 @@ pub fn choose(variants: &[Variant], options: &Options) -> Result<Choice> {
     results.choice(status)
 }
 
-/// Checks the files in `directory` against their pins, and loads nothing.
+/// Checks the files in `directory`, or [`IN_STORE`], against their pins, and loads nothing.
 pub fn verify(registry: Registry, directory: impl AsRef<Path>, options: &Options) -> Result<()> {
     let variants = [Variant::new(registry, directory.as_ref())];
     let (verified, _) = call_with(&variants, options, |all, options, _| {

@@ -16,6 +16,7 @@ pub struct Options {
     probe: Option<PathBuf>,
     probe_command: Vec<OsString>,
     library_folders: Vec<PathBuf>,
+    store: Option<PathBuf>,
 }
 
 /// Rounds up, since 0 would mean the default.
@@ -59,8 +60,15 @@ impl Options {
         self
     }
 
-    /// Loads the files that were hashed, instead of sealed copies. Nothing then prevents a write
-    /// to a file after it is hashed.
+    /// The store's folder. The default is `sidecar` in `$XDG_CACHE_HOME`; or else
+    /// `/var/cache/sidecar` for root, and `~/.cache/sidecar` for others.
+    pub fn store(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.store = Some(folder.into());
+        self
+    }
+
+    /// Loads from the installed folder itself, and leaves the store alone. Whoever can write to
+    /// that folder can then change the package after it is hashed.
     pub fn in_place(self, on: bool) -> Self {
         self.flag(sys::IN_PLACE, on)
     }
@@ -75,9 +83,9 @@ impl Options {
         self.flag(sys::SELF_PROBE, on)
     }
 
-    /// Uses one sealed copy of each library in all of this user's processes that ask for it.
-    pub fn share_copies(self, on: bool) -> Self {
-        self.flag(sys::SHARE_COPIES, on)
+    /// Has no effect, since processes always share a package's memory.
+    pub fn share_copies(self, _on: bool) -> Self {
+        self
     }
 
     /// A folder in which to cache a passed smoke test. Anyone who can write to it as this user can
@@ -129,6 +137,7 @@ impl Options {
             probe: strings.add_optional(&self.probe)?,
             probe_command: strings.add_list(&self.probe_command)?,
             library_folders: strings.add_list(&self.library_folders)?,
+            store: strings.add_optional(&self.store)?,
         })
     }
 }

@@ -3,7 +3,7 @@
 use crate::{Error, Result, Status};
 use std::ffi::{CStr, CString, OsStr};
 use std::os::{raw::c_char, unix::ffi::OsStrExt};
-use std::ptr;
+use std::{path::Path, ptr};
 
 pub fn c_string(text: impl AsRef<OsStr>) -> Result<CString> {
     CString::new(text.as_ref().as_bytes()).map_err(|_| {
@@ -18,6 +18,15 @@ pub fn c_string(text: impl AsRef<OsStr>) -> Result<CString> {
 pub unsafe fn borrow<'a>(text: *const c_char) -> &'a str {
     // SAFETY: the caller's promise. libsidecar's names are all UTF-8.
     unsafe { CStr::from_ptr(text) }.to_str().unwrap_or_default()
+}
+
+/// # Safety
+///
+/// `path` must be NULL, or a C string that lives for `'a`.
+pub unsafe fn borrow_path<'a>(path: *const c_char) -> Option<&'a Path> {
+    // SAFETY: the caller's promise.
+    let path = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) })?;
+    Some(Path::new(OsStr::from_bytes(path.to_bytes())))
 }
 
 /// Owns the C strings of one call. Each pointer is valid until this is dropped.
@@ -37,6 +46,11 @@ impl Strings {
 
     pub fn add_optional(&mut self, text: &Option<impl AsRef<OsStr>>) -> Result<*const c_char> {
         text.as_ref().map_or(Ok(ptr::null()), |text| self.add(text))
+    }
+
+    /// A package's folder; or NULL for [`IN_STORE`](crate::IN_STORE).
+    pub fn add_directory(&mut self, directory: &Path) -> Result<*const c_char> {
+        self.add_optional(&Some(directory).filter(|path| !path.as_os_str().is_empty()))
     }
 
     /// A list that ends with NULL; or NULL if there are no `texts`.

@@ -114,6 +114,10 @@ func set(name, value string) {
 		options.ProbeCommand = []string{value}
 	case "library_folder":
 		options.LibraryFolders = []string{value}
+	case "store":
+		options.Store = value
+	case "fetch_store":
+		fetching.Store = value
 	case "mirror":
 		fetching.Mirrors = []string{value}
 	case "reuse":
@@ -205,6 +209,8 @@ func step(name, value string) (err error) {
 	switch name {
 	case "demo":
 		add(demo, value)
+	case "stored":
+		add(demo, "")
 	case "nul":
 		add(demo, "stage\x00more")
 	case "unembedded":
@@ -253,6 +259,12 @@ func step(name, value string) (err error) {
 			fmt.Printf("status ok\nbytes %s\n", bytes)
 		}
 	case "path":
+		path, err := backend.Path(value)
+		if errors.Is(err, sidecar.ErrUsage) {
+			path, err = "none", nil
+		}
+		fmt.Println("path", must(path, err))
+	case "library":
 		fmt.Println(must(backend.LibraryPath(value)))
 	case "select":
 		selectFor(number(value))

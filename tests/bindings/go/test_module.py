@@ -49,8 +49,8 @@ class Module(compiled_host.CompiledHost):
 
     def interface_nothing_is_used_after_closing(self):
         self.host("demo=stage", "open", "close_while_reading=data", "mapped=libb.so", "close",
-                  "call=b_answer", "file=data", status="ok usage usage",
-                  saying="bytes some\0bytes\nmapped false\n")
+                  "call=b_answer", "file=data", "path=data", status="ok usage usage",
+                  saying=["bytes some\0bytes\nmapped false\n", "path none\n"])
         self.host("demo=stage", "begin", "finish", "cancel", "finish", status="ok usage")
 
     def interface_a_context_cancels(self):

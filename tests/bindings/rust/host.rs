@@ -77,6 +77,7 @@ impl Host {
             "mirror" => self.fetching = fetching.mirror(value),
             "reuse" => self.fetching = fetching.reuse(value),
             "token" => self.fetching = fetching.token(value),
+            "fetch_store" => self.fetching = fetching.store(value),
             _ => {}
         }
         self.options = match name {
@@ -92,7 +93,8 @@ impl Host {
             "probe" => options.probe(value),
             "probe_command" => options.probe_command([value]),
             "library_folder" => options.library_folder(value),
-            "mirror" | "reuse" | "token" => options,
+            "store" => options.store(value),
+            "mirror" | "reuse" | "token" | "fetch_store" => options,
             _ => panic!("there is no step {name}"),
         };
     }
@@ -158,6 +160,7 @@ impl Host {
     fn step(&mut self, name: &str, value: &str) -> Result<()> {
         match name {
             "demo" => self.add(registry!(demo), value),
+            "stored" => self.add(registry!(demo), gpu_sidecar::IN_STORE),
             "nul" => self.add(registry!(demo), "stage\0more"),
             "exported" => self.add(exported(value)?, "stage"),
             "open" => self.keep(gpu_sidecar::open_first(&self.variants, &self.options)?),
@@ -180,7 +183,11 @@ impl Host {
                 let file = self.backend().file(value)?;
                 println!("status ok\nbytes {}", String::from_utf8_lossy(&file));
             }
-            "path" => println!("{}", self.backend().library_path(value).unwrap().display()),
+            "path" => match self.backend().path(value) {
+                Some(path) => println!("path {}", path.display()),
+                None => println!("path none"),
+            },
+            "library" => println!("{}", self.backend().library_path(value).unwrap().display()),
             "select" => select(self.backend(), value.parse().unwrap()),
             "mapped" => {
                 let maps = fs::read_to_string("/proc/self/maps").unwrap();
