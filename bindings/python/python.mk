@@ -86,5 +86,4 @@ test-gpu: python
 
 bench-python:
 	@$(BUILD_QUIETLY) all python
-	@cache=$$(mktemp -d /var/tmp/sidecar-bench-XXXXXX) && trap 'rm -rf "$$cache"' EXIT && \
-		XDG_CACHE_HOME=$$cache $(RUN_BENCH)python_open.py
+	@$(RUN_BENCH)python_open.py

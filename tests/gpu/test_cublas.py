@@ -9,7 +9,7 @@ BUNDLED = ["libcublas.so.13", "libcublasLt.so.13"]
 
 
 class Cublas(Project):
-    def test_a_gemm_from_sealed_memory(self):
+    def test_a_gemm_from_the_store(self):
         self.assertTrue(shutil.which(NVCC), "there is no nvcc, so no toolkit to take cuBLAS from")
         toolkit = Path(shutil.which(NVCC)).resolve().parent.parent / "lib64"
         for name in BUNDLED:
@@ -31,6 +31,6 @@ class Cublas(Project):
         said = self.host("open=installed", "maps", "leave", saying="answer 42")
         mapped = {line.split(maxsplit=5)[5] for line in said.splitlines() if "cublas" in line}
         print("    the host maps", *sorted(mapped))
-        self.assertEqual(mapped, {f"/memfd:sidecar:{name} (deleted)" for name in BUNDLED})
+        self.assertEqual(mapped, {str(next(self.store.rglob(name))) for name in BUNDLED})
         self.host("make-context", "in-place", "remember=cache", "open=installed", "open=installed",
                   "leave", status="ok ok", saying="answer 42")

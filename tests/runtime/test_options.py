@@ -75,7 +75,7 @@ class Devices(OnGpu):
 class InPlace(OnGpu):
     def test_the_file_itself_is_mapped(self):
         said = self.host("in-place", "open=stage", "maps", saying=["answer 42", "stage/libb.so"])
-        self.assertNotIn("/memfd:sidecar:libb.so", said)
+        self.assertNotIn(str(self.store), said)
 
     def test_the_bytes_and_the_smoke_test_are_still_checked(self):
         self.host("in-place", "open=stage", env=FAILS, status="smoke-failed")

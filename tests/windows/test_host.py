@@ -74,6 +74,9 @@ class Cancel(OnWindows, test_background.Cancel):
     pass
 
 
-@without("test_ten_thousand_files_with_few_descriptors")
+# test_loading shows that nothing can change a file of an open package.
+@without("test_ten_thousand_files_with_few_descriptors",
+         "test_a_file_that_changed_since_the_open_is_refused",
+         "test_bytes_that_are_held_stay_until_the_last_release")
 class Data(OnWindows, test_data.Data):
     pass

@@ -1,21 +1,27 @@
 """On Windows, the store holds the packages that are fetched and opened with a NULL directory."""
 
+import json
 import re
 
 from hosting import OnWindows
 from support import flip
+from wine import SIDECAR_EXE
 
 
 class Store(OnWindows):
+    def there(self, *arguments):
+        return json.loads(self.must(SIDECAR_EXE, *arguments, "--json"))
+
     def fetch(self, version, *flags):
         self.put("notes", version.encode())
         self.prepare(*flags, version=version)
         self.sidecar("pack")
-        return self.sidecar("fetch", "--from", "dist", "--store", "store")["path"]
+        return self.there("fetch", "--from", "dist", "--store", "store", "--registry",
+                          "host.exe")["path"]
 
     def states(self, *options):
         return [(package["version"], package["state"])
-                for package in self.sidecar("store", "--store", "store", *options)["packages"]]
+                for package in self.there("store", "--store", "store", *options)["packages"]]
 
     def test_a_fetched_package_is_opened_and_hashed(self):
         self.prepare()
@@ -52,4 +58,4 @@ class Store(OnWindows):
         self.assertFalse((self.dir / "store").exists())
 
     def test_the_usual_place(self):
-        self.assertRegex(self.sidecar("store")["path"], r"AppData.Local.sidecar$")
+        self.assertRegex(self.there("store")["path"], r"AppData.Local.sidecar$")
