@@ -53,7 +53,9 @@ void sdc_scratch_remove_all(void)
 	for (size_t i = 0; i < ARRAY_LEN(live); i++) {
 		const char *path = live[i];
 
-		if (path)
-			sdc_scratch_remove(path);
+		/* Other threads may still be making files in it. */
+		for (int try = 0; path && try < 100 && sdc_os_access(path) != ENOENT; try++)
+			sdc_os_remove_tree(path);
+		sdc_scratch_forget(path);
 	}
 }

@@ -331,7 +331,8 @@ void *sidecar_symbol(const struct sidecar *backend, const char *name);
 
 /*
  * Returns the absolute path of the package's verified @file, or NULL if the registry pins no such
- * file. Any process may use the path until sidecar_close(). Do not write to the file.
+ * file. Any process may use the path until sidecar_close(). Do not write to the file. For a package
+ * that is loaded in place, the path is the installed one, which a later install may replace.
  */
 const char *sidecar_path(const struct sidecar *backend, const char *file);
 

@@ -317,7 +317,8 @@ enum sidecar_status sdc_destination_check_space(
 {
 	uint64_t available;
 
-	if (sdc_os_free_space(destination->temporary_fd, &available) != 0 || size <= available)
+	if (sdc_os_free_space(destination->temporary_fd, true, &available) != 0 ||
+		size <= available)
 		return SIDECAR_OK;
 	return sdc_fail(report, SIDECAR_IO_ERROR, destination->parent,
 		"has %.1f MB of free space, and the package needs %.1f MB" SDC_FIX

@@ -121,8 +121,8 @@ int sdc_os_create(int folder, const char *path, unsigned mode, int *fd);
 /* Opens a file for reading and writing, and creates it if it is missing. It follows no link. */
 int sdc_os_open_for_update(int folder, const char *path, int *fd);
 
-/* How much this user can still write to the file system that @fd is on. */
-int sdc_os_free_space(int fd, uint64_t *bytes);
+/* How much this user can still write to the file system that @fd is on. Root has a reserve. */
+int sdc_os_free_space(int fd, bool with_reserve, uint64_t *bytes);
 
 /* A temporary file with these bytes and no name. Only a @program can be executed. */
 int sdc_os_memory_file(const char *label, const void *bytes, size_t size, bool program, int *fd);

@@ -122,6 +122,12 @@ class Project(unittest.TestCase):
         self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout}{done.stderr}")
         return done.stdout
 
+    def in_namespace(self, script):
+        """The words that run a command after the script, in a mount namespace of their own."""
+        if not shutil.which("unshare") or self.execute("unshare", "-rm", "true").returncode:
+            self.skipTest("this user may not make a mount namespace")
+        return ["unshare", "-rm", "sh", "-ec", script + '; exec "$@"', "sh"]
+
     def sidecar(self, *arguments, status="ok", saying=(), **options):
         """Runs a verb, asserts its exact status, exit code and words, and returns its JSON."""
         done = self.execute(self.program, *arguments, "--json", **options)

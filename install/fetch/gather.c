@@ -173,6 +173,8 @@ static enum sidecar_status fill_temporary_folder(struct sdc_gathering *gathering
 
 	if (!present)
 		return sdc_fail_memory(gathering->report);
+	if (gathering->stored)
+		sdc_stored_fetch_link(gathering->stored, destination);
 	status = reuse_files(gathering, present);
 	missing = missing_size(registry, present);
 	if (status == SIDECAR_OK && !has_all(registry, present))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/check/copy.h"
 #include "runtime/check/package.h"
 #include "runtime/check/place.h"
 
@@ -61,6 +62,25 @@ bool sdc_stored_fetch_is_done(const struct sdc_stored_fetch *stored)
 
 	sdc_package_close(&package);
 	return done;
+}
+
+void sdc_stored_fetch_link(
+	const struct sdc_stored_fetch *stored, const struct sdc_destination *destination)
+{
+	const struct sdc_registry *registry = stored->fetch.registry;
+	char path[SDC_PATH_MAX + SIDECAR_NAME_SIZE];
+	struct sdc_file_info info;
+
+	for (size_t c = 0; c < stored->copy_count; c++) {
+		for (const struct sdc_file *file = registry->files;
+			file < registry->files + registry->file_count; file++) {
+			snprintf(path, sizeof(path), "%s/%s", stored->copies[c], file->name);
+			if (sdc_os_link_info(SDC_WORKING_FOLDER, path, &info) == 0 &&
+				sdc_copy_may_share(file, &info) &&
+				sdc_destination_make_folders(destination, file) == 0)
+				sdc_os_make_hard_link(path, destination->temporary_fd, file->name);
+		}
+	}
 }
 
 enum sidecar_status sdc_stored_fetch_commit(

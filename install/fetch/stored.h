@@ -5,6 +5,7 @@
 #ifndef SDC_INSTALL_FETCH_STORED_H
 #define SDC_INSTALL_FETCH_STORED_H
 
+#include "install/destination.h"
 #include "install/fetch/fetch.h"
 #include "runtime/check/store.h"
 
@@ -24,6 +25,10 @@ enum sidecar_status sdc_stored_fetch_begin(
 
 /* Whether the entry has every byte of the package. */
 bool sdc_stored_fetch_is_done(const struct sdc_stored_fetch *stored);
+
+/* Links the files that other versions seem to have into the download, where they take no room. */
+void sdc_stored_fetch_link(
+	const struct sdc_stored_fetch *stored, const struct sdc_destination *destination);
 
 /* Takes what the entry lacks from @folder, which has the whole package. */
 enum sidecar_status sdc_stored_fetch_commit(

@@ -72,7 +72,7 @@ int sdc_os_open_for_update(int folder, const char *path, int *fd)
 	return error_of(*fd);
 }
 
-int sdc_os_free_space(int fd, uint64_t *bytes)
+int sdc_os_free_space(int fd, bool with_reserve, uint64_t *bytes)
 {
 	struct statvfs status;
 
@@ -81,7 +81,8 @@ int sdc_os_free_space(int fd, uint64_t *bytes)
 	/* Some network and FUSE file systems report no size at all. */
 	if (status.f_blocks == 0)
 		return ENOTSUP;
-	*bytes = (uint64_t)(geteuid() == 0 ? status.f_bfree : status.f_bavail) * status.f_frsize;
+	*bytes = (uint64_t)(with_reserve && geteuid() == 0 ? status.f_bfree : status.f_bavail) *
+		status.f_frsize;
 	return 0;
 }
 

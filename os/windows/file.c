@@ -163,12 +163,13 @@ int sdc_os_open_for_update(int folder, const char *path, int *fd)
 }
 
 /* @fd is a folder. */
-int sdc_os_free_space(int fd, uint64_t *bytes)
+int sdc_os_free_space(int fd, bool with_reserve, uint64_t *bytes)
 {
 	wchar_t wide[SDC_WIDE_PATH_MAX];
 	ULARGE_INTEGER available;
 	int error = sdc_final_path(fd, wide);
 
+	(void)with_reserve;
 	if (error)
 		return error;
 	/* A network path must end with a backslash. */

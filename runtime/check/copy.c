@@ -5,6 +5,9 @@
 
 #include "runtime/check/place.h"
 
+/* A copy must not fill the disk. It leaves as much free as it takes, up to this. */
+#define SPARE_ROOM ((uint64_t)256 * MIB)
+
 /* Makes the folders of @path that end after its first @start bytes, but not its last part. */
 static int make_parents(char *path, size_t start)
 {
@@ -67,7 +70,9 @@ int sdc_copy_check_room(const struct sdc_directory *copy, const bool *chosen)
 	}
 	if (!sdc_os_size_is_allowed(largest))
 		return EFBIG;
-	return sdc_os_free_space(copy->fd, &available) == 0 && available < total ? ENOSPC : 0;
+	total += MIN(total, SPARE_ROOM);
+	return sdc_os_free_space(copy->fd, false, &available) == 0 && available < total ? ENOSPC
+											: 0;
 }
 
 int sdc_copy_finish_file(

@@ -22,6 +22,14 @@ static inline unsigned sdc_copy_mode(const struct sdc_file *file)
 	return file->mode & 0555;
 }
 
+/* Whether another version's file of that name is likely to be @file. Hashing will tell. */
+static inline bool sdc_copy_may_share(
+	const struct sdc_file *file, const struct sdc_file_info *other)
+{
+	return other->kind == SDC_REGULAR_FILE && other->size == file->size &&
+		other->mode == sdc_copy_mode(file);
+}
+
 /* Makes a file that has just been written and hashed read-only, and gives its stamp. */
 int sdc_copy_finish_file(
 	const struct sdc_directory *copy, const struct sdc_file *file, struct sdc_file_info *stamp);

@@ -43,7 +43,6 @@ static void examine(struct filler *filler, struct sdc_report *report)
 		sdc_stamps_check(copy, true, filler->fill.stamps, filler->lacking, report);
 }
 
-/* The same name and size make it likely that the bytes are the same. Hashing will tell. */
 static bool link_to_other_version(const struct filler *filler, const struct sdc_entry_list *others,
 	const struct sdc_file *file)
 {
@@ -55,8 +54,7 @@ static bool link_to_other_version(const struct filler *filler, const struct sdc_
 			file->name);
 		if (strcmp(others->items[i].path, filler->fill.entry->path) != 0 &&
 			sdc_os_link_info(SDC_WORKING_FOLDER, path, &info) == 0 &&
-			info.kind == SDC_REGULAR_FILE && info.size == file->size &&
-			info.mode == sdc_copy_mode(file))
+			sdc_copy_may_share(file, &info))
 			return sdc_os_make_hard_link(path, filler->work.fd, file->name) == 0;
 	}
 	return false;
@@ -65,8 +63,8 @@ static bool link_to_other_version(const struct filler *filler, const struct sdc_
 static bool clone_source(const struct filler *filler, const struct sdc_file *file)
 {
 	struct sdc_file_info unused;
-	int fd;
-	const bool cloned =
+	int fd = -1;
+	const bool cloned = sdc_os_size_is_allowed(file->size) &&
 		sdc_os_open_regular(filler->fill.source->fd, file->name, &fd, &unused) == 0 &&
 		sdc_os_clone(fd, filler->work.fd, file->name) == 0;
 
@@ -192,11 +190,16 @@ static enum sidecar_status repair(
 	examine(filler, &quiet);
 	if (!filler->error && any(filler, filler->lacking))
 		status = add_lacking(filler, report);
+	if (status == SIDECAR_OK && !filler->fill.move &&
+		(filler->error == ENOSPC || filler->error == EDQUOT)) {
+		sdc_entry_remove_older(filler->fill.entry, 1);
+		status = add_lacking(filler, report);
+	}
 	sdc_claim_release(path, &claim);
 	if (status != SIDECAR_OK || filler->error || !any(filler, filler->lacking))
 		return status;
 	examine(filler, last_look);
-	sdc_entry_remove_older(filler->fill.entry);
+	sdc_entry_remove_older(filler->fill.entry, SDC_KEPT_VERSIONS);
 	return SIDECAR_OK;
 }
 

@@ -211,12 +211,12 @@ static enum sidecar_status check_protection(
 {
 	const struct sidecar_error *no_store = &package->no_store;
 	struct sdc_report exposed = SDC_REPORT_INIT;
-	enum sidecar_status status = sdc_path_check_protected(package->folder.path, &exposed);
+	enum sidecar_status status = SIDECAR_OK;
 	char path[SDC_PATH_MAX];
 
 	for (size_t i = 0; status == SIDECAR_OK && i < package->registry->file_count; i++) {
 		sdc_package_path(package, &package->registry->files[i], path);
-		status = sdc_path_check_protected(path, &exposed);
+		status = sdc_path_check_protected(path, strlen(package->folder.path), &exposed);
 	}
 	if (status != SIDECAR_OK)
 		sdc_report_wrap(report, SDC_ERROR, package->registry->release, no_store,
@@ -289,24 +289,38 @@ enum sidecar_status sdc_package_recheck(
 	return status;
 }
 
-/* An install moves a folder in use aside, so a package in place is read by its descriptor. */
+static enum sidecar_status read_from(const struct sdc_directory *folder,
+	const struct sdc_file *file, void *memory, int *fd, struct sdc_report *report)
+{
+	enum sidecar_status status = sdc_directory_hold_file(folder, file, fd, report);
+
+	if (status == SIDECAR_OK)
+		status = sdc_directory_check_descriptor(folder, file, *fd, memory, report);
+	if (status != SIDECAR_OK)
+		sdc_os_close(fd);
+	return status;
+}
+
+/*
+ * The descriptor still leads to the folder after a chroot, a change of user, or an install that has
+ * moved it aside. The path is for a host that has closed it, and for a copy that was made anew.
+ */
 enum sidecar_status sdc_package_read(const struct sdc_package *package, const struct sdc_file *file,
 	void *memory, int *fd, struct sdc_report *report)
 {
-	const bool reopens =
-		package->is_copy || !sdc_is_still_open(package->folder.fd, package->folder_id);
-	struct sdc_directory folder = package->folder;
-	enum sidecar_status status = reopens ? reopen_folder(package, &folder, report) : SIDECAR_OK;
+	struct sdc_directory folder;
+	enum sidecar_status status;
 
 	*fd = -1;
+	if (sdc_is_still_open(package->folder.fd, package->folder_id) &&
+		!(package->is_copy &&
+			sdc_os_info(package->folder.fd, file->name, &(struct sdc_file_info){ 0 }) ==
+				ENOENT))
+		return read_from(&package->folder, file, memory, fd, report);
+	status = reopen_folder(package, &folder, report);
 	if (status == SIDECAR_OK)
-		status = sdc_directory_hold_file(&folder, file, fd, report);
-	if (status == SIDECAR_OK)
-		status = sdc_directory_check_descriptor(&folder, file, *fd, memory, report);
-	if (status != SIDECAR_OK)
-		sdc_os_close(fd);
-	if (reopens)
-		sdc_directory_close(&folder);
+		status = read_from(&folder, file, memory, fd, report);
+	sdc_directory_close(&folder);
 	return status;
 }
 

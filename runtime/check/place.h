@@ -22,7 +22,11 @@ enum sidecar_status sdc_store_find(
 /* Whether the file belongs to this user or to root. */
 bool sdc_has_trusted_owner(const struct sdc_file_info *info);
 
-/* Fails with io-error if any other user could change what the absolute @path leads to. */
-enum sidecar_status sdc_path_check_protected(const char *path, struct sdc_report *report);
+/*
+ * Fails with io-error if any other user could change what the absolute @path leads to, or add a
+ * file at or below the folder that is its first @top bytes.
+ */
+enum sidecar_status sdc_path_check_protected(
+	const char *path, size_t top, struct sdc_report *report);
 
 #endif

@@ -5,9 +5,6 @@
 
 #include "runtime/check/place.h"
 
-/* The bound: how many entries of one name, variant and platform stay when nobody uses them. */
-#define KEPT_VERSIONS 3
-
 /* How long to wait for a process that is removing the entry. */
 #define REMOVAL_MS 10000
 #define PAUSE_MS 2
@@ -17,6 +14,20 @@ static int make_folder(const char *path)
 	const int error = sdc_os_make_public_folder(path);
 
 	return error == EEXIST ? 0 : error;
+}
+
+/*
+ * Everyone can read a store that root has filled, but not its lock files. So another user locks the
+ * copy's top folder, which can keep it from being removed but holds up nobody.
+ */
+static int open_top(const char *entry, int *fd)
+{
+	char top[SDC_PATH_MAX + sizeof(SDC_COPY_TOP)];
+	int error;
+
+	snprintf(top, sizeof(top), "%s/" SDC_COPY_TOP, entry);
+	error = sdc_holds_files ? ENOTSUP : sdc_os_open_folder(top, true, fd);
+	return error ? error : sdc_os_move_high(fd);
 }
 
 /* Gives EWOULDBLOCK if the entry is being removed, or has just been. */
@@ -32,9 +43,11 @@ static int lock_entry(struct sdc_entry *entry, bool make)
 	snprintf(path, sizeof(path), "%s" SDC_LOCK_ENDING, entry->path);
 	if (!error)
 		error = sdc_os_open_lock_file(path, &fd);
-	/* A store that root has filled can be read by everyone, but only root can lock it. */
-	if (error == EACCES && sdc_os_access(entry->path) == 0)
+	if (error == EACCES && sdc_os_access(entry->path) == 0) {
+		if (open_top(entry->path, &fd) == 0)
+			sdc_use_lock_take(&entry->lock, fd);
 		return 0;
+	}
 	if (!error)
 		error = sdc_use_lock_take(&entry->lock, fd);
 	if (!error && !sdc_os_is_file_at(entry->lock.fd, path))
@@ -77,7 +90,7 @@ enum sidecar_status sdc_entry_open(struct sdc_entry *entry, const struct sdc_reg
 			"download it with sidecar_fetch() or `sidecar fetch`");
 	if (error)
 		return sdc_fail_errno(report, error, store, "keep the package there");
-	return sdc_path_check_protected(entry->path, report);
+	return sdc_path_check_protected(entry->path, strlen(store), report);
 }
 
 static int last_used_first(const void *a, const void *b)
@@ -130,7 +143,7 @@ void sdc_entry_list_free(struct sdc_entry_list *list)
 int sdc_entry_remove(const char *path)
 {
 	char lock[SDC_PATH_MAX], top[SDC_PATH_MAX], removed[SDC_PATH_MAX];
-	int fd, error;
+	int fd, top_fd = -1, error;
 
 	snprintf(lock, sizeof(lock), "%s" SDC_LOCK_ENDING, path);
 	snprintf(top, sizeof(top), "%s/" SDC_COPY_TOP, path);
@@ -138,6 +151,9 @@ int sdc_entry_remove(const char *path)
 	error = sdc_os_open_lock_file(lock, &fd);
 	if (!error)
 		error = sdc_os_lock(fd, SDC_LOCK_TRY);
+	if (!error && open_top(path, &top_fd) == 0 &&
+		sdc_os_lock(top_fd, SDC_LOCK_TRY) == EWOULDBLOCK)
+		error = EWOULDBLOCK;
 	if (!error && sdc_os_is_file_at(fd, lock)) {
 		/* The copy goes in one step, so that a kill leaves all of it or none. */
 		sdc_os_remove_tree(removed);
@@ -146,11 +162,12 @@ int sdc_entry_remove(const char *path)
 		error = sdc_os_access(path) == ENOENT ? sdc_os_remove(SDC_WORKING_FOLDER, lock)
 						      : ENOTEMPTY;
 	}
+	sdc_os_close(&top_fd);
 	sdc_os_close(&fd);
 	return error;
 }
 
-void sdc_entry_remove_older(const struct sdc_entry *entry)
+void sdc_entry_remove_older(const struct sdc_entry *entry, size_t kept)
 {
 	const char *platform = strchr(sdc_base_name(entry->path), '@') + 1;
 	const size_t shared = (size_t)(strchr(platform, '@') + 1 - entry->path);
@@ -165,7 +182,7 @@ void sdc_entry_remove_older(const struct sdc_entry *entry)
 			continue;
 		/* An entry without a copy must not push a good one out. */
 		snprintf(path, sizeof(path), "%s/" SDC_COPY_TOP, list.items[i].path);
-		if (sdc_os_access(path) == ENOENT || ++whole > KEPT_VERSIONS)
+		if (sdc_os_access(path) == ENOENT || ++whole > kept)
 			sdc_entry_remove(list.items[i].path);
 	}
 	sdc_entry_list_free(&list);

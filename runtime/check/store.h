@@ -40,8 +40,11 @@ void sdc_entry_list_free(struct sdc_entry_list *list);
 /* Gives EWOULDBLOCK, and leaves it alone, if it is in use. */
 int sdc_entry_remove(const char *path);
 
-/* Removes the entries of the same name, variant and platform as @entry that exceed the bound. */
-void sdc_entry_remove_older(const struct sdc_entry *entry);
+/* The bound: how many entries of one name, variant and platform stay when nobody uses them. */
+#define SDC_KEPT_VERSIONS 3
+
+/* Removes those entries of the same name, variant and platform, but for the @kept last used. */
+void sdc_entry_remove_older(const struct sdc_entry *entry, size_t kept);
 
 /* ---- fill.c ---- */
 

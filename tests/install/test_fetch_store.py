@@ -39,6 +39,12 @@ class IntoStore(Fetching):
         (first, _), (second, _) = self.stored("1"), self.stored()
         self.assertTrue((first / "lib/large").samefile(second / "lib/large"))
 
+    def test_versions_share_room_even_during_the_fetch(self):
+        small = self.in_namespace('mount -t tmpfs -o mode=755,size=2m none "$XDG_CACHE_HOME"')
+        self.must(*small, "sh", "-ec", 'for v in 1 2; do "$0" "$@" --registry $v.o; done',
+                  self.program, "fetch", "--store", self.store)
+        self.assertLess(self.server.sent, len(self.large) + 250000)
+
     def test_only_what_is_damaged_is_fetched_again(self):
         folder, _ = self.stored()
         (folder / "backend").chmod(0o644)

@@ -1,7 +1,6 @@
 """A loaded package has a folder, which leads to its verified files and to nothing else."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -36,12 +35,6 @@ class WithFolder(Project):
         said = host.communicate("\n")[0]
         self.assertEqual(host.returncode, 0, said)
         return said
-
-    def in_namespace(self, script):
-        """The words that run a command after the script, in a mount namespace of their own."""
-        if not shutil.which("unshare") or self.execute("unshare", "-rm", "true").returncode:
-            self.skipTest("this user may not make a mount namespace")
-        return ["unshare", "-rm", "sh", "-ec", script + '; exec "$@"', "sh"]
 
 
 class Beside(WithFolder):

@@ -168,6 +168,19 @@ class Copy(Stored):
         self.assertFalse(self.store.exists())
         self.assertEqual(list(self.temporary.iterdir()), [])
 
+    def test_a_release_check_that_is_interrupted_leaves_nothing(self):
+        for number in range(2000):
+            self.put(f"n/{number}", b"n")
+        self.version("1.0")
+        self.sidecar("pack", "--release", "--registry", "host")
+        for _ in range(4):
+            with subprocess.Popen([self.program, "verify", "--release", "--registry", "host"],
+                                  cwd=self.dir, env={**self.env, "FAULT": "hangs"}) as run:
+                while not any(self.temporary.glob("*/" + "_/" * 16 + "n/*")):
+                    self.assertIsNone(run.poll())
+                run.send_signal(signal.SIGINT)
+            self.assertEqual((run.returncode, list(self.temporary.iterdir())), (-signal.SIGINT, []))
+
     def test_a_null_directory_is_the_copy_alone(self):
         self.host("open", "verify", status="package-missing package-missing",
                   saying="is not in the store")
@@ -220,6 +233,31 @@ class Places(Stored):
         self.assertEqual(self.folder(), self.stage.resolve())
         self.assertEqual(list(self.store.iterdir()), [])
 
+    @as_root
+    @plain_build_only
+    def test_a_group_may_write_only_if_it_is_the_user_s_own(self):
+        self.store.parent.chmod(0o775)
+        self.assertTrue(self.folder().is_relative_to(self.store))
+        os.chown(self.store.parent, 0, 65534)
+        self.assertEqual(self.folder(), self.stage.resolve())
+
+    @as_root
+    @plain_build_only
+    def test_another_user_can_use_root_s_and_keeps_it_from_being_pruned(self):
+        self.folder()
+        for folder in self.scratch, self.store.parent:
+            folder.chmod(0o755)
+        host, said = self.paused_host("become=65534", "open", "pause", "file=tool", MARKS="/dev/null")
+        self.assertIn("answer 42", said)
+        self.assertEqual(self.listed("--prune"), [("1.0", "in-use")])
+        self.assertIn("file 10 #!/bin/sh", self.resume(host))
+        self.assertEqual(self.listed("--prune"), [("1.0", "removed")])
+
+    @as_root
+    @plain_build_only
+    def test_a_host_that_can_no_longer_reach_it_still_reads_its_files(self):
+        self.host("open=stage", "become=65534", "file=tool", "leave", status="ok ok")
+
     def protect(self):
         self.must("chmod", "-R", "go-w", self.scratch)
 
@@ -235,6 +273,8 @@ class Places(Stored):
             path.chmod(path.stat().st_mode | 0o002)
             self.host(status="io-error", saying=[path.name, "chmod go-w"])
             self.protect()
+        (self.stage / "data").chmod(0o1777)
+        self.host(status="io-error", saying="stage/data")
         self.assertEqual(self.take_marks(), [])
         self.assertFalse(self.store.exists())
 
@@ -244,6 +284,7 @@ class Places(Stored):
         cache, chosen = self.store.parent, ["--store", self.store]
         for mount, options, cause in [("", [], "is in memory"), (",noexec", chosen, "noexec"),
                                       (",ro", chosen, "Read-only"), (",size=1m", chosen, "No space"),
+                                      (",size=7m", chosen, "No space"),
                                       (",nr_inodes=24", chosen, "No space")]:
             private = self.in_namespace(f'mount -t tmpfs -o mode=755{mount} none "{cache}"')
             said = self.must(*private, "sh", "-ec", '"$@"; find "$XDG_CACHE_HOME" -type f', "sh",
@@ -291,6 +332,18 @@ class Versions(Stored):
         self.assertIn("answer 42", self.resume(host))
         self.open_version("6")
         self.assertEqual([version for version, _ in self.listed()], ["6", "5", "2", "0.1"])
+
+    @plain_build_only
+    def test_older_ones_make_room(self):
+        for version in "1", "2", "3":
+            self.put("data/large", noise(LARGE, version))
+            self.version(version)
+            shutil.copytree(self.stage, self.dir / version)
+            shutil.copy(self.dir / "host", self.dir / version)
+        small = self.in_namespace('mount -t tmpfs -o mode=755,size=20m none "$XDG_CACHE_HOME"')
+        said = self.must(*small, "sh", "-ec", 'for v in 1 2 3; do $v/host store="$1" open=.; '
+                         'sleep 0.02; done; "$0" store --store "$1"', self.program, self.store)
+        self.assertEqual(re.findall(r"stored +demo (\d)", said), ["3", "2"])
 
     def test_prune_removes_all_that_is_not_in_use(self):
         self.assertEqual(self.listed("--prune"), [])

@@ -1,10 +1,13 @@
 #include "runtime/check/place.h"
 
+#include <grp.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define MAX_LINKS 8
@@ -29,6 +32,37 @@ bool sdc_has_trusted_owner(const struct sdc_file_info *info)
 }
 
 /*
+ * Many systems give each user a group of the same name with nobody else in it, and then a umask of
+ * 002. With an access list, the group's bits stand for other users too.
+ */
+static bool has_private_group(const char *path)
+{
+	char user_text[4 * KIB], group_text[4 * KIB];
+	struct passwd user, *found_user = NULL;
+	struct group group, *found_group = NULL;
+	struct stat info;
+
+	if (lstat(path, &info) != 0 || lgetxattr(path, "system.posix_acl_access", NULL, 0) >= 0)
+		return false;
+	getpwuid_r(info.st_uid, &user, user_text, sizeof(user_text), &found_user);
+	getgrgid_r(info.st_gid, &group, group_text, sizeof(group_text), &found_group);
+	return found_user && found_group && user.pw_gid == info.st_gid &&
+		strcmp(user.pw_name, group.gr_name) == 0 &&
+		(!group.gr_mem[0] ||
+			(!group.gr_mem[1] && strcmp(group.gr_mem[0], user.pw_name) == 0));
+}
+
+static bool is_protected(const char *path, const struct sdc_file_info *info, bool may_be_sticky)
+{
+	if (!sdc_has_trusted_owner(info))
+		return false;
+	if (info->kind == SDC_LINK ||
+		(may_be_sticky && info->kind == SDC_FOLDER && (info->mode & S_ISVTX)))
+		return true;
+	return !(info->mode & S_IWOTH) && (!(info->mode & S_IWGRP) || has_private_group(path));
+}
+
+/*
  * Goes through each part of @path and of the links in it. A sticky folder, such as /tmp, is allowed
  * if its path is shorter than @chosen. Gives EPERM if others can change a part, which @part names.
  */
@@ -41,11 +75,7 @@ static int check_parts(const char *path, size_t chosen, unsigned links, char par
 	for (size_t end = 1; !error; end += 1 + strcspn(path + end + 1, "/")) {
 		snprintf(part, SDC_PATH_MAX, "%.*s", (int)end, path);
 		error = sdc_os_link_info(SDC_WORKING_FOLDER, part, &info);
-		if (!error &&
-			(!sdc_has_trusted_owner(&info) ||
-				(info.kind != SDC_LINK && (info.mode & (S_IWGRP | S_IWOTH)) &&
-					!(info.kind == SDC_FOLDER && (info.mode & S_ISVTX) &&
-						end < chosen))))
+		if (!error && !is_protected(part, &info, end < chosen))
 			error = EPERM;
 		if (!error && info.kind == SDC_LINK &&
 			(error = sdc_os_read_link(part, target)) == 0) {
@@ -70,10 +100,11 @@ static enum sidecar_status refuse_part(int error, const char *part, struct sdc_r
 		"change that with chown or `chmod go-w`, or " CHOOSE_ANOTHER);
 }
 
-enum sidecar_status sdc_path_check_protected(const char *path, struct sdc_report *report)
+enum sidecar_status sdc_path_check_protected(
+	const char *path, size_t top, struct sdc_report *report)
 {
 	char part[SDC_PATH_MAX];
-	const int error = check_parts(path, strlen(path), 0, part);
+	const int error = check_parts(path, top, 0, part);
 
 	return error ? refuse_part(error, part, report) : SIDECAR_OK;
 }

@@ -12,9 +12,10 @@ bool sdc_has_trusted_owner(const struct sdc_file_info *info)
 	return true;
 }
 
-enum sidecar_status sdc_path_check_protected(const char *path, struct sdc_report *report)
+enum sidecar_status sdc_path_check_protected(
+	const char *path, size_t top, struct sdc_report *report)
 {
-	(void)path, (void)report;
+	(void)path, (void)top, (void)report;
 	return SIDECAR_OK;
 }
 
