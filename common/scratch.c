@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+#define REMOVAL_MS 2000
+
 static const char *_Atomic live[4];
 
 static void swap_live(const char *old, const char *new)
@@ -50,12 +52,17 @@ void sdc_scratch_remove(const char *path)
 
 void sdc_scratch_remove_all(void)
 {
+	const int64_t deadline = sdc_os_now_ms() + REMOVAL_MS;
+
 	for (size_t i = 0; i < ARRAY_LEN(live); i++) {
 		const char *path = live[i];
 
+		if (!path)
+			continue;
 		/* Other threads may still be making files in it. */
-		for (int try = 0; path && try < 100 && sdc_os_access(path) != ENOENT; try++)
+		do
 			sdc_os_remove_tree(path);
+		while (sdc_os_access(path) != ENOENT && sdc_os_now_ms() < deadline);
 		sdc_scratch_forget(path);
 	}
 }
