@@ -18,4 +18,10 @@ typedef void sdc_task_fn(void *context, size_t task, unsigned worker);
  */
 void sdc_run_tasks(unsigned threads, size_t count, sdc_task_fn *run, void *context);
 
+/*
+ * The same, but all threads except two stop once the cores are crowded. Processes that start
+ * together would otherwise slow each other's other work, such as starting the driver.
+ */
+void sdc_run_tasks_giving_way(unsigned threads, size_t count, sdc_task_fn *run, void *context);
+
 #endif

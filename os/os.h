@@ -360,6 +360,9 @@ void sdc_os_thread_join(struct sdc_thread thread);
 /* Returns false if it has not ended within @ms. It is then left to run, and must not be joined. */
 bool sdc_os_thread_join_within(struct sdc_thread thread, int64_t ms);
 
+/* Whether others have had the core for two thirds of the time since @started_us. */
+bool sdc_os_thread_is_crowded(int64_t started_us);
+
 /*
  * Calls @run in this thread, which cannot be cancelled meanwhile. If the thread's stack is nearly
  * used up, a temporary one is used. Returns false, without calling it, if there is no memory for

@@ -1,6 +1,7 @@
 /* Threads, on POSIX threads. glibc's initial value for a mutex or condition is all zeros. */
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "os/os.h"
 
@@ -72,4 +73,15 @@ bool sdc_os_thread_join_within(struct sdc_thread thread, int64_t ms)
 	if (!ended)
 		pthread_detach(thread.opaque);
 	return ended;
+}
+
+/* A thread that waits for the disk gives its core up by itself. */
+bool sdc_os_thread_is_crowded(int64_t started_us)
+{
+	struct timespec used;
+	struct rusage usage;
+
+	return getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_nivcsw > usage.ru_nvcsw &&
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) == 0 &&
+		sdc_os_now_us() - started_us > 3 * (used.tv_sec * 1000000 + used.tv_nsec / 1000);
 }

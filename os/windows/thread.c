@@ -128,3 +128,10 @@ bool sdc_os_call_with_stack(void (*run)(void *context), void *context)
 	run(context);
 	return true;
 }
+
+/* Windows counts a thread's time too coarsely to tell. */
+bool sdc_os_thread_is_crowded(int64_t started_us)
+{
+	(void)started_us;
+	return false;
+}

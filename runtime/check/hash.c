@@ -140,7 +140,7 @@ static enum sidecar_status run_jobs(const struct sdc_directory *directory,
 	}
 	for (size_t i = 0, used = 0; i < count; used += sdc_verity_chunks(jobs[i++].file->size))
 		jobs[i].chunks = chunks + used;
-	sdc_run_tasks(directory->threads, spans, hash_span, &batch);
+	sdc_run_tasks_giving_way(directory->threads, spans, hash_span, &batch);
 	for (size_t i = 0; i < count; i++) {
 		const enum sidecar_status result = compare_digest(&batch, &jobs[i]);
 
