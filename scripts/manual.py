@@ -45,6 +45,9 @@ The C compiler for a registry's source (default: cc).
 .B TMPDIR
 Where temporary folders are created (default: /tmp).
 .TP
+.B XDG_CACHE_HOME
+The store is sidecar in this folder (default: /var/cache for root, and ~/.cache for others).
+.TP
 .B NO_COLOR
 If it is set and not empty, the output has no colour.
 .SH SEE ALSO

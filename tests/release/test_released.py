@@ -38,6 +38,34 @@ class FormatVersion1(Project):
         self.sidecar("verify", "stage", "--no-smoke", "--registry", "registry.o")
         self.sidecar("install", self.archive, "--to", "stage", "--registry", "registry.o")
 
+    def test_a_package_that_is_only_in_the_store_is_found(self):
+        """released/store-1 lists a store that this release was fetched into."""
+        for line in (ROOT / "tests/released/store-1/listing").read_text().splitlines():
+            mode, name = line.split()
+            source, path = self.stage / name.rpartition("/_/")[2], self.store / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(b"" if name.endswith(".lock") else source.read_bytes())
+            path.chmod(int(mode, 8))
+        self.must("chmod", "-R", "go-w", self.store)
+        self.sidecar("fetch", "--package", "first", "--from", "nowhere", "--registry", "registry.o",
+                     saying="is already in the store")
+        self.assertEqual(self.sidecar("store")["packages"][0]["version"], "1.0")
+
+
+class Plugin(Project):
+    """released/plugin-1 has the row SIDECAR_PLUGIN."""
+
+    def test_the_release_is_verified_and_packed_again_to_the_byte(self):
+        shutil.copytree(ROOT / "tests/released/plugin-1", self.dir, dirs_exist_ok=True)
+        stored = {path.name: path.read_bytes() for path in (self.dir / "release").iterdir()}
+        for registry in "registry.c", "registry.o":
+            self.sidecar("install", *self.dir.glob("release/*.zip"), "--to", "installed",
+                         "--registry", registry)
+            self.sidecar("verify", "--release", "--no-smoke", "--registry", registry, "--dist",
+                         "release")
+            self.sidecar("pack", "--release", "--registry", registry, "--stage", "installed")
+            self.assertEqual({path.name: path.read_bytes() for path in self.dist.iterdir()}, stored)
+
 
 class AuditEdition2(Project):
     """released/audit-2 has the rows SIDECAR_AUDIT and SIDECAR_CPU."""
@@ -53,14 +81,22 @@ class AuditEdition2(Project):
 
 
 @plain_build_only
-class FirstLibrary(Project):
-    """released/abi-0.1 has a host that was linked against the first libsidecar.so.0."""
+class EarlierLibraries(Project):
+    """released/abi-* have hosts that were linked against earlier builds of libsidecar.so.0."""
 
-    def test_its_host_runs_unchanged(self):
+    def test_the_first_one_s_host_runs_unchanged(self):
+        self.run_host("abi-0.1")
+
+    def test_a_host_that_shares_copies_and_opens_in_the_background_runs_unchanged(self):
+        self.run_host("abi-0.2")
+        self.host("share", "variant=stage", "begin", "finish", "path=libb.so",
+                  saying=["answer 42", "the same library", str(self.store)])
+
+    def run_host(self, folder):
         if PLATFORM != "linux-x86_64" or platform.libc_ver()[1].split(".") < ["2", "34"]:
             self.skipTest("that host is for x86-64 and glibc 2.34")
         first = ROOT / "tests/released/1"
-        shutil.copy(ROOT / "tests/released/abi-0.1/host", self.dir)
+        shutil.copy(ROOT / "tests/released" / folder / "host", self.dir)
         (self.dir / "host").chmod(0o755)
         with zipfile.ZipFile(first / "release/first-1.0-linux-x86_64-cpu.zip") as archive:
             archive.extractall(self.stage)
