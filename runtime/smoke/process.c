@@ -151,14 +151,14 @@ static void *reap(void *id)
 
 void sdc_probe_process_stop_later(struct sdc_probe_process *probe, unsigned linger_ms)
 {
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread may outlive @probe. */
+	void *id = (void *)(intptr_t)probe->process.id;
 	struct sdc_message message = { .type = SDC_ASK_LINGER, .number = linger_ms };
 	int error = probe->process.id == 0 ? ESRCH : sdc_message_send(probe->channel, &message, -1);
 
 	if (!error && sdc_probe_confirms_lingering)
 		error = sdc_probe_process_receive(probe, sdc_os_now_ms() + REAP_MS, &message);
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread may outlive @probe. */
-	probe->reaping = !error &&
-		sdc_os_thread_start(&probe->reaper, reap, (void *)(intptr_t)probe->process.id) == 0;
+	probe->reaping = !error && sdc_os_thread_start(&probe->reaper, reap, id) == 0;
 	probe->lingers_until = sdc_os_now_ms() + (error ? 0 : linger_ms);
 	if (probe->reaping)
 		close_descriptors(probe);

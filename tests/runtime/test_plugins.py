@@ -18,7 +18,8 @@ static void *open_beside(const char *name, int flags) {
     return dlopen(path, RTLD_NOW | flags);
 }
 __attribute__((visibility("hidden"))) int dependency_answer(void) {
-    void *provider = open_beside("libshared.so", RTLD_GLOBAL) ? open_beside("libprovider.so", 0) : 0;
+    void *provider = open_beside("libshared.so", RTLD_GLOBAL)
+        ? open_beside("libprovider.so", 0) : NULL;
     return provider ? ((int (*)(void))dlsym(provider, "provide"))() : -1;
 }
 """

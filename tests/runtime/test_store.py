@@ -247,7 +247,8 @@ class Places(Stored):
         self.folder()
         for folder in self.scratch, self.store.parent:
             folder.chmod(0o755)
-        host, said = self.paused_host("become=65534", "open", "pause", "file=tool", MARKS="/dev/null")
+        host, said = self.paused_host("become=65534", "open", "pause", "file=tool",
+                                      MARKS="/dev/null")
         self.assertIn("answer 42", said)
         self.assertEqual(self.listed("--prune"), [("1.0", "in-use")])
         self.assertIn("file 10 #!/bin/sh", self.resume(host))
@@ -283,7 +284,8 @@ class Places(Stored):
         self.protect()
         cache, chosen = self.store.parent, ["--store", self.store]
         for mount, options, cause in [("", [], "is in memory"), (",noexec", chosen, "noexec"),
-                                      (",ro", chosen, "Read-only"), (",size=1m", chosen, "No space"),
+                                      (",ro", chosen, "Read-only"),
+                                      (",size=1m", chosen, "No space"),
                                       (",size=7m", chosen, "No space"),
                                       (",nr_inodes=24", chosen, "No space")]:
             private = self.in_namespace(f'mount -t tmpfs -o mode=755{mount} none "{cache}"')

@@ -192,7 +192,7 @@ enum sidecar_status sdc_store_find(
 		return sdc_fail(report, SIDECAR_IO_ERROR, store,
 			"cannot hold the store, since it %s" SDC_FIX CHOOSE_ANOTHER, unsuitable);
 	if (error == ENOENT && !make)
-		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, strcpy(store, path),
+		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, memcpy(store, path, sizeof(path)),
 			"there is no such folder");
 	return error ? refuse_part(error, part, report) : SIDECAR_OK;
 }

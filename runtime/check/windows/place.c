@@ -43,7 +43,7 @@ enum sidecar_status sdc_store_find(
 	if (!error && strlen(store) > SDC_PATH_MAX / 2)
 		error = ENAMETOOLONG;
 	if (error == ENOENT && !make)
-		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, strcpy(store, path),
+		return sdc_fail(report, SIDECAR_PACKAGE_MISSING, memcpy(store, path, sizeof(path)),
 			"there is no such folder");
 	return error ? sdc_fail_errno(report, error, path, "use it as the store") : SIDECAR_OK;
 }
