@@ -213,6 +213,11 @@ class Guest(Plain):
 
     @needs("nm")
     @plain_build_only
+    def test_the_library_has_no_reader_of_windows_binaries(self):
+        symbols = self.must("nm", BUILD / "lib/libsidecar.a")
+        self.assertIn("sdc_dynamic_read", symbols)
+        self.assertNotIn(" sdc_pe_", symbols)
+
     def test_what_the_library_calls(self):
         library = BUILD / "lib/libsidecar.so"
         called = set(re.findall(r" U (\w+)", self.must("nm", "-D", library)))

@@ -44,6 +44,20 @@ class Loading(OnWindows):
         return {"cwd": self.dir / "working"}
 
 
+class Plugins(Loading):
+    def test_only_the_package_s_own_code_loads_one_and_it_gets_the_bundled_dll(self):
+        (self.dir / "plugin.c").write_text(
+            "int inner(void); int dependency_answer(void) { return inner() + 30; }")
+        self.library("stage/plugin.dll", self.dir / "plugin.c",
+                     self.dependency("stage/bin/dep.dll", 4, "-Ddependency_answer=inner"))
+        self.prepare("-DANSWER=opened_answer()", rows=['SIDECAR_PLUGIN("plugin.dll")'])
+        self.dependency("dep.dll", 666, "-Ddependency_answer=inner")
+        self.host(env={"OPEN": "./stage/plugin.dll"}, saying="answer 34")
+        self.prepare(rows=['SIDECAR_PLUGIN("plugin.dll")'])
+        said = self.host("open=stage", "maps", saying="dep.dll")
+        self.assertNotIn("plugin.dll", said)
+
+
 class Bundled(Loading):
     def setUp(self):
         super().setUp()
