@@ -5,7 +5,7 @@ import shutil
 import signal
 
 from fixtures.device_code import TRAPS, WORKS, cubin, entry, linkable, module
-from support import (BACKEND_ROWS, EXIT_CODES, FIXTURES, SANITIZED, SIDECAR, UNDER_TSAN, Project,
+from support import (BACKEND_ROWS, EXIT_CODES, FIXTURES, SIDECAR, UNDER_TSAN, Project,
                      flip, prose)
 
 # The machine is at fault, so no status may blame the package.
@@ -106,9 +106,7 @@ class Injection(Project):
                             self.assertLessEqual(lines[-1][1], usual, "blocks of memory are left")
                         self.assertIn(lines[-1][2:], {(0, 0), (stuck, 0), (2 * stuck, 0)},
                                       "descriptors or children are left")
-                    # Under a sanitizer, a library that stays loaded keeps its folder after exit.
-                    kept = SANITIZED and holds and theirs
-                    if not kept and done.returncode not in (-signal.SIGKILL, -signal.SIGSEGV):
+                    if done.returncode not in (-signal.SIGKILL, -signal.SIGSEGV):
                         self.assertEqual(list(self.temporary.iterdir()), [])
                     seen.add(status)
                     check("ok" if status and message.endswith("ended in ok") else status)
@@ -261,7 +259,7 @@ class Scenarios:
 
     def test_open(self):
         self.package()
-        self.each_open(holds=5)  # two libraries, two data files and the folder
+        self.each_open(holds=1)  # its lock in the store
 
     def open_in_background(self, reset):
         self.package()

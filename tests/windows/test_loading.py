@@ -52,7 +52,9 @@ class Plugins(Loading):
                      self.dependency("stage/bin/dep.dll", 4, "-Ddependency_answer=inner"))
         self.prepare("-DANSWER=opened_answer()", rows=['SIDECAR_PLUGIN("plugin.dll")'])
         self.dependency("dep.dll", 666, "-Ddependency_answer=inner")
-        self.host(env={"OPEN": "./stage/plugin.dll"}, saying="answer 34")
+        # The fixture cannot take a path with a space.
+        (self.scratch / "link").symlink_to(self.stage)
+        self.host(env={"OPEN": windows_path(self.scratch / "link/plugin.dll")}, saying="answer 34")
         self.prepare(rows=['SIDECAR_PLUGIN("plugin.dll")'])
         said = self.host("open=stage", "maps", saying="dep.dll")
         self.assertNotIn("plugin.dll", said)
