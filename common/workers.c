@@ -26,7 +26,7 @@ static void work(struct pool *pool, unsigned worker)
 
 	while ((task = atomic_fetch_add(&pool->next_task, 1)) < pool->count) {
 		pool->run(pool->context, task, worker);
-		if (pool->gives_way && worker > 1 && sdc_os_thread_is_crowded(pool->start_us))
+		if (pool->gives_way && worker > 0 && sdc_os_thread_is_crowded(pool->start_us))
 			break;
 	}
 }

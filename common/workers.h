@@ -19,8 +19,8 @@ typedef void sdc_task_fn(void *context, size_t task, unsigned worker);
 void sdc_run_tasks(unsigned threads, size_t count, sdc_task_fn *run, void *context);
 
 /*
- * The same, but all threads except two stop once the cores are crowded. Processes that start
- * together would otherwise slow each other's other work, such as starting the driver.
+ * The same, but all threads except the caller's stop once the cores are crowded. Processes that
+ * start together would otherwise slow each other's other work, such as starting the driver.
  */
 void sdc_run_tasks_giving_way(unsigned threads, size_t count, sdc_task_fn *run, void *context);
 
