@@ -35,8 +35,10 @@ def main() -> None:
         top += 1.2
         for row in record["rows"]:
             if row["title"] in SHOWN or row["title"].startswith(SHOWN[-1]):
-                parts += panel(row["title"], row["seconds"], top)
-                top += len(row["seconds"]) + 1.5
+                seconds = {name: taken for name, taken in row["seconds"].items()
+                           if not name.startswith("earlier")}
+                parts += panel(row["title"], seconds, top)
+                top += len(seconds) + 1.5
     print(f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{top * LINE:.0f}" '
           'font-family="sans-serif" font-size="12" fill="#222">',
           '<rect width="100%" height="100%" fill="#fff"/>', *parts, "</svg>", sep="\n")
