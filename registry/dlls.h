@@ -8,6 +8,9 @@
 #include "registry/registry.h"
 
 #define SDC_DRIVER_DLL "nvcuda.dll"
+
+/* The probe's name in a package, and in the folder libexec/ of an installed sidecar. */
+#define SDC_PROBE_FILE "sidecar-probe.exe"
 #define SDC_PROBE_FILE "sidecar-probe.exe"
 
 /* The finding for a file that sdc_dll_is_never_bundled(). Its argument is the file's base name. */

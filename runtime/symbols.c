@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/backend.h"
-#include "runtime/smoke/checks.h"
+#include "runtime/smoke/smoke.h"
 
 /* If a cached pass has done without a probe, the number is checked here instead. */
 static enum sidecar_status check_abi(const struct sidecar *backend, struct sdc_report *report)

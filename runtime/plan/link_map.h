@@ -6,7 +6,7 @@
 #define SDC_RUNTIME_PLAN_LINK_MAP_H
 
 #include "binary/dynsym.h"
-#include "registry/registry.h"
+#include "runtime/check/package.h"
 #include "runtime/plan/search.h"
 
 enum sdc_linked_origin {
@@ -83,5 +83,11 @@ static inline bool sdc_link_map_in_scope(
 }
 
 void sdc_link_map_free(struct sdc_link_map *map);
+
+/*
+ * On Linux: fails, in @map, if the linker would bind one of the package's own symbols to the host's
+ * definition. It also marks the libraries that the probe must load as the host has them.
+ */
+void sdc_interposition_check(struct sdc_link_map *map, const struct sdc_package *package);
 
 #endif

@@ -1,4 +1,5 @@
-#include "runtime/smoke/checks.h"
+/* The checks that one probe makes, on one device. */
+#include "runtime/smoke/smoke.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -213,9 +214,10 @@ static enum sidecar_status test_unless_cached(struct probe_session *session)
 	enum sidecar_status status = SIDECAR_OK;
 	struct sdc_cache_entry pass;
 	const bool remembers = find_pass_entry(probes, &probe->result.gpu, client->hosted, &pass);
+	char claimed[SDC_PATH_MAX];
 	int claim = -1;
 	const bool cached = remembers &&
-		sdc_pass_cache_claim(&pass, client->timeout_ms, client->monitor, &claim);
+		sdc_pass_cache_claim(&pass, client->timeout_ms, client->monitor, claimed, &claim);
 
 	client->deadline += sdc_os_now_ms() - began;
 	if (!cached)
@@ -229,8 +231,7 @@ static enum sidecar_status test_unless_cached(struct probe_session *session)
 		sdc_pass_inputs_write(&probes->inputs, probes->plan, probes->tested,
 			probe->result.gpu.driver_path, client->hosted, probe->device);
 	}
-	if (remembers)
-		sdc_pass_cache_release(&pass, &claim);
+	sdc_claim_release(claimed, &claim);
 	return status;
 }
 

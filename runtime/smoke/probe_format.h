@@ -7,9 +7,6 @@
 
 #include "runtime/smoke/protocol.h"
 
-/* The probe's name in a package, and in the folder libexec/ of an installed sidecar. */
-#define SDC_PROBE_FILE "sidecar-probe.exe"
-
 /* The number in SDC_HELLO. That message keeps its size and layout in every version. */
 #define SDC_PROBE_FORMAT 1
 

@@ -165,4 +165,7 @@ bool sdc_protocol_accepts(const struct sdc_message *hello);
 /* The host has called sidecar_serve_probe(), so as a probe it will not run its whole main(). */
 extern atomic_bool sdc_host_serves_probe;
 
+/* On Windows the host puts a file into the probe, and sends its @handle there, or -1. */
+int sdc_message_send_handle(int channel, const struct sdc_message *message, int handle);
+
 #endif

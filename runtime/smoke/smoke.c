@@ -6,7 +6,6 @@
 #include "runtime/gpu/context.h"
 #include "runtime/gpu/cuda.h"
 #include "runtime/gpu/fit.h"
-#include "runtime/smoke/checks.h"
 
 /*
  * With one queue to the GPU rather than the usual eight, a context is created in half the time.

@@ -3,7 +3,7 @@
  * libraries that it links to or has loaded with RTLD_GLOBAL. In the host we ask the linker what is
  * there. A tool reads the files of the host and of --provide instead.
  */
-#include "runtime/plan/linux/interposition.h"
+#include "runtime/plan/link_map.h"
 
 #include <gnu/lib-names.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 
 #include "common/linker/linux/linker.h"
 #include "registry/system.h"
-#include "runtime/plan/linux/interposition.h"
+#include "runtime/plan/link_map.h"
 #include "runtime/plan/needs.h"
 #include "runtime/plan/order.h"
 

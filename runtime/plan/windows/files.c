@@ -1,8 +1,8 @@
-#include "runtime/plan/windows/files.h"
+/* Chooses the files that code is run from. */
+#include "runtime/plan/plan.h"
 
 #include "common/linker/windows/linker.h"
 #include "registry/dlls.h"
-#include "runtime/smoke/probe_format.h"
 
 const struct sdc_file *sdc_packaged_probe(const struct sdc_registry *registry)
 {

@@ -9,7 +9,6 @@
 #include "common/file.h"
 #include "registry/dlls.h"
 #include "runtime/plan/order.h"
-#include "runtime/plan/windows/files.h"
 
 struct library_node {
 	struct sdc_pe_symbols symbols;

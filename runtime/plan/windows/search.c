@@ -8,7 +8,6 @@
 #include "common/linker/windows/linker.h"
 #include "os/windows/process.h"
 #include "registry/dlls.h"
-#include "runtime/smoke/pass_cache.h"
 
 static bool is_file(const char *path)
 {
@@ -97,5 +96,7 @@ int sdc_search_library_path(char **list)
 
 void sdc_search_hash_system(struct sdc_sha256 *hash)
 {
-	sdc_pass_cache_hash_text(hash, getenv("PATH"));
+	const char *path = getenv("PATH");
+
+	sdc_sha256_add(hash, path ? path : "", path ? strlen(path) + 1 : 1);
 }

@@ -1,9 +1,9 @@
 /* Starts the probe in a job, so that whatever it starts ends with it, or with the host. */
 #include "os/windows/process.h"
+#include "registry/dlls.h"
 #include "runtime/load/windows/load_error.h"
-#include "runtime/smoke/probe_format.h"
 #include "runtime/smoke/process.h"
-#include "runtime/smoke/windows/protocol.h"
+#include "runtime/smoke/protocol.h"
 
 /* A process that is stuck inside the driver may not end even when it is killed. */
 #define EXIT_TIMEOUT_MS 3000

@@ -1,5 +1,5 @@
 /* Sends and receives the probe's messages, in the format of probe_format.h. */
-#include "runtime/smoke/windows/protocol.h"
+#include "runtime/smoke/protocol.h"
 
 #include "runtime/smoke/probe_format.h"
 
