@@ -19,7 +19,7 @@ class Cross(test_pack.Golden):
         programs = list((ARM / "tests").iterdir())
         self.assertEqual(len(programs), len(list(ROOT.glob("tests/unit/*.c"))))
         for program in programs:
-            self.must(*QEMU, program)
+            self.must(*QEMU, program, cwd=ROOT)
 
     def test_the_same_pins_and_the_golden_zips(self):
         for profile, golden in test_pack.GOLDEN.items():
