@@ -73,11 +73,10 @@ static enum sidecar_status run(struct sdc_command *command)
 	enum sidecar_status status;
 	size_t chosen = 0;
 
-	if (sdc_has_option(&command->options, SDC_OPT_TO) &&
-		sdc_has_option(&command->options, SDC_OPT_STORE))
-		return sdc_options_exclude(
-			&command->options, SDC_TAKES(SDC_OPT_STORE), SDC_OPT_TO, &command->report);
-	status = sdc_variants_load(command, &variants);
+	status = sdc_options_exclude(
+		&command->options, SDC_TAKES(SDC_OPT_STORE), SDC_OPT_TO, &command->report);
+	if (status == SIDECAR_OK)
+		status = sdc_variants_load(command, &variants);
 	if (status == SIDECAR_OK && !sdc_has_option(&command->options, SDC_OPT_PACKAGE)) {
 		status = sdc_choose_variant(command, &variants, &chosen);
 		if (sdc_exit_code(status) == 3 && variants.list.items[0].symbol[0])

@@ -135,11 +135,6 @@ static enum sidecar_status visit_name(struct survey *survey, const char *top, co
 	return status;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static enum sidecar_status visit_store(struct survey *survey, const char *store)
 {
 	struct sdc_report *report = &survey->command->report;
@@ -151,7 +146,7 @@ static enum sidecar_status visit_store(struct survey *survey, const char *store)
 	if (error && error != ENOENT)
 		status = sdc_fail_errno(report, error, top, "list it");
 	if (names.count > 0)
-		qsort(names.names, names.count, sizeof(*names.names), compare_names);
+		qsort(names.names, names.count, sizeof(*names.names), sdc_compare_strings);
 	for (size_t i = 0; i < names.count; i++)
 		status = sdc_worse(status, visit_name(survey, top, names.names[i]));
 	sdc_os_listing_free(&names);

@@ -116,7 +116,7 @@ static enum sidecar_status check_usage(struct sdc_command *command, bool release
 	if (status == SIDECAR_OK)
 		status = sdc_options_need(
 			options, SDC_POLICY_INPUTS, SDC_OPT_POLICY, &command->report);
-	if (status == SIDECAR_OK && release)
+	if (status == SIDECAR_OK)
 		status = sdc_options_exclude(
 			options, SDC_TAKES(SDC_OPT_STORE), SDC_OPT_RELEASE, &command->report);
 	if (status == SIDECAR_OK && options->given[SDC_OPERAND].count != (release ? 0 : 1))
