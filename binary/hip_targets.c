@@ -9,7 +9,7 @@
 
 /* From "Generic Processors" in LLVM's guide to its AMDGPU backend. */
 static const struct generic {
-	const char *name, *members[9];
+	char name[20], members[9][10]; /* the last member is followed by an empty one */
 } generics[] = {
 	{ "gfx9-generic", { "gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c" } },
 	{ "gfx9-4-generic", { "gfx942", "gfx950" } },
@@ -153,7 +153,7 @@ static bool processor_runs(const char *built, const char *gpu)
 {
 	const struct generic *generic = find_generic(built);
 
-	for (size_t i = 0; generic && generic->members[i]; i++) {
+	for (size_t i = 0; generic && generic->members[i][0]; i++) {
 		if (strcmp(generic->members[i], gpu) == 0)
 			return true;
 	}
@@ -196,7 +196,7 @@ bool sdc_hip_serves(const struct sdc_hip_targets *built, const struct sdc_hip_ta
 {
 	const struct generic *generic = find_generic(wanted->processor);
 
-	for (size_t i = 0; generic && generic->members[i]; i++) {
+	for (size_t i = 0; generic && generic->members[i][0]; i++) {
 		if (!serves_processor(built, wanted, generic->members[i]))
 			return false;
 	}

@@ -19,7 +19,7 @@ static const char *const profile_names[] = {
 	[SDC_PROFILE_STORE] = "store",
 };
 
-static const char *const rule_names[SDC_RULES] = {
+static const char rule_names[SDC_RULES][24] = {
 	[SDC_RULE_TARGET] = "target",
 	[SDC_RULE_COVERAGE] = "coverage",
 	[SDC_RULE_DEVICE_CODE] = "device-code",

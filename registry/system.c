@@ -9,7 +9,7 @@
 #include "common/text.h"
 
 static const struct base_library {
-	const char *soname;
+	char soname[31];
 	bool never_bundled;
 } base_libraries[] = {
 	{ "ld-linux-aarch64.so.1", true },
