@@ -52,9 +52,21 @@ static bool find_pattern(
 	return false;
 }
 
+/* Whether the archive of @import has every file that @pattern is about to claim. */
+static bool is_mirror(
+	const struct cover *cover, const struct sdc_imported_archive *import, const char *pattern)
+{
+	struct cover other = *cover;
+
+	other.import = import;
+	return strcmp(import->url, cover->import->url) != 0 && count_matches(&other, pattern) > 0;
+}
+
 /* A file for which no pattern fits in a row stays in the release's own zip. */
 static void add_rows(struct cover *cover)
 {
+	const struct sdc_imported_archive *end =
+		cover->draft->imports + cover->draft->request->source_count;
 	const struct sdc_staged_file *files = cover->stage.files;
 	char pattern[SIDECAR_TEXT_SIZE];
 
@@ -64,6 +76,12 @@ static void add_rows(struct cover *cover)
 			!find_pattern(cover, files[i].name, pattern))
 			continue;
 		sdc_draft_add_pair(cover->draft, "SIDECAR_SOURCE", cover->import->url, pattern);
+		for (const struct sdc_imported_archive *later = cover->import + 1; later < end;
+			later++) {
+			if (is_mirror(cover, later, pattern))
+				sdc_draft_add_pair(
+					cover->draft, "SIDECAR_SOURCE", later->url, pattern);
+		}
 		for (size_t n = 0; n < cover->stage.count; n++)
 			cover->covered[n] |= sdc_os_pattern_matches(pattern, files[n].name);
 	}

@@ -13,6 +13,7 @@
 
 #define MAX_LINKS 40
 #define COST_PER_ENTRY (4 * KIB)
+#define BY_HAND "stage the files that you need, and write the SIDECAR_SOURCE row yourself"
 
 struct importer {
 	struct sdc_imported_archive *import;
@@ -166,7 +167,7 @@ static enum sidecar_status list_entry(struct importer *importer, struct archive_
 	importer->inflated +=
 		COST_PER_ENTRY + MIN((uint64_t)archive_entry_size(entry), SDC_MAX_FILE_SIZE);
 	status = sdc_source_check_growth(
-		&importer->archive, importer->inflated, importer->archive.size, 0);
+		&importer->archive, importer->inflated, importer->archive.size, 0, BY_HAND);
 	if (status != SIDECAR_OK || !is_wanted(entry))
 		return status;
 	status = check_fetchable(importer, entry);
@@ -207,9 +208,7 @@ static enum sidecar_status name_files(const struct importer *importer)
 
 		if (problem.cause)
 			return sdc_fail(importer->archive.report, SIDECAR_REGISTRY_INVALID, name,
-				"is in %s, and cannot be staged: %s" SDC_FIX
-				"stage the files that you need, and write the SIDECAR_SOURCE row "
-				"yourself",
+				"is in %s, and cannot be staged: %s" SDC_FIX BY_HAND,
 				importer->archive.name, problem.cause);
 	}
 	return SIDECAR_OK;
@@ -249,8 +248,7 @@ static enum sidecar_status check_made(const struct importer *importer, const cha
 	if (error == EEXIST)
 		return sdc_fail(importer->archive.report, SIDECAR_USAGE, path,
 			"exists already, and %s has other bytes for it" SDC_FIX
-			"remove it, or stage the files that you need and write the SIDECAR_SOURCE "
-			"row yourself",
+			"remove it, or " BY_HAND,
 			importer->archive.name);
 	return error ? sdc_fail_errno(importer->archive.report, error, path, "write it")
 		     : SIDECAR_OK;
@@ -289,6 +287,10 @@ static enum sidecar_status write_entry(struct importer *importer, struct archive
 		return refuse(importer, outcome.damage);
 	if (outcome.error || (error == EEXIST && has_hashes(path, &outcome.hashes)))
 		error = outcome.error;
+	if (error == EEXIST && file->created)
+		return sdc_fail(importer->archive.report, SIDECAR_UNREADABLE_INPUT, file->name,
+			"is in %s twice, with different bytes" SDC_FIX BY_HAND,
+			importer->archive.name);
 	return check_made(importer, path, error);
 }
 

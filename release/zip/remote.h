@@ -30,8 +30,8 @@ struct sdc_remote_zip {
 #define SDC_SOURCE_LIMIT (8192 * (uint64_t)MIB)
 
 /* Fails if @read bytes of a source have given far more than the @allowance for its files. */
-enum sidecar_status sdc_source_check_growth(
-	const struct sdc_remote_zip *archive, uint64_t inflated, uint64_t read, uint64_t allowance);
+enum sidecar_status sdc_source_check_growth(const struct sdc_remote_zip *archive, uint64_t inflated,
+	uint64_t read, uint64_t allowance, const char *fix);
 
 /* The advice for a zip that is not the pinned release. */
 #define SDC_REMOTE_FIX \
@@ -59,11 +59,14 @@ enum sidecar_status sdc_remote_list(const struct sdc_remote_zip *zip,
 	const struct sdc_registry *registry, const bool *present,
 	struct sdc_remote_member **members, size_t *count);
 
-/* Like that, but lists each member for whose size @file_of_size gives a file that it may be. */
+/*
+ * Like that, but lists each member for whose size @file_of_size gives a file that it may be. One
+ * that cannot be read may be of no use, so it is only left out, with a finding in @unreadable.
+ */
 enum sidecar_status sdc_remote_list_sized(const struct sdc_remote_zip *zip,
 	const struct sdc_registry *registry,
 	const struct sdc_file *(*file_of_size)(void *context, uint64_t size), void *context,
-	struct sdc_remote_member **members, size_t *count);
+	struct sdc_remote_member **members, size_t *count, struct sdc_report *unreadable);
 
 /* A place in a member from which extracting can continue, given the bytes before it. */
 struct sdc_resume_point {

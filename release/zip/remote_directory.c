@@ -41,15 +41,15 @@ uint64_t sdc_remote_size_limit(const struct sdc_registry *registry)
 	return limit;
 }
 
-enum sidecar_status sdc_source_check_growth(
-	const struct sdc_remote_zip *archive, uint64_t inflated, uint64_t read, uint64_t allowance)
+enum sidecar_status sdc_source_check_growth(const struct sdc_remote_zip *archive, uint64_t inflated,
+	uint64_t read, uint64_t allowance, const char *fix)
 {
 	if (inflated <= 64 * MIB + allowance + 32 * read)
 		return SIDECAR_OK;
 	return sdc_fail(archive->report, SIDECAR_INTEGRITY_FAILED, archive->name,
-		"expands without limit: %" PRIu64 " bytes of it give %" PRIu64
-		" or more" SDC_FIX SDC_REMOTE_FIX,
-		read, inflated);
+		"expands without limit: %" PRIu64 " bytes of it give %" PRIu64 " or more" SDC_FIX
+		"%s",
+		read, inflated, fix);
 }
 
 enum sidecar_status sdc_remote_read_all(
@@ -177,18 +177,18 @@ static bool match_sizes(const struct sdc_archive *archive, const struct sdc_regi
 
 static enum sidecar_status check_entry(const struct sdc_remote_zip *zip,
 	const struct sdc_archive *archive, const struct sdc_file *file,
-	const struct sdc_zip_entry *entry)
+	const struct sdc_zip_entry *entry, struct sdc_report *report)
 {
 	const uint64_t room = archive->directory - archive->prefix;
 
 	if (entry->size != file->size)
-		return sdc_fail(zip->report, SIDECAR_INTEGRITY_FAILED, file->name,
+		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"has %" PRIu64
 			" bytes in %s, but the registry pins %" PRIu64 SDC_FIX SDC_REMOTE_FIX,
 			entry->size, zip->name, file->size);
 	if ((entry->method != METHOD_STORE && entry->method != METHOD_DEFLATE) ||
 		(entry->flags & FLAG_ENCRYPTED))
-		return sdc_fail(zip->report, SIDECAR_INTEGRITY_FAILED, file->name,
+		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"is encrypted, or compressed with another method than deflate, in "
 			"%s" SDC_FIX "%s",
 			zip->name,
@@ -196,7 +196,7 @@ static enum sidecar_status check_entry(const struct sdc_remote_zip *zip,
 				       : "publish the zip that `pack` wrote");
 	if (entry->packed > packed_limit(file->size) || entry->offset > room ||
 		LOCAL_SIZE + entry->packed > room - entry->offset)
-		return sdc_fail(zip->report, SIDECAR_INTEGRITY_FAILED, file->name,
+		return sdc_fail(report, SIDECAR_INTEGRITY_FAILED, file->name,
 			"has an impossible place or compressed size in %s" SDC_FIX SDC_REMOTE_FIX,
 			zip->name);
 	return SIDECAR_OK;
@@ -253,7 +253,7 @@ enum sidecar_status sdc_remote_list(const struct sdc_remote_zip *zip,
 		if (present[i] || (zip->is_source && !found[i]))
 			continue;
 		status = found[i]
-			? check_entry(zip, &archive, &registry->files[i], found[i])
+			? check_entry(zip, &archive, &registry->files[i], found[i], zip->report)
 			: sdc_fail(zip->report, SIDECAR_PACKAGE_INCOMPLETE, registry->files[i].name,
 				  "is missing from %s" SDC_FIX SDC_REMOTE_FIX, zip->name);
 		if (status == SIDECAR_OK)
@@ -269,7 +269,7 @@ enum sidecar_status sdc_remote_list(const struct sdc_remote_zip *zip,
 enum sidecar_status sdc_remote_list_sized(const struct sdc_remote_zip *zip,
 	const struct sdc_registry *registry,
 	const struct sdc_file *(*file_of_size)(void *context, uint64_t size), void *context,
-	struct sdc_remote_member **members, size_t *count)
+	struct sdc_remote_member **members, size_t *count, struct sdc_report *unreadable)
 {
 	struct sdc_archive archive = { .fd = -1 };
 	enum sidecar_status status = read_directory(zip, registry, &archive);
@@ -281,9 +281,9 @@ enum sidecar_status sdc_remote_list_sized(const struct sdc_remote_zip *zip,
 	for (size_t i = 0; status == SIDECAR_OK && i < archive.count; i++) {
 		const struct sdc_file *file = file_of_size(context, archive.entries[i].size);
 
-		if (file)
-			status = check_entry(zip, &archive, file, &archive.entries[i]);
-		if (file && status == SIDECAR_OK)
+		if (file &&
+			check_entry(zip, &archive, file, &archive.entries[i], unreadable) ==
+				SIDECAR_OK)
 			(*members)[(*count)++] = member_of(&archive, file, &archive.entries[i]);
 	}
 	if (status == SIDECAR_OK)

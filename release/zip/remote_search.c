@@ -135,22 +135,28 @@ enum sidecar_status sdc_remote_search_zip(
 {
 	const uint64_t allowance = 4 * sdc_registry_size(search->registry);
 	struct searcher searcher = { zip, search, .fd = -1 };
+	struct sdc_report unreadable = SDC_REPORT_INIT;
 	struct sdc_remote_member *members = NULL;
 	enum sidecar_status status = list_wanted(&searcher);
 	uint64_t inflated = 0;
 	size_t count = 0;
 
 	if (status == SIDECAR_OK && searcher.left > 0)
-		status = sdc_remote_list_sized(
-			zip, search->registry, missing_of_size, &searcher, &members, &count);
+		status = sdc_remote_list_sized(zip, search->registry, missing_of_size, &searcher,
+			&members, &count, &unreadable);
 	for (size_t i = 0; status == SIDECAR_OK && i < count; i++) {
 		if (!missing_of_size(&searcher, members[i].file->size))
 			continue;
 		/* Entries can share their data, so a small zip can take days to inflate. */
 		inflated += members[i].file->size;
-		status = sdc_source_check_growth(zip, inflated, zip->size, allowance);
+		status = sdc_source_check_growth(
+			zip, inflated, zip->size, allowance, SDC_REMOTE_FIX);
 		if (status == SIDECAR_OK)
 			status = try_member(&searcher, &members[i]);
+	}
+	if (status == SIDECAR_OK && searcher.left > 0 && unreadable.errors > 0) {
+		sdc_report_pass(zip->report, SDC_ERROR, &unreadable.verdict);
+		status = unreadable.verdict.status;
 	}
 	sdc_os_close(&searcher.fd);
 	free(members);

@@ -70,7 +70,8 @@ enum sidecar_status sdc_tar_read(struct sdc_tar *tar, unsigned char *bytes, size
 	tar->inflated += size;
 	if (status != SIDECAR_OK)
 		return status;
-	return sdc_source_check_growth(tar->archive, tar->inflated, tar->read, tar->allowance);
+	return sdc_source_check_growth(
+		tar->archive, tar->inflated, tar->read, tar->allowance, SDC_REMOTE_FIX);
 }
 
 static uint64_t octal(const unsigned char *field, size_t width)

@@ -57,6 +57,18 @@ class Sources(Fetching):
         self.publish("4", f'SIDECAR_SOURCE("{self.third.url}gone.zip", "vendor/*")')
         self.fetch(version="4")
 
+    def test_a_member_that_cannot_be_read_matters_only_if_it_is_needed(self):
+        def with_bzip2(member):
+            with zipfile.ZipFile(archive, "w") as written:
+                for name, data in self.files.items():
+                    written.writestr(name, data, zipfile.ZIP_BZIP2 * name.endswith(member))
+
+        archive = self.use("theirs+1.whl")
+        with_bzip2("/x")
+        self.fetch(status="integrity-failed", saying="another method than deflate")
+        with_bzip2("top/small")
+        self.fetch()
+
     def test_each_form_of_tar_is_read(self):
         archive = self.use("theirs.tar.gz")
         pax = tarred({"link": "top/small", **self.files}, tarfile.PAX_FORMAT)

@@ -55,6 +55,14 @@ class InitFrom(Project):
         self.assertEqual(zipfile.ZipFile(self.part(".zip")).namelist(), ["lib-own"])
         self.sidecar("verify", "--release")
 
+    def test_a_second_archive_with_the_same_files_is_a_mirror(self):
+        files = {"one": b"1", "two": b"22"}
+        self.init(zipped(files), zipped({"one": b"1"}), tarred(files))
+        self.assertEqual(self.rows(), [("0.any", "*"), ("2.any", "*")])
+        (self.dir / "0.any").unlink()
+        self.sidecar("fetch", "--to", "installed")
+        self.assertEqual(tree(self.dir / "installed"), files)
+
     def test_a_local_archive_is_named_by_a_file_url_with_a_warning(self):
         (self.dir / "a b.zip").write_bytes(zipped({"one": b"1"}))
         self.sidecar(*INIT, "--from", "a b.zip", saying="name a file on this machine")
@@ -110,7 +118,9 @@ class InitFrom(Project):
                 (tarred({**good, "A/one": b"2"}), "registry-invalid", "case"),
                 (tarred(good)[:-999], "integrity-failed", "cut short"),
                 (zipped(good)[:-999], "integrity-failed", "cut short"),
-                (gzip.compress(bomb.tobuf() + bytes(MIB)), "integrity-failed", "without limit"),
+                (gzip.compress(bomb.tobuf() + bytes(MIB)), "integrity-failed",
+                 ["without limit", "row yourself"]),
+                (tarred({**good, "./big": b"2"}), "unreadable-input", "twice"),
                 (b"<html>Sign in</html>", "download-failed", "HTML page")]:
             with self.subTest(saying):
                 self.init(tarred({"first": b"0"}), data, status=status, saying=saying)
