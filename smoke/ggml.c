@@ -41,6 +41,7 @@ static struct {
 	const char *(*backend_reg_name)(void *reg);
 	size_t (*backend_reg_dev_count)(void *reg);
 	void *(*backend_reg_dev_get)(void *reg, size_t index);
+	smoke_fn *(*backend_reg_get_proc_address)(void *reg, const char *name);
 	int (*backend_dev_type)(void *device);
 	void *(*backend_dev_init)(void *device, const char *params);
 	bool (*backend_supports_op)(void *backend, const void *tensor);
@@ -73,6 +74,7 @@ static int bind_functions(const struct sidecar_test *test)
 	BIND(backend_reg_name);
 	BIND(backend_reg_dev_count);
 	BIND(backend_reg_dev_get);
+	BIND(backend_reg_get_proc_address);
 	BIND(backend_dev_type);
 	BIND(backend_dev_init);
 	BIND(backend_supports_op);
@@ -173,11 +175,16 @@ static int test_device(void *reg, size_t index, double *out)
 	const char *name = ggml.backend_reg_name(reg);
 	void *backend = ggml.backend_dev_init(ggml.backend_reg_dev_get(reg, index), NULL);
 	const size_t size = ggml.tensor_overhead() * 3 * PRODUCTS + ggml.graph_overhead();
+	smoke_fn *set_threads =
+		ggml.backend_reg_get_proc_address(reg, "ggml_backend_set_n_threads");
 	void *context;
 	int error;
 
 	if (!backend)
 		return SMOKE_FAIL("ggml's %s backend does not start", name);
+	/* ggml's threads wait for each other by spinning, which is slow where cores are few. */
+	if (set_threads)
+		((void (*)(void *, int))set_threads)(backend, 1);
 	context = ggml.init((struct init_params){ size, NULL, true });
 	error = context ? compute(context, backend, name, out) : SMOKE_FAIL("ggml_init failed");
 	ggml.free(context);
