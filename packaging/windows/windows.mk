@@ -16,7 +16,8 @@ WINDOWS_FLAGS := -std=c11 -D_WIN32_WINNT=0x0A00 -DWIN32_LEAN_AND_MEAN -D__USE_MI
 	-DSDC_SMOKE_PREFIX='"$(WINDOWS)/smoke/"' -DSDC_SMOKE_SUFFIX='"_smoke.dll"' \
 	-I. -Iinclude -include os/windows/libc.h -isystem $(WINDOWS_DEPS)/include $(WARNINGS)
 WINDOWS_COMPILE = $(WINDOWS_CC) $(WINDOWS_FLAGS) $(WINDOWS_CFLAGS) -MMD -MP
-WINDOWS_LINK = $(WINDOWS_CC) $(WINDOWS_CFLAGS) -s -static -Wl,--no-insert-timestamp
+WINDOWS_LINK = $(WINDOWS_CC) $(WINDOWS_CFLAGS) -s -static \
+	-Wl,--no-insert-timestamp,--dynamicbase,--high-entropy-va,--nxcompat
 WINDOWS_LIBS := -lbcrypt -lntdll -ladvapi32
 
 windows_objects = $(patsubst %.c,$(WINDOWS)/objects/%.o,$(call for_windows,$(1)))

@@ -48,6 +48,11 @@ class Program(Staged):
             self.assertIn("bcrypt.dll", listing)
             self.assertEqual(set(re.findall(r"dll name: (\S+)", listing)) - set(SYSTEM_DLLS), own)
 
+    def test_each_binary_has_aslr_and_dep(self):
+        for file in SIDECAR_EXE, *WINDOWS.glob("lib*/*.dll"), *WINDOWS.glob("lib*/*.exe"):
+            self.assert_says(self.must("x86_64-w64-mingw32-objdump", "-p", file),
+                             ["DYNAMIC_BASE", "HIGH_ENTROPY_VA", "NX_COMPAT"])
+
     def test_it_prints_what_linux_s_does_byte_for_byte(self):
         for arguments in ["--help"], ["install", "--help"], ["张伟"]:
             ours, theirs = (subprocess.run([*program, *arguments], capture_output=True)
