@@ -69,14 +69,28 @@ static bool is_vulkan_driver(const struct sdc_outside_library *library)
 	return found;
 }
 
+/* PyTorch's CUDA build requires these of NVIDIA's wheels, and opens them when it is imported. */
+static bool comes_with_torch(const char *name)
+{
+	static const char *const starts[] = { "libcublas", "libcudart.", "libcudnn", "libcufft.",
+		"libcufile.", "libcupti.", "libcurand.", "libcusolver.", "libcusparse", "libnccl.",
+		"libnvJitLink.", "libnvrtc", "libnvshmem_host.", "libnvToolsExt." };
+
+	for (size_t i = 0; i < ARRAY_LEN(starts); i++) {
+		if (sdc_starts_with(name, starts[i]))
+			return true;
+	}
+	return false;
+}
+
 /*
  * A test in Python may import any module that is installed. NVIDIA's wheels have no modules, so a
  * library of theirs is expected only if such a module needs it.
  */
-static bool comes_with_python(const char *path)
+static bool comes_with_python(const char *path, bool with_torch)
 {
 	if (strstr(path, "-packages/nvidia/"))
-		return false;
+		return with_torch && comes_with_torch(sdc_base_name(path));
 	return strstr(path, "/lib-dynload/") || strstr(path, "/site-packages/") ||
 		strstr(path, "/dist-packages/") || strstr(path, "/DLLs/");
 }
@@ -115,14 +129,17 @@ enum sidecar_status sdc_outside_check(struct sdc_outside_libraries *libraries,
 {
 	bool *used = libraries->error ? NULL : calloc(registry->count, sizeof(*used));
 	enum sidecar_status status = SIDECAR_OK;
+	bool with_torch = false;
 
 	if (!used)
 		return sdc_fail_memory(report);
+	for (size_t i = 0; i < libraries->count; i++)
+		with_torch |= has_name(&libraries->items[i], "libtorch_cuda.so");
 	for (size_t i = 0; i < libraries->count; i++) {
 		struct sdc_outside_library *library = &libraries->items[i];
 
 		if (comes_with_machine(library->path) || is_declared(library, registry, places) ||
-			(registry->python && comes_with_python(library->path)) ||
+			(registry->python && comes_with_python(library->path, with_torch)) ||
 			is_vulkan_driver(library))
 			expect(libraries, library);
 	}

@@ -77,6 +77,16 @@ class Importing(PythonProject):
                               saying='SIDECAR_NEEDS("libnvidia_part.so")')
         self.assertEqual(answer["undeclared_libraries"], paths[1:])
 
+    def test_only_the_wheels_that_pytorch_requires_come_with_it(self):
+        names = "torch/libtorch_cuda.so", "nvidia/libnvrtc.so.13", "nvidia/libnppc.so.13"
+        torch, nvrtc, npp = (str(self.library(f"site-packages/{name}", "dependency.c"))
+                             for name in names)
+        for opened, undeclared in ([nvrtc], [nvrtc]), ([nvrtc, torch, npp], [npp]):
+            self.pin_extension(SMOKE + f"import ctypes\nlist(map(ctypes.CDLL, {opened!a}))\n")
+            self.sidecar("pack", "--release")
+            answer = self.sidecar("verify", "--release", status="contract-violated")
+            self.assertEqual(answer["undeclared_libraries"], undeclared)
+
     def test_a_module_for_another_python(self):
         self.pin_extension(name="_square.cpython-36m-x86_64-linux-gnu.so")
         self.refused("unsupported-platform", ["another Python", MODULE])
