@@ -43,7 +43,10 @@ const char *sdc_main_file(const struct sdc_registry *registry)
 {
 	const struct sidecar_record *first = sdc_registry_next(registry, NULL, SIDECAR_ROW_LIBRARY);
 
-	first = first ? first : registry->program;
+	/* An engine's libraries are in no order, so the first is no more to blame than another. */
+	if (registry->program &&
+		(!first || sdc_registry_next(registry, first, SIDECAR_ROW_LIBRARY)))
+		first = registry->program;
 	return first ? first->name : registry->release;
 }
 

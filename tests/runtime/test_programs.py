@@ -182,6 +182,14 @@ class Libraries(Launching):
                               status="smoke-failed")
         self.assertNotIn("engine", str(answer["findings"]))
 
+    def test_wrong_numbers_are_not_laid_to_the_first_of_several(self):
+        self.library("stage/liba.so", "dependency.c")
+        self.library("stage/libb.so", "backend.c")
+        self.engine('SIDECAR_LIBRARY("liba.so")', *BACKEND_ROWS)
+        answer = self.sidecar("verify", "stage", env={"FAULT": "just-outside"},
+                              status="smoke-failed")
+        self.assertEqual([finding["file"] for finding in answer["findings"]], ["engine"])
+
     def test_a_launcher_may_have_another_copy_of_one(self):
         self.library("stage/libb.so", "backend.c")
         self.engine(*BACKEND_ROWS)
