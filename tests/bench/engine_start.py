@@ -16,10 +16,14 @@ from timing import SIDECAR, Project, Record, Timer, toolkit
 
 LAUNCHER = os.path.realpath(os.environ.get("PORTABLE", SIDECAR))
 
+# For a while after a process has ended, the driver starts faster or slower than on an idle GPU.
+SETTLING_S = 1
+
 
 def first_answer(folder: Path, *launcher: str) -> Timer:
     def seconds() -> float:
         wait_for_probes()
+        time.sleep(SETTLING_S)
         port, start = free_port(), time.perf_counter()
         with subprocess.Popen([*launcher, "--model", "model.gguf", "--port", str(port)], cwd=folder,
                               stderr=subprocess.DEVNULL) as server:

@@ -3,6 +3,7 @@
 WRONG_KERNEL names its libggml-cuda.so, built again after a change to a result in mmvq.cu.
 """
 
+import json
 import os
 import shutil
 import unittest
@@ -14,16 +15,19 @@ from released_engine import ON_THE_GPU, Released
 
 @unittest.skipUnless(os.getenv("LLAMA"), "LLAMA names no built llama.cpp")
 class LlamaServer(Released):
-    def falls_back(self, *saying, **env):
-        said = self.serves("run", **env)
-        show(said[:1000])
-        self.assert_says(said, saying)
+    def falls_back(self, status, saying, **env):
+        said = self.serves("run", "--progress", "json", **env)
+        refusal, = [json.loads(line) for line in said.splitlines() if '"event":"refused"' in line]
+        show(refusal["message"])
+        self.assertEqual((refusal["release"], refusal["status"]), (CUDA, status))
+        self.assertIn(saying, refusal["message"])
         self.assertNotIn(ON_THE_GPU, said)
 
     def test_it_serves_from_the_gpu_or_else_the_cpu(self):
         self.assertIn(ON_THE_GPU, self.serves("run"))
         self.assertEqual(self.take_downloads(), {CUDA})
-        self.falls_back("no-device", CUDA_VISIBLE_DEVICES="")
+        shutil.rmtree(self.store)
+        self.falls_back("no-device", "CUDA_VISIBLE_DEVICES", CUDA_VISIBLE_DEVICES="")
         self.assertEqual(self.take_downloads(), {CPU})
 
     @unittest.skipUnless(os.getenv("WRONG_KERNEL"), "WRONG_KERNEL names no library")
@@ -33,5 +37,6 @@ class LlamaServer(Released):
         self.sidecar("verify", "--release", "--dist", self.dist, cwd=self.dir / "cuda13",
                      status="smoke-failed", saying="wrong numbers")
         self.export()
-        self.falls_back("smoke-failed", "wrong numbers")
-        self.assertEqual(self.take_downloads(), {CUDA, CPU})
+        self.falls_back("smoke-failed", "llama-server: the smoke test gave wrong numbers")
+        # That variant has every file of the CPU's.
+        self.assertEqual(self.take_downloads(), {CUDA})

@@ -24,7 +24,9 @@ class OnnxRuntime(Installed):
         self.stage.rmdir()
         self.env.update(EXAMPLES=str(EXAMPLES))
         staging, drafting, *releasing = blocks("docs/onnxruntime.md", "sh")
-        self.shell(staging + drafting)
+        if "trap" not in self.shell("exec 2>&1\n" + staging + drafting):
+            # The provider is thinned.
+            self.shell("sed -i '/SIDECAR_WAIVE(.trap/d' registry.c")
         registry = (self.dir / "registry.c").read_text()
         show(registry)
         self.assertIn(f'SIDECAR_PLUGIN("{PROVIDER}")', registry)

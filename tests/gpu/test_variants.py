@@ -5,6 +5,8 @@ with -DGGML_VULKAN=ON in place of -DGGML_CUDA=ON.
 """
 
 import os
+import re
+import shutil
 import unittest
 
 from engine import CPU, CUDA, RELEASING, VULKAN
@@ -28,8 +30,9 @@ class Variants(Released):
 
     def ends_on(self, release, device, **hidden):
         """serves() asserts the answer, which is the same for all."""
+        shutil.rmtree(self.store, ignore_errors=True)
         said = self.serves("run", **hidden)
-        show(said[:1000])
+        show("\n".join(re.findall("(?m)^note: .*|.*model buffer.*", said)))
         self.assertEqual(self.take_downloads(), {release})
         self.assertEqual(ON_THE_GPU in said, device != "CPU", said)
         self.assertRegex(said, f"{device}(_Mapped)? model buffer size")
