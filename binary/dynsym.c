@@ -115,11 +115,23 @@ static int read_relocations(struct dynsym_reader *reader)
 static int add_version(
 	struct dynsym_reader *reader, unsigned index, struct sdc_symbol_version version)
 {
+	struct sdc_dynsym *table = reader->table;
+
 	index &= VERSION_HIDDEN - 1;
-	if (index >= SDC_MAX_SYMBOL_VERSIONS || reader->table->versions[index].name)
+	if (index >= SDC_MAX_SYMBOL_VERSIONS)
 		return EBADMSG;
-	reader->table->versions[index] = version;
-	reader->table->version_count = MAX(reader->table->version_count, index + 1);
+	while (table->version_count <= index) {
+		struct sdc_symbol_version *grown =
+			sdc_grow(table->versions, table->version_count, sizeof(*grown));
+
+		if (!grown)
+			return ENOMEM;
+		table->versions = grown;
+		grown[table->version_count++] = (struct sdc_symbol_version){ 0 };
+	}
+	if (table->versions[index].name)
+		return EBADMSG;
+	table->versions[index] = version;
 	return 0;
 }
 
@@ -184,7 +196,7 @@ static struct sdc_symbol symbol_of(
 		.hidden_version = version & VERSION_HIDDEN,
 	};
 
-	if (index >= FIRST_VERSION && index < SDC_MAX_SYMBOL_VERSIONS) {
+	if (index >= FIRST_VERSION && index < reader->table->version_count) {
 		symbol.version = reader->table->versions[index].name;
 		symbol.version_file = reader->table->versions[index].file;
 	}
@@ -223,6 +235,31 @@ static int compare_symbols(const void *a, const void *b)
 	return strcmp(((const struct sdc_symbol *)a)->name, ((const struct sdc_symbol *)b)->name);
 }
 
+/* Drops the strings before the first that a version uses. Linkers put the symbols' names there. */
+static int keep_version_names(const struct dynsym_reader *reader)
+{
+	struct sdc_dynsym *table = reader->table;
+	struct sdc_symbol_version *versions = table->versions;
+	const char *end = table->strings + reader->strings_size, *first = end;
+	char *kept;
+
+	for (size_t i = 0; i < table->version_count; i++) {
+		first = versions[i].name ? MIN(first, versions[i].name) : first;
+		first = versions[i].file ? MIN(first, versions[i].file) : first;
+	}
+	kept = malloc((size_t)(end - first) + 1);
+	if (!kept)
+		return ENOMEM;
+	memcpy(kept, first, (size_t)(end - first) + 1);
+	for (size_t i = 0; i < table->version_count; i++) {
+		versions[i].name = versions[i].name ? kept + (versions[i].name - first) : NULL;
+		versions[i].file = versions[i].file ? kept + (versions[i].file - first) : NULL;
+	}
+	free(table->strings);
+	table->strings = kept;
+	return 0;
+}
+
 static int read_table(struct dynsym_reader *reader, bool with_symbols)
 {
 	int error = sdc_elf_read_dynamic(&reader->elf);
@@ -233,7 +270,7 @@ static int read_table(struct dynsym_reader *reader, bool with_symbols)
 	error = error ? error : read_defined_versions(reader);
 	error = error ? error : read_needed_versions(reader);
 	if (!with_symbols)
-		return error;
+		return error ? error : keep_version_names(reader);
 	error = error ? error : count_symbols(reader);
 	error = error ? error : read_relocations(reader);
 	return error ? error : read_symbols(reader);
@@ -245,10 +282,8 @@ static int read_file(int fd, uint64_t size, struct sdc_dynsym *table, bool with_
 	int error = sdc_elf_open_segments(&reader.elf, fd, size, true);
 
 	*table = (struct sdc_dynsym){ 0 };
-	if (!error) {
-		table->versions = calloc(SDC_MAX_SYMBOL_VERSIONS, sizeof(*table->versions));
-		error = table->versions ? read_table(&reader, with_symbols) : ENOMEM;
-	}
+	if (!error)
+		error = read_table(&reader, with_symbols);
 	if (error)
 		sdc_dynsym_free(table);
 	free(reader.relocations[0]);

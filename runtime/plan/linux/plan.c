@@ -223,6 +223,8 @@ enum sidecar_status sdc_plan_make(struct sdc_plan *plan, const struct sdc_packag
 		sdc_host_map_read(&host, places, report);
 		map->host = &host;
 		map->status = host.status;
+		/* Symbols matter only where a host's could take their place. */
+		map->versions_only = host.scope_count == 0;
 		plan->host_is_known = sdc_host_map_is_named(&host, registry);
 	}
 	for (size_t i = 0; i < registry->library_count; i++)
