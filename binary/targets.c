@@ -210,10 +210,10 @@ unsigned sdc_cuda_for_target(struct sdc_target target)
 unsigned sdc_cuda_of_soname(const char *soname)
 {
 	/* cuFFT, cuRAND, cuSOLVER, cuSPARSE and cuDNN are numbered independently of CUDA. */
-	static const char *const stems[] = { "libcudart.so.", "libcublas.so.", "libcublasLt.so.",
+	static const char stems[][18] = { "libcudart.so.", "libcublas.so.", "libcublasLt.so.",
 		"libnvrtc.so.", "libnvJitLink.so.", "libcupti.so.", "libnppc.so." };
 	/* The major version is the first two digits: cudart64_110.dll, nvrtc64_120_0.dll. */
-	static const char *const dll_stems[] = { "cudart64_1", "cublas64_1", "cublasLt64_1",
+	static const char dll_stems[][14] = { "cudart64_1", "cublas64_1", "cublasLt64_1",
 		"nvrtc64_1", "nvJitLink_1", "nppc64_1" };
 
 	for (size_t i = 0; i < ARRAY_LEN(stems); i++) {
@@ -236,9 +236,9 @@ unsigned sdc_cuda_of_soname(const char *soname)
 bool sdc_library_uses_gpu(const char *name)
 {
 	/* Not the runtime, the compilers or CUPTI, which a program for the CPU can use too. */
-	static const char *const stems[] = { "cuda.so", "nvcuda.", "cublas", "cudnn", "cudss",
-		"cufft", "curand", "cusolver", "cusparse", "cutensor", "nccl", "nppc", "nppi",
-		"npps", "nvinfer", "nvjpeg" };
+	static const char stems[][10] = { "cuda.so", "nvcuda.", "cublas", "cudnn", "cudss", "cufft",
+		"curand", "cusolver", "cusparse", "cutensor", "nccl", "nppc", "nppi", "npps",
+		"nvinfer", "nvjpeg" };
 
 	name += sdc_starts_with(name, "lib") ? 3 : 0;
 	for (size_t i = 0; i < ARRAY_LEN(stems); i++) {

@@ -14,7 +14,7 @@ enum word { LEAF_1_ECX, LEAF_7_EBX, EXTENDED_1_ECX, XCR0, WORD_COUNT };
 /* In each level, the best-known feature comes first, because messages name the first missing one.
  */
 static const struct feature {
-	const char *name;
+	char name[36];
 	unsigned level;
 	enum word word;
 	unsigned bits;

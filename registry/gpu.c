@@ -8,7 +8,7 @@
 /* How a variant's name, or the start of a library's, shows that it is for another GPU than CUDA's.
  */
 static const struct {
-	const char *name, *words[3], *libraries[3];
+	char name[8], words[3][8], libraries[3][14];
 } other_kinds[] = {
 	{ "Vulkan", { "vulkan" }, { "libvulkan.so", "vulkan-1.dll" } },
 	{ "ROCm", { "rocm", "hip", "hipblas" }, { "libamdhip64", "amdhip64" } },
@@ -54,8 +54,8 @@ static const char *find_other_kind(const struct sdc_registry *registry)
 			const char *word = other_kinds[k].words[i],
 				   *start = other_kinds[k].libraries[i];
 
-			if ((word && sdc_variant_names(registry->variant, word)) ||
-				(start && has_library(registry, start)))
+			if ((word[0] && sdc_variant_names(registry->variant, word)) ||
+				(start[0] && has_library(registry, start)))
 				return other_kinds[k].name;
 		}
 	}

@@ -120,7 +120,7 @@ static struct sdc_linked *find_definer(
  */
 static bool is_meant_to_be_shared(const struct interposition_check *check, const char *name)
 {
-	static const char *const prefixes[] = { "_Znw", "_Zna", "_Zdl", "_Zda", "_ZTI", "_ZTS" };
+	static const char prefixes[][6] = { "_Znw", "_Zna", "_Zdl", "_Zda", "_ZTI", "_ZTS" };
 
 	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
 		if (sdc_starts_with(name, prefixes[i]))
