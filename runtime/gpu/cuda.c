@@ -36,6 +36,7 @@ bool sdc_cuda_open(struct sdc_cuda *cuda, const char *path, struct sdc_load_erro
 	bind_call(cuda, "cuDeviceTotalMem_v2", &cuda->device_memory);
 	bind_call(cuda, "cuGetErrorName", &cuda->error_name);
 	bind_call(cuda, "cuDevicePrimaryCtxRetain", &cuda->retain_context);
+	bind_call(cuda, "cuDevicePrimaryCtxReset_v2", &cuda->reset_context);
 	bind_call(cuda, "cuCtxSetCurrent", &cuda->set_context);
 	bind_call(cuda, "cuCtxSynchronize", &cuda->synchronize);
 	bind_call(cuda, "cuMemGetInfo_v2", &cuda->memory);

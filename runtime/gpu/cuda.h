@@ -26,6 +26,7 @@ struct sdc_cuda {
 	int (*error_name)(int error, const char **name);
 	int (*retain_context)(void **context, int device);
 	int (*release_context)(int device);
+	int (*reset_context)(int device);
 	int (*set_context)(void *context);
 	int (*synchronize)(void);
 	int (*memory)(size_t *free, size_t *total);

@@ -190,6 +190,21 @@ void sdc_driver_make_context(struct sdc_message *answer)
 	cuda.set_context(NULL);
 }
 
+static void *reset_context(void *unused)
+{
+	cuda.reset_context(device);
+	return unused;
+}
+
+/* A thread does it, so that the probe still exits on time if the driver hangs. */
+void sdc_driver_drop_context(void)
+{
+	static struct sdc_thread thread;
+
+	if (context && cuda.reset_context)
+		(void)sdc_os_thread_start(&thread, reset_context, NULL);
+}
+
 /* The errors after which a context is unusable: a trap, a bad address, a failed assertion... */
 static bool is_crash(int error)
 {

@@ -41,6 +41,9 @@ sdc_handler sdc_driver_find_device;
 
 void sdc_driver_make_context(struct sdc_message *answer);
 
+/* Starts to free the context and all its memory. The GPU stays open. */
+void sdc_driver_drop_context(void);
+
 /* If set, it is told when the probe, as a client of MPS, may have work on the GPU, and when not. */
 extern void (*sdc_on_mps_work)(bool outstanding);
 

@@ -76,8 +76,11 @@ int sdc_serve(int channel)
 			sdc_smoke_prepare();
 			continue;
 		}
-		if (request.type == SDC_ASK_LINGER)
+		if (request.type == SDC_ASK_LINGER) {
+			if (request.flag)
+				sdc_driver_drop_context();
 			return (int)request.number;
+		}
 		if (request.type < SDC_ASK_DEVICE || request.type >= ARRAY_LEN(handlers) ||
 			!handlers[request.type])
 			break;

@@ -14,7 +14,8 @@
 /*
  * The driver starts ten times as fast while another process has the GPU open, and a process that is
  * exiting slows the creation of a context. So the probe stays this long after a pass, unless the
- * host may need its memory.
+ * host may need its memory. An engine may size its model by the memory that is free when it starts,
+ * so a launcher's probe stays without its context.
  */
 #define LINGER_MS 500
 
@@ -411,12 +412,13 @@ enum sidecar_status sdc_probe_run_checks(struct sdc_probes *probes, struct sdc_p
 		{ &probe->process, probes->plan->package, report, probes->settings.timeout_ms,
 			sdc_main_file(probes->registry), .monitor = probes->settings.monitor },
 		notes };
-	enum sidecar_status status = run_checks(&session);
+	const enum sidecar_status status = run_checks(&session);
+	const bool lingers = should_linger(&session);
 
 	/* In exclusive compute mode, the host can use the GPU only after the probe exits. */
 	if (status == SIDECAR_OK && probes->settings.for_host && !probe->result.gpu.exclusive)
-		sdc_probe_process_stop_later(
-			&probe->process, should_linger(&session) ? LINGER_MS : 0);
+		sdc_probe_process_stop_later(&probe->process, lingers ? LINGER_MS : 0,
+			lingers && probes->settings.for_launcher);
 	else
 		sdc_probe_process_stop(&probe->process);
 	return status;

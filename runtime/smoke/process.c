@@ -132,11 +132,14 @@ static void *reap(void *id)
 	return NULL;
 }
 
-void sdc_probe_process_stop_later(struct sdc_probe_process *probe, unsigned linger_ms)
+void sdc_probe_process_stop_later(
+	struct sdc_probe_process *probe, unsigned linger_ms, bool free_gpu)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the thread may outlive @probe. */
 	void *id = (void *)(intptr_t)probe->process.id;
-	struct sdc_message message = { .type = SDC_ASK_LINGER, .number = linger_ms };
+	struct sdc_message message = {
+		.type = SDC_ASK_LINGER, .number = linger_ms, .flag = free_gpu
+	};
 	int error = probe->process.id == 0 ? ESRCH : sdc_message_send(probe->channel, &message, -1);
 
 	if (!error && sdc_probe_confirms_lingering)

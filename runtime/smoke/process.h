@@ -44,9 +44,11 @@ int sdc_probe_process_receive(
 /*
  * Tells the probe to exit after @linger_ms, and leaves the waiting to a thread, because a process
  * that has used CUDA takes about 0.1 s to exit. No descriptor stays open, as the host may close
- * those. sdc_probe_process_stop() ends the lingering.
+ * those. sdc_probe_process_stop() ends the lingering. With @free_gpu, the probe gives up its GPU
+ * memory at once.
  */
-void sdc_probe_process_stop_later(struct sdc_probe_process *probe, unsigned linger_ms);
+void sdc_probe_process_stop_later(
+	struct sdc_probe_process *probe, unsigned linger_ms, bool free_gpu);
 
 /* Stops the probe, if one is running, and waits a limited time for it to exit. */
 void sdc_probe_process_stop(struct sdc_probe_process *probe);

@@ -122,7 +122,7 @@ enum sdc_message_type {
 	SDC_ASK_OUTSIDE,
 
 	/* Keep the GPU open for a while, even once the channel is closed, and then exit. number:
-	   milliseconds. On Windows it has no answer. */
+	   milliseconds; flag: free its memory now. On Windows it has no answer. */
 	SDC_ASK_LINGER,
 
 	/* From the probe: the answer to a request. status; on failure, text: the cause, and fix */

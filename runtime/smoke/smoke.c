@@ -28,7 +28,7 @@ static bool take_idle_probe(const struct sdc_probes *probes, struct sdc_probe *p
 	if (!idle || idle->process.process.id == 0 || idle->process.reaping)
 		return false;
 	if (probes->registry->gpu != idle->kind || strcmp(idle->driver, probes->driver) != 0) {
-		sdc_probe_process_stop_later(&idle->process, 0);
+		sdc_probe_process_stop_later(&idle->process, 0, false);
 		return false;
 	}
 	probe->process = idle->process;

@@ -54,6 +54,17 @@ class Choosing(Running):
         self.assertEqual(self.events("--package", "gpu", code=125),
                          ["refused gpu unsupported-device", "failed unsupported-device"])
 
+    def test_the_probe_frees_its_gpu_memory_for_the_program(self):
+        self.library("stage/libb.so", "backend.c")
+        self.variant("gpu", PROGRAM, *BACKEND_ROWS, 'SIDECAR_CUDA("sm_90")')
+        log = self.dir / "calls"
+        self.assertEqual(self.events(env={"DRIVER_LOG": str(log)}), ["chosen gpu"])
+        deadline = time.monotonic() + 5
+        while "reset" not in log.read_text() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self.assertEqual(log.read_text().splitlines()[-2:],
+                         ["sidecar-probe retain 0", "sidecar-probe reset 0"])
+
     def test_a_remembered_pass_loads_nothing_but_still_asks_the_driver(self):
         self.library("stage/libb.so", "backend.c")
         self.variant("gpu", PROGRAM, *BACKEND_ROWS, 'SIDECAR_CUDA("sm_90")')

@@ -5,6 +5,7 @@ WRONG_KERNEL names its libggml-cuda.so, built again after a change to a result i
 
 import json
 import os
+import re
 import shutil
 import unittest
 
@@ -24,7 +25,14 @@ class LlamaServer(Released):
         self.assertNotIn(ON_THE_GPU, said)
 
     def test_it_serves_from_the_gpu_or_else_the_cpu(self):
-        self.assertIn(ON_THE_GPU, self.serves("run"))
+        free_mib = int(self.must("nvidia-smi", "--query-gpu=memory.free",
+                                 "--format=csv,noheader,nounits").split()[0])
+        said = self.serves("run")
+        self.assertIn(ON_THE_GPU, said)
+        taken = [free_mib - int(free) for free in re.findall(r"CUDA0 .* (\d+) MiB free", said)]
+        show(f"MiB in use, each time that the engine looked: {taken}")
+        # That is its own context, without the probe's. Each takes about 500 MiB.
+        self.assertLess(taken[0], 800)
         self.assertEqual(self.take_downloads(), {CUDA})
         shutil.rmtree(self.store)
         self.falls_back("no-device", "CUDA_VISIBLE_DEVICES", CUDA_VISIBLE_DEVICES="")
