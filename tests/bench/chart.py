@@ -6,8 +6,8 @@ from html import escape
 from typing import Iterator
 
 SHOWN = ("Pack", "Verify a release", "Verify installed files", "Install",
-         "Fetch the cuBLAS wheel", "Install the cuBLAS wheel's files", "Start to first result")
-PEERS = ("pigz", "Python", "7zz", "openssl", "unzip", "uv", "plain")
+         "Fetch the cuBLAS wheel", "Install the cuBLAS wheel's files", "Start to first")
+PEERS = ("pigz", "Python", "7zz", "openssl", "unzip", "uv", "plain", "the program")
 WIDTH, LEFT, LONGEST, LINE = 760, 250, 400, 20
 OURS, THEIRS = "#2a78d6", "#9a9a94"
 
